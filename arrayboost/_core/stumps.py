@@ -1,0 +1,212 @@
+"""The axis stump as a weak learner.
+
+A round does only what the next round depends on. Thresholds and the rest of the fitted form are
+worked out afterwards, for many rounds at once.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .columns import MISSING, Columns, midpoint, take_per_column
+from .engine import Array, Engine
+from .learner import Nodes, Settings, Splits, Task, Verdicts, leaf_scores, right_is_heavier
+from .sampling import choose, feature_mask
+from .scan import Scan
+from .stump_search import StumpSearch, live_window
+
+
+class Stumps(NamedTuple):
+    """One that does not split has the last position, so that all its rows go left."""
+
+    column: Array  # [stump] int64
+    position: Array  # [stump] int64
+    missing_right: Array  # [stump] bool
+    sums: Array  # [channel, stump, side] int64
+
+
+@dataclass(frozen=True)
+class StumpLearner:
+    engine: Engine
+    settings: Settings
+    task: Task
+    search: StumpSearch
+    basis: Array  # [channel, member, row] int8
+    allowed: Array | None  # [member, feature] int8: those that it may split; None is all
+    saw_missing: Array  # [member, feature] bool
+    first_column: Array  # [member] int64
+    first_leaf: Array  # [member, 1] int64
+    leaf_member: Array  # [member * side] int64
+    never: Array  # [member] False
+
+    @classmethod
+    def prepare(
+        cls, engine: Engine, settings: Settings, task: Task, columns: Columns, scan: Scan
+    ) -> "StumpLearner":
+        xp = engine.xp
+        n_sources, n_rows, n_features = columns.X.shape
+        member = engine.arange(task.live.shape[0])
+        first_column = member * n_features if n_sources > 1 else xp.zeros_like(member)
+        column = first_column[:, None] + engine.arange(n_features)[None, :]
+
+        window = None if bool(xp.all(task.live)) else live_window(engine, columns, task.live)
+        lowest = _code_at(engine, columns, column, window.first if window else 0)
+        highest = _code_at(engine, columns, column, window.last if window else n_rows - 1)
+        first_label = take_per_column(engine, task.target, engine.first(task.live)[:, None])
+        impure = xp.any((task.target != first_label) & task.live, axis=1, keepdims=True)
+        allowed = (lowest != highest) & impure
+        if task.features is not None:
+            allowed = allowed & feature_mask(engine, task.features, n_features)
+        return cls(
+            engine,
+            settings,
+            task,
+            StumpSearch(engine, columns, scan, settings.criterion, window),
+            basis=settings.criterion.basis(engine, task.target),
+            allowed=engine.flags(allowed) if settings.is_random or not xp.all(allowed) else None,
+            saw_missing=lowest == MISSING,
+            first_column=first_column,
+            first_leaf=2 * member[:, None],
+            leaf_member=engine.arange(2 * member.shape[0]) >> 1,
+            never=member < 0,
+        )
+
+    def fit(self, weights: Array, key: Array) -> tuple[Stumps, Verdicts]:
+        engine, settings, xp = self.engine, self.settings, self.engine.xp
+        n_members, n_rows = weights.shape
+        allowed = self.allowed
+        if settings.max_features is not None and allowed is not None:
+            allowed = engine.flags(choose(engine, key, allowed > 0, settings.max_features))
+
+        channels = self.basis * weights
+        total = xp.sum(channels, axis=2)
+        cut = self.search.best_cut(channels, total, allowed, settings.max_features == 1)
+        splits = settings.criterion.accepts(engine, cut.best, total)
+        column = self.first_column + cut.feature
+        position = xp.where(splits, cut.position, n_rows - 1)
+        missing_right = self.never if cut.missing_right is None else cut.missing_right & splits
+
+        side = self._sides(column, position, missing_right)
+        right = xp.sum(channels * side, axis=2, keepdims=True)
+        sums = xp.concat([total[..., None] - right, right], axis=2)
+        leaf = side if n_members == 1 else side + self.first_leaf
+        verdicts = Verdicts(leaf, self._outputs(sums), self.leaf_member)
+        return Stumps(column, position, missing_right, sums), verdicts
+
+    def nodes(self, records: list[Stumps]) -> Nodes:
+        """All the roots, then each stump's two leaves."""
+        engine, xp = self.engine, self.engine.xp
+        n_members, n_rows = self.task.live.shape
+        n_features = self.saw_missing.shape[1]
+        *heads, all_sums = zip(*records, strict=True)
+        column, position, missing_right = (engine.join(parts) for parts in heads)
+        sums = engine.join(all_sums, axis=1)
+        stump = engine.arange(column.shape[0])
+        member, feature, splits = stump % n_members, column % n_features, position < n_rows - 1
+
+        def measure(part: slice) -> tuple[Array, Array]:
+            return self._measure(member[part], column[part], position[part])
+
+        measured = engine.map(measure, engine.tiles(stump.shape[0], n_rows))
+        threshold, input_sums = (engine.join(parts) for parts in zip(*measured, strict=True))
+        input_total = engine.lookup(xp.sum(self.task.input_weights, axis=1), member)
+        saw_missing = engine.lookup(self.saw_missing, member * n_features + feature)
+        heavier = right_is_heavier(sums[0, :, 0], sums[0, :, 1])
+        missing_right = xp.where(saw_missing, missing_right, heavier) & splits
+        input_right = input_sums[:, 0] + input_sums[:, 1] * engine.flags(missing_right)
+
+        def root_then_leaves(root: Array, leaves: Array | float) -> Array:
+            if not hasattr(leaves, "shape"):
+                leaves = engine.full((2 * stump.shape[0],), leaves, root.dtype)
+            return xp.concat([root, engine.flat(leaves)])
+
+        whole = xp.sum(sums, axis=2, keepdims=True)
+        root_value, root_weight = self._describe(whole)
+        value, weight = self._describe(sums)
+        node = engine.arange(3 * stump.shape[0])
+        left = root_then_leaves(xp.where(splits, stump.shape[0] + 2 * stump, -1), -1)
+        as_unsplit = self._outputs(xp.concat([whole, xp.zeros_like(whole)], axis=2))[::2]
+        tree_of_leaves = xp.where(splits, stump, -1)
+        return Nodes(
+            Splits(
+                left=xp.where(left < 0, node, left),
+                feature=root_then_leaves(feature, 0),
+                threshold=root_then_leaves(xp.where(splits, threshold, xp.nan), xp.nan),
+                missing_right=root_then_leaves(missing_right, False),
+                direction=engine.full((node.shape[0], 0), 0.0, xp.float64),
+            ),
+            tree=root_then_leaves(stump, xp.stack([tree_of_leaves] * 2, axis=1)),
+            output=engine.floats(root_then_leaves(as_unsplit, self._outputs(sums))),
+            value=xp.concat([root_value, value]),
+            weight=root_then_leaves(root_weight, weight),
+            input_weight=root_then_leaves(
+                input_total, xp.stack([input_total - input_right, input_right], axis=1)
+            ),
+        )
+
+    def _sides(self, column: Array, position: Array, missing_right: Array) -> Array:
+        """[stump, row] int64: 1 for the live rows that go right, 0 for those that go left."""
+        engine, columns = self.engine, self.search.columns
+        code = engine.xp.take(columns.code, column, axis=0)
+        goes_right = code > _code_at(engine, columns, column, position)[:, None]
+        if columns.has_missing:
+            goes_right = goes_right | ((code == MISSING) & missing_right[:, None])
+        return engine.ints(goes_right)
+
+    def _outputs(self, sums: Array) -> Array:
+        """[stump * side] from [channel, stump, side] sums."""
+        engine, settings = self.engine, self.settings
+        if settings.output == "label":
+            return engine.flat(settings.criterion.stump_labels(engine, sums))
+        return leaf_scores(engine, settings.output, *self._describe(sums))
+
+    def _describe(self, sums: Array) -> tuple[Array, Array]:
+        """The class shares and the weight of each side, flattened, from [channel, stump, side]."""
+        engine, xp = self.engine, self.engine.xp
+        shares = self.settings.criterion.class_shares(engine, xp.reshape(sums, (sums.shape[0], -1)))
+        total = xp.sum(sums[0, ...], axis=1, keepdims=True)
+        return shares, engine.flat(engine.floats(sums[0, ...]) / engine.floats(total))
+
+    def _measure(self, member: Array, column: Array, position: Array) -> tuple[Array, Array]:
+        """Each cut's threshold, and the input weight of [stump, 2] the rows past it and of NaN."""
+        engine, columns, xp = self.engine, self.search.columns, self.engine.xp
+        _, n_rows, n_features = columns.X.shape
+        first_cell = column // n_features * (n_rows * n_features) + column % n_features
+
+        def value_at(place: Array) -> Array:
+            row = engine.lookup(columns.order, column * (n_rows + 1) + place)
+            return engine.floats(
+                engine.lookup(columns.X, first_cell + engine.ints(row) * n_features)
+            )
+
+        below, above = position, position + 1
+        if self.search.window is not None:
+            rows = xp.take(columns.order, column, axis=0)[:, :-1] + (member * n_rows)[:, None]
+            live_so_far = engine.flat(
+                engine.running_sum(engine.ints(engine.lookup(self.task.live, rows)))
+            )
+            start = engine.arange(column.shape[0]) * n_rows
+            count = engine.lookup(live_so_far, start + position)
+            below, above = (xp.searchsorted(live_so_far, count + step) - start for step in (0, 1))
+        lower, upper = value_at(below), value_at(xp.where(above < n_rows, above, below))
+        threshold = xp.where(xp.isnan(lower), -xp.inf, midpoint(engine, lower, upper))
+
+        code = xp.take(columns.code, column, axis=0)
+        if self.search.window is None:
+            past = code > _code_at(engine, columns, column, position)[:, None]
+        else:  # rows outside a bag may lie between the two values, so only the threshold can tell
+            cells = first_cell[:, None] + engine.arange(n_rows)[None, :] * n_features
+            past = engine.floats(engine.lookup(columns.X, cells)) >= threshold[:, None]
+        weights = self.task.input_weights
+        if weights.shape[0] > 1:
+            weights = xp.take(weights, member, axis=0)
+        past_weight = xp.sum(weights * engine.flags(past), axis=1)
+        missing_weight = xp.zeros_like(past_weight)
+        if columns.has_missing:
+            missing_weight = xp.sum(weights * engine.flags(code == MISSING), axis=1)
+        return threshold, xp.stack([past_weight, missing_weight], axis=1)
+
+
+def _code_at(engine: Engine, columns: Columns, column: Array, position: Array | int) -> Array:
+    n_rows = columns.code.shape[1]
+    row = engine.lookup(columns.order, column * (n_rows + 1) + position)
+    return engine.lookup(columns.code, column * n_rows + row)

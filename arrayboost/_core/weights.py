@@ -1,0 +1,47 @@
+"""Row weights: float64 between rounds, int64 fixed point wherever they are summed."""
+
+from typing import NamedTuple
+
+from .elementary import power_of_two_from
+from .engine import Array, Engine
+
+TOTAL = 2.0**52  # what one member's weights add up to, near enough
+TIE_BITS = 30  # scores within 2^-30 of a node's weight are tied
+MOST_MEMBERS = 1024  # how many totals one running sum can hold without overflow
+
+_FLOOR = TOTAL * 2.0**-500
+
+
+class LiveRows(NamedTuple):
+    """The rows whose input weight is positive, and what keeps their weights in range."""
+
+    mask: Array  # [member, row] bool
+    floor: Array  # [member, row] the least weight that a row may have; 0 unless it is live
+    headroom: Array  # [member, 1] the largest scale at which weights up to 1 sum within int64
+
+
+def live_rows(engine: Engine, weights: Array) -> LiveRows:
+    xp = engine.xp
+    mask = weights > 0.0
+    count = engine.floats(xp.count_nonzero(mask, axis=1, keepdims=True))
+    headroom = xp.full_like(count, 2.0**62) / power_of_two_from(engine, count)
+    return LiveRows(mask, engine.floats(mask) * _FLOOR, headroom)
+
+
+def normalise(engine: Engine, weights: Array, live: LiveRows) -> tuple[Array, Array]:
+    """Scale [member, row] weights to add up to `TOTAL`. Also returns their old sum over `TOTAL`."""
+    xp = engine.xp
+    heaviest = xp.max(weights, axis=1, keepdims=True)
+    scaled = weights / heaviest * live.headroom
+    total = engine.floats(xp.sum(engine.ints(scaled), axis=1, keepdims=True)) * (1 / TOTAL)
+    return xp.maximum(scaled / total, live.floor), total / live.headroom * heaviest
+
+
+def to_fixed(engine: Engine, weights: Array) -> Array:
+    """Normalised weights as integers, rounded up so that no live row weighs nothing."""
+    return engine.ints(engine.xp.ceil(weights))
+
+
+def fixed_weights(engine: Engine, weights: Array) -> Array:
+    """[member, row] weights of any scale, in fixed point."""
+    return to_fixed(engine, normalise(engine, weights, live_rows(engine, weights))[0])
