@@ -1,0 +1,184 @@
+"""The array libraries: recognising their arrays, and moving data to and from them."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import array_api_compat as compat
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from .._core.elementary import POWERS_OF_TWO
+from .._core.engine import Array, Namespace
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, eq=False)
+class Backend:
+    """One library on one device. There is one instance for each, from `backend_of`."""
+
+    library: str  # "numpy", "torch", "cupy" or "strict"
+    xp: Namespace
+    device: Any
+    on_gpu: bool
+
+    @cached_property
+    def powers_of_two(self) -> Array:
+        return self.send(np.array(POWERS_OF_TWO))
+
+    def send(self, x: NDArray[Any]) -> Array:
+        """A host array, here."""
+        if self.library == "numpy":
+            return x
+        with self.selected():
+            return self.xp.asarray(np.array(x, order="C"), device=self.device)
+
+    def send_all(self, record: _T) -> _T:
+        return map_arrays(self.send, record)
+
+    def free_bytes(self) -> int:
+        """Memory that can still be had on the device, counting what its library holds in reserve."""
+        if not self.on_gpu:
+            return int(psutil.virtual_memory().available)
+        if self.library == "cupy":
+            with self.selected():
+                return int(
+                    self.device.mem_info[0]
+                    + import_module("cupy").get_default_memory_pool().free_bytes()
+                )
+        cuda = import_module("torch").cuda
+        reserve = cuda.memory_reserved(self.device) - cuda.memory_allocated(self.device)
+        return int(cuda.mem_get_info(self.device)[0] + reserve)
+
+    @contextlib.contextmanager
+    def selected(self) -> Iterator[None]:
+        """Make this the current device, where the library has such a thing."""
+        if not self.on_gpu:
+            yield
+            return
+        if self.library == "cupy":
+            selection = import_module("cupy").cuda.Device(self.device.id)
+        else:
+            selection = import_module("torch").cuda.device(self.device)
+        with selection:
+            yield
+
+
+HOST = Backend("numpy", np, "cpu", on_gpu=False)
+
+
+def backend_of(x: object) -> Backend:
+    """Where `x` lives. Whatever is not an array of a supported library is on the host."""
+    if isinstance(x, np.ndarray):
+        return HOST
+    if compat.is_torch_array(x):
+        return _backend("torch", compat.device(x))
+    if compat.is_cupy_array(x):
+        return _backend("cupy", compat.device(x).id)
+    if type(x).__module__.startswith("array_api_strict"):
+        return _backend("strict", compat.device(x))
+    return HOST
+
+
+def to_host(x: Any) -> Any:
+    """A device array as a NumPy array. Anything else is returned as it is."""
+    if compat.is_torch_array(x):
+        x = x.detach().cpu()
+        return (x.float() if x.is_floating_point() and x.itemsize < 4 else x).numpy()
+    if compat.is_cupy_array(x):
+        return x.get()
+    if type(x).__module__.startswith("array_api_strict"):
+        strict = import_module("array_api_strict")
+        return np.asarray(x.to_device(strict.Device("CPU_DEVICE")))
+    return x
+
+
+def as_plain_floats(x: Array, name: str) -> Array:
+    """A device array in float32 or float64, outside any autograd graph. `x` is left untouched."""
+    backend = backend_of(x)
+    xp = backend.xp
+    if backend.library == "torch":
+        if x.layout != import_module("torch").strided:
+            raise TypeError(f"{name} is a sparse tensor. Call {name}.to_dense() first.")
+        x = x.detach()
+    if x.dtype in (xp.complex64, xp.complex128):
+        raise ValueError(f"Complex data not supported: {name} has dtype {x.dtype}.")
+    if x.dtype in (xp.float32, xp.float64):
+        return x
+    with backend.selected():
+        return xp.astype(x, xp.float32 if getattr(x, "itemsize", 8) <= 2 else xp.float64)
+
+
+def map_arrays(function: Callable[[Array], Array], value: _T) -> _T:
+    """A copy of nested tuples, lists and dataclasses, with `function` applied to every array."""
+    item: Any = value
+    if hasattr(item, "shape"):
+        item = function(item)
+    elif isinstance(item, tuple | list):
+        parts = [map_arrays(function, part) for part in item]
+        item = getattr(type(item), "_make", type(item))(parts)
+    elif dataclasses.is_dataclass(item) and not isinstance(item, type):
+        names = [field.name for field in dataclasses.fields(item)]
+        item = dataclasses.replace(
+            item, **{name: map_arrays(function, getattr(item, name)) for name in names}
+        )
+    mapped: _T = item
+    return mapped
+
+
+@cache
+def _backend(library: str, device: Any) -> Backend:
+    if library == "cupy":
+        return Backend(
+            library, _cupy_namespace(), import_module("cupy").cuda.Device(device), on_gpu=True
+        )
+    if library == "torch":
+        backend = Backend(library, _torch_namespace(), device, on_gpu=device.type == "cuda")
+    else:
+        backend = Backend(library, import_module("array_api_strict"), device, on_gpu=False)
+    if not {"float64", "int64"} <= set(backend.xp.__array_namespace_info__().dtypes(device=device)):
+        raise TypeError(
+            f"The data is on {device}, which lacks float64 or int64. arrayboost needs both: "
+            "move the data to the CPU."
+        )
+    return backend
+
+
+def _torch_namespace() -> Namespace:
+    """PyTorch's standard namespace, less the three passes that `take` spends on negative indices.
+
+    The core has no negative indices.
+    """
+    standard = import_module("array_api_compat.torch")
+
+    def take(x: Array, indices: Array, /, *, axis: int) -> Array:
+        return x.index_select(axis, indices)
+
+    return SimpleNamespace(**{**vars(standard), "take": take})
+
+
+def _cupy_namespace() -> Namespace:
+    """CuPy's standard namespace, joining at most eight arrays in one call.
+
+    For more it sends a table of their addresses from the host, which a CUDA graph cannot replay.
+    """
+    standard = import_module("array_api_compat.cupy")
+
+    def concat(arrays: list[Array], /, *, axis: int = 0) -> Array:
+        while len(arrays) > 8:
+            arrays = [
+                standard.concat(arrays[i : i + 8], axis=axis) for i in range(0, len(arrays), 8)
+            ]
+        return standard.concat(arrays, axis=axis)
+
+    def stack(arrays: list[Array], /, *, axis: int = 0) -> Array:
+        return concat([standard.expand_dims(x, axis=axis) for x in arrays], axis=axis)
+
+    return SimpleNamespace(**{**vars(standard), "concat": concat, "stack": stack})

@@ -1,0 +1,131 @@
+"""Setting up the core's engine on a back end: its tile size and its threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from importlib import import_module
+from typing import TypeVar
+
+import joblib
+import numpy as np
+
+from .._core.engine import Engine
+from .backends import HOST, Backend
+
+CPU_TILE_CELLS = 2**16  # a few int64 arrays of this size fit in a core's own cache
+GPU_TILE_CELLS = 2**26
+_GPU_BYTES_PER_CELL = 400  # generous room for the arrays that one tile has in flight
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class _AbandonedError(Exception):
+    """Ends a thread's work after another thread has failed or been interrupted."""
+
+
+class Threads:
+    """Maps over items on several threads. A map inside a map stays on the thread that it is on."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: ThreadPoolExecutor | None = None
+        self._busy = False
+        self._abandoned = False
+
+    def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+        if self._busy or self.count == 1 or len(items) < 2:
+            return [self._call(function, item) for item in items]
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.count - 1, "arrayboost", _ignore_overflow)
+        results: dict[int, _Result] = {}
+        waiting, lock = enumerate(items), threading.Lock()
+
+        def work() -> None:
+            try:
+                while True:
+                    with lock:
+                        taken = next(waiting, None)
+                    if taken is None:
+                        return
+                    results[taken[0]] = self._call(function, taken[1])
+            except _AbandonedError:
+                return  # the thread that failed reports why
+            except BaseException:
+                self._abandoned = True
+                raise
+
+        self._busy = True
+        helpers = [self._pool.submit(work) for _ in range(min(self.count, len(items)) - 1)]
+        work()
+        for helper in helpers:
+            helper.result()
+        self._busy = False
+        return [results[index] for index in range(len(items))]
+
+    def close(self) -> None:
+        self._abandoned = True
+        if self._pool is not None:
+            self._pool.shutdown()
+
+    def _call(self, function: Callable[[_Item], _Result], item: _Item) -> _Result:
+        if self._abandoned:
+            raise _AbandonedError
+        return function(item)
+
+
+def thread_count(backend: Backend, n_jobs: int | None) -> int:
+    """As in scikit-learn, -1 is every core and -2 all but one."""
+    if backend.on_gpu or backend.library == "strict":
+        return 1
+    if n_jobs is None:
+        asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+        return int(asked) if asked.isdigit() and int(asked) > 0 else _cores()
+    return n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
+
+
+@contextmanager
+def engine_on(backend: Backend, n_jobs: int | None) -> Iterator[Engine]:
+    threads = Threads(thread_count(backend, n_jobs))
+    with running_on(backend), closing(threads):
+        yield new_engine(backend, threads)
+
+
+def new_engine(backend: Backend, threads: Threads | None = None) -> Engine:
+    """To be used inside `running_on(backend)`."""
+    tile_cells = CPU_TILE_CELLS
+    if backend.on_gpu:
+        tile_cells = max(min(GPU_TILE_CELLS, backend.free_bytes() // _GPU_BYTES_PER_CELL), 1)
+    mapper = (threads or Threads(1)).map
+    return Engine(
+        backend.xp, backend.device, backend.powers_of_two, tile_cells, backend.on_gpu, mapper
+    )
+
+
+@contextmanager
+def running_on(backend: Backend) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(np.errstate(over="ignore", under="ignore"))
+        if backend.on_gpu:
+            stack.enter_context(backend.selected())
+        elif backend.library == "torch":  # its own threads would compete with ours
+            torch = import_module("torch")
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield
+
+
+HOST_ENGINE = new_engine(HOST)  # for the small arrays that describe a model
+
+
+@cache
+def _cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def _ignore_overflow() -> None:
+    """The core clips what overflows, so NumPy need not warn of it."""
+    np.seterr(over="ignore", under="ignore")
