@@ -1,0 +1,1 @@
+"""Checking what the user passes, and turning it into arrays."""

@@ -1,0 +1,113 @@
+"""The training data of some models, and each model's own classes and weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.random_bits import LARGEST_KEY, Stream, derive
+from .._types import Bools, Floats, Ints
+from .schema import Table
+from .targets import distinct_labels, label_numbers
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A leading axis of 1 means that all the models share the array."""
+
+    table: Table  # a frame, [row, feature] or [model, row, feature]
+    target: NDArray[Any]  # [1 or model, row] places in `labels`, or float64 values
+    labels: NDArray[Any] | None  # sorted, and from dead rows too; None for regression
+    weights: Floats  # [1 or model, row]
+    n_rows: Ints  # [1 or model] without any padding
+    names: Ints | None = None  # [model] their indices in the user's batch, for messages
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        y: NDArray[Any],
+        weights: Floats,
+        classifies: bool,
+        n_rows: Ints | None = None,
+    ) -> "Inputs":
+        n_rows = np.array([y.shape[1]]) if n_rows is None else n_rows
+        if not classifies:
+            return cls(table, y, None, weights, n_rows)
+        labels = distinct_labels(y)
+        return cls(table, label_numbers(labels, y), labels, weights, n_rows)
+
+    def of_model(self, index: int) -> str:
+        return "" if self.names is None else f" of model {self.names[index]}"
+
+
+def by_class(target: NDArray[Any], amounts: NDArray[Any], n_labels: int) -> Floats:
+    """[1 or model, label] the sum of `amounts` over each label's rows."""
+    target, amounts = np.broadcast_arrays(target, amounts)
+    slots = target + n_labels * np.arange(len(target))[:, None]
+    sums = np.bincount(slots.ravel(), amounts.ravel(), n_labels * len(target))
+    return sums.astype(np.float64).reshape(-1, n_labels)
+
+
+def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
+    """[1 or model, row] the weights times those of their classes."""
+    assert inputs.labels is not None
+    labels = inputs.labels.tolist()
+    unknown = [label for label in class_weight if label not in labels]
+    if unknown and not all(label in class_weight for label in labels):
+        raise ValueError(f"class_weight names {unknown[0]!r}, which is not a label in y.")
+    factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)
+    with np.errstate(over="ignore"):
+        weights: Floats = inputs.weights * factors[inputs.target]
+    if not np.isfinite(weights).all():
+        raise ValueError("class_weight times sample_weight overflows. Scale them down.")
+    if not (some := weights.any(axis=1)).all():
+        where = inputs.of_model(int(some.argmin()))
+        raise ValueError(f"class_weight is zero for every row{where} that has a weight.")
+    return weights
+
+
+def balance(target: NDArray[Any], weights: Floats, n_labels: int) -> Floats:
+    """[1 or model, row] weights under which every class that is present weighs the same."""
+    target, weights = np.broadcast_arrays(target, weights)
+    heaviest = np.zeros((len(target), n_labels))
+    model = np.arange(len(target))[:, None]
+    np.maximum.at(heaviest, (model, target), weights)
+    live = weights > 0
+    scaled = np.divide(weights, heaviest[model, target], out=np.zeros(weights.shape), where=live)
+    # Whole numbers, so that the totals do not depend on the order of the rows.
+    whole = np.ceil(np.ldexp(scaled, 26))
+    rest = np.rint(np.ldexp(np.ldexp(scaled, 26) - whole, 26))
+    total = np.ldexp(
+        by_class(target, whole, n_labels) + np.ldexp(by_class(target, rest, n_labels), -26), -26
+    )
+    mean = (live.sum(axis=1) / (total > 0).sum(axis=1))[:, None]  # keeps the weights near 1
+    balanced: Floats = np.divide(
+        scaled * mean, total[model, target], out=np.zeros(weights.shape), where=live
+    )
+    return balanced
+
+
+def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:
+    """[model, row]: a share of each class's live rows, drawn from each model's seed."""
+    strata = np.zeros((1, 1), np.int64) if inputs.labels is None else inputs.target
+    key = derive(seed, int(Stream.VALIDATION))[:, None]
+    ticket = np.where(live, derive(key, np.cumsum(live, axis=1)), LARGEST_KEY)
+    strata, live = (np.broadcast_to(x, ticket.shape) for x in (strata, live))
+    order = np.lexsort((ticket, strata), axis=1)
+    n_strata = int(strata.max()) + 1
+    size, n_live = by_class(strata, np.ones(1), n_strata), by_class(strata, live, n_strata)
+    n_held = np.minimum(np.floor(fraction * n_live + 0.5), np.maximum(n_live - 1, 0))
+    if not (some := n_held.any(axis=1)).all():
+        where = inputs.of_model(int(some.argmin()))
+        raise ValueError(
+            f"validation_fraction={fraction} holds out none of the rows{where}. Raise it, or pass X_val and y_val."
+        )
+    stop = np.cumsum(size, axis=1) - size + n_held
+    held = np.empty(ticket.shape, bool)
+    in_order = np.take_along_axis(strata, order, axis=1)
+    np.put_along_axis(
+        held, order, np.arange(held.shape[1]) < np.take_along_axis(stop, in_order, axis=1), axis=1
+    )
+    return held

@@ -1,0 +1,99 @@
+"""Checks of constructor arguments."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._types import Ints
+
+MOST_ESTIMATORS = 1_000_000  # with more, or at a rate outside this range, votes would not fit
+RATE_RANGE = (1e-9, 1e6)  # in the integers that predictions are summed in
+
+
+def is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_integer(
+    name: str, value: Any, least: int, most: float = math.inf, *, optional: bool = False
+) -> None:
+    if value is None and optional:
+        return
+    if not is_integer(value) or not least <= value <= most:
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        _refuse(name, value, f"an integer {span}{' or None' * optional}", is_integer(value))
+
+
+def check_number(name: str, value: Any, least: float, most: float) -> None:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not least <= value <= most:
+        _refuse(name, value, f"a number from {least:g} to {most:g}", is_number)
+
+
+def check_count_or_share(
+    name: str, value: Any, least: int = 1, others: Collection[object] = ()
+) -> None:
+    """An integer count, a float share of the whole, or one of `others`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if is_number and (value >= least if is_integer(value) else 0 < value <= 1):
+        return
+    if not isinstance(value, str | None) or value not in others:
+        wanted = [f"an integer of at least {least}", "a float in (0, 1]", *map(repr, others)]
+        _refuse(name, value, _either(wanted), is_number or isinstance(value, str))
+
+
+def check_option(name: str, value: Any, options: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in options:
+        _refuse(name, value, _either([repr(option) for option in options]), True)
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        _refuse(name, value, "True or False", False)
+
+
+def check_verbose(value: Any) -> None:
+    if not isinstance(value, bool):
+        check_integer("verbose", value, 0)
+
+
+def check_seed(value: Any) -> None:
+    if value is not None and not isinstance(value, np.random.RandomState | np.random.Generator):
+        check_integer("random_state", value, 0, 2**63 - 1)
+
+
+def draw_seeds(random_state: Any, count: int) -> Ints:
+    """An integer is every model's seed. Anything else gives each a fresh one."""
+    if is_integer(random_state):
+        return np.full(count, random_state, np.int64)
+    if isinstance(random_state, np.random.Generator):
+        return random_state.integers(2**63 - 1, size=count)
+    seeds: Ints = check_random_state(random_state).randint(2**63 - 1, size=count, dtype=np.int64)
+    return seeds
+
+
+def count_of(value: Any, whole: int) -> int:
+    """What `max_features` comes to."""
+    if value is None or is_integer(value):
+        return whole if value is None else int(value)
+    if isinstance(value, str):
+        return max(int(math.sqrt(whole) if value == "sqrt" else math.log2(whole)), 1)
+    return max(int(value * whole), 1)
+
+
+class _ParameterError(ValueError, TypeError):
+    """A value of the wrong type. scikit-learn's errors for those are both kinds too."""
+
+
+def _refuse(name: str, value: object, wanted: str, right_type: bool) -> None:
+    raise (ValueError if right_type else _ParameterError)(
+        f"{name} must be {wanted}, not {value!r}."
+    )
+
+
+def _either(choices: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))

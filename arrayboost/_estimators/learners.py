@@ -1,0 +1,390 @@
+"""The weak learners, which are estimators in their own right too."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from .._core.criteria import Criterion, Edge, Error, Variance
+from .._core.learner import Output, Settings
+from .._core.projections import DIRECTION_SCALE, MOST_FEATURES, STEPS_PER_SPREAD
+from .._data.parameters import (
+    check_count_or_share,
+    check_integer,
+    check_option,
+    count_of,
+    is_integer,
+)
+from .._fitted.ensembles import Ensembles, Rule, leaf_output
+from .._fitted.forest import Forest
+from .._training.bagging import fit_alone
+from .._training.job import Job
+from .._types import Bools, Floats, Ints
+from .base import Classifier, Estimator, Regressor
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A fitted tree as flat arrays, with an entry a node. Node 0 is the root.
+
+    A row goes right if `x[feature] >= threshold`, or in an oblique tree `x @ direction >= threshold`.
+    """
+
+    children_left: Ints  #: -1 in a leaf
+    children_right: Ints  #: -1 in a leaf
+    feature: Ints  #: -1 in a leaf, and throughout an oblique tree
+    direction: Floats | None  #: (node_count, n_features) in an oblique tree
+    threshold: Floats  #: NaN in a leaf
+    missing_go_to_left: Bools
+    value: Floats  #: (node_count, n_classes) class shares, or (node_count, 1) means
+    weight: Floats  #: the node's share of the weights that this tree was fitted to
+    share: Floats  #: the node's share of the whole model's input weights
+    node_count: int
+    n_leaves: int
+    max_depth: int
+
+
+class Learner(Estimator):
+    criterion: str
+
+    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
+        """For members that may use `n_features` features each."""
+        raise NotImplementedError
+
+    def _train(self, job: Job) -> Ensembles:
+        rule: Rule = "label" if job.n_classes else "value"
+        return fit_alone(
+            job, rule, self._settings(job.n_classes, job.X.shape[2], leaf_output(rule))
+        )
+
+    def _tree(self) -> Tree:
+        ensembles = self._state().ensembles
+        forest = ensembles.learners
+        assert isinstance(forest, Forest)
+        is_leaf, direction, threshold = forest.left < 0, None, forest.threshold
+        if ensembles.scales is not None:  # undo the scaling of the features
+            centre, half_spread = (x[0] for x in ensembles.scales)
+            direction = forest.direction / DIRECTION_SCALE * 0.5 / half_spread
+            threshold = threshold / (DIRECTION_SCALE * STEPS_PER_SPREAD) + direction @ centre
+        return Tree(
+            children_left=forest.left.copy(),
+            children_right=np.where(is_leaf, -1, forest.left + 1),
+            feature=forest.feature.copy(),
+            direction=direction,
+            threshold=threshold.copy(),
+            missing_go_to_left=~forest.missing_right,
+            value=forest.value[:, : max(ensembles.n_classes, 1)].copy(),
+            weight=forest.weight.copy(),
+            share=forest.share.copy(),
+            node_count=len(is_leaf),
+            n_leaves=int(is_leaf.sum()),
+            max_depth=forest.depth,
+        )
+
+
+class _Stump(Classifier, Learner):
+    @property
+    def threshold_(self) -> float:
+        """A row goes right from this value up. NaN if the stump does not split."""
+        return float(self._tree().threshold[0])
+
+    @property
+    def missing_go_to_left_(self) -> bool:
+        return bool(self._tree().missing_go_to_left[0])
+
+    @property
+    def leaf_values_(self) -> Any:
+        """The left and right label or, inside Real or Gentle AdaBoost, score."""
+        ensembles = self._state().ensembles
+        assert isinstance(ensembles.learners, Forest)
+        output = ensembles.learners.output
+        sides = output[[1, 2] if len(output) > 1 else [0, 0]]
+        return sides if ensembles.rule == "score" else self.classes_[sides.astype(np.int64)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_option("criterion", self.criterion, ("auto", "error", "gini"))
+
+    def _criterion(self, n_classes: int, output: Output) -> Criterion:
+        n_classes = max(n_classes, 2)
+        by_error = (
+            n_classes == 2 and output == "label"
+            if self.criterion == "auto"
+            else self.criterion == "error"
+        )
+        if not by_error:
+            return Variance(n_classes)
+        return Edge(2) if n_classes == 2 else Error(n_classes)
+
+
+class DecisionStump(_Stump):
+    """One threshold on one feature, found by trying them all.
+
+    Parameters
+    ----------
+    criterion : {"auto", "error", "gini"}, default="auto"
+        "error" is the weighted misclassification, and "gini" gives scikit-learn's tree of depth 1.
+        "auto" is error for two classes, except under Real or Gentle AdaBoost, and otherwise Gini.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        How many of the features that vary to draw and search. 1 is the random-axis stump.
+    max_bins : int or None, default=None
+        Cut only between this many bins of equal weight. None tries every threshold.
+    random_state : int, RandomState, Generator or None, default=None
+
+    Attributes
+    ----------
+    feature_, threshold_, leaf_values_, missing_go_to_left_
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "auto",
+        max_features: int | float | str | None = None,
+        max_bins: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.criterion = criterion
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.random_state = random_state
+
+    @property
+    def feature_(self) -> int:
+        """The feature that is split, or -1 if there is none."""
+        return int(self._tree().feature[0])
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        _check_search(self.max_features, self.max_bins)
+
+    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
+        return Settings(
+            self._criterion(n_classes, output),
+            output,
+            max_features=_features_to_draw(self.max_features, n_features),
+            max_bins=self.max_bins and int(self.max_bins),
+        )
+
+
+class ObliqueStump(_Stump):
+    """One threshold on the best of some random projections. The features' units do not matter.
+
+    Parameters
+    ----------
+    n_directions : int, default=1
+        How many directions to draw.
+    criterion : {"auto", "error", "gini"}, default="auto"
+        As for `DecisionStump`.
+    random_state : int, RandomState, Generator or None, default=None
+
+    Attributes
+    ----------
+    direction_, threshold_, leaf_values_
+    """
+
+    def __init__(
+        self, *, n_directions: int = 1, criterion: str = "auto", random_state: Any = None
+    ) -> None:
+        self.n_directions = n_directions
+        self.criterion = criterion
+        self.random_state = random_state
+
+    @property
+    def direction_(self) -> Floats:
+        """In the features' own units: a row goes right if `x @ direction_ >= threshold_`.
+
+        That is true up to the rounding and clipping of scaled features, which `predict` applies.
+        """
+        direction = self._tree().direction
+        assert direction is not None
+        of_root: Floats = direction[0]
+        return of_root
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_integer("n_directions", self.n_directions, 1)
+
+    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
+        _check_oblique(n_features)
+        return Settings(
+            self._criterion(n_classes, output), output, n_directions=int(self.n_directions)
+        )
+
+
+class _Tree(Learner):
+    _CRITERIA: tuple[str, ...]
+
+    def __init__(
+        self,
+        criterion: str,
+        max_depth: int | None,
+        min_samples_split: int | float,
+        min_samples_leaf: int | float,
+        max_features: int | float | str | None,
+        n_directions: int,
+        max_bins: int | None,
+        random_state: Any,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.n_directions = n_directions
+        self.max_bins = max_bins
+        self.random_state = random_state
+
+    @property
+    def tree_(self) -> Tree:
+        return self._tree()
+
+    def get_depth(self) -> int:
+        return self._tree().max_depth
+
+    def get_n_leaves(self) -> int:
+        return self._tree().n_leaves
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_option("criterion", self.criterion, self._CRITERIA)
+        check_integer("max_depth", self.max_depth, 1, optional=True)
+        check_count_or_share("min_samples_split", self.min_samples_split, 2)
+        check_count_or_share("min_samples_leaf", self.min_samples_leaf)
+        check_integer("n_directions", self.n_directions, 0)
+        _check_search(self.max_features, self.max_bins)
+        if self.n_directions and not (self.max_features is None and self.max_bins is None):
+            raise ValueError(
+                "max_features and max_bins apply to axis splits, so with n_directions they must be None."
+            )
+
+    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
+        if self.n_directions:
+            _check_oblique(n_features)
+        split, leaf = (
+            min(int(least), 2**40) if is_integer(least) else float(least)
+            for least in (self.min_samples_split, self.min_samples_leaf)
+        )
+        return Settings(
+            (Error if self.criterion == "error" else Variance)(n_classes and max(n_classes, 2)),
+            output,
+            max_depth=self.max_depth and int(self.max_depth),
+            min_samples_split=split,
+            min_samples_leaf=leaf,
+            max_features=_features_to_draw(self.max_features, n_features),
+            n_directions=int(self.n_directions),
+            max_bins=self.max_bins and int(self.max_bins),
+        )
+
+
+class DecisionTreeClassifier(Classifier, _Tree):
+    """A greedy classification tree. An impure node splits even if no split gains anything.
+
+    Parameters
+    ----------
+    criterion : {"gini", "error"}, default="gini"
+        "error" is the weighted misclassification, often the better one for shallow boosted trees.
+    max_depth : int or None, default=None
+    min_samples_split, min_samples_leaf : int or float, default=2 and 1
+        The fewest rows of positive weight in a node that is split, and in a leaf. A float is a
+        share of all such rows.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        How many of the features that vary in a node to draw and search there.
+    n_directions : int, default=0
+        If positive, each node splits on the best of this many random projections.
+    max_bins : int or None, default=None
+        Cut only between this many bins of equal weight. None tries every threshold.
+    random_state : int, RandomState, Generator or None, default=None
+
+    Attributes
+    ----------
+    tree_ : a record of flat arrays
+    """
+
+    _CRITERIA = ("gini", "error")
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        max_features: int | float | str | None = None,
+        n_directions: int = 0,
+        max_bins: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            criterion,
+            max_depth,
+            min_samples_split,
+            min_samples_leaf,
+            max_features,
+            n_directions,
+            max_bins,
+            random_state,
+        )
+
+
+class DecisionTreeRegressor(Regressor, _Tree):
+    """A greedy regression tree, right at any scale or offset of the target.
+
+    `criterion` is "squared_error". The other arguments are those of `DecisionTreeClassifier`.
+    """
+
+    _CRITERIA = ("squared_error",)
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        max_features: int | float | str | None = None,
+        n_directions: int = 0,
+        max_bins: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            criterion,
+            max_depth,
+            min_samples_split,
+            min_samples_leaf,
+            max_features,
+            n_directions,
+            max_bins,
+            random_state,
+        )
+
+
+LEARNERS = (DecisionStump, ObliqueStump, DecisionTreeClassifier, DecisionTreeRegressor)
+
+
+def is_built_in(learner: Any) -> bool:
+    """A subclass may fit or predict in its own way, so it counts as an outsider."""
+    return type(learner) in LEARNERS
+
+
+def _check_search(max_features: Any, max_bins: Any) -> None:
+    check_count_or_share("max_features", max_features, others=("sqrt", "log2", None))
+    check_integer("max_bins", max_bins, 2, optional=True)
+
+
+def _check_oblique(n_features: int) -> None:
+    if n_features > MOST_FEATURES:
+        raise ValueError(
+            f"Oblique splits take at most {MOST_FEATURES:,} features, and X has {n_features:,}."
+        )
+
+
+def _features_to_draw(max_features: Any, n_features: int) -> int | None:
+    count = count_of(max_features, n_features)
+    return count if count < n_features else None

@@ -1,0 +1,66 @@
+"""Feature importances of one model, as scikit-learn defines them."""
+
+import numpy as np
+
+from .._types import Floats, Ints
+from .ensembles import Ensembles
+from .forest import Forest
+from .points import vote_points
+
+_NOISE = 2.0**-48  # children whose values differ by less, relative to the tree's, do not differ
+
+
+def feature_importances(ensembles: Ensembles, n_features: int) -> Floats:
+    """[feature] adding up to 1, or all 0 if no learner found anything."""
+    learners, credit = ensembles.learners, _credit(ensembles)
+    total = np.zeros(n_features)
+    if isinstance(learners, Forest):
+        parents, gain = _gains(learners)
+        tree = learners.tree[parents]
+        by_tree = np.bincount(tree, gain, len(learners))[tree]
+        amount = credit[tree] * np.divide(gain, by_tree, out=np.zeros(len(gain)), where=by_tree > 0)
+        if learners.is_oblique:
+            total = amount @ coefficient_shares(learners, parents)
+        else:
+            np.add.at(total, learners.feature[parents], amount)
+    else:
+        for member, amount in zip(learners.members, credit, strict=True):
+            if not hasattr(member.learner, "feature_importances_"):
+                raise AttributeError(
+                    f"{type(member.learner).__name__} has no feature_importances_."
+                )
+            features = np.arange(n_features) if member.features is None else member.features
+            np.add.at(total, features, amount * member.learner.feature_importances_)
+    return total / total.sum() if total.sum() > 0 else total
+
+
+def coefficient_shares(forest: Forest, parents: Ints) -> Floats:
+    """[split, feature]: an oblique split is shared out by the size of its coefficients."""
+    size = np.abs(forest.direction[parents].astype(np.float64))
+    shares: Floats = size / size.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _credit(ensembles: Ensembles) -> Floats:
+    """[learner] how much each counts."""
+    if ensembles.rule in ("real", "gentle"):
+        loss = np.cumprod(np.minimum(ensembles.rounds.shrinkage, 1.0), axis=0)
+        return -np.diff(loss, axis=0, prepend=1.0).ravel()
+    if ensembles.rule == "median":
+        return vote_points(ensembles)[0].astype(np.float64)
+    return ensembles.rounds.vote
+
+
+def _gains(forest: Forest) -> tuple[Ints, Floats]:
+    """The nodes that split, and the squared error that each removes, on its tree's own scale."""
+    parents = np.flatnonzero(forest.left >= 0)
+    if len(parents) == 0:
+        return parents, np.zeros(0)
+    tree = forest.tree[parents]
+    left = forest.root[tree] + forest.left[parents]
+    scale = np.maximum.reduceat(np.abs(forest.value).max(axis=1), forest.root)[tree, None]
+    scale = np.where(scale > 0, scale, 1.0)
+    step = forest.value[left] / scale - forest.value[left + 1] / scale
+    step[np.abs(step) < _NOISE] = 0.0
+    weight = forest.weight
+    return parents, weight[left] * weight[left + 1] / weight[parents] * (step**2).sum(axis=1)

@@ -1,0 +1,36 @@
+"""Accuracy and R squared for many models at once. Every argument is [1 or model, row]."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._types import Floats
+
+
+def accuracy(predicted: NDArray[Any], target: NDArray[Any], weights: Floats) -> Floats:
+    """NaN for a model whose weights are all 0."""
+    return _mean(predicted == target, weights)
+
+
+def r_squared(predicted: Floats, target: Floats, weights: Floats) -> Floats:
+    """As scikit-learn's: a constant target scores 1 if it is met and 0 if not, and one row NaN."""
+    live = weights > 0
+    exponent = np.frexp(np.abs(target * live).max(axis=1, keepdims=True))[1]
+    with np.errstate(over="ignore"):  # on the target's own scale, only a hopeless miss overflows
+        predicted, target = (
+            np.ldexp(predicted * live, -exponent),
+            np.ldexp(target * live, -exponent),
+        )
+        missed = _mean((predicted - target) ** 2, weights)
+    spread = _mean((target - _mean(target, weights)[:, None]) ** 2, weights)
+    unexplained = np.divide(missed, spread, out=np.sign(missed), where=spread > 0)
+    return np.where(live.sum(axis=1) > 1, 1 - unexplained, np.nan)
+
+
+def _mean(values: NDArray[Any], weights: Floats) -> Floats:
+    """Added strictly in order, so that rows of weight 0 do not change the rounding."""
+    weights = np.ldexp(weights, -np.frexp(weights.max(axis=1, keepdims=True))[1])
+    total, weight = (np.cumsum(x, axis=1)[:, -1] for x in (values * weights, weights))
+    mean: Floats = np.divide(total, weight, out=np.full(len(total), np.nan), where=weight > 0)
+    return mean
