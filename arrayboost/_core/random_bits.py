@@ -24,8 +24,11 @@ class Stream(IntEnum):
 
 def derive(key: Array, counter: Array | int) -> Array:
     """The key's child number `counter`, which is under 2^32. The arguments broadcast."""
-    low = _mix(((key & _LOW_BITS) + counter + 0x3C6EF372) & _LOW_BITS)
+    # The key is mixed first, or neighbouring seeds would have each other's children.
+    low = _mix((key & _LOW_BITS) ^ 0x3C6EF372)
     high = _mix((key >> 32) ^ low)
+    low = _mix((low + counter) & _LOW_BITS)
+    high = _mix(high ^ low)
     return ((high >> 1) << 32) | _mix((low + high + 0x510E527F) & _LOW_BITS)
 
 

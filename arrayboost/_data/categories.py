@@ -43,6 +43,15 @@ class Categories:
     def width(self) -> int:
         return max(len(self.levels), 1) if self.means is None else int(self.means.shape[1])
 
+    @property
+    def suffixes(self) -> list[str]:
+        """What each of its features adds to the column's name."""
+        if self.means is None:
+            return [f"={level}" for level in self.levels] or [""]
+        if self.width == 1:
+            return [": mean target"]
+        return [f": share of class {number}" for number in range(self.width)]
+
     def encode(self, values: NDArray[Any], training: Supervision | None) -> Floats:
         """[row, width], NaN for a missing or unknown level.
 

@@ -108,6 +108,6 @@ def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:
     held = np.empty(ticket.shape, bool)
     in_order = np.take_along_axis(strata, order, axis=1)
     np.put_along_axis(
-        held, order, np.arange(held.shape[1]) < np.take_along_axis(stop, in_order, axis=1), axis=1
+        held, order, np.arange(ticket.shape[1]) < np.take_along_axis(stop, in_order, axis=1), axis=1
     )
     return held

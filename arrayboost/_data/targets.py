@@ -145,5 +145,5 @@ def _where(values: NDArray[Any]) -> str:
     return _model(~np.isfinite(values)) if values.dtype.kind == "f" else ""
 
 
-def _model(faulty: NDArray[np.bool_]) -> str:
+def _model(faulty: Any) -> str:
     return f" for model {faulty.any(axis=1).argmax()}" if faulty.ndim == 2 else ""

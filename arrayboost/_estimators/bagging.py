@@ -111,7 +111,8 @@ class _Bagger(Ensemble):
     def _bag_sizes(self, job: Job) -> Ints:
         n_live = np.broadcast_to(np.count_nonzero(job.weights, axis=1), len(job.seed))
         if self.max_samples is None or not is_integer(self.max_samples):
-            return np.maximum(n_live * float(self.max_samples or 1), 1).astype(np.int64)
+            size: Floats = np.maximum(n_live * float(self.max_samples or 1), 1)
+            return size.astype(np.int64)
         most = _MOST_DRAWS if self.bootstrap else int(n_live.min())
         if self.max_samples > most:
             where = f" of model {job.names[n_live.argmin()]}" if job.names is not None else ""

@@ -81,6 +81,11 @@ class Estimator(BaseEstimator):
         ensembles, schema = self._state()
         return schema.by_column(feature_importances(ensembles, len(schema.column_of_feature)))
 
+    @property
+    def split_feature_names_(self) -> NDArray[Any]:
+        """What the learners' feature numbers stand for: the columns, with categories spread out."""
+        return np.array(self._state().schema.feature_names, dtype=object)
+
     def contributions(self, X: Any) -> Contributions:
         """Each column's part in each prediction: `.base` plus the sum of `.values` is the output.
 
@@ -181,7 +186,7 @@ class Estimator(BaseEstimator):
         """Become a fitted model whose classes are places in `labels`."""
         self._fitted = fitted.with_own_classes()
         self.n_features_in_ = fitted.schema.n_columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if fitted.schema.names is not None:
             self.feature_names_in_ = np.array(fitted.schema.names, dtype=object)
         if labels is not None:
@@ -220,6 +225,11 @@ class Estimator(BaseEstimator):
                     return
                 response = respond(answers)
             yield response
+
+    def _staged_score(self, X: Any, y: Any, sample_weight: Any) -> Iterator[float]:
+        rows = self._rows(X)
+        truth = self._truth(y, sample_weight, rows.shape[1])
+        return self._stages(rows, lambda answers: float(default_scores(answers, *truth)[0]))
 
     def _present(self, method: str, answers: Answers) -> Any:
         """What the public `method` returns, given the single model's answers."""

@@ -25,7 +25,6 @@ from .base import Classifier, Regressor
 from .ensemble import Ensemble, warn, which
 from .fitting import training_weights
 from .learners import DecisionStump, DecisionTreeRegressor, is_built_in
-from .responses import default_scores
 
 
 class _Booster(Ensemble):
@@ -85,7 +84,7 @@ class _Booster(Ensemble):
     @property
     def validation_score_(self) -> Floats:
         """The score after each round that early stopping ran. Empty without early stopping."""
-        scores = self._state().ensembles.models.validation[0]
+        scores: Floats = self._state().ensembles.models.validation[0]
         return scores[: np.flatnonzero(~np.isnan(scores)).max(initial=-1) + 1].copy()
 
     def staged_predict(self, X: Any) -> Iterator[Any]:
@@ -94,9 +93,7 @@ class _Booster(Ensemble):
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """`score` after each round."""
-        rows = self._rows(X)
-        truth = self._truth(y, sample_weight, rows.shape[1])
-        return self._stages(rows, lambda answers: float(default_scores(answers, *truth)[0]))
+        return self._staged_score(X, y, sample_weight)
 
     def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """The weights that the rounds leave on the training rows, which add up to 1.

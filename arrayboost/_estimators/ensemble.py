@@ -167,7 +167,7 @@ def warn(message: str) -> None:
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
-def which(faulty: NDArray[np.bool_], names: NDArray[np.int64] | None) -> str:
+def which(faulty: Any, names: NDArray[np.int64] | None) -> str:
     """The start of a warning about some models of a batch, or about a single one."""
     if names is None:
         return ""

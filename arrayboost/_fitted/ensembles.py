@@ -149,11 +149,13 @@ _Record = TypeVar("_Record", Rounds, Models)
 
 
 def take_records(record: _Record, index: Ints) -> _Record:
-    return record._make(x[index] for x in record)
+    arrays: list[Any] = [x[index] for x in record]
+    return type(record)(*arrays)
 
 
 def concat_records(parts: list[_Record]) -> _Record:
-    return parts[0]._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    arrays: list[Any] = [np.concatenate(x) for x in zip(*parts, strict=True)]
+    return type(parts[0])(*arrays)
 
 
 def concat_learners(parts: list[Any]) -> Learners:

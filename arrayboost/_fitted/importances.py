@@ -47,7 +47,7 @@ def _credit(ensembles: Ensembles) -> Floats:
         loss = np.cumprod(np.minimum(ensembles.rounds.shrinkage, 1.0), axis=0)
         return -np.diff(loss, axis=0, prepend=1.0).ravel()
     if ensembles.rule == "median":
-        return vote_points(ensembles)[0].astype(np.float64)
+        return vote_points(ensembles).ravel().astype(np.float64)
     return ensembles.rounds.vote
 
 

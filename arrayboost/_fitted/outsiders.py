@@ -19,7 +19,8 @@ class Outsider(NamedTuple):
     def outputs(self, X: Floats, output: Output) -> Floats:
         """[row] what a leaf's `output` would be."""
         if output in ("real", "gentle"):
-            return leaf_scores(HOST_ENGINE, output, self.shares(X), np.ones(len(X)))
+            scores: Floats = leaf_scores(HOST_ENGINE, output, self.shares(X), np.ones(len(X)))
+            return scores
         predicted = np.asarray(self.learner.predict(self._columns(X)))
         if predicted.shape not in ((len(X),), (len(X), 1)):
             raise ValueError(

@@ -22,16 +22,14 @@ def point_values(ensembles: Ensembles) -> Floats:
     rule, learners = ensembles.rule, ensembles.learners
     if rule in ("discrete", "real", "gentle", "median"):
         rate = ensembles.by_model(ensembles.rounds.rate, 0.0).max(axis=1)
-        exponent = np.frexp(np.maximum(rate, 2.0**-16))[
-            1
-        ]  # small rates must still hold a vote of 1
-        return np.ldexp(1.0, exponent - 1 - _VOTE_BITS)
+        # However small the rate, a perfect learner's vote of 1 must fit.
+        return _power_of_two_below(np.maximum(rate, 2.0**-16)) * 2.0**-_VOTE_BITS
     if rule in ("hard", "soft"):
         return np.full(len(ensembles), 1 / LIMB)
     if rule == "mean" and isinstance(learners, Forest):
         by_tree = np.maximum.reduceat(np.abs(learners.output), learners.root)
-        exponent = np.frexp(np.maximum(ensembles.by_model(by_tree, 0.0).max(axis=1), 2.0**-900))[1]
-        return np.ldexp(1 / LIMB, exponent - 1)
+        largest = ensembles.by_model(by_tree, 0.0).max(axis=1)
+        return _power_of_two_below(np.maximum(largest, 2.0**-1022)) / LIMB
     return np.ones(len(ensembles))
 
 
@@ -80,3 +78,8 @@ def vote_points(ensembles: Ensembles) -> Ints:
 
 def to_points(exact: Floats) -> Ints:
     return np.rint(exact).astype(np.int64)
+
+
+def _power_of_two_below(x: Floats) -> Floats:
+    power: Floats = np.ldexp(0.5, np.frexp(x)[1])
+    return power

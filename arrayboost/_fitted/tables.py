@@ -41,10 +41,10 @@ def fold_stumps(ensembles: Ensembles, forest: Forest, points: Ints) -> StepTable
     lane = order % n_lanes
     on_left, on_right = points[left[order]], points[right[order]]
     table = np.zeros((*shape, n_lanes, points.shape[1]), np.int64)
-    np.add.at(table, (model, slot, 0, lane), on_left)
+    np.add.at(table, (model, slot, np.zeros_like(step), lane), on_left)
     np.add.at(table, (model, slot, step + 1, lane), on_right - on_left)
     np.cumsum(table, axis=2, out=table)
     table[:, :, -1] = 0
     on_missing = np.where(forest.missing_right[root[order], None], on_right, on_left)
-    np.add.at(table, (model, slot, -1, lane), on_missing)
+    np.add.at(table, (model, slot, np.full_like(step, -1), lane), on_missing)
     return StepTables(features, thresholds, table.reshape(-1, n_outputs))

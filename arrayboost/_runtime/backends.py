@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -57,6 +58,13 @@ class Backend:
         reserve = cuda.memory_reserved(self.device) - cuda.memory_allocated(self.device)
         return int(cuda.mem_get_info(self.device)[0] + reserve)
 
+    def wait(self) -> None:
+        """Until the device has done all that it was asked to."""
+        if self.library == "cupy":
+            self.device.synchronize()
+        elif self.on_gpu:
+            import_module("torch").cuda.synchronize(self.device)
+
     @contextlib.contextmanager
     def selected(self) -> Iterator[None]:
         """Make this the current device, where the library has such a thing."""
@@ -85,6 +93,22 @@ def backend_of(x: object) -> Backend:
     if type(x).__module__.startswith("array_api_strict"):
         return _backend("strict", compat.device(x))
     return HOST
+
+
+def present_backends() -> dict[str, Backend]:
+    """The back ends that this machine has, by the names that the tests and benchmarks use."""
+    found = {"numpy": HOST}
+    if find_spec("torch"):
+        torch = import_module("torch")
+        found["torch"] = backend_of(torch.empty(0))
+        if torch.cuda.is_available():
+            found["cuda"] = backend_of(torch.empty(0, device="cuda"))
+    if find_spec("cupy"):
+        with contextlib.suppress(
+            ImportError, RuntimeError
+        ):  # installed, but with no driver or device
+            found["cupy"] = backend_of(import_module("cupy").zeros(1))
+    return found
 
 
 def to_host(x: Any) -> Any:

@@ -75,7 +75,7 @@ def _boost(
         name,
         replace(rule, engine=HOST_ENGINE),
         models,
-        part and part.scales,
+        part.scales if part else None,
         settings.is_random,
     )
     if job.prior is not None:
