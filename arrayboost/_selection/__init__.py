@@ -1,0 +1,1 @@
+"""Model selection, run as batches."""

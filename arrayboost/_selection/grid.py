@@ -1,0 +1,149 @@
+"""Grid search."""
+
+import copy
+import time
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn import model_selection
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import check_scoring
+
+from .._data.targets import one_target
+from .._estimators.ensemble import Ensemble
+from .._runtime.backends import to_host
+from .trials import (
+    NotBatchableError,
+    Scores,
+    Study,
+    Trial,
+    errors_left_to_sklearn,
+    host_params,
+    n_rows_of,
+    scorer_for,
+    splits_of,
+)
+
+
+class GridSearchCV(model_selection.GridSearchCV):
+    """`sklearn.model_selection.GridSearchCV`, with all candidates and folds trained as one batch.
+
+    Candidates that differ only in `n_estimators` come from one fit. The times in `cv_results_` are
+    the batch's, shared out evenly. `n_jobs` is threads.
+    """
+
+    cv: Any
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        y, params = to_host(y), host_params(params)
+        given = self.cv
+        self.cv = model_selection.check_cv(given, y, classifier=is_classifier(self.estimator))
+        try:  # an iterator of splits can be read only once, so both ways use the checked one
+            with suppress(NotBatchableError):
+                return self._fit_as_batch(X, y, params)
+            super().fit(to_host(X), y, **params)
+            return self
+        finally:
+            self.cv = given
+
+    def score(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """The best estimator's score on new rows, which may be on a device."""
+        return super().score(to_host(X), to_host(y), **host_params(params))
+
+    def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
+        metrics = self._metrics()
+        is_multiple = isinstance(self.scoring, list | tuple | set | dict)
+        refit_metric = self.refit if is_multiple else "score"
+        names_metric = isinstance(refit_metric, str) and refit_metric in metrics
+        if (
+            not isinstance(self.estimator, Ensemble)
+            or not metrics
+            or not (names_metric or callable(self.refit) or self.refit is False)
+        ):
+            raise NotBatchableError
+        fit_params = {name: value for name, value in params.items() if name != "groups"}
+        with errors_left_to_sklearn():
+            settings = list(model_selection.ParameterGrid(self.param_grid))
+            target = one_target(y, n_rows_of(X), is_classifier(self.estimator))
+            splits = splits_of(copy.deepcopy(self.cv), X, target, params.get("groups"))
+            scores = Study(
+                [self._configured(setting) for setting in settings],
+                X,
+                target[None],
+                [Trial(0, *split) for split in splits],
+                {name: scorer_for(self.estimator, scoring) for name, scoring in metrics.items()},
+                fit_params,
+                weighs_scores=fit_params.get("sample_weight") is not None,
+                scores_training=self.return_train_score,
+                n_jobs=self.n_jobs,
+                verbose=self.verbose,
+            ).run()
+
+        results = _results(settings, scores)
+        if self.refit or not is_multiple:
+            if callable(self.refit):
+                self.best_index_ = range(len(settings))[self.refit(results)]
+            else:
+                self.best_index_ = results[f"rank_test_{refit_metric}"].argmin()
+                self.best_score_ = results[f"mean_test_{refit_metric}"][self.best_index_]
+            self.best_params_ = settings[self.best_index_]
+        if self.refit:
+            start = time.perf_counter()
+            self.best_estimator_ = self._configured(self.best_params_).fit(X, y, **fit_params)
+            self.refit_time_ = time.perf_counter() - start
+            if hasattr(self.best_estimator_, "feature_names_in_"):
+                self.feature_names_in_ = self.best_estimator_.feature_names_in_
+        scorers = {
+            name: check_scoring(self.estimator, scoring) for name, scoring in metrics.items()
+        }
+        self.scorer_ = scorers if is_multiple else scorers["score"]
+        self.cv_results_, self.n_splits_, self.multimetric_ = results, len(splits), is_multiple
+        return self
+
+    def _metrics(self) -> dict[str, Any]:
+        if isinstance(self.scoring, dict):
+            return self.scoring
+        if isinstance(self.scoring, list | tuple | set):
+            return {name: name for name in self.scoring}
+        return {"score": self.scoring}
+
+    def _configured(self, setting: dict[str, Any]) -> Any:
+        return clone(self.estimator).set_params(**clone(setting, safe=False))
+
+
+def _results(settings: list[dict[str, Any]], scores: Scores) -> dict[str, Any]:
+    """`cv_results_`, with scikit-learn's keys in its order."""
+    results: dict[str, Any] = {}
+    n_fits = next(iter(scores.test.values())).size
+    for name, seconds in ("fit_time", scores.fit_time), ("score_time", scores.score_time):
+        results[f"mean_{name}"] = np.full(len(settings), seconds / n_fits)
+        results[f"std_{name}"] = np.zeros(len(settings))
+    for name in dict.fromkeys(name for setting in settings for name in setting):
+        results[f"param_{name}"] = _param_column(name, settings)
+    results["params"] = settings
+    for metric in scores.test:
+        for side, by_metric in ("test", scores.test), ("train", scores.train):
+            if metric not in by_metric:
+                continue
+            key, table = f"{side}_{metric}", np.ascontiguousarray(by_metric[metric].T)
+            results.update({f"split{split}_{key}": column for split, column in enumerate(table.T)})
+            results[f"mean_{key}"], results[f"std_{key}"] = table.mean(axis=1), table.std(axis=1)
+            if side == "test":
+                means = np.nan_to_num(table.mean(axis=1), nan=-np.inf)
+                results[f"rank_{key}"] = rankdata(-means, method="min").astype(np.int32)
+    return results
+
+
+def _param_column(name: str, settings: list[dict[str, Any]]) -> Any:
+    """Masked where a candidate does not have the parameter."""
+    values = {index: setting[name] for index, setting in enumerate(settings) if name in setting}
+    numeric = all(
+        isinstance(value, int | float | np.number | np.bool_) for value in values.values()
+    )
+    dtype = np.array(list(values.values())).dtype if numeric else object
+    column: Any = np.ma.array(np.zeros(len(settings), dtype), mask=True)
+    for index, value in values.items():
+        column[index] = value
+    return column
