@@ -1,0 +1,76 @@
+"""Each column's part in each prediction."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.attribution import Steps, attribute
+from .._core.engine import Array, spans
+from .._estimators.fitting import Fitted
+from .._fitted.forest import Forest
+from .._fitted.importances import coefficient_shares
+from .._fitted.predictor import Predictor
+from .._fitted.readers import TreeReader
+from .._runtime.backends import backend_of
+from .._runtime.engines import engine_on
+from .._runtime.memory import require_memory
+from .._types import Floats, Ints
+from .expectations import additive_forest, expectations
+
+_TREES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """`base + values.sum(axis=1)` is the model's output. The arrays live where X does."""
+
+    values: Any  #: (n_samples, n_columns), and then n_classes if the output has that axis
+    base: Any  #: the mean output over the training rows: () or (n_classes,)
+    feature_names: list[str]
+
+
+def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributions:
+    """rows: [1, row, feature]."""
+    ensembles, schema = fitted
+    forest, backend = additive_forest(ensembles, "contributions"), backend_of(rows)
+    expected = expectations(ensembles, forest)
+    cells = schema.n_columns * expected.shape[1]
+    require_memory(backend, 16 * rows.shape[1] * cells, f"Explaining {rows.shape[1]:,} rows")
+    steps = backend.send_all(_steps(forest, expected, schema.column_of_feature))
+    predictor, depth = Predictor.of(ensembles, backend), forest.depth
+    reader = predictor.reader
+    assert isinstance(reader, TreeReader)
+    rounds = spans(max(predictor.n_rounds, 1), _TREES_AT_ONCE // ensembles.n_lanes)
+
+    with engine_on(backend, n_jobs) as engine:
+
+        def explain(model: slice, block: Array) -> Array:
+            leaves = (reader.leaves(engine, model, block, part)[0, ...] for part in rounds)
+            parts = (attribute(engine, steps, leaf, depth, schema.n_columns) for leaf in leaves)
+            return sum(parts, next(parts))
+
+        at_once = min(len(forest), _TREES_AT_ONCE) * schema.n_columns // 4
+        values = reader.in_blocks(engine, rows, max(cells, at_once), explain, row_axis=0)
+    base = backend.send(expected[forest.root].sum(axis=0))
+    if expected.shape[1] == 1 and ensembles.rule not in ("hard", "soft", "label", "score"):
+        values, base = values[..., 0], base[0]
+    return Contributions(values, base, schema.column_names)
+
+
+def _steps(forest: Forest, expected: Floats, column_of_feature: Ints) -> Steps:
+    """With one more node at the end, as `Forest.splits` has."""
+    parents = np.flatnonzero(forest.left >= 0)
+    left = forest.root[forest.tree[parents]] + forest.left[parents]
+    parent = np.arange(len(expected) + 1)
+    parent[left] = parent[left + 1] = parents
+    expected = np.pad(expected, ((0, 1), (0, 0)))
+    shares = None
+    if forest.is_oblique:
+        first_features = np.flatnonzero(np.diff(column_of_feature, prepend=-1))
+        shares = np.zeros((len(parent), len(first_features)))
+        shares[left] = shares[left + 1] = np.add.reduceat(
+            coefficient_shares(forest, parents), first_features, axis=1
+        )
+    column = column_of_feature[np.append(forest.feature, 0)[parent]]
+    return Steps(parent, expected - expected[parent], column, shares)
