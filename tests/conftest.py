@@ -1,0 +1,108 @@
+import os
+from functools import cache
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from arrayboost._runtime import engines
+from arrayboost._runtime.backends import backend_of, present_backends, to_host
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ABSENT = {
+    "numpy": "",
+    "strict": "array-api-strict is not installed",
+    "torch": "PyTorch is not installed",
+    "cuda": "PyTorch finds no CUDA device",
+    "cupy": "CuPy is not installed, or finds no CUDA device",
+}
+
+
+@cache
+def available():
+    found = present_backends()
+    if find_spec("array_api_strict"):
+        import array_api_strict as strict
+
+        strict.set_array_api_strict_flags(
+            api_version="2024.12",
+            boolean_indexing=False,
+            data_dependent_shapes=False,
+            enabled_extensions=(),
+        )
+        found["strict"] = backend_of(strict.empty(0, device=strict.Device("device1")))
+    return found
+
+
+class Place:
+    """A back end as a test uses it."""
+
+    def __init__(self, name):
+        self.name, self.backend = name, available()[name]
+
+    def __call__(self, x, dtype=None):
+        """`x` on this back end. NumPy's copy is read-only, to catch writes to the caller's data."""
+        x = np.array(x, dtype)
+        x.flags.writeable = False
+        return self.backend.send(x)
+
+    def column(self, values):
+        return self(np.reshape(values, (-1, 1)), np.float64)
+
+    def read(self, x):
+        """A result in NumPy, which must have come back in this library and on this device."""
+        assert backend_of(x) is self.backend
+        return to_host(x)
+
+    def engine(self):
+        return engines.engine_on(self.backend, 1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--backend", choices=list(ABSENT), help="test only this one; fail if absent")
+
+
+def pytest_configure(config):
+    name = config.getoption("--backend")
+    if name and name not in available():
+        raise pytest.UsageError(f"--backend {name}: {ABSENT[name]}")
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        only = metafunc.config.getoption("--backend")
+        metafunc.parametrize("backend", [only] if only else list(ABSENT), indirect=True)
+
+
+@pytest.fixture
+def backend(request):
+    if request.param not in available():
+        pytest.skip(ABSENT[request.param])
+    return Place(request.param)
+
+
+@pytest.fixture
+def tile_cells(monkeypatch):
+    """Call this to set the tile size, so that small data takes the paths that large data does."""
+
+    def use(cells):
+        monkeypatch.setattr(engines, "CPU_TILE_CELLS", cells)
+        monkeypatch.setattr(engines, "GPU_TILE_CELLS", cells)
+
+    return use
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")

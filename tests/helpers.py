@@ -1,0 +1,105 @@
+"""Data and comparisons that several test files use."""
+
+import numpy as np
+from numpy.testing import assert_array_equal
+
+from arrayboost import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+    DecisionStump,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ObliqueStump,
+)
+
+XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
+
+
+def smooth(n_rows=120, n_features=4, n_classes=2, seed=0):
+    """No ties, and exact in float32. `n_classes=0` gives a regression target."""
+    generator = np.random.default_rng(seed)
+    X = generator.normal(size=(n_rows, n_features)).astype(np.float32).astype(np.float64)
+    signal = X[:, 0] + X[:, -1] ** 2 + 0.5 * generator.normal(size=n_rows)
+    if not n_classes:
+        return X, signal
+    return X, np.digitize(signal, np.quantile(signal, np.arange(1, n_classes) / n_classes))
+
+
+def messy(n_rows=120, n_classes=2, seed=0):
+    """Repeats, zeros, a constant, gaps and infinities."""
+    X, y = smooth(n_rows, 6, n_classes, seed)
+    generator = np.random.default_rng(seed + 1)
+    X[:, 1] = np.round(X[:, 1] + X[:, 0])
+    X[:, 2] *= X[:, 0] > 0.5
+    X[:, 3] = 7.0
+    X[generator.random(n_rows) < 0.1, 4] = np.inf
+    X[generator.random(n_rows) < 0.1, 4] = -np.inf
+    X[(generator.random(X.shape) < 0.15) & (np.arange(6) % 4 < 2)] = np.nan
+    return X, y
+
+
+def uneven_weights(n_rows, seed=0):
+    return np.random.default_rng(seed).integers(0, 4, n_rows).astype(np.float64)
+
+
+def boosted(learner=None, n_estimators=6, **options):
+    return AdaBoostClassifier(learner, n_estimators=n_estimators, random_state=3, **options)
+
+
+def bagged(learner=None, n_estimators=4, **options):
+    return BaggingClassifier(learner, n_estimators, random_state=3, **options)
+
+
+def tree(max_depth=3, **options):
+    return DecisionTreeClassifier(max_depth=max_depth, **options)
+
+
+# Name: (estimator, number of classes). Between them they take every path through training.
+ENSEMBLES = {
+    "discrete": (boosted(), 2),
+    "samme": (boosted(learning_rate=0.5), 3),
+    "samme-error": (boosted(DecisionStump(criterion="error"), learning_rate=1.5), 3),
+    "real": (boosted(algorithm="real"), 2),
+    "gentle-many": (boosted(algorithm="gentle", n_estimators=4), 3),
+    "random-axis": (boosted(DecisionStump(max_features=1)), 2),
+    "binned": (boosted(DecisionStump(max_bins=5, max_features=3)), 2),
+    "oblique": (boosted(ObliqueStump(n_directions=2), 4), 2),
+    "trees": (boosted(tree(2, criterion="error", max_features=2), 4), 3),
+    "real-trees": (boosted(tree(2, max_bins=8), 3, algorithm="real"), 3),
+    "early": (boosted(None, 12, n_iter_no_change=2, class_weight="balanced"), 2),
+    "r2": (AdaBoostRegressor(n_estimators=3, loss="exponential", random_state=3), 0),
+    "bagged-stumps": (bagged(DecisionStump(), 30, max_features=0.5, oob_score=True), 2),
+    "pasted": (bagged(tree(min_samples_leaf=3), bootstrap=False, max_samples=0.6, voting="soft"), 3),
+    "forest": (bagged(tree(None, max_features=2), bootstrap_features=True), 2),
+    "oblique-forest": (bagged(tree(n_directions=2), 3, max_features=4), 3),
+    "bagged-means": (BaggingRegressor(DecisionTreeRegressor(max_bins=9), 3, random_state=3), 0),
+}
+
+
+def output_of(model, X):
+    """The most detailed thing that the model says."""
+    for method in ("decision_function", "predict_proba", "predict"):
+        if hasattr(model, method):
+            return getattr(model, method)(X)
+    raise AssertionError
+
+
+def assert_identical(actual, expected):
+    """Bit for bit, in everything that was learnt."""
+    ours, theirs = actual._fitted.ensembles, expected._fitted.ensembles
+    assert ours.rule == theirs.rule
+    for name, array in ours.learners.arrays().items():
+        assert array.tobytes() == theirs.learners.arrays()[name].tobytes(), name
+    for name, array in ours.rounds._asdict().items():
+        assert array.tobytes() == getattr(theirs.rounds, name).tobytes(), name
+    for name in ("stop", "centre", "half_spread", "oob_score"):
+        assert_array_equal(getattr(ours.models, name), getattr(theirs.models, name), name)
+    assert_array_equal(getattr(actual, "classes_", ()), getattr(expected, "classes_", ()))
+
+
+def assert_same_splits(actual, expected):
+    ours, theirs = (model._fitted.ensembles.learners for model in (actual, expected))
+    for name in ("left", "feature", "threshold", "missing_right", "direction"):
+        assert_array_equal(getattr(ours, name), getattr(theirs, name), name)

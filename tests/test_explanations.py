@@ -1,0 +1,89 @@
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+import shap
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+
+from arrayboost import AdaBoostRegressor, DecisionStump, DecisionTreeRegressor, ObliqueStump
+
+from .helpers import ENSEMBLES, XOR, bagged, boosted, messy, output_of, smooth, tree, uneven_weights
+
+ADDITIVE = {name: case for name, case in ENSEMBLES.items() if name != "r2"} | {
+    "stump": (DecisionStump(), 2),
+    "tree": (tree(None), 3),
+    "regression-tree": (DecisionTreeRegressor(max_depth=4), 0),
+    "long": (boosted(None, 150), 2),
+}
+
+
+@pytest.mark.parametrize("name", ADDITIVE)
+def test_contributions_add_up_to_the_output(backend, name):
+    model, n_classes = ADDITIVE[name]
+    model, X = clone(model).fit(*messy(n_classes=n_classes)), messy(seed=5)[0]
+    parts, expected = model.contributions(backend(X)), output_of(model, X)
+    values, base = backend.read(parts.values), backend.read(parts.base)
+    assert values.shape == (*X.shape, *expected.shape[1:])
+    assert_allclose(base + values.sum(axis=1), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [(boosted(), 2), (boosted(algorithm="gentle"), 3), (bagged(DecisionStump(), 8, voting="soft", max_features=2), 3)],
+)
+def test_for_stumps_they_are_the_shapley_values(model, n_classes):
+    (X, y), weights = messy(60, n_classes), uneven_weights(60)
+    X = X[:, [0, 1, 5]]
+    model.fit(X, y, weights)
+
+    def expected_output(row, known):
+        rows = np.where(np.isin(np.arange(3), known), row, X)
+        return np.average(output_of(model, rows), axis=0, weights=weights)
+
+    for row, values in zip(X[:6], model.contributions(X[:6]).values, strict=True):
+        shapley = np.zeros_like(values)
+        for order in permutations(range(3)):
+            for place, feature in enumerate(order):
+                shapley[feature] += (expected_output(row, order[: place + 1]) - expected_output(row, order[:place])) / 6
+        assert_allclose(values, shapley, atol=1e-10)
+
+
+def test_a_model_with_no_learners_contributes_nothing():
+    with pytest.warns(UserWarning, match="chance"):
+        parts = boosted().fit(*XOR).contributions(XOR[0])
+    assert (parts.values.shape, parts.values.any(), parts.base) == ((4, 2), False, 0)
+
+
+@pytest.mark.parametrize("name", [name for name in ADDITIVE if "oblique" not in name])
+def test_shap_reads_the_model(name):
+    model, n_classes = ADDITIVE[name]
+    X, y = messy(n_classes=n_classes)
+    model = clone(model).fit(X, y)
+    forest = model._fitted.ensembles.learners
+    on_thresholds = np.tile(forest.threshold[forest.left >= 0][:30, None], X.shape[1])
+    X = np.vstack([X, on_thresholds])
+    explainer = shap.TreeExplainer(model.to_shap())
+    values = explainer.shap_values(X)
+    assert_allclose(explainer.expected_value + values.sum(axis=1), output_of(model, X), atol=1e-9)
+    if forest.depth == 1:
+        assert_allclose(values, model.contributions(X).values, atol=1e-9)
+
+
+@pytest.mark.parametrize(("model", "message"), [(AdaBoostRegressor(n_estimators=2), "weighted median"), (boosted(LogisticRegression()), "outside learner")])
+def test_what_is_not_additive_is_refused(model, message):
+    X, y = smooth()
+    model.fit(X, y)
+    for explain in (lambda: model.contributions(X), model.to_shap):
+        with pytest.raises(ValueError, match=message):
+            explain()
+
+
+def test_what_shap_cannot_hold_is_refused():
+    X, y = smooth()
+    with pytest.raises(ValueError, match="oblique"):
+        boosted(ObliqueStump()).fit(X, y).to_shap()
+    with pytest.raises(ValueError, match="'side' holds category"):
+        boosted().fit(pd.DataFrame({"side": np.where(X[:, 0] > 0, "up", "down")}), y).to_shap()

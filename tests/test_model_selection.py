@@ -1,0 +1,144 @@
+"""Each function against scikit-learn's own."""
+
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import model_selection as theirs
+from sklearn.base import clone
+from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from arrayboost import AdaBoostRegressor, BaggingRegressor, DecisionStump, ObliqueStump
+from arrayboost import model_selection as ours
+from arrayboost._estimators.base import Estimator
+from arrayboost._selection import trials
+
+from .helpers import assert_identical, bagged, boosted, messy, smooth, tree, uneven_weights
+
+SHUFFLED = ShuffleSplit(3, random_state=0)
+
+
+@pytest.fixture
+def single_fits(monkeypatch):
+    """Grows with every fit that is not part of a batch."""
+    calls, fit = [], Estimator._fit
+    monkeypatch.setattr(Estimator, "_fit", lambda *args: calls.append(1) or fit(*args))
+    return calls
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_signatures(name):
+    def defaults(module):
+        parameters = inspect.signature(getattr(module, name)).parameters.values()
+        return [(parameter.name, parameter.kind, repr(parameter.default)) for parameter in parameters]
+
+    assert defaults(ours) == defaults(theirs)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "is_batched"),
+    [
+        (boosted(), {}, True),
+        (boosted(DecisionStump(max_bins=6), class_weight="balanced"), {"cv": SHUFFLED, "scoring": "roc_auc"}, True),
+        (boosted(ObliqueStump(), 3), {"cv": GroupKFold(3), "groups": np.arange(120) % 7}, True),
+        (boosted(n_iter_no_change=2), {"cv": 3, "params": {"sample_weight": uneven_weights(120)}}, True),
+        (bagged(tree()), {"cv": KFold(3, shuffle=True, random_state=0), "scoring": "f1"}, True),
+        (AdaBoostRegressor(n_estimators=2), {"cv": 2}, True),
+        (bagged(tree()), {"cv": SHUFFLED}, False),
+        (boosted(LogisticRegression(), 2), {"cv": 2}, False),
+    ],
+)
+def test_cross_val_score(backend, single_fits, model, options, is_batched):
+    X, y = smooth(n_classes=2 * hasattr(model, "class_weight"))
+    scores = ours.cross_val_score(model, backend(X), backend(y), **options)
+    assert bool(single_fits) != is_batched
+    assert_array_equal(scores, theirs.cross_val_score(model, X, y, **options))
+
+
+def test_an_iterator_of_splits_a_pipeline_and_small_batches(monkeypatch):
+    monkeypatch.setattr(trials, "_MOST_CELLS", 250)
+    X, y = smooth()
+    for model in boosted(), bagged(), make_pipeline(StandardScaler(), boosted()):
+        expected = theirs.cross_val_score(model, X, y, cv=SHUFFLED)
+        assert_array_equal(ours.cross_val_score(model, X, y, cv=SHUFFLED.split(X)), expected)
+
+
+def test_each_fold_of_a_frame_has_its_own_levels():
+    X, y = smooth(300)
+    frame = pd.DataFrame({"x": X[:, 0], "few": (X[:, 3] ** 2).round().astype(str), "many": X[:, 3].round(2).astype(str)})
+    for scoring in None, "neg_log_loss":
+        scores = [module.cross_val_score(boosted(), frame, y, scoring=scoring) for module in (ours, theirs)]
+        assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": np.arange(60) % 4, "cv": GroupKFold(2), "scoring": "f1", "random_state": 7}])
+def test_permutation_test_score(backend, single_fits, options):
+    X, y = messy(60)
+    found = ours.permutation_test_score(boosted(), backend(X), backend(y), n_permutations=6, **options)
+    assert not single_fits
+    for value, expected in zip(found, theirs.permutation_test_score(boosted(), X, y, n_permutations=6, **options), strict=True):
+        assert_array_equal(value, expected)
+
+
+def assert_same_search(search, expected):
+    assert list(search.cv_results_) == list(expected.cv_results_)
+    for key, column in expected.cv_results_.items():
+        if key.startswith("param"):
+            assert repr(list(search.cv_results_[key])) == repr(list(column))
+        elif not key.endswith("_time"):
+            assert_allclose(search.cv_results_[key], column, rtol=1e-12, atol=1e-15, err_msg=key)
+    for name in ("best_index_", "best_score_", "n_splits_", "multimetric_"):
+        assert getattr(search, name, None) == pytest.approx(getattr(expected, name, None))
+    assert hasattr(search, "best_estimator_") == hasattr(expected, "best_estimator_")
+
+
+@pytest.mark.parametrize(
+    ("model", "grid", "options"),
+    [
+        (boosted(), {"learning_rate": [0.3, 1], "n_estimators": [2, 5, 8]}, {"return_train_score": True}),
+        (boosted(), [{"algorithm": ["real"]}, {"estimator": [tree(2)], "estimator__max_depth": [1, 2]}], {"scoring": ["accuracy", "roc_auc"], "refit": "roc_auc"}),
+        (boosted(n_iter_no_change=3), {"n_estimators": [1, 3, 12]}, {"refit": lambda results: 1}),
+        (bagged(tree()), {"n_estimators": [1, 4], "voting": ["hard", "soft"]}, {"scoring": {"a": "f1"}, "refit": False}),
+        (BaggingRegressor(random_state=np.random.RandomState(0)), {"n_estimators": [1, 2]}, {"scoring": "neg_max_error"}),
+    ],
+)
+def test_grid_search(backend, single_fits, model, grid, options):
+    X, y = messy(60, 2 * hasattr(model, "class_weight"))
+    search = ours.GridSearchCV(model, grid, cv=3, **options).fit(backend(X), backend(y))
+    assert len(single_fits) == bool(search.refit)
+    expected = theirs.GridSearchCV(model, grid, cv=3, **options).fit(X, y)
+    assert_same_search(search, expected)
+    if search.refit:
+        assert_identical(search.best_estimator_, expected.best_estimator_)
+        assert_array_equal(backend.read(search.predict(backend(X))), expected.predict(X))
+        assert search.score(backend(X), backend(y)) == expected.score(X, y)
+    assert clone(search).cv == 3
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
+def test_grid_search_weighs_the_scores_too(single_fits, scoring):
+    (X, y), weights = smooth(), uneven_weights(120)
+    searches = (module.GridSearchCV(boosted(), {"n_estimators": [2, 4]}, scoring=scoring).fit(X, y, sample_weight=weights) for module in (ours, theirs))
+    assert_same_search(*searches)
+    assert len(single_fits) == 1 + 11
+
+
+def test_every_n_estimators_comes_from_one_fit(monkeypatch):
+    fitted, fit_variants = [], trials.fit_variants
+    monkeypatch.setattr(trials, "fit_variants", lambda variants, *rest: fitted.append(variants) or fit_variants(variants, *rest))
+    ours.GridSearchCV(boosted(), {"learning_rate": [0.5, 1], "n_estimators": [3, 9, 6]}, cv=2).fit(*smooth())
+    assert [variants.per_model.n_estimators.tolist() for variants in fitted] == [[9] * 4]
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+def test_a_bad_candidate_gets_the_error_score():
+    with pytest.warns(FitFailedWarning, match="learning_rate must be"):
+        search = ours.GridSearchCV(boosted(), {"learning_rate": [-1, 1]}, cv=2).fit(*smooth())
+    assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [True, False]
+    assert search.best_params_ == {"learning_rate": 1}

@@ -1,0 +1,78 @@
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+
+from arrayboost import AdaBoostRegressor, DecisionStump, DecisionTreeRegressor, ObliqueStump
+
+from .helpers import ENSEMBLES, bagged, boosted, messy, smooth, tree
+
+EXPORTABLE = {name: case for name, case in ENSEMBLES.items() if "oblique" not in name} | {
+    "stump": (DecisionStump(), 2),
+    "tree": (tree(None), 3),
+    "regression-tree": (DecisionTreeRegressor(), 0),
+    "long-median": (AdaBoostRegressor(n_estimators=12), 0),
+    "one-class": (boosted(), 1),
+    "one-class-bags": (bagged(), 1),
+}
+
+
+def run(model, X):
+    exported = model.to_onnx(X.dtype.name)
+    onnx.checker.check_model(exported, full_check=True)
+    session = onnxruntime.InferenceSession(exported.SerializeToString(), providers=["CPUExecutionProvider"])
+    return dict(zip([output.name for output in session.get_outputs()], session.run(None, {"X": X}), strict=True))
+
+
+def awkward_rows(model, X, dtype):
+    """The rows, then each threshold and its neighbours in turn in every column, then NaN."""
+    thresholds = np.unique(model._fitted.ensembles.learners.threshold).astype(dtype)
+    near = np.concatenate([thresholds, *(np.nextafter(thresholds, dtype(side)) for side in (-np.inf, np.inf))])
+    mixed = np.random.default_rng(0).choice(near, (500, X.shape[1]))
+    return np.vstack([X, np.tile(near[:, None], X.shape[1]), mixed]).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", EXPORTABLE)
+def test_onnx_runtime_agrees(name, dtype):
+    model, n_classes = EXPORTABLE[name]
+    X, y = messy(n_classes=n_classes)
+    model = clone(model).fit(X / 3, y)
+    X = awkward_rows(model, X / 3, dtype)
+    found, tolerance = run(model, X), 1e-6 if dtype is np.float32 else 1e-12
+    assert list(found) == (["label", "probabilities"] if n_classes else ["prediction"])
+    if n_classes:
+        assert_array_equal(found["label"], model.predict(X), strict=True)
+        assert_allclose(found["probabilities"], model.predict_proba(X), atol=tolerance)
+    else:
+        assert_allclose(found["prediction"], model.predict(X), rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("labels", [["<b>é</b>", "a,b\n"], [False, True], [-1.0, 1.0]])
+def test_labels_keep_their_values(labels):
+    X, y = smooth()
+    model = boosted().fit(X, np.array(labels)[y])
+    assert run(model, X)["label"].tolist() == model.predict(X).tolist()
+
+
+def test_thresholds_beyond_float32():
+    model = tree().fit([[-1e300], [-1e200], [0], [1e-60], [1e300]], range(5))
+    X = np.array([[-np.inf], [-3e38], [0], [1e-45], [3e38], [np.inf]], np.float32)
+    assert_array_equal(run(model, X)["label"], model.predict(X))
+
+
+def test_what_cannot_be_exported_is_refused():
+    X, y = smooth()
+    for model, message in [
+        (boosted(ObliqueStump()).fit(X, y), "oblique"),
+        (boosted(LogisticRegression()).fit(X, y), "outside"),
+        (boosted().fit(pd.DataFrame({"side": np.where(X[:, 0] > 0, "up", "down")}), y), "'side' holds category"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.to_onnx()
+    with pytest.raises(ValueError, match="dtype"):
+        boosted().fit(X, y).to_onnx("float16")
