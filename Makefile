@@ -1,0 +1,36 @@
+# Each target makes the virtual environment and installs what it needs.
+PYTHON ?= python3
+VENV ?= .venv
+TORCH = torch==2.13.0
+INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint benchmark
+
+demo: $(VENV)/has-core
+	$(VENV)/bin/python -m arrayboost
+
+test: $(VENV)/has-test
+	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/has-lint
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+benchmark: $(VENV)/has-bench
+	$(VENV)/bin/python -m benchmarks $(ARGS)
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-core: pyproject.toml | $(VENV)/bin/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/has-test $(VENV)/has-bench: $(VENV)/has-%: pyproject.toml | $(VENV)/bin/python
+	$(INSTALL) $(TORCH) --editable '.[$*]'
+	@touch $@
+
+$(VENV)/has-lint: pyproject.toml | $(VENV)/bin/python
+	$(INSTALL) --editable '.[lint,plot,onnx]'
+	@touch $@
