@@ -46,13 +46,11 @@ class Criterion(ABC):
         return best > 0
 
     def basis(self, engine: Engine, labels: Array) -> Array:
-        """[channel, ...] int8: what a row's weight is multiplied by in each channel."""
-        xp = engine.xp
-        ones = engine.full(labels.shape, 1, xp.int8)
+        """[channel, ...] int8: what a row's weight is multiplied by in the channels after 0."""
         if self.n_classes == 2:
-            return xp.stack([ones, engine.flags(labels == 1) * 2 - 1])
-        classes = xp.reshape(engine.arange(self.n_classes), (-1,) + (1,) * labels.ndim)
-        return xp.concat([ones[None, ...], engine.flags(labels[None, ...] == classes)])
+            return engine.flags(labels[None, ...] == 1) * 2 - 1
+        classes = engine.xp.reshape(engine.arange(self.n_classes), (-1,) + (1,) * labels.ndim)
+        return engine.flags(labels[None, ...] == classes)
 
     def class_shares(self, engine: Engine, sums: Array) -> Array:
         """[node, class] from [channel, node] sums. An empty node has none of any class."""

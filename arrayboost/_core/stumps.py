@@ -12,7 +12,8 @@ from .engine import Array, Engine
 from .learner import Nodes, Settings, Splits, Task, Verdicts, leaf_scores, right_is_heavier
 from .sampling import choose, feature_mask
 from .scan import Scan
-from .stump_search import StumpSearch, live_window
+from .stump_search import StumpSearch
+from .windows import live_window
 
 
 class Stumps(NamedTuple):
@@ -30,7 +31,7 @@ class StumpLearner:
     settings: Settings
     task: Task
     search: StumpSearch
-    basis: Array  # [channel, member, row] int8
+    basis: Array  # [channel, member, row] int8, for the channels after the weight
     allowed: Array | None  # [member, feature] int8: those that it may split; None is all
     saw_missing: Array  # [member, feature] bool
     first_column: Array  # [member] int64
@@ -49,8 +50,8 @@ class StumpLearner:
         column = first_column[:, None] + engine.arange(n_features)[None, :]
 
         window = None if bool(xp.all(task.live)) else live_window(engine, columns, task.live)
-        lowest = _code_at(engine, columns, column, window.first if window else 0)
-        highest = _code_at(engine, columns, column, window.last if window else n_rows - 1)
+        lowest = columns.code_at(engine, column, window.first if window else 0)
+        highest = columns.code_at(engine, column, window.last if window else n_rows - 1)
         first_label = take_per_column(engine, task.target, engine.first(task.live)[:, None])
         impure = xp.any((task.target != first_label) & task.live, axis=1, keepdims=True)
         allowed = (lowest != highest) & impure
@@ -60,7 +61,7 @@ class StumpLearner:
             engine,
             settings,
             task,
-            StumpSearch(engine, columns, scan, settings.criterion, window),
+            StumpSearch.prepare(engine, columns, scan, settings.criterion, window),
             basis=settings.criterion.basis(engine, task.target),
             allowed=engine.flags(allowed) if settings.is_random or not xp.all(allowed) else None,
             saw_missing=lowest == MISSING,
@@ -77,8 +78,8 @@ class StumpLearner:
         if settings.max_features is not None and allowed is not None:
             allowed = engine.flags(choose(engine, key, allowed > 0, settings.max_features))
 
-        channels = self.basis * weights
-        total = xp.sum(channels, axis=2)
+        channels = [weights[None, ...], self.basis * weights]
+        total = xp.concat([xp.sum(x, axis=2) for x in channels])
         cut = self.search.best_cut(channels, total, allowed, settings.max_features == 1)
         splits = settings.criterion.accepts(engine, cut.best, total)
         column = self.first_column + cut.feature
@@ -86,7 +87,7 @@ class StumpLearner:
         missing_right = self.never if cut.missing_right is None else cut.missing_right & splits
 
         side = self._sides(column, position, missing_right)
-        right = xp.sum(channels * side, axis=2, keepdims=True)
+        right = xp.concat([xp.sum(x * side, axis=2, keepdims=True) for x in channels])
         sums = xp.concat([total[..., None] - right, right], axis=2)
         leaf = side if n_members == 1 else side + self.first_leaf
         verdicts = Verdicts(leaf, self._outputs(sums), self.leaf_member)
@@ -147,7 +148,7 @@ class StumpLearner:
         """[stump, row] int64: 1 for the live rows that go right, 0 for those that go left."""
         engine, columns = self.engine, self.search.columns
         code = engine.xp.take(columns.code, column, axis=0)
-        goes_right = code > _code_at(engine, columns, column, position)[:, None]
+        goes_right = code > columns.code_at(engine, column, position)[:, None]
         if columns.has_missing:
             goes_right = goes_right | ((code == MISSING) & missing_right[:, None])
         return engine.ints(goes_right)
@@ -192,7 +193,7 @@ class StumpLearner:
 
         code = xp.take(columns.code, column, axis=0)
         if self.search.window is None:
-            past = code > _code_at(engine, columns, column, position)[:, None]
+            past = code > columns.code_at(engine, column, position)[:, None]
         else:  # rows outside a bag may lie between the two values, so only the threshold can tell
             cells = first_cell[:, None] + engine.arange(n_rows)[None, :] * n_features
             past = engine.floats(engine.lookup(columns.X, cells)) >= threshold[:, None]
@@ -204,9 +205,3 @@ class StumpLearner:
         if columns.has_missing:
             missing_weight = xp.sum(weights * engine.flags(code == MISSING), axis=1)
         return threshold, xp.stack([past_weight, missing_weight], axis=1)
-
-
-def _code_at(engine: Engine, columns: Columns, column: Array, position: Array | int) -> Array:
-    n_rows = columns.code.shape[1]
-    row = engine.lookup(columns.order, column * (n_rows + 1) + position)
-    return engine.lookup(columns.code, column * n_rows + row)

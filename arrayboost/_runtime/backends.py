@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import array_api_compat as compat
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 
 from .._core.elementary import POWERS_OF_TWO
 from .._core.engine import Array, Namespace
+from .namespaces import cupy_namespace, numpy_namespace, torch_namespace
 
 _T = TypeVar("_T")
 
@@ -79,7 +79,7 @@ class Backend:
             yield
 
 
-HOST = Backend("numpy", np, "cpu", on_gpu=False)
+HOST = Backend("numpy", numpy_namespace(), "cpu", on_gpu=False)
 
 
 def backend_of(x: object) -> Backend:
@@ -161,10 +161,10 @@ def map_arrays(function: Callable[[Array], Array], value: _T) -> _T:
 def _backend(library: str, device: Any) -> Backend:
     if library == "cupy":
         return Backend(
-            library, _cupy_namespace(), import_module("cupy").cuda.Device(device), on_gpu=True
+            library, cupy_namespace(), import_module("cupy").cuda.Device(device), on_gpu=True
         )
     if library == "torch":
-        backend = Backend(library, _torch_namespace(), device, on_gpu=device.type == "cuda")
+        backend = Backend(library, torch_namespace(), device, on_gpu=device.type == "cuda")
     else:
         backend = Backend(library, import_module("array_api_strict"), device, on_gpu=False)
     if not {"float64", "int64"} <= set(backend.xp.__array_namespace_info__().dtypes(device=device)):
@@ -173,36 +173,3 @@ def _backend(library: str, device: Any) -> Backend:
             "move the data to the CPU."
         )
     return backend
-
-
-def _torch_namespace() -> Namespace:
-    """PyTorch's standard namespace, less the three passes that `take` spends on negative indices.
-
-    The core has no negative indices.
-    """
-    standard = import_module("array_api_compat.torch")
-
-    def take(x: Array, indices: Array, /, *, axis: int) -> Array:
-        return x.index_select(axis, indices)
-
-    return SimpleNamespace(**{**vars(standard), "take": take})
-
-
-def _cupy_namespace() -> Namespace:
-    """CuPy's standard namespace, joining at most eight arrays in one call.
-
-    For more it sends a table of their addresses from the host, which a CUDA graph cannot replay.
-    """
-    standard = import_module("array_api_compat.cupy")
-
-    def concat(arrays: list[Array], /, *, axis: int = 0) -> Array:
-        while len(arrays) > 8:
-            arrays = [
-                standard.concat(arrays[i : i + 8], axis=axis) for i in range(0, len(arrays), 8)
-            ]
-        return standard.concat(arrays, axis=axis)
-
-    def stack(arrays: list[Array], /, *, axis: int = 0) -> Array:
-        return concat([standard.expand_dims(x, axis=axis) for x in arrays], axis=axis)
-
-    return SimpleNamespace(**{**vars(standard), "concat": concat, "stack": stack})

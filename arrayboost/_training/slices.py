@@ -79,14 +79,14 @@ def map_slices(
         scales = prepared.scales and Scales(*(to_host(x)[source] for x in prepared.scales))
         if prepared.X.shape[0] > 1:
             prepared = _for_members(job, prepared, np.repeat(source, lanes))
-            prepared = _with_scan(engine, settings, prepared, 1)
+            prepared = _with_scan(job, settings, prepared, 1)
         return work(Slice(engine, settings, part, models, prepared, scales))
 
     def run_models(models: slice) -> list[_Result]:
         start, stop = np.searchsorted(owner, [models.start, models.stop]).tolist()
         prepared = _prepare(job, settings, np.arange(models.start, models.stop))
         if prepared.X.shape[0] == 1:
-            prepared = _with_scan(engine, settings, prepared, min(size, stop - start) * lanes)
+            prepared = _with_scan(job, settings, prepared, min(size, stop - start) * lanes)
         parts = [slice(start + part.start, start + part.stop) for part in spans(stop - start, size)]
         return _map(job, lambda part: run(part, prepared, models.start), parts, size * cells)
 
@@ -149,8 +149,10 @@ def _for_members(job: Job, prepared: Prepared, source: Ints) -> Prepared:
     return Prepared(columns.X, columns)
 
 
-def _with_scan(engine: Engine, settings: Settings, prepared: Prepared, n_members: int) -> Prepared:
+def _with_scan(job: Job, settings: Settings, prepared: Prepared, n_members: int) -> Prepared:
     if not settings.is_axis_stump or prepared.columns is None:
         return prepared
-    n_scanned = settings.criterion.n_channels - settings.criterion.first_channel
-    return replace(prepared, scan=plan_scan(engine, prepared.columns, n_members * n_scanned))
+    same_classes = job.n_classes == 2 and len(job.target) == 1 and prepared.X.shape[0] == 1
+    labels = job.backend.send(job.target[0]) if same_classes else None
+    scan = plan_scan(job.engine, prepared.columns, settings.criterion, n_members, labels)
+    return replace(prepared, scan=scan)

@@ -1,0 +1,67 @@
+"""Each library's array API namespace, with the same functions at less cost.
+
+The core has no negative indices and no array subclasses, so the checks for them can go.
+"""
+
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from .._core.engine import Array, Namespace
+
+
+def numpy_namespace() -> Namespace:
+    """NumPy's, without the Python wrappers that take longer than a small array's arithmetic."""
+
+    def take(x: Array, indices: Array, /, *, axis: int) -> Array:
+        return x.take(indices, axis, None, "clip")  # up to twice as fast as the default mode
+
+    def reduction(ufunc: np.ufunc) -> Any:
+        return lambda x, /, *, axis=None, keepdims=False: ufunc.reduce(x, axis, None, None, keepdims)
+
+    return _with(
+        np,
+        take=take,
+        sum=reduction(np.add),
+        max=reduction(np.maximum),
+        min=reduction(np.minimum),
+        cumulative_sum=lambda x, /, *, axis=0: np.add.accumulate(x, axis),
+        argmax=lambda x, /, *, axis=None, keepdims=False: x.argmax(axis, keepdims=keepdims),
+        astype=lambda x, dtype, /, *, copy=True: x.astype(dtype, copy=copy),
+        reshape=lambda x, /, shape: x.reshape(shape),
+        matrix_transpose=lambda x, /: x.mT,
+    )
+
+
+def torch_namespace() -> Namespace:
+    """PyTorch's, less the three passes that `take` spends on negative indices."""
+
+    def take(x: Array, indices: Array, /, *, axis: int) -> Array:
+        return x.index_select(axis, indices)
+
+    return _with(import_module("array_api_compat.torch"), take=take)
+
+
+def cupy_namespace() -> Namespace:
+    """CuPy's, joining at most eight arrays in one call.
+
+    For more it sends a table of their addresses from the host, which a CUDA graph cannot replay.
+    """
+    standard = import_module("array_api_compat.cupy")
+
+    def concat(arrays: list[Array], /, *, axis: int = 0) -> Array:
+        while len(arrays) > 8:
+            groups = (arrays[start : start + 8] for start in range(0, len(arrays), 8))
+            arrays = [standard.concat(group, axis=axis) for group in groups]
+        return standard.concat(arrays, axis=axis)
+
+    def stack(arrays: list[Array], /, *, axis: int = 0) -> Array:
+        return concat([standard.expand_dims(x, axis=axis) for x in arrays], axis=axis)
+
+    return _with(standard, concat=concat, stack=stack)
+
+
+def _with(standard: Namespace, **functions: Any) -> Namespace:
+    return SimpleNamespace(**(vars(standard) | functions))
