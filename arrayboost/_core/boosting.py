@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from .elementary import exp, log
@@ -63,11 +64,9 @@ class Rule(ABC):
         right = 1.0 - error
         return error / (right if self.n_classes <= 2 else right * (self.n_classes - 1))
 
-    def _mean(self, parts: Array, fixed: Array) -> Array:
-        xp, floats = self.engine.xp, self.engine.floats
-        return floats(xp.sum(parts, axis=1, keepdims=True)) / floats(
-            xp.sum(fixed, axis=1, keepdims=True)
-        )
+    def _share(self, part: Array, fixed: Array) -> Array:
+        engine = self.engine
+        return engine.floats(part) / engine.floats(engine.xp.sum(fixed, axis=1, keepdims=True))
 
 
 class Discrete(Rule):
@@ -77,28 +76,47 @@ class Discrete(Rule):
         self, weights: Array, fixed: Array, verdicts: Verdicts, rate: Rate
     ) -> tuple[Array, Outcome]:
         engine, xp = self.engine, self.engine.xp
-        wrong = engine.ints(engine.lookup(verdicts.output, verdicts.leaf) != self.target)
+
+        def is_wrong(leaf: Array, target: Array) -> Array:
+            return engine.flags(engine.lookup(verdicts.output, engine.ints(leaf)) != target)
+
+        wrong = engine.by_rows(is_wrong, verdicts.leaf, self.target)
         total = engine.floats(xp.sum(fixed, axis=1, keepdims=True))
-        error = engine.floats(xp.sum(fixed * wrong, axis=1, keepdims=True)) / total
+        error = engine.floats(engine.flagged_sum(fixed, wrong)) / total
 
         # Right rows are multiplied by exp(-vote), and then all by what brings the sum to TOTAL.
         useful = self.is_useful(error)
-        shrink = self._odds_against(xp.where(useful, error, 0.5))
+        shrink = self._odds_against(xp.where(useful, error, self._even))
         if not rate.all_one:
             shrink = xp.where(
                 rate.value == 1.0, shrink, exp(engine, rate.value * log(engine, shrink))
             )
-        shrink = xp.where(useful, shrink, 1.0)
-        new_total = (error + (1.0 - error) * shrink) * total * (1 / TOTAL)
-        factors = xp.concat([shrink, xp.ones_like(shrink)], axis=1) / new_total
-        if fixed.shape[0] > 1:
-            wrong = wrong + 2 * engine.arange(fixed.shape[0])[:, None]
-        weights = xp.maximum(weights * engine.lookup(factors, wrong), self.live.floor)
+        if self.n_classes > 2:  # with two, even odds have already come to 1
+            shrink = xp.where(useful, shrink, self._one)
+        new_total = (error + (self._one - error) * shrink) * total * (1 / TOTAL)
+        factors = xp.concat([shrink, self._one], axis=1) / new_total
 
+        def reweigh(weights: Array, wrong: Array, floor: Array) -> Array:
+            case = engine.ints(wrong) if weights.shape[0] == 1 else wrong + self._first_case
+            return xp.maximum(weights * engine.lookup(factors, case), floor)
+
+        weights = engine.by_rows(reweigh, weights, wrong, self.live.floor)
         if rate.any_above_one:
             # Weights too small for fixed point may now be all there is, so measure their sum anew.
             weights = xp.where(rate.value > 1.0, normalise(engine, weights, self.live)[0], weights)
         return weights, Outcome(error, None)
+
+    @cached_property
+    def _one(self) -> Array:
+        return self.engine.xp.ones_like(self.live.headroom)
+
+    @cached_property
+    def _even(self) -> Array:
+        return self._one * 0.5
+
+    @cached_property
+    def _first_case(self) -> Array:
+        return 2 * self.engine.arange(self.target.shape[0])[:, None]
 
 
 class Additive(Rule):
@@ -111,9 +129,9 @@ class Additive(Rule):
         score = xp.stack(
             [verdicts.output, -verdicts.output], axis=1
         )  # -y * score, by leaf and label
-        case = 2 * verdicts.leaf + self.target
+        case = engine.ints(2 * verdicts.leaf + self.target)
         wrong = engine.flags(xp.stack([verdicts.output > 0.0, verdicts.output <= 0.0], axis=1))
-        error = self._mean(fixed * engine.lookup(wrong, case), fixed)
+        error = self._share(engine.flagged_sum(fixed, engine.lookup(wrong, case)), fixed)
 
         exponent = score * engine.lookup(rate.value, verdicts.member)[:, None]
         exponent = xp.where(exponent > _LARGEST_EXPONENT, _LARGEST_EXPONENT, exponent)
@@ -144,7 +162,8 @@ class Drucker(Rule):
             loss = loss * loss
         elif self.loss == "exponential":
             loss = 1.0 - exp(engine, -loss)
-        error = self._mean(to_fixed(engine, engine.floats(fixed) * loss), fixed)
+        lost = to_fixed(engine, engine.floats(fixed) * loss)
+        error = self._share(xp.sum(lost, axis=1, keepdims=True), fixed)
 
         # The row with the largest loss keeps its weight, so they cannot all underflow.
         lead = xp.max(loss, axis=1, keepdims=True) - loss

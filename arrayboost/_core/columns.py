@@ -88,7 +88,9 @@ def for_column_tiles(engine: Engine, X: Array, work: Callable[[slice, Array, Arr
 
 def take_per_column(engine: Engine, table: Array, index: Array) -> Array:
     """`take_along_axis(table, index, axis=1)`, as one flat gather."""
-    return engine.lookup(table, index + (engine.arange(table.shape[0]) * table.shape[1])[:, None])
+    if table.shape[0] > 1:
+        index = index + (engine.arange(table.shape[0]) * table.shape[1])[:, None]
+    return engine.lookup(table, index)
 
 
 def rank_codes(engine: Engine, values: Array) -> Array:
@@ -161,7 +163,9 @@ def _bin(engine: Engine, values: Array, weights: Array, max_bins: int) -> tuple[
     present = engine.flags(ranks != MISSING)
     steps = engine.floats(engine.arange(max_bins))[None, 1:]
     shares = steps / xp.full_like(steps, max_bins)
-    ends = reach(engine, take_per_column(engine, weights, rows) * present, shares, slack=-1)
+    if not bool(xp.all(weights == weights[:, :1])):
+        weights = take_per_column(engine, weights, rows)
+    ends = reach(engine, weights * present, shares, slack=-1)
     # A value's bin is the number of bins that end below it. One search serves all the columns.
     column = engine.arange(n_columns)[:, None]
     last_ranks = take_per_column(engine, ranks, ends) + column * (n_rows + 1)

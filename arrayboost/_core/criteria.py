@@ -37,20 +37,27 @@ class Criterion(ABC):
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
         """Higher is better. `left` yields the sums left of each cut, from `first_channel` on."""
 
-    def tolerance(self, total: Array) -> Array | float:
+    def peak(self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]) -> Array:
+        """The best score along the last axis of [channel, ..., cut] sums, where `keep` is 1."""
+        scores = self.score(engine, engine.xp.unstack(left), constants)
+        return engine.xp.max(scores if keep is None else masked(engine, scores, keep), axis=-1)
+
+    def tolerance(self, total: Array) -> Array:
         """How far below the best score a cut is still tied with it."""
         return total[0, ...] >> TIE_BITS
 
-    def accepts(self, engine: Engine, best: Array, total: Array) -> Array:
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], tolerance: Array) -> Array:
         """Whether to split an impure node whose best cut has this score."""
         return best > 0
 
     def basis(self, engine: Engine, labels: Array) -> Array:
-        """[channel, ...] int8: what a row's weight is multiplied by in the channels after 0."""
+        """[channel, ...] int8: what a row's weight is multiplied by in each channel."""
+        xp = engine.xp
+        ones = engine.full(labels.shape, 1, xp.int8)
         if self.n_classes == 2:
-            return engine.flags(labels[None, ...] == 1) * 2 - 1
-        classes = engine.xp.reshape(engine.arange(self.n_classes), (-1,) + (1,) * labels.ndim)
-        return engine.flags(labels[None, ...] == classes)
+            return xp.stack([ones, engine.flags(labels == 1) * 2 - 1])
+        classes = xp.reshape(engine.arange(self.n_classes), (-1,) + (1,) * labels.ndim)
+        return xp.concat([ones[None, ...], engine.flags(labels[None, ...] == classes)])
 
     def class_shares(self, engine: Engine, sums: Array) -> Array:
         """[node, class] from [channel, node] sums. An empty node has none of any class."""
@@ -69,7 +76,7 @@ class Criterion(ABC):
         bar = engine.xp.max(sums[1:, ...], axis=0) - tolerance
         return engine.xp.argmax(engine.flags(sums[1:, ...] >= bar), axis=0)
 
-    def stump_labels(self, engine: Engine, sides: Array) -> Array:
+    def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
         """[member, side] labels from [channel, member, side] sums."""
         return self.majority(engine, sides)
 
@@ -108,13 +115,20 @@ class Edge(Criterion):
         (signed,), (half,) = left, constants
         return engine.xp.abs(signed - half) + _INTEGER_BASE
 
-    def accepts(self, engine: Engine, best: Array, total: Array) -> Array:
-        constant = engine.xp.abs(total[1, ...] >> 1) + _INTEGER_BASE
-        return best + self.tolerance(total) >= constant
+    def peak(self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]) -> Array:
+        """From the extremes alone. With no cut at all, it is the least that a cut could score."""
+        xp, signed, (half,) = engine.xp, left[0, ...], constants
+        if keep is not None:
+            signed = xp.where(xp.astype(keep, xp.bool, copy=False), signed, half)
+        half = half[..., 0]
+        lead = xp.maximum(xp.max(signed, axis=-1) - half, half - xp.min(signed, axis=-1))
+        return lead + _INTEGER_BASE
 
-    def stump_labels(self, engine: Engine, sides: Array) -> Array:
-        lead = sides[1, :, :1] - sides[1, :, 1:]
-        left = lead > (sides[0, :, :1] + sides[0, :, 1:]) >> TIE_BITS
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], tolerance: Array) -> Array:
+        return best + tolerance >= engine.xp.abs(constants[0]) + _INTEGER_BASE
+
+    def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
+        left = sides[1, :, :1] - sides[1, :, 1:] > tolerance[:, None]
         return engine.flags(engine.xp.concat([left, ~left], axis=1))
 
 
@@ -139,7 +153,7 @@ class Variance(Criterion):
         # The small term alters no true cut, and saves those with an empty side from 0 / 0.
         return spread / (weight * (node_weight - weight) + 2.0**-60) + 1.0
 
-    def tolerance(self, total: Array) -> float:
+    def tolerance(self, total: Array) -> Array:
         # With targets of -1 and 1, the squared error is twice the Gini impurity.
         return 2.0**-TIE_BITS * (2 if self.n_classes == 2 else 1)
 

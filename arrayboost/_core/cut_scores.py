@@ -39,7 +39,7 @@ def valid_cuts(
     return [keep, keep * engine.flags(tile.position >= present)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scorer:
     """Scores are [lane, column, cut]. With `end_to_end`, a tile's columns count on from member to
     member, and there is one lane.
@@ -49,21 +49,36 @@ class Scorer:
     columns: Columns
     criterion: Criterion
     window: Window | None
-    channels: list[Array]  # [channel, member, row] for channel 0, and for the rest
+    channels: Array  # [channel, member, row]
     total: Array  # [channel, member]
     constants: list[Array]  # [member] each
-    tolerance: Array | float
+    tolerance: Array  # [member], or one number
 
     @cached_property
     def table(self) -> Array:
         """[channel, member, row + 1] for dense tiles."""
         first = self.criterion.first_channel
         closing = -self.total[first:, :, None]
-        return self.engine.xp.concat([self.engine.join(self.channels[first:]), closing], axis=2)
+        return self.engine.xp.concat([self.channels[first:, ...], closing], axis=2)
 
     def scores(self, tile: Tile, end_to_end: bool, valid: list[Array] | None = None) -> list[Array]:
         """With NaN on the left and, if there is any, with it on the right. 0 where there is no cut."""
         return self.of_sides(tile, self.sides(tile, end_to_end), end_to_end, valid)
+
+    def peaks(self, tile: Tile, end_to_end: bool, valid: list[Array] | None = None) -> Array:
+        """[lane, column]: the best score in each column."""
+        engine = self.engine
+        if isinstance(tile, Packed):
+            return tile.slots.max(either_side(engine, self.scores(tile, end_to_end))[:, 0, :])
+        sides, constants = self.sides(tile, end_to_end), self.constants_for(tile, end_to_end)
+        if tile.all_cuts and self.window is None and len(sides) == 1:
+            return self.criterion.peak(engine, sides[0][..., :-2], None, constants)
+        valid = valid or valid_cuts(engine, self.columns, self.window, tile, sides[0].shape[1])
+        peaks = [
+            self.criterion.peak(engine, left, keep, constants)
+            for left, keep in zip(sides, valid, strict=True)
+        ]
+        return either_side(engine, peaks)
 
     def sides(self, tile: Tile, end_to_end: bool) -> list[Array]:
         """The [channel, lane, column, cut] sums behind `scores`."""
@@ -85,8 +100,8 @@ class Scorer:
         total = self.total[first:, :, None]
         if end_to_end:
             total = xp.take(in_lanes(total), self._member_of(tile), axis=2)
-        weights = self.channels[:1] if tile.blocks.n_negative else self.channels[first:]
-        return tile.left_sums(engine, in_lanes(engine.join(weights)), total)
+        weights = self.channels[first : 1 if tile.blocks.n_negative else None, ...]
+        return tile.left_sums(engine, in_lanes(weights), total)
 
     def of_sides(
         self, tile: Tile, sides: list[Array], end_to_end: bool, valid: list[Array] | None = None

@@ -1,5 +1,6 @@
 """What the core is told about the place where it runs."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, TypeVar
@@ -37,6 +38,31 @@ class Engine:
     def tiles(self, length: int, cells_each: int, most: int = 2**62) -> list[slice]:
         return spans(length, min(most, self.tile_cells // max(cells_each, 1)))
 
+    def by_rows(self, function: Callable[..., Array], *arrays: Array) -> Array:
+        """An elementwise `function` of [..., row] arrays, in tiles that stay in the cache."""
+        if self._fits_one_tile(arrays[0]):
+            return function(*arrays)
+        first, *rest = self._row_tiles(arrays[0])
+        head = function(*(x[..., first] for x in arrays))
+        shape = (*head.shape[:-1], arrays[0].shape[-1])
+        result = self.xp.empty(shape, dtype=head.dtype, device=self.device)
+        result[..., first] = head
+
+        def fill(part: slice) -> None:
+            result[..., part] = function(*(x[..., part] for x in arrays))
+
+        self.map(fill, rest)
+        return result
+
+    def flagged_sum(self, x: Array, flags: Array) -> Array:
+        """[..., 1]: the sum of the [..., row] integers whose flag is 1."""
+        xp = self.xp
+        if self._fits_one_tile(x):
+            return xp.sum(x * flags, axis=-1, keepdims=True)
+        parts = self._row_tiles(x)
+        sums = self.map(lambda part: xp.sum(x[..., part] * flags[..., part], axis=-1), parts)
+        return xp.sum(xp.stack(sums, axis=-1), axis=-1, keepdims=True)
+
     def arange(self, stop: int) -> Array:
         return self.xp.arange(stop, dtype=self.xp.int64, device=self.device)
 
@@ -51,7 +77,7 @@ class Engine:
 
     def flags(self, mask: Array) -> Array:
         """A mask as 0 and 1. Multiplying by these is much faster than `where` on a CPU."""
-        return self.xp.astype(mask, self.xp.int8)
+        return self.xp.astype(mask, self.xp.int8, copy=False)
 
     def flat(self, x: Array) -> Array:
         return x if x.ndim == 1 else self.xp.reshape(x, (-1,))
@@ -93,3 +119,9 @@ class Engine:
         count = self.xp.cumulative_sum(self.ints(mask))
         found = self.xp.take(values, count - self.flags(count > 0), axis=0)
         return self.xp.where(mask if into.ndim == 1 else mask[:, None], found, into)
+
+    def _fits_one_tile(self, x: Array) -> bool:
+        return bool(x.shape[-1] <= self.tile_cells or self.fixed_shapes)
+
+    def _row_tiles(self, x: Array) -> list[slice]:
+        return self.tiles(x.shape[-1], math.prod(x.shape[:-1]))

@@ -60,7 +60,7 @@ class Nodes(NamedTuple):
 class Verdicts(NamedTuple):
     """What one learner a member says of each training row: `output[leaf]`."""
 
-    leaf: Array  # [member, row] int64
+    leaf: Array  # [member, row] integers
     output: Array  # [leaf]
     member: Array  # [leaf] int64: whose leaf it is
 

@@ -78,7 +78,7 @@ def search_level(
         saw_missing = ~segments.at(present, segments.start)
         missing_right = xp.where(saw_missing, segments.at(sides[0][0, :], cut) < bar, missing_right)
         goes_right = goes_right | (xp.isnan(chosen.value) & segments.spread(missing_right))
-    found = criterion.accepts(engine, best, total)
+    found = criterion.accepts(engine, best, criterion.constants(engine, total), tolerance)
     return LevelCuts(found, chosen.feature, threshold, missing_right, chosen.direction, goes_right)
 
 

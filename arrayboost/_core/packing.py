@@ -47,10 +47,6 @@ class Packed:
         """[..., 1, slot] from [..., column]."""
         return self.slots.spread(x)[..., None, :]
 
-    def peaks(self, engine: Engine, scores: Array) -> Array:
-        """[lane, column] from [lane, 1, slot]."""
-        return self.slots.max(scores[:, 0, :])
-
     def missing_sums(self, engine: Engine, left: Array) -> Array:
         """[channel, lane, column] from `left_sums`."""
         slot = self.slots.start + engine.flags(self.n_missing > 0)

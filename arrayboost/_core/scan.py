@@ -36,10 +36,6 @@ class Dense(NamedTuple):
         """[..., column, 1] from [..., column]."""
         return x[..., None]
 
-    def peaks(self, engine: Engine, scores: Array) -> Array:
-        """[lane, column] from [lane, column, position]."""
-        return engine.xp.max(scores, axis=2)
-
     def missing_sums(self, engine: Engine, left: Array) -> Array:
         """[channel, lane, column] from `left_sums`. With no NaN, that is the closing sum of 0."""
         n_columns, width = self.is_cut.shape

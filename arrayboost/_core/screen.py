@@ -108,7 +108,7 @@ def _stretch_scores(
         found = xp.take(xp.reshape(channels, (channels.shape[0], -1)), index, axis=1)
         return xp.reshape(found, (channels.shape[0], 1, -1, width))
 
-    weights = engine.join(gather(x, rows, spacing) for x in scorer.channels[first:])
+    weights = gather(scorer.channels[first:, ...], rows, spacing)
     running = xp.cumulative_sum(weights * exists, axis=3)
     sums = [running + (gather(x[first:, ...], chosen, 1) - running[..., -1:]) for x in sides]
     return scorer.of_sides(stretches, sums, True)

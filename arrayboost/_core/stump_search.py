@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .columns import Columns
 from .criteria import Criterion, masked
-from .cut_scores import Cut, Scorer, either_side, valid_cuts
+from .cut_scores import Cut, Scorer, valid_cuts
 from .engine import Array, Engine
 from .packing import Packed
 from .scan import Dense, Scan, Tile
@@ -36,50 +36,53 @@ class StumpSearch:
             valid = valid_cuts(engine, columns, window, scan.tiles[0], n_lanes)
         return cls(engine, columns, scan, criterion, window, valid)
 
-    def best_cut(self, channels: list[Array], total: Array, allowed: Array | None, only_one: bool) -> Cut:
+    def scorer(self, channels: Array, total: Array) -> Scorer:
+        """channels: [channel, member, row]. total: [channel, member]."""
+        engine, criterion = self.engine, self.criterion
+        constants, tolerance = criterion.constants(engine, total), criterion.tolerance(total)
+        return Scorer(
+            engine, self.columns, criterion, self.window, channels, total, constants, tolerance
+        )
+
+    def best_cut(self, scorer: Scorer, allowed: Array | None, only_one: bool) -> Cut:
         """The best cut; of those that tie, the lowest feature, then position, then NaN left.
 
-        channels: [channel, member, row] for channel 0, and for the rest. total: [channel, member].
         allowed: [member, feature] int8, or None for all. `only_one` promises that no member is
         allowed more than one feature.
         """
-        engine, criterion, xp = self.engine, self.criterion, self.engine.xp
-        constants, tolerance = criterion.constants(engine, total), criterion.tolerance(total)
-        scorer = Scorer(
-            engine, self.columns, criterion, self.window, channels, total, constants, tolerance
-        )
+        engine, xp = self.engine, self.engine.xp
         if allowed is not None and only_one:
             cut = self._within(scorer, xp.argmax(allowed, axis=1), None)
             return cut._replace(best=masked(engine, cut.best, xp.max(allowed, axis=1)))
         tile = self.scan.tiles[0]
         if isinstance(tile, Packed) and tile.spacing > 1:
             return screened_cut(scorer, tile, self.valid, allowed)
-        # Finding the best column first pays when that needs no scores, and there are many.
-        if self.scan.place is None and not (
-            self._needs_only_extremes(tile) and tile.is_cut.shape[1] > 2**12 and not self._is_narrow
-        ):
+        if self.scan.place is None and (isinstance(tile, Packed) or not self._is_large(scorer)):
             return self._among_all(scorer, tile, allowed)
 
-        peaks = engine.join(engine.map(lambda x: self._peaks(scorer, x), self.scan.tiles), axis=1)
+        def best_by_column(tile: Tile) -> Array:
+            return scorer.peaks(tile, self._end_to_end, self.valid)
+
+        peaks = engine.join(engine.map(best_by_column, self.scan.tiles), axis=1)
         if self.scan.place is not None:
             peaks = xp.take(peaks, self.scan.place, axis=1)
-        by_feature = xp.reshape(peaks, (total.shape[1], -1))
+        by_feature = xp.reshape(peaks, (scorer.total.shape[1], -1))
         if allowed is not None:
             by_feature = masked(engine, by_feature, allowed)
         best = xp.max(by_feature, axis=1)
-        return self._within(scorer, engine.first(by_feature >= (best - tolerance)[:, None]), best)
+        feature = engine.first(by_feature >= (best - scorer.tolerance)[:, None])
+        return self._within(scorer, feature, best)
 
     @property
     def _end_to_end(self) -> bool:
         return bool(self.columns.X.shape[0] > 1)
 
-    @property
-    def _is_narrow(self) -> bool:
-        return bool(self.columns.X.shape[2] <= 2)
-
-    def _needs_only_extremes(self, tile: Tile) -> bool:
-        all_cuts = isinstance(tile, Dense) and tile.all_cuts and self.window is None
-        return all_cuts and self.criterion.peaks_at_extremes and not self.columns.has_missing
+    def _is_large(self, scorer: Scorer) -> bool:
+        """Whether finding the best column first saves more than its extra operations cost."""
+        _, n_rows, n_features = self.columns.X.shape
+        n_cells = scorer.total.shape[1] * n_rows * n_features
+        many = self.engine.tile_cells // (32 if self.engine.fixed_shapes else 4)
+        return bool(self.criterion.peaks_at_extremes and n_features > 3 and n_cells > many)
 
     def _among_all(self, scorer: Scorer, tile: Tile, allowed: Array | None) -> Cut:
         engine, xp = self.engine, self.engine.xp
@@ -93,15 +96,6 @@ class StumpSearch:
             return Cut(engine.lookup(tile.slots.node, place), position, missing_right, best)
         width = tile.is_cut.shape[1]
         return Cut(place // width, place % width, missing_right, best)
-
-    def _peaks(self, scorer: Scorer, tile: Tile) -> Array:
-        """[lane, column]: the best score in each column of the tile."""
-        engine, xp, end_to_end = self.engine, self.engine.xp, self._end_to_end
-        if not self._needs_only_extremes(tile):
-            return tile.peaks(engine, either_side(engine, scorer.scores(tile, end_to_end)))
-        left = scorer.left_sums(tile, end_to_end)[..., :-2]
-        extremes = xp.concat([f(left, axis=3, keepdims=True) for f in (xp.min, xp.max)], axis=3)
-        return xp.max(scorer.unmasked(extremes, scorer.constants_for(tile, end_to_end)), axis=2)
 
     def _within(self, scorer: Scorer, feature: Array, best: Array | None) -> Cut:
         """The best cut of one feature a member."""

@@ -31,10 +31,11 @@ class StumpLearner:
     settings: Settings
     task: Task
     search: StumpSearch
-    basis: Array  # [channel, member, row] int8, for the channels after the weight
+    basis: Array  # [channel, member, row] int8
     allowed: Array | None  # [member, feature] int8: those that it may split; None is all
     saw_missing: Array  # [member, feature] bool
-    first_column: Array  # [member] int64
+    first_column: Array | None  # [member] int64; None if they share their columns
+    last_position: Array  # [member] int64
     first_leaf: Array  # [member, 1] int64
     leaf_member: Array  # [member * side] int64
     never: Array  # [member] False
@@ -65,7 +66,8 @@ class StumpLearner:
             basis=settings.criterion.basis(engine, task.target),
             allowed=engine.flags(allowed) if settings.is_random or not xp.all(allowed) else None,
             saw_missing=lowest == MISSING,
-            first_column=first_column,
+            first_column=first_column if n_sources > 1 else None,
+            last_position=xp.full_like(member, n_rows - 1),
             first_leaf=2 * member[:, None],
             leaf_member=engine.arange(2 * member.shape[0]) >> 1,
             never=member < 0,
@@ -73,24 +75,24 @@ class StumpLearner:
 
     def fit(self, weights: Array, key: Array) -> tuple[Stumps, Verdicts]:
         engine, settings, xp = self.engine, self.settings, self.engine.xp
-        n_members, n_rows = weights.shape
         allowed = self.allowed
         if settings.max_features is not None and allowed is not None:
             allowed = engine.flags(choose(engine, key, allowed > 0, settings.max_features))
 
-        channels = [weights[None, ...], self.basis * weights]
-        total = xp.concat([xp.sum(x, axis=2) for x in channels])
-        cut = self.search.best_cut(channels, total, allowed, settings.max_features == 1)
-        splits = settings.criterion.accepts(engine, cut.best, total)
-        column = self.first_column + cut.feature
-        position = xp.where(splits, cut.position, n_rows - 1)
+        channels = engine.by_rows(xp.multiply, self.basis, weights)
+        total = xp.sum(channels, axis=2)
+        scorer = self.search.scorer(channels, total)
+        cut = self.search.best_cut(scorer, allowed, settings.max_features == 1)
+        splits = settings.criterion.accepts(engine, cut.best, scorer.constants, scorer.tolerance)
+        column = cut.feature if self.first_column is None else self.first_column + cut.feature
+        position = xp.where(splits, cut.position, self.last_position)
         missing_right = self.never if cut.missing_right is None else cut.missing_right & splits
 
         side = self._sides(column, position, missing_right)
-        right = xp.concat([xp.sum(x * side, axis=2, keepdims=True) for x in channels])
+        right = engine.flagged_sum(channels, side)
         sums = xp.concat([total[..., None] - right, right], axis=2)
-        leaf = side if n_members == 1 else side + self.first_leaf
-        verdicts = Verdicts(leaf, self._outputs(sums), self.leaf_member)
+        leaf = side if side.shape[0] == 1 else side + self.first_leaf
+        verdicts = Verdicts(leaf, self._outputs(sums, scorer.tolerance), self.leaf_member)
         return Stumps(column, position, missing_right, sums), verdicts
 
     def nodes(self, records: list[Stumps]) -> Nodes:
@@ -121,11 +123,12 @@ class StumpLearner:
             return xp.concat([root, engine.flat(leaves)])
 
         whole = xp.sum(sums, axis=2, keepdims=True)
+        tolerance = self.settings.criterion.tolerance(whole[..., 0])
         root_value, root_weight = self._describe(whole)
         value, weight = self._describe(sums)
         node = engine.arange(3 * stump.shape[0])
         left = root_then_leaves(xp.where(splits, stump.shape[0] + 2 * stump, -1), -1)
-        as_unsplit = self._outputs(xp.concat([whole, xp.zeros_like(whole)], axis=2))[::2]
+        as_unsplit = self._outputs(xp.concat([whole, xp.zeros_like(whole)], axis=2), tolerance)[::2]
         tree_of_leaves = xp.where(splits, stump, -1)
         return Nodes(
             Splits(
@@ -136,7 +139,7 @@ class StumpLearner:
                 direction=engine.full((node.shape[0], 0), 0.0, xp.float64),
             ),
             tree=root_then_leaves(stump, xp.stack([tree_of_leaves] * 2, axis=1)),
-            output=engine.floats(root_then_leaves(as_unsplit, self._outputs(sums))),
+            output=engine.floats(root_then_leaves(as_unsplit, self._outputs(sums, tolerance))),
             value=xp.concat([root_value, value]),
             weight=root_then_leaves(root_weight, weight),
             input_weight=root_then_leaves(
@@ -145,19 +148,20 @@ class StumpLearner:
         )
 
     def _sides(self, column: Array, position: Array, missing_right: Array) -> Array:
-        """[stump, row] int64: 1 for the live rows that go right, 0 for those that go left."""
+        """[stump, row] int8: 1 for the live rows that go right, 0 for those that go left."""
         engine, columns = self.engine, self.search.columns
         code = engine.xp.take(columns.code, column, axis=0)
-        goes_right = code > columns.code_at(engine, column, position)[:, None]
+        last_left = engine.lookup(columns.order, column * columns.order.shape[1] + position)
+        goes_right = code > take_per_column(engine, code, last_left[:, None])
         if columns.has_missing:
             goes_right = goes_right | ((code == MISSING) & missing_right[:, None])
-        return engine.ints(goes_right)
+        return engine.flags(goes_right)
 
-    def _outputs(self, sums: Array) -> Array:
+    def _outputs(self, sums: Array, tolerance: Array) -> Array:
         """[stump * side] from [channel, stump, side] sums."""
         engine, settings = self.engine, self.settings
         if settings.output == "label":
-            return engine.flat(settings.criterion.stump_labels(engine, sums))
+            return engine.flat(settings.criterion.stump_labels(engine, sums, tolerance))
         return leaf_scores(engine, settings.output, *self._describe(sums))
 
     def _describe(self, sums: Array) -> tuple[Array, Array]:
@@ -200,8 +204,8 @@ class StumpLearner:
         weights = self.task.input_weights
         if weights.shape[0] > 1:
             weights = xp.take(weights, member, axis=0)
-        past_weight = xp.sum(weights * engine.flags(past), axis=1)
+        past_weight = engine.flagged_sum(weights, engine.flags(past))
         missing_weight = xp.zeros_like(past_weight)
         if columns.has_missing:
-            missing_weight = xp.sum(weights * engine.flags(code == MISSING), axis=1)
-        return threshold, xp.stack([past_weight, missing_weight], axis=1)
+            missing_weight = engine.flagged_sum(weights, engine.flags(code == MISSING))
+        return threshold, xp.concat([past_weight, missing_weight], axis=1)

@@ -122,7 +122,7 @@ class TreeLearner:
         )
         impure = (lowest != highest) & frontier.in_use
         if criterion.n_classes:
-            channels = [weight, *xp.unstack(criterion.basis(engine, target) * weight)]
+            channels = [weight, *xp.unstack(criterion.basis(engine, target)[1:, :] * weight)]
             total = xp.stack([segments.sum(channel) for channel in channels])
             return _Summary(channels, total, criterion.class_shares(engine, total), impure)
 

@@ -39,7 +39,7 @@ def normalise(engine: Engine, weights: Array, live: LiveRows) -> tuple[Array, Ar
 
 def to_fixed(engine: Engine, weights: Array) -> Array:
     """Normalised weights as integers, rounded up so that no live row weighs nothing."""
-    return engine.ints(engine.xp.ceil(weights))
+    return engine.by_rows(lambda x: engine.ints(engine.xp.ceil(x)), weights)
 
 
 def fixed_weights(engine: Engine, weights: Array) -> Array:

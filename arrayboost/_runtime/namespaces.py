@@ -1,6 +1,7 @@
 """Each library's array API namespace, with the same functions at less cost.
 
-The core has no negative indices and no array subclasses, so the checks for them can go.
+The core has no negative indices and no array subclasses, so the checks for them can go. It never
+writes to a mask, so a mask can be read as int8 where it lies.
 """
 
 from importlib import import_module
@@ -18,6 +19,11 @@ def numpy_namespace() -> Namespace:
     def take(x: Array, indices: Array, /, *, axis: int) -> Array:
         return x.take(indices, axis, None, "clip")  # up to twice as fast as the default mode
 
+    def astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
+        if dtype is np.int8 and not copy and x.dtype.kind == "b":
+            return x.view(dtype)
+        return x.astype(dtype, copy=copy)
+
     def reduction(ufunc: np.ufunc) -> Any:
         return lambda x, /, *, axis=None, keepdims=False: ufunc.reduce(x, axis, None, None, keepdims)
 
@@ -29,7 +35,8 @@ def numpy_namespace() -> Namespace:
         min=reduction(np.minimum),
         cumulative_sum=lambda x, /, *, axis=0: np.add.accumulate(x, axis),
         argmax=lambda x, /, *, axis=None, keepdims=False: x.argmax(axis, keepdims=keepdims),
-        astype=lambda x, dtype, /, *, copy=True: x.astype(dtype, copy=copy),
+        astype=astype,
+        unstack=lambda x, /, *, axis=0: np.unstack(x, axis=axis) if axis else tuple(x),
         reshape=lambda x, /, shape: x.reshape(shape),
         matrix_transpose=lambda x, /: x.mT,
     )
@@ -37,11 +44,17 @@ def numpy_namespace() -> Namespace:
 
 def torch_namespace() -> Namespace:
     """PyTorch's, less the three passes that `take` spends on negative indices."""
+    standard = import_module("array_api_compat.torch")
 
     def take(x: Array, indices: Array, /, *, axis: int) -> Array:
         return x.index_select(axis, indices)
 
-    return _with(import_module("array_api_compat.torch"), take=take)
+    def astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
+        if dtype is standard.int8 and not copy and x.dtype is standard.bool:
+            return x.view(dtype)
+        return x.to(dtype, copy=copy)
+
+    return _with(standard, take=take, astype=astype)
 
 
 def cupy_namespace() -> Namespace:
