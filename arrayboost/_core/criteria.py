@@ -148,14 +148,28 @@ class Variance(Criterion):
         node_weight, *means = constants
         sums: Iterator[Array] = map(engine.floats, left)
         weight = next(sums)
-        surpluses = (part - mean * weight for mean, part in zip(means, sums, strict=True))
-        spread = reduce(engine.xp.add, (surplus * surplus for surplus in surpluses))
+        surpluses = (_squared_gap(part, mean * weight) for mean, part in zip(means, sums, strict=True))
+        spread = next(surpluses)
+        for surplus in surpluses:
+            spread += surplus
         # The small term alters no true cut, and saves those with an empty side from 0 / 0.
-        return spread / (weight * (node_weight - weight) + 2.0**-60) + 1.0
+        balance = node_weight - weight
+        balance *= weight
+        balance += 2.0**-60
+        spread /= balance
+        spread += 1.0
+        return spread
 
     def tolerance(self, total: Array) -> Array:
         # With targets of -1 and 1, the squared error is twice the Gini impurity.
         return 2.0**-TIE_BITS * (2 if self.n_classes == 2 else 1)
+
+
+def _squared_gap(x: Array, scratch: Array) -> Array:
+    """(x - scratch)^2, in place: fewer arrays in flight stay in the cache."""
+    scratch -= x
+    scratch *= scratch
+    return scratch
 
 
 def at_least_one(engine: Engine, weight: Array) -> Array:

@@ -35,6 +35,11 @@ class Settings:
         classifies = self.criterion.n_classes > 0
         return self.max_depth == 1 and self.n_directions == 0 and unconstrained and classifies
 
+    @property
+    def has_plain_nodes(self) -> bool:
+        """Whether each node's best cut is the best two-class stump of its rows."""
+        return self.criterion.n_classes == 2 and self.min_samples_leaf == 1 and not self.is_random
+
 
 class Splits(NamedTuple):
     """Trees as flat arrays. A leaf is its own left child, and its NaN threshold sends all left."""

@@ -5,6 +5,7 @@ is kept from level to level, so a level costs the same at any depth, and only fo
 features that it uses.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from .criteria import Criterion, masked
 from .elementary import power_of_two_from
 from .engine import Array, Engine
 from .learner import right_is_heavier
+from .node_search import Winners
 from .segments import Segments
 
 
@@ -35,7 +37,7 @@ class LevelCuts(NamedTuple):
 
 
 def search_level(
-    engine: Engine, criterion: Criterion, level: Level, candidates: Candidates
+    engine: Engine, criterion: Criterion, level: Level, candidates: Candidates, winners: Winners | None
 ) -> LevelCuts:
     """Each node's best cut; of those that tie, the lowest slot, then threshold, then NaN left."""
     xp = engine.xp
@@ -47,7 +49,9 @@ def search_level(
         return segments.max(reduce(xp.maximum, scorer.scores(candidates.codes(slots))[1]))
 
     best, slot = None, xp.zeros_like(segments.start)
-    if candidates.n_slots > 1:
+    if winners is not None:
+        slot, best = winners
+    elif candidates.n_slots > 1:
         cells_each = segments.node.shape[0] * (len(channels) if candidates.has_missing else 1)
         by_slot = engine.join(engine.map(peaks, engine.tiles(candidates.n_slots, cells_each)))
         best = xp.max(by_slot, axis=0)
@@ -138,11 +142,12 @@ class _Scorer:
         engine, segments, xp = self.engine, self.segments, self.engine.xp
         key = xp.sort(code * self.code_step + self.key_base, axis=1, stable=False)
         order = (key & self.row_mask) + self.start
-        changes = (key ^ xp.roll(key, -1, axis=1)) > self.row_mask
+        following = xp.concat([key[:, 1:], key[:, :1]], axis=1)
+        changes = (key ^ following) > self.row_mask
         # Taking a node's total off at its last position restarts the running sum for the next.
         left = (
-            engine.running_sum(engine.lookup(channel, order) - closing)
-            for channel, closing in zip(self.channels, self.closing, strict=True)
+            engine.running_sum(channel - closing)
+            for channel, closing in zip(self._in_order(order), self.closing, strict=True)
         )
         keep = engine.flags(changes & self.fits)
         if not self.has_missing:
@@ -169,3 +174,10 @@ class _Scorer:
                 engine.flags(changes & fits),
             ),
         ]
+
+    def _in_order(self, order: Array) -> Iterable[Array]:
+        """The channels, one at a time."""
+        if self.criterion.n_classes == 2 and len(self.channels) == 2:  # one gather gives both
+            signed = self.engine.lookup(self.channels[1], order)
+            return self.engine.xp.abs(signed), signed
+        return (self.engine.lookup(channel, order) for channel in self.channels)

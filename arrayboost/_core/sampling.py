@@ -61,10 +61,10 @@ def draw_features(engine: Engine, key: Array, n_features: int, size: int, replac
     ]
 
 
-def feature_mask(engine: Engine, features: Array, n_features: int) -> Array:
-    """[member, feature] bool from [member, slot] features that never fall."""
+def marked(engine: Engine, items: Array, n_items: int) -> Array:
+    """[member, item] bool from [member, slot] items that never fall."""
     xp = engine.xp
-    n_members = features.shape[0]
-    listed = engine.flat(features + (engine.arange(n_members) * n_features)[:, None])
-    before = xp.searchsorted(listed, engine.arange(n_members * n_features + 1))
-    return xp.reshape(before[1:] > before[:-1], (n_members, n_features))
+    n_members = items.shape[0]
+    listed = engine.flat(items + (engine.arange(n_members) * n_items)[:, None])
+    before = xp.searchsorted(listed, engine.arange(n_members * n_items + 1))
+    return xp.reshape(before[1:] > before[:-1], (n_members, n_items))

@@ -15,6 +15,7 @@ from .packing import Packed, pack
 
 _READ_COST = 3  # reading a sum out at a cut costs about as much as scoring this many positions
 _TILES_OF_SLOTS = 8  # how many tiles' worth of packed sums may be scored at once
+_TILES_TO_SCREEN = 2  # with fewer, the screen's own operations cost more than it saves
 _ROWS_PER_MARK = 64  # in a block
 
 
@@ -88,9 +89,7 @@ def plan_scan(
     if shared and few_slots and n_slots * _READ_COST**2 < n_columns * n_rows:
         return Scan([pack_all(every, n_slots // n_columns)])
 
-    # A screen reads from the device, to learn which stretches it has to look into.
-    is_large = n_rows >= engine.tile_cells // 64 and n_rows * n_columns >= 2 * engine.tile_cells
-    if shared and is_large and criterion.n_classes == 2 and not engine.fixed_shapes:
+    if criterion.n_classes == 2 and screens(engine, columns, n_members):
         n_blocks = -(-n_rows // block_length(engine, n_members * (2 if labels is None else 1)))
         spacing = min(_ROWS_PER_MARK * n_blocks, max(math.isqrt(n_rows), 2))
         return Scan([pack_all(every, 0, spacing)])
@@ -109,6 +108,14 @@ def plan_scan(
     parts = engine.tiles(packed.shape[0], slots_each * n_lanes)
     tiles += engine.map(lambda part: pack_all(packed[part], slots_each), parts)
     return Scan(tiles, xp.argsort(order))
+
+
+def screens(engine: Engine, columns: Columns, n_members: int) -> bool:
+    """Whether to screen two classes' cuts. That reads from the device, and pays on large data."""
+    n_sources, n_rows, n_features = columns.X.shape
+    n_cells = n_members * n_rows * n_features
+    is_large = n_rows >= engine.tile_cells // 128 and n_cells >= _TILES_TO_SCREEN * engine.tile_cells
+    return bool(n_sources == 1 and is_large and not engine.fixed_shapes)
 
 
 def _lay_out(engine: Engine, columns: Columns, chosen: Array) -> Dense:

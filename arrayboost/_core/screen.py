@@ -53,8 +53,9 @@ def _shortlist(
     engine, xp = scorer.engine, scorer.engine.xp
     constants = scorer.constants_for(marked, False)
     size = marked.position[:, 1:] - marked.position[:, :-1]
-    has_inner_cuts = engine.flags((size > 1) & (size < 2 * marked.spacing))
     step = sides[0][..., 1:] - sides[0][..., :-1]
+    # A cut with no live row between it and the previous mark is the same cut as that mark.
+    has_inner_cuts = engine.flags((size > 1) & (size < 2 * marked.spacing) & (step[0, ...] > 0))
     positive = (step[0, ...] + step[1, ...]) >> 1  # the slot's weight in class 1
 
     def at_marks_and_between(left: Array, keep: Array) -> tuple[Array, Array]:

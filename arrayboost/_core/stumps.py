@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .columns import MISSING, Columns, midpoint, take_per_column
 from .engine import Array, Engine
 from .learner import Nodes, Settings, Splits, Task, Verdicts, leaf_scores, right_is_heavier
-from .sampling import choose, feature_mask
+from .sampling import choose, marked
 from .scan import Scan
 from .stump_search import StumpSearch
 from .windows import live_window
@@ -57,7 +57,7 @@ class StumpLearner:
         impure = xp.any((task.target != first_label) & task.live, axis=1, keepdims=True)
         allowed = (lowest != highest) & impure
         if task.features is not None:
-            allowed = allowed & feature_mask(engine, task.features, n_features)
+            allowed = allowed & marked(engine, task.features, n_features)
         return cls(
             engine,
             settings,

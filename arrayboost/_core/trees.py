@@ -10,8 +10,10 @@ from .criteria import at_least_one
 from .engine import Array, Engine
 from .learner import Nodes, Settings, Splits, Task, Verdicts, leaf_scores
 from .level_search import Level, search_level
+from .node_search import Winners, best_features, pays
 from .random_bits import derive
-from .sampling import feature_mask
+from .sampling import marked
+from .scan import Scan
 from .segments import Segments
 from .walk import descend
 
@@ -42,6 +44,7 @@ class TreeLearner:
     task: Task
     X: Array  # [source, row, feature], scaled if the trees are oblique
     columns: Columns | None  # None if the trees are oblique
+    scan: Scan | None  # for one member, if the stump search may choose the top features
     entry: Array  # [position] the live rows, by member and then by target
     listed: Array  # [slot, member] the features that each member may use, or [slot, 1]
     min_split: Array  # [member] int64: the fewest rows in a node that is split
@@ -49,7 +52,7 @@ class TreeLearner:
 
     @classmethod
     def prepare(
-        cls, engine: Engine, settings: Settings, task: Task, X: Array, columns: Columns | None
+        cls, engine: Engine, settings: Settings, task: Task, X: Array, columns: Columns | None, scan: Scan | None
     ) -> "TreeLearner":
         xp = engine.xp
         n_members, n_rows = task.live.shape
@@ -58,7 +61,7 @@ class TreeLearner:
         entry = engine.lookup(entry, engine.true_positions(engine.lookup(task.live, entry)))
         listed = engine.arange(X.shape[2])[:, None]
         if task.features is not None:
-            listed = xp.matrix_transpose(task.features)
+            listed, scan = xp.matrix_transpose(task.features), None
         n_live = xp.count_nonzero(task.live, axis=1)
 
         def rows(least: int | float) -> Array:
@@ -68,7 +71,7 @@ class TreeLearner:
 
         min_leaf = rows(settings.min_samples_leaf)
         min_split = xp.maximum(rows(settings.min_samples_split), 2 * min_leaf)
-        return cls(engine, settings, task, X, columns, entry, listed, min_split, min_leaf)
+        return cls(engine, settings, task, X, columns, scan, entry, listed, min_split, min_leaf)
 
     def fit(self, weights: Array, key: Array) -> tuple[Nodes, Verdicts]:
         engine, xp = self.engine, self.engine.xp
@@ -88,7 +91,7 @@ class TreeLearner:
             if depth == self.settings.max_depth:
                 frontier = None
             else:
-                splits, frontier = self._split(frontier, summary, level.splits, n_nodes)
+                splits, frontier = self._split(frontier, summary, weights, level.splits, n_nodes)
                 level = level._replace(splits=splits)
             levels.append(level)
 
@@ -164,7 +167,7 @@ class TreeLearner:
         return Nodes(splits, tree, output, summary.value, weight, zeros)
 
     def _split(
-        self, frontier: _Frontier, summary: _Summary, leaves: Splits, first_child: int
+        self, frontier: _Frontier, summary: _Summary, weights: Array, leaves: Splits, first_child: int
     ) -> tuple[Splits, _Frontier | None]:
         """The level's splits, and the next level, whose nodes are numbered from `first_child`."""
         engine, settings, xp = self.engine, self.settings, self.engine.xp
@@ -183,7 +186,7 @@ class TreeLearner:
         level = Level(
             segments, summary.channels, summary.total, engine.lookup(self.min_leaf, frontier.member)
         )
-        cuts = search_level(engine, settings.criterion, level, self._candidates(frontier))
+        cuts = search_level(engine, settings.criterion, level, self._candidates(frontier), self._winners(frontier, weights))
         found = cuts.found if narrows else cuts.found & is_open
         left = first_child + 2 * engine.arange(n_open)
         fields = [left, cuts.feature, cuts.threshold, cuts.missing_right, cuts.direction]
@@ -212,6 +215,13 @@ class TreeLearner:
             in_use=engine.lookup(found, parent),
         )
 
+    def _winners(self, frontier: _Frontier, weights: Array) -> Winners | None:
+        nodes, target = frontier.segments, self.task.target
+        if self.columns is None or self.scan is None or not pays(nodes, weights.shape[1]):
+            return None
+        search = self.engine, self.columns, self.scan, self.settings.criterion
+        return best_features(*search, nodes, frontier.entry, target, weights)
+
     def _candidates(self, frontier: _Frontier) -> Candidates:
         engine, settings, xp = self.engine, self.settings, self.engine.xp
         n_sources, n_rows, n_features = self.X.shape
@@ -222,7 +232,7 @@ class TreeLearner:
             features = self.task.features
             if features is not None:
                 features = xp.take(
-                    feature_mask(engine, features, n_features), frontier.member, axis=0
+                    marked(engine, features, n_features), frontier.member, axis=0
                 )
             return Projections(engine, self.X, rows, frontier.key, features, settings.n_directions)
         listed = self.listed

@@ -38,9 +38,13 @@ def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
 
         parts = engine.tiles(column.shape[0], reach * max(table.shape[0] // 8, 1))
         found = engine.join(engine.map(look, parts), axis=1)
-        if reach < n_rows and bool(xp.any((found == n_rows) & (start < n_rows))):
-            return distance(column, start, step, min(8 * reach, n_rows))
-        return found
+        is_open = xp.any(found == n_rows, axis=0) & (start < n_rows)
+        if reach == n_rows or not bool(xp.any(is_open)):
+            return found
+        again = engine.true_positions(is_open)
+        column, start = engine.lookup(column, again), engine.lookup(start, again)
+        further = xp.matrix_transpose(distance(column, start, step, min(8 * reach, n_rows)))
+        return xp.matrix_transpose(engine.put_back(xp.matrix_transpose(found), is_open, further))
 
     def nearest(start: Array, step: int) -> Array:
         steps = distance(engine.arange(start.shape[0]), start, step, min(_FIRST_LOOK, n_rows))

@@ -15,7 +15,7 @@ import numpy as np
 from .._core.engine import Engine
 from .backends import HOST, Backend
 
-CPU_TILE_CELLS = 2**16  # a few int64 arrays of this size fit in a core's own cache
+CPU_TILE_CELLS = 2**17  # smaller tiles wait on the GIL, and larger ones on memory
 GPU_TILE_CELLS = 2**26
 _GPU_BYTES_PER_CELL = 400  # generous room for the arrays that one tile has in flight
 

@@ -10,7 +10,7 @@ from .._core.columns import Columns, sort_columns
 from .._core.engine import Array, Engine, spans
 from .._core.learner import Learner, Settings, Task
 from .._core.projections import Scales, find_scales, scale_rows
-from .._core.scan import Scan, plan_scan
+from .._core.scan import Scan, plan_scan, screens
 from .._core.stumps import StumpLearner
 from .._core.trees import TreeLearner
 from .._core.weights import MOST_MEMBERS, fixed_weights
@@ -47,9 +47,9 @@ class Slice:
 
     def learner(self, task: Task) -> Learner:
         X, columns, scan = self.prepared.X, self.prepared.columns, self.prepared.scan
-        if columns is not None and scan is not None:
+        if self.settings.is_axis_stump and columns is not None and scan is not None:
             return StumpLearner.prepare(self.engine, self.settings, task, columns, scan)
-        return TreeLearner.prepare(self.engine, self.settings, task, X, columns)
+        return TreeLearner.prepare(self.engine, self.settings, task, X, columns, scan)
 
 
 def collect(learner: Learner, records: list[Any]) -> Forest:
@@ -150,8 +150,12 @@ def _for_members(job: Job, prepared: Prepared, source: Ints) -> Prepared:
 
 
 def _with_scan(job: Job, settings: Settings, prepared: Prepared, n_members: int) -> Prepared:
-    if not settings.is_axis_stump or prepared.columns is None:
+    if prepared.columns is None:
         return prepared
+    if not settings.is_axis_stump:
+        if not (settings.has_plain_nodes and screens(job.engine, prepared.columns, 1)):
+            return prepared
+        n_members = 1
     same_classes = job.n_classes == 2 and len(job.target) == 1 and prepared.X.shape[0] == 1
     labels = job.backend.send(job.target[0]) if same_classes else None
     scan = plan_scan(job.engine, prepared.columns, settings.criterion, n_members, labels)
