@@ -69,7 +69,9 @@ def decision_regions(
             number = label_numbers(model.classes_, target)
             dots = [
                 ax.scatter(across[own], up[own], size[own], color=colour, **_DOTS)
-                for own, colour in zip(number == np.arange(len(colours))[:, None], colours, strict=True)
+                for own, colour in zip(
+                    number == np.arange(len(colours))[:, None], colours, strict=True
+                )
             ]
             for handle in _legend(ax, dots, model.classes_).legend_handles:
                 handle.set_sizes([24])

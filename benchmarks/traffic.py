@@ -30,7 +30,11 @@ def round_on_meta(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
         raise _CaughtError
 
     model = type(model)(**model.get_params(deep=False) | {"n_jobs": 1})
-    with mock.patch.object(engines, "new_engine", as_on_a_gpu), mock.patch.object(boosting, "Stepper", catch), suppress(_CaughtError):
+    with (
+        mock.patch.object(engines, "new_engine", as_on_a_gpu),
+        mock.patch.object(boosting, "Stepper", catch),
+        suppress(_CaughtError),
+    ):
         fit_many(model, torch.asarray(X), y, sample_weight=weights)
 
     # Every part of the round shares this engine, so moving it in place moves them all.
@@ -52,9 +56,14 @@ class _Counter(TorchDispatchMode):
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         result = func(*args, **(kwargs or {}))
-        inputs, outputs = ([x for x in tree_leaves(side) if torch.is_tensor(x)] for side in ((args, kwargs), result))
+        inputs, outputs = (
+            [x for x in tree_leaves(side) if torch.is_tensor(x)]
+            for side in ((args, kwargs), result)
+        )
         name = func.overloadpacket.__name__
-        self.traffic.from_host += name == "lift_fresh" or any(x.device.type == "cpu" for x in inputs + outputs)
+        self.traffic.from_host += name == "lift_fresh" or any(
+            x.device.type == "cpu" for x in inputs + outputs
+        )
         if not func.is_view and name != "_unsafe_view":
             self.traffic.operations += 1
             read = sum(map(_bytes, inputs))

@@ -71,7 +71,10 @@ ENSEMBLES = {
     "early": (boosted(None, 12, n_iter_no_change=2, class_weight="balanced"), 2),
     "r2": (AdaBoostRegressor(n_estimators=3, loss="exponential", random_state=3), 0),
     "bagged-stumps": (bagged(DecisionStump(), 30, max_features=0.5, oob_score=True), 2),
-    "pasted": (bagged(tree(min_samples_leaf=3), bootstrap=False, max_samples=0.6, voting="soft"), 3),
+    "pasted": (
+        bagged(tree(min_samples_leaf=3), bootstrap=False, max_samples=0.6, voting="soft"),
+        3,
+    ),
     "forest": (bagged(tree(None, max_features=2), bootstrap_features=True), 2),
     "oblique-forest": (bagged(tree(n_directions=2), 3, max_features=4), 3),
     "bagged-means": (BaggingRegressor(DecisionTreeRegressor(max_bins=9), 3, random_state=3), 0),

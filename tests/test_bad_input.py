@@ -43,7 +43,11 @@ def with_first(array, value):
         ((X + 1j, y), "Complex data not supported: X"),
     ],
 )
-@pytest.mark.parametrize("model", [DecisionStump(), boosted(), bagged(DecisionStump())], ids=["stump", "boosting", "bagging"])
+@pytest.mark.parametrize(
+    "model",
+    [DecisionStump(), boosted(), bagged(DecisionStump())],
+    ids=["stump", "boosting", "bagging"],
+)
 def test_bad_data(backend, model, arguments, message):
     before = pickle.dumps(model.fit(X[:, :2], y))
     with pytest.raises(ValueError, match=message):
@@ -51,7 +55,9 @@ def test_bad_data(backend, model, arguments, message):
     assert pickle.dumps(model) == before
 
 
-@pytest.mark.parametrize("rows", [[[1, 2], [3]], [["a", "b"], ["c", "d"]], "data.csv", {"a": [1, 2]}, None])
+@pytest.mark.parametrize(
+    "rows", [[[1, 2], [3]], [["a", "b"], ["c", "d"]], "data.csv", {"a": [1, 2]}, None]
+)
 def test_x_that_is_no_table_of_numbers(rows):
     with pytest.raises((TypeError, ValueError), match=r"^X "):
         boosted().fit(rows, [0, 1])
@@ -62,7 +68,9 @@ def test_a_regressor_refuses_text():
         BaggingRegressor().fit(X, ["a"] * 10)
 
 
-@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function", "staged_predict", "contributions"])
+@pytest.mark.parametrize(
+    "method", ["predict", "predict_proba", "decision_function", "staged_predict", "contributions"]
+)
 def test_wrong_width_or_not_fitted(backend, method):
     with pytest.raises(NotFittedError):
         getattr(boosted(), method)(X)

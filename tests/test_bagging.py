@@ -14,7 +14,9 @@ def test_each_learner_is_the_fit_to_its_own_bag(backend, learner, bootstrap):
     (X, y), weights = messy(), uneven_weights(120)
     model = bagged(learner, 5, bootstrap=bootstrap, max_samples=0.5, max_features=4)
     model.fit(backend(X), y, weights)
-    for member, rows, features in zip(model.estimators_, model.estimators_samples_, model.estimators_features_, strict=True):
+    for member, rows, features in zip(
+        model.estimators_, model.estimators_samples_, model.estimators_features_, strict=True
+    ):
         assert len(rows) == np.count_nonzero(weights) // 2
         assert weights[rows].all()
         assert (len(set(rows)) < len(rows)) == bootstrap
@@ -29,10 +31,19 @@ def test_each_learner_is_the_fit_to_its_own_bag(backend, learner, bootstrap):
 def test_votes_and_out_of_bag_votes(backend, learner, voting):
     X, y = messy(60, 3)
     model = bagged(learner, 25, voting=voting, oob_score=True).fit(backend(X), y)
-    said = np.array([m.predict_proba(X) if voting == "soft" else np.eye(3)[m.predict(X)] for m in model.estimators_])
+    said = np.array(
+        [
+            m.predict_proba(X) if voting == "soft" else np.eye(3)[m.predict(X)]
+            for m in model.estimators_
+        ]
+    )
     assert_allclose(backend.read(model.predict_proba(backend(X))), said.mean(axis=0), atol=1e-11)
-    assert_array_equal(backend.read(model.predict(backend(X))), said.mean(axis=0).round(9).argmax(axis=1))
-    unseen = np.array([~np.isin(np.arange(60), rows) for rows in model.estimators_samples_])[..., None]
+    assert_array_equal(
+        backend.read(model.predict(backend(X))), said.mean(axis=0).round(9).argmax(axis=1)
+    )
+    unseen = np.array([~np.isin(np.arange(60), rows) for rows in model.estimators_samples_])[
+        ..., None
+    ]
     expected = (said * unseen).sum(axis=0) / unseen.sum(axis=0)
     assert_allclose(model.oob_decision_function_, expected, atol=1e-11)
     assert model.oob_score_ == np.mean(expected.round(9).argmax(axis=1) == y)
@@ -40,26 +51,39 @@ def test_votes_and_out_of_bag_votes(backend, learner, voting):
 
 def test_regressors_take_the_mean(backend):
     X, y = messy(n_classes=0)
-    model = BaggingRegressor(DecisionTreeRegressor(max_depth=4), 5, random_state=0).fit(backend(X), y)
+    model = BaggingRegressor(DecisionTreeRegressor(max_depth=4), 5, random_state=0).fit(
+        backend(X), y
+    )
     expected = np.mean([member.predict(X) for member in model.estimators_], axis=0)
     assert_allclose(backend.read(model.predict(backend(X))), expected, rtol=1e-13)
-    assert_allclose(model.feature_importances_, np.mean([m.feature_importances_ for m in model.estimators_], axis=0))
+    assert_allclose(
+        model.feature_importances_,
+        np.mean([m.feature_importances_ for m in model.estimators_], axis=0),
+    )
 
 
 def test_rows_are_drawn_in_proportion_to_their_weights():
     X, y = smooth(4)
     model = bagged(DecisionStump(), 500, max_samples=20).fit(X, y, [1, 0, 3, 6])
-    assert_allclose(np.bincount(np.concatenate(model.estimators_samples_)) / 10_000, [0.1, 0, 0.3, 0.6], atol=0.015)
+    assert_allclose(
+        np.bincount(np.concatenate(model.estimators_samples_)) / 10_000,
+        [0.1, 0, 0.3, 0.6],
+        atol=0.015,
+    )
 
 
-@pytest.mark.parametrize("learner", [DecisionStump(), DecisionStump(max_bins=4), tree()], ids=["stump", "binned", "tree"])
+@pytest.mark.parametrize(
+    "learner", [DecisionStump(), DecisionStump(max_bins=4), tree()], ids=["stump", "binned", "tree"]
+)
 def test_nodes_keep_their_share_of_the_input_weights_out_of_bag_rows_too(backend, learner):
     (X, y), weights = messy(), uneven_weights(120)
     for member in bagged(learner, 6, max_samples=15).fit(backend(X), y, weights).estimators_:
         nodes = member._tree()
         x = X[:, nodes.feature[0]]
         right = np.where(np.isnan(x), not nodes.missing_go_to_left[0], x >= nodes.threshold[0])
-        assert nodes.node_count == 1 or nodes.share[2] == pytest.approx(np.average(right, weights=weights))
+        assert nodes.node_count == 1 or nodes.share[2] == pytest.approx(
+            np.average(right, weights=weights)
+        )
 
 
 def test_an_oblique_forest_keeps_to_each_bags_features():

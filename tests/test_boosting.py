@@ -13,7 +13,17 @@ from arrayboost import AdaBoostClassifier, AdaBoostRegressor, DecisionStump, Obl
 from arrayboost._demo.patterns import circles, contenders, quadrants, sample
 
 from . import textbook
-from .helpers import ENSEMBLES, assert_identical, assert_same_splits, boosted, messy, output_of, smooth, tree, uneven_weights
+from .helpers import (
+    ENSEMBLES,
+    assert_identical,
+    assert_same_splits,
+    boosted,
+    messy,
+    output_of,
+    smooth,
+    tree,
+    uneven_weights,
+)
 
 BOOSTERS = [name for name, (model, _) in ENSEMBLES.items() if hasattr(model, "learning_rate")]
 
@@ -94,7 +104,9 @@ def test_each_stage_is_the_shorter_model(backend, name):
     assert list(model.staged_score(X, y))[1] == short.score(X, y)
 
 
-@pytest.mark.parametrize("learner", [DecisionStump(), ObliqueStump(), tree()], ids=["stump", "oblique", "tree"])
+@pytest.mark.parametrize(
+    "learner", [DecisionStump(), ObliqueStump(), tree()], ids=["stump", "oblique", "tree"]
+)
 def test_estimators_predict_the_original_labels(learner):
     X, y = messy(n_classes=3)
     labels = np.array(["ash", "birch", "cedar"])
@@ -110,7 +122,9 @@ def test_a_round_against_the_rest_holds_a_stump_a_class():
     X, y = smooth(n_classes=3)
     model = boosted(None, 1, algorithm="gentle").fit(X, y + 10)
     (first,) = model.estimators_
-    scores = [s.leaf_values_[(X[:, s.feature_] >= s.threshold_).astype(int)] for s in first.estimators_]
+    scores = [
+        s.leaf_values_[(X[:, s.feature_] >= s.threshold_).astype(int)] for s in first.estimators_
+    ]
     assert_allclose(2 * np.transpose(scores), model.decision_function(X))
     assert_array_equal(first.predict(X), model.predict(X))
 
@@ -141,7 +155,11 @@ def test_a_warm_start_after_a_perfect_round_adds_nothing():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"n_estimators": 2}, "n_estimators=2"), ({"algorithm": "real"}, "cannot change"), ({"estimator": ObliqueStump()}, "cannot change")],
+    [
+        ({"n_estimators": 2}, "n_estimators=2"),
+        ({"algorithm": "real"}, "cannot change"),
+        ({"estimator": ObliqueStump()}, "cannot change"),
+    ],
 )
 def test_a_warm_start_refuses_what_it_cannot_continue(change, message):
     X, y = smooth()
@@ -163,7 +181,11 @@ def test_class_weight_multiplies_the_row_weights(backend, class_weight):
 
 
 class TestEarlyStopping:
-    @pytest.mark.parametrize("scoring", [None, "neg_log_loss", lambda model, X, y: model.score(X, y)], ids=["default", "named", "callable"])
+    @pytest.mark.parametrize(
+        "scoring",
+        [None, "neg_log_loss", lambda model, X, y: model.score(X, y)],
+        ids=["default", "named", "callable"],
+    )
     def test_it_keeps_the_best_round(self, backend, scoring):
         (X, y), (X_val, y_val) = smooth(80), smooth(60, seed=1)
         full = boosted(None, 60).fit(X, y)
@@ -211,7 +233,9 @@ class TestEarlyStopping:
 )
 def test_accuracy_on_patterns(pattern, name, least):
     generator = np.random.default_rng(0)
-    (X, y), (X_test, y_test) = (zip(*(sample(pattern, n, generator) for _ in range(5)), strict=True) for n in (1000, 5000))
+    (X, y), (X_test, y_test) = (
+        zip(*(sample(pattern, n, generator) for _ in range(5)), strict=True) for n in (1000, 5000)
+    )
     batch = fit_many(contenders()[name], X, y, params={"random_state": range(5)})
     assert batch.score(X_test, y_test).mean() >= least
 

@@ -14,15 +14,29 @@ from arrayboost import (
     BaggingClassifier,
     BaggingRegressor,
     DecisionStump,
-    DecisionTreeClassifier,
     DecisionTreeRegressor,
     ObliqueStump,
     fit_many,
 )
 
-from .helpers import ENSEMBLES, XOR, assert_identical, assert_same_splits, bagged, boosted, messy, smooth, tree, uneven_weights
+from .helpers import (
+    ENSEMBLES,
+    XOR,
+    assert_identical,
+    assert_same_splits,
+    bagged,
+    boosted,
+    messy,
+    smooth,
+    tree,
+    uneven_weights,
+)
 
-SEARCHES = pytest.mark.parametrize("model", [DecisionStump(), DecisionStump(criterion="gini"), tree()], ids=["error", "gini", "tree"])
+SEARCHES = pytest.mark.parametrize(
+    "model",
+    [DecisionStump(), DecisionStump(criterion="gini"), tree()],
+    ids=["error", "gini", "tree"],
+)
 
 
 def root_threshold(model):
@@ -38,12 +52,25 @@ def test_repeated_values(backend, model):
 
 @pytest.mark.parametrize(
     "model",
-    [DecisionStump(), ObliqueStump(), tree(), boosted(), boosted(algorithm="real"), boosted(tree(), algorithm="gentle"), bagged(None, 15)],
+    [
+        DecisionStump(),
+        ObliqueStump(),
+        tree(),
+        boosted(),
+        boosted(algorithm="real"),
+        boosted(tree(), algorithm="gentle"),
+        bagged(None, 15),
+    ],
     ids=["stump", "oblique", "tree", "discrete", "real", "gentle", "bagging"],
 )
 @pytest.mark.parametrize(
     ("x", "y"),
-    [([3] * 6, [4, 7, 7, 7, 7, 7]), ([np.nan] * 6, [4, 5, 7, 7, 7, 7]), ([1], [7]), ([1, 2, 3], [7, 7, 7])],
+    [
+        ([3] * 6, [4, 7, 7, 7, 7, 7]),
+        ([np.nan] * 6, [4, 5, 7, 7, 7, 7]),
+        ([1], [7]),
+        ([1, 2, 3], [7, 7, 7]),
+    ],
     ids=["constant", "missing", "one row", "one class"],
 )
 def test_no_cut_at_all(backend, model, x, y):
@@ -64,7 +91,16 @@ def test_precision(backend, model):
 @SEARCHES
 @pytest.mark.parametrize(
     ("lower", "upper"),
-    [(1.0, np.nextafter(1.0, 2)), (1e308, 1.7e308), (-1.7e308, 1.7e308), (1, np.inf), (-np.inf, 1), (-np.inf, np.inf), (0, 5e-324), (-5e-324, -0.0)],
+    [
+        (1.0, np.nextafter(1.0, 2)),
+        (1e308, 1.7e308),
+        (-1.7e308, 1.7e308),
+        (1, np.inf),
+        (-np.inf, 1),
+        (-np.inf, np.inf),
+        (0, 5e-324),
+        (-5e-324, -0.0),
+    ],
 )
 def test_midpoints(backend, model, lower, upper):
     X = backend.column([lower, upper])
@@ -130,7 +166,12 @@ def test_chance_in_a_batch_leaves_the_others_alone(backend):
     X, Y = backend(XOR[0]), np.array([[0, 0, 0, 1], XOR[1], [0, 0, 1, 1], [1, 1, 1, 1]])
     with pytest.warns(UserWarning, match="model 1 of the batch"):
         batch = fit_many(boosted(), X, Y)
-    assert [model.stop_reason_ for model in batch] == ["n_estimators", "chance", "perfect", "perfect"]
+    assert [model.stop_reason_ for model in batch] == [
+        "n_estimators",
+        "chance",
+        "perfect",
+        "perfect",
+    ]
     assert_array_equal(backend.read(batch.score(X, Y)), [1, 0.5, 1, 1])
 
 
@@ -152,7 +193,9 @@ def test_first_split_gains_nothing(backend, depth, criterion):
 
 def test_tied_vote(backend):
     X, y = backend.column([0, 1]), [9, 5]
-    batch = fit_many(BaggingClassifier(n_estimators=2, max_samples=1), X, y, params={"random_state": range(10)})
+    batch = fit_many(
+        BaggingClassifier(n_estimators=2, max_samples=1), X, y, params={"random_state": range(10)}
+    )
     tied = backend.read(batch.predict_proba(X))[..., 0] == 0.5
     assert tied.any()
     assert_array_equal(backend.read(batch.predict(X))[tied], 5)
@@ -190,13 +233,18 @@ def test_probabilities_are_not_squashed(backend, algorithm):
 @pytest.mark.parametrize("rate", [1e-9, 1, 40])
 def test_the_largest_probability_agrees_with_predict(algorithm, rate):
     X, y = smooth(60, n_classes=4)
-    model, new = boosted(None, 40, algorithm=algorithm, learning_rate=rate).fit(X, y), smooth(2000, seed=1)[0]
+    model, new = (
+        boosted(None, 40, algorithm=algorithm, learning_rate=rate).fit(X, y),
+        smooth(2000, seed=1)[0],
+    )
     assert_array_equal(model.predict_proba(new).argmax(axis=1), model.predict(new))
 
 
 @SEARCHES
 def test_zero_weight(backend, model):
-    assert root_threshold(model.fit(backend.column([0, 1, 2, 10]), [0, 0, 1, 1], [1, 1, 0, 1])) == 5.5
+    assert (
+        root_threshold(model.fit(backend.column([0, 1, 2, 10]), [0, 0, 1, 1], [1, 1, 0, 1])) == 5.5
+    )
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
@@ -205,21 +253,37 @@ def test_zero_weight_is_the_same_as_absent(name):
     (X, y), weights = messy(n_classes=n_classes), uneven_weights(120)
     y = np.where(weights > 0, y, 99)  # a class, or an outlier, that only dead rows have
     live = weights > 0
-    assert_identical(clone(model).fit(X, y, weights), clone(model).fit(X[live], y[live], weights[live]))
+    assert_identical(
+        clone(model).fit(X, y, weights), clone(model).fit(X[live], y[live], weights[live])
+    )
 
 
-@pytest.mark.parametrize("name", [name for name, (model, _) in ENSEMBLES.items() if name != "early" and not hasattr(model, "bootstrap")])
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name, (model, _) in ENSEMBLES.items()
+        if name != "early" and not hasattr(model, "bootstrap")
+    ],
+)
 def test_weight_as_count(backend, name):
     model, n_classes = ENSEMBLES[name]
     (X, y), weights = messy(60, n_classes), uneven_weights(60)
     copies = np.random.default_rng(0).permutation(np.repeat(np.arange(60), weights.astype(int)))
-    weighted, repeated = clone(model).fit(backend(X), y, weights), clone(model).fit(X[copies], y[copies])
+    weighted, repeated = (
+        clone(model).fit(backend(X), y, weights),
+        clone(model).fit(X[copies], y[copies]),
+    )
     assert_same_splits(weighted, repeated)
     assert_allclose(weighted.estimator_weights_, repeated.estimator_weights_, rtol=1e-9)
 
 
 @pytest.mark.parametrize("scale", [0.01, 1e-320, 1e308])
-@pytest.mark.parametrize("model", [bagged(DecisionStump(), max_samples=0.8), boosted(class_weight="balanced")], ids=["bagging", "boosting"])
+@pytest.mark.parametrize(
+    "model",
+    [bagged(DecisionStump(), max_samples=0.8), boosted(class_weight="balanced")],
+    ids=["bagging", "boosting"],
+)
 def test_weight_scale(backend, model, scale):
     X, y = smooth(100)
     assert_identical(clone(model).fit(backend(X), y, np.full(100, scale)), clone(model).fit(X, y))
@@ -228,7 +292,12 @@ def test_weight_scale(backend, model, scale):
 @SEARCHES
 @pytest.mark.parametrize(
     ("x", "y"),
-    [([1, 2, np.nan, np.nan], [0, 0, 1, 1]), ([1, 2, np.nan], [0, 1, 1]), ([1, 2, np.nan], [0, 1, 0]), ([-np.inf, np.nan], [0, 1])],
+    [
+        ([1, 2, np.nan, np.nan], [0, 0, 1, 1]),
+        ([1, 2, np.nan], [0, 1, 1]),
+        ([1, 2, np.nan], [0, 1, 0]),
+        ([-np.inf, np.nan], [0, 1]),
+    ],
     ids=["apart", "right", "left", "beside -inf"],
 )
 def test_missing_values(backend, model, x, y):
@@ -251,7 +320,11 @@ def test_never_out_of_bag(backend, regression):
     oob = model.oob_prediction_ if regression else model.oob_decision_function_[:, 1]
     always = np.all([np.isin(x, rows) for rows in model.estimators_samples_], axis=0)
     assert_array_equal(np.isnan(oob), always)
-    expected = r2_score(y[~always], oob[~always]) if regression else accuracy_score(y[~always], oob[~always] > 0.5)
+    expected = (
+        r2_score(y[~always], oob[~always])
+        if regression
+        else accuracy_score(y[~always], oob[~always] > 0.5)
+    )
     assert model.oob_score_ == pytest.approx(expected)
     assert model.oob_score_ > 0.9
 
@@ -269,7 +342,11 @@ def test_nothing_to_learn(backend):
     X, y = backend.column([0, 0, 1, 1]), [0.0, 1, 0, 1]
     with pytest.warns(UserWarning, match="better than chance"):
         booster = AdaBoostRegressor().fit(X, y)
-    for model in booster, DecisionTreeRegressor().fit(X, y), BaggingRegressor(bootstrap=False).fit(X, y):
+    for model in (
+        booster,
+        DecisionTreeRegressor().fit(X, y),
+        BaggingRegressor(bootstrap=False).fit(X, y),
+    ):
         assert_array_equal(model.feature_importances_, [0])
         assert_array_equal(backend.read(model.predict(X)), 0.5)
 
@@ -282,7 +359,9 @@ def test_tensors_from_a_network(backend, dtype):
 
     X, y = smooth()
     tensor = backend(X).to(getattr(torch, dtype)).requires_grad_()
-    target, weights = (backend(x, np.float32).to(tensor.dtype).requires_grad_() for x in (y, np.ones(len(y))))
+    target, weights = (
+        backend(x, np.float32).to(tensor.dtype).requires_grad_() for x in (y, np.ones(len(y)))
+    )
     before = tensor.detach().clone()
     model = boosted().fit(tensor, target, weights)
     assert not model.predict_proba(tensor).requires_grad
@@ -297,18 +376,32 @@ def test_mixed_places(backend):
     model = boosted().fit(backend(X), names, [1] * len(y))
     predicted = model.predict(backend(X))
     assert isinstance(predicted, np.ndarray)
-    assert_array_equal(predicted == "yes", boosted().fit(X, backend(y), backend(np.ones(len(y)))).predict(X))
+    assert_array_equal(
+        predicted == "yes", boosted().fit(X, backend(y), backend(np.ones(len(y)))).predict(X)
+    )
     assert model.score(backend(X), names) == np.mean(predicted == names)
 
 
-@pytest.mark.parametrize("model", [DecisionTreeRegressor(max_depth=4), AdaBoostRegressor(n_estimators=3), BaggingRegressor(n_estimators=2, random_state=0)], ids=["tree", "boosting", "bagging"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeRegressor(max_depth=4),
+        AdaBoostRegressor(n_estimators=3),
+        BaggingRegressor(n_estimators=2, random_state=0),
+    ],
+    ids=["tree", "boosting", "bagging"],
+)
 @pytest.mark.parametrize(("scale", "offset"), [(1e-300, 0), (2e305, 0), (1, 2.0**40), (-1, 0)])
 def test_the_targets_scale_and_offset_do_not_matter(backend, model, scale, offset):
     X, y = smooth(60, n_classes=0)
     y = np.round(y * 16)
     plain, moved = clone(model).fit(X, y), clone(model).fit(backend(X), y * scale + offset)
     assert_same_splits(moved, plain)
-    assert_allclose((backend.read(moved.predict(backend(X))) - offset) / scale, plain.predict(X), atol=1e-2 if offset else 1e-9)
+    assert_allclose(
+        (backend.read(moved.predict(backend(X))) - offset) / scale,
+        plain.predict(X),
+        atol=1e-2 if offset else 1e-9,
+    )
     assert_allclose(moved.feature_importances_, plain.feature_importances_, atol=1e-3)
     assert moved.score(X, y * scale + offset) == pytest.approx(plain.score(X, y), abs=1e-3)
 

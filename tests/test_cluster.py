@@ -26,8 +26,13 @@ def assert_same_batch(ours, theirs):
 
 @pytest.mark.parametrize("n_shards", [1, 3, 99])
 def test_shards_change_nothing(backend, n_shards):
-    X, y = zip(*(smooth(30 + seed, n_classes=2 + seed % 2, seed=seed) for seed in range(5)), strict=True)
-    X, params = list(map(backend, X)), {"random_state": range(5), "voting": ["hard"] * 3 + ["soft"] * 2}
+    X, y = zip(
+        *(smooth(30 + seed, n_classes=2 + seed % 2, seed=seed) for seed in range(5)), strict=True
+    )
+    X, params = (
+        list(map(backend, X)),
+        {"random_state": range(5), "voting": ["hard"] * 3 + ["soft"] * 2},
+    )
     sharded = fit_many(bagged(), X, y, params=params, n_shards=n_shards)
     assert_same_batch(sharded, fit_many(bagged(), X, y, params=params))
 
@@ -35,7 +40,10 @@ def test_shards_change_nothing(backend, n_shards):
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 

@@ -17,7 +17,16 @@ from arrayboost._core.weights import TOTAL, fixed_weights
 from arrayboost._runtime.engines import HOST_ENGINE
 
 CORE = sorted((Path(arrayboost.__file__).parent / "_core").glob("*.py"))
-STANDARD_LIBRARY = {"abc", "collections", "dataclasses", "enum", "functools", "itertools", "math", "typing"}
+STANDARD_LIBRARY = {
+    "abc",
+    "collections",
+    "dataclasses",
+    "enum",
+    "functools",
+    "itertools",
+    "math",
+    "typing",
+}
 
 
 @pytest.mark.parametrize("path", CORE, ids=lambda path: path.name)
@@ -26,7 +35,9 @@ def test_the_core_imports_no_array_library_and_nothing_above_it(path):
         if isinstance(node, ast.Import):
             assert {alias.name for alias in node.names} <= STANDARD_LIBRARY
         elif isinstance(node, ast.ImportFrom):
-            assert node.level == 1 or (node.level == 0 and node.module.split(".")[0] in STANDARD_LIBRARY)
+            assert node.level == 1 or (
+                node.level == 0 and node.module.split(".")[0] in STANDARD_LIBRARY
+            )
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,11 @@ def test_contributions_add_up_to_the_output(backend, name):
 
 @pytest.mark.parametrize(
     ("model", "n_classes"),
-    [(boosted(), 2), (boosted(algorithm="gentle"), 3), (bagged(DecisionStump(), 8, voting="soft", max_features=2), 3)],
+    [
+        (boosted(), 2),
+        (boosted(algorithm="gentle"), 3),
+        (bagged(DecisionStump(), 8, voting="soft", max_features=2), 3),
+    ],
 )
 def test_for_stumps_they_are_the_shapley_values(model, n_classes):
     (X, y), weights = messy(60, n_classes), uneven_weights(60)
@@ -47,7 +51,9 @@ def test_for_stumps_they_are_the_shapley_values(model, n_classes):
         shapley = np.zeros_like(values)
         for order in permutations(range(3)):
             for place, feature in enumerate(order):
-                shapley[feature] += (expected_output(row, order[: place + 1]) - expected_output(row, order[:place])) / 6
+                shapley[feature] += (
+                    expected_output(row, order[: place + 1]) - expected_output(row, order[:place])
+                ) / 6
         assert_allclose(values, shapley, atol=1e-10)
 
 
@@ -72,7 +78,13 @@ def test_shap_reads_the_model(name):
         assert_allclose(values, model.contributions(X).values, atol=1e-9)
 
 
-@pytest.mark.parametrize(("model", "message"), [(AdaBoostRegressor(n_estimators=2), "weighted median"), (boosted(LogisticRegression()), "outside learner")])
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (AdaBoostRegressor(n_estimators=2), "weighted median"),
+        (boosted(LogisticRegression()), "outside learner"),
+    ],
+)
 def test_what_is_not_additive_is_refused(model, message):
     X, y = smooth()
     model.fit(X, y)

@@ -20,7 +20,16 @@ import arrayboost
 from arrayboost import ModelBatch, fit_many, load
 from arrayboost._files.layout import CLASSES, FORMAT, KEY, checksum
 
-from .helpers import ENSEMBLES, XOR, assert_identical, boosted, messy, output_of, smooth, uneven_weights
+from .helpers import (
+    ENSEMBLES,
+    XOR,
+    assert_identical,
+    boosted,
+    messy,
+    output_of,
+    smooth,
+    uneven_weights,
+)
 
 FIXTURES = Path(__file__).parent / "fixtures"
 VERSION_1 = sorted((FIXTURES / "v1").glob("*.safetensors"))
@@ -53,7 +62,10 @@ def test_a_model_comes_back_whole(backend, path, name):
     np.testing.assert_equal(attributes(loaded), attributes(model))
     assert_array_equal(output_of(loaded, X), output_of(model, X))
     longer = {"warm_start": True, "n_estimators": model.n_estimators + 2}
-    assert_identical(loaded.set_params(**longer).fit(X, y, weights), model.set_params(**longer).fit(X, y, weights))
+    assert_identical(
+        loaded.set_params(**longer).fit(X, y, weights),
+        model.set_params(**longer).fit(X, y, weights),
+    )
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
@@ -68,7 +80,13 @@ def test_a_learner_of_an_ensemble_can_be_saved_alone(path, name):
 
 @pytest.mark.parametrize(
     "labels",
-    [np.array(['"q"', "é\n", "\ud800"]), np.array(["a", "b\0", "c"], object), np.array([0, 1, 2**63 + 1], np.uint64), np.float32([-1, 0, 1e30]), np.array([False, True, True])],
+    [
+        np.array(['"q"', "é\n", "\ud800"]),
+        np.array(["a", "b\0", "c"], object),
+        np.array([0, 1, 2**63 + 1], np.uint64),
+        np.float32([-1, 0, 1e30]),
+        np.array([False, True, True]),
+    ],
     ids=lambda labels: labels.dtype.name,
 )
 def test_labels_and_class_weights_keep_their_types(path, labels):
@@ -106,7 +124,11 @@ def test_a_model_loads_where_only_numpy_is_installed(backend, path):
     assert float(said) == model.decision_function([[0, 0, 0, 0]])[0]
 
 
-@pytest.mark.parametrize("model", [boosted(LogisticRegression()), boosted(scoring=lambda *_: 0)], ids=["outside", "callable"])
+@pytest.mark.parametrize(
+    "model",
+    [boosted(LogisticRegression()), boosted(scoring=lambda *_: 0)],
+    ids=["outside", "callable"],
+)
 def test_code_is_refused_and_the_old_file_stays(path, model):
     path.write_bytes(b"before")
     with pytest.raises(NotFittedError):
@@ -124,13 +146,19 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(OSError, match="No space"):
         boosted().fit(*smooth()).save(path)
-    assert {file.name: file.read_bytes() for file in path.parent.iterdir()} == {path.name: b"before"}
+    assert {file.name: file.read_bytes() for file in path.parent.iterdir()} == {
+        path.name: b"before"
+    }
 
 
 def rows_for(model):
     """The rows that the fixtures' expected results are for."""
     rows = json.loads((FIXTURES / "v1" / "rows.json").read_text(encoding="utf-8"))
-    return pd.DataFrame(rows["frame"]) if hasattr(model, "feature_names_in_") else np.array(rows["matrix"], float)
+    return (
+        pd.DataFrame(rows["frame"])
+        if hasattr(model, "feature_names_in_")
+        else np.array(rows["matrix"], float)
+    )
 
 
 @pytest.mark.parametrize("file", VERSION_1, ids=lambda file: file.stem)
@@ -139,11 +167,17 @@ def test_version_1_files_keep_opening(backend, file):
     expected = json.loads(file.with_suffix(".json").read_text(encoding="utf-8"))
     model = load(file)
     X = rows_for(model)
-    found = backend.read(output_of(model, backend(X))) if isinstance(X, np.ndarray) else output_of(model, X)
+    found = (
+        backend.read(output_of(model, backend(X)))
+        if isinstance(X, np.ndarray)
+        else output_of(model, X)
+    )
     assert_array_equal(found, expected["output"])
     assert model.predict(X).tolist() == expected["predict"]
     now = attributes(model)
-    np.testing.assert_equal({name: now[name] for name in expected["attributes"]}, expected["attributes"])
+    np.testing.assert_equal(
+        {name: now[name] for name in expected["attributes"]}, expected["attributes"]
+    )
 
 
 def test_there_is_a_version_1_file_of_each_kind():
@@ -172,12 +206,25 @@ class TestBadFiles:
 
     def test_altered(self, path):
         data = self.GOOD.read_bytes()
-        for altered in (data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], data + b"\0", data.replace(b"discrete", b"discreet"), b"\xff" + data[1:]):
+        for altered in (
+            data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+            data + b"\0",
+            data.replace(b"discrete", b"discreet"),
+            b"\xff" + data[1:],
+        ):
             path.write_bytes(altered)
             with pytest.raises(ValueError, match="altered"):
                 load(path)
 
-    @pytest.mark.parametrize("data", [pickle.dumps(arrayboost.DecisionStump()), b"a,b\n1,2\n3,4\n", safetensors.numpy.save({"w": np.ones(3)})], ids=["pickle", "text", "safetensors"])
+    @pytest.mark.parametrize(
+        "data",
+        [
+            pickle.dumps(arrayboost.DecisionStump()),
+            b"a,b\n1,2\n3,4\n",
+            safetensors.numpy.save({"w": np.ones(3)}),
+        ],
+        ids=["pickle", "text", "safetensors"],
+    )
     def test_foreign(self, path, data):
         path.write_bytes(data)
         with pytest.raises(ValueError, match="is not an arrayboost model"):
@@ -207,16 +254,26 @@ class TestBadFiles:
                 assert_identical(model, load(self.GOOD))
         assert refused > 390
 
-    @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:X (has|does not have valid) feature names")
+    @pytest.mark.filterwarnings(
+        "ignore::RuntimeWarning", "ignore:X (has|does not have valid) feature names"
+    )
     @pytest.mark.parametrize("file", VERSION_1, ids=lambda file: file.stem)
     def test_with_a_matching_checksum_it_is_refused_or_still_predicts(self, path, file):
-        generator, (header, tensors), X = np.random.default_rng(0), opened(file), rows_for(load(file))
+        generator, (header, tensors), X = (
+            np.random.default_rng(0),
+            opened(file),
+            rows_for(load(file)),
+        )
         refused = 0
         for attempt in range(150):
             if attempt % 3:
                 forge(path, header, with_a_tensor_changed(tensors, generator))
             else:
-                forge(path, header | {"content": with_a_value_changed(header["content"], generator)}, tensors)
+                forge(
+                    path,
+                    header | {"content": with_a_value_changed(header["content"], generator)},
+                    tensors,
+                )
             try:
                 model = load(path)
             except ValueError:
@@ -232,9 +289,17 @@ def with_a_tensor_changed(tensors, generator):
     name = generator.choice([name for name in sorted(tensors) if tensors[name].size])
     tensor = tensors[name].copy()
     if generator.random() < 0.2:
-        return tensors | {name: [tensor[1:], tensor[None], tensor.astype(np.float32)][generator.integers(3)]}
-    values = [np.nan, np.inf, -1.0, 0.0, 1e300] if tensor.dtype.kind == "f" else [-2, -1, 0, 1, 2, 5, 2**62]
-    tensor.flat[generator.integers(tensor.size)] = np.array(generator.choice(values)).astype(tensor.dtype)
+        return tensors | {
+            name: [tensor[1:], tensor[None], tensor.astype(np.float32)][generator.integers(3)]
+        }
+    values = (
+        [np.nan, np.inf, -1.0, 0.0, 1e300]
+        if tensor.dtype.kind == "f"
+        else [-2, -1, 0, 1, 2, 5, 2**62]
+    )
+    tensor.flat[generator.integers(tensor.size)] = np.array(generator.choice(values)).astype(
+        tensor.dtype
+    )
     return tensors | {name: tensor}
 
 

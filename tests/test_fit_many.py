@@ -12,7 +12,17 @@ from sklearn.linear_model import LogisticRegression
 from arrayboost import AdaBoostRegressor, DecisionStump, fit_many
 from arrayboost._training import slices
 
-from .helpers import ENSEMBLES, assert_identical, bagged, boosted, messy, output_of, smooth, tree, uneven_weights
+from .helpers import (
+    ENSEMBLES,
+    assert_identical,
+    bagged,
+    boosted,
+    messy,
+    output_of,
+    smooth,
+    tree,
+    uneven_weights,
+)
 
 
 def three_problems(form, n_classes):
@@ -25,7 +35,9 @@ def three_problems(form, n_classes):
     if form == "weights":
         return (Xs[0], ys[0], np.stack(weights)), [(Xs[0], ys[0], w) for w in weights]
     if form == "stack":
-        return (np.stack(Xs), np.stack(ys), None), [(X, y, None) for X, y in zip(Xs, ys, strict=True)]
+        return (np.stack(Xs), np.stack(ys), None), [
+            (X, y, None) for X, y in zip(Xs, ys, strict=True)
+        ]
     return (list(Xs), list(ys), weights), list(zip(Xs, ys, weights, strict=True))
 
 
@@ -67,18 +79,38 @@ def test_however_the_batch_is_sliced(tile_cells, name, form, cells):
     ("model", "params"),
     [
         (boosted(), {"learning_rate": [1, 0.5, 30.0, 1], "n_estimators": np.array([3, 9, 5, 1])}),
-        (boosted(algorithm="real"), {"learning_rate": [1, 0.1, 2, 1], "class_weight": [None, {0: 2}, "balanced", {0: 2}]}),
-        (boosted(tree(max_features=2)), {"estimator__max_depth": [1, 2, 1, 3], "random_state": range(4)}),
-        (boosted(), {"estimator__max_features": [1, 1.0, 1, None], "algorithm": ["gentle", "discrete"] * 2}),
-        (boosted(n_iter_no_change=3, scoring="roc_auc"), {"n_estimators": [2, 30, 9, 30], "random_state": range(4)}),
-        (bagged(), {"n_estimators": [1, 5, 2, 3], "estimator": [None, DecisionStump(), None, tree(n_directions=1)]}),
+        (
+            boosted(algorithm="real"),
+            {"learning_rate": [1, 0.1, 2, 1], "class_weight": [None, {0: 2}, "balanced", {0: 2}]},
+        ),
+        (
+            boosted(tree(max_features=2)),
+            {"estimator__max_depth": [1, 2, 1, 3], "random_state": range(4)},
+        ),
+        (
+            boosted(),
+            {"estimator__max_features": [1, 1.0, 1, None], "algorithm": ["gentle", "discrete"] * 2},
+        ),
+        (
+            boosted(n_iter_no_change=3, scoring="roc_auc"),
+            {"n_estimators": [2, 30, 9, 30], "random_state": range(4)},
+        ),
+        (
+            bagged(),
+            {
+                "n_estimators": [1, 5, 2, 3],
+                "estimator": [None, DecisionStump(), None, tree(n_directions=1)],
+            },
+        ),
     ],
 )
 def test_params_are_zipped(backend, model, params):
     X, y = messy()
     batch = fit_many(model, backend(X), y, params=params)
     for index, member in enumerate(batch):
-        alone = clone(model).set_params(**clone({name: values[index] for name, values in params.items()}, safe=False))
+        alone = clone(model).set_params(
+            **clone({name: values[index] for name, values in params.items()}, safe=False)
+        )
         assert_identical(member, alone.fit(X, y))
         assert_identical(clone(member).fit(X, y), alone)
     assert not model.__sklearn_is_fitted__()
@@ -91,14 +123,21 @@ def test_more_models_than_one_running_sum_can_hold():
         assert_identical(batch[index], bagged(tree(2), 2).fit(X, Y[index]))
 
 
-@pytest.mark.parametrize("labels", [np.array([10, 20, 30]), np.array(["a", "b", "c"])], ids=["numbers", "text"])
+@pytest.mark.parametrize(
+    "labels", [np.array([10, 20, 30]), np.array(["a", "b", "c"])], ids=["numbers", "text"]
+)
 def test_models_with_different_classes(backend, labels):
     X, y = smooth(n_classes=3)
     Y = labels[np.stack([y, np.where(y == 1, 2, y), np.ones_like(y), np.minimum(y, 1)])]
     batch = fit_many(boosted(), backend(X), Y)
     assert_array_equal(batch.classes_, labels)
-    probabilities, predicted = backend.read(batch.predict_proba(backend(X))), batch.predict(backend(X))
-    assert_allclose(softmax(backend.read(batch.decision_function(backend(X))), axis=2), probabilities)
+    probabilities, predicted = (
+        backend.read(batch.predict_proba(backend(X))),
+        batch.predict(backend(X)),
+    )
+    assert_allclose(
+        softmax(backend.read(batch.decision_function(backend(X))), axis=2), probabilities
+    )
     predicted = predicted if labels.dtype.kind == "U" else backend.read(predicted)
     for index, target in enumerate(Y):
         alone = boosted().fit(X, target)
@@ -112,7 +151,12 @@ def test_models_with_different_classes(backend, labels):
 
 def test_indexing():
     X, y = smooth()
-    batch = fit_many(boosted(), X, y, params={"n_estimators": [1, 2, 3, 4], "algorithm": ["real", "discrete"] * 2})
+    batch = fit_many(
+        boosted(),
+        X,
+        y,
+        params={"n_estimators": [1, 2, 3, 4], "algorithm": ["real", "discrete"] * 2},
+    )
     for index in (slice(None, None, -1), [3, 0, 0], np.array([True, False, False, True])):
         assert [model.n_estimators for model in batch[index]] == np.arange(1, 5)[index].tolist()
         assert_array_equal(batch[index].decision_function(X), batch.decision_function(X)[index])
@@ -136,20 +180,33 @@ def test_staged_score_repeats_a_finished_models_last(backend, model):
 def test_a_shared_x_is_sorted_once(monkeypatch, tile_cells):
     tile_cells(200)
     calls, sort_columns = [], slices.sort_columns
-    monkeypatch.setattr(slices, "sort_columns", lambda *args: calls.append(1) or sort_columns(*args))
+    monkeypatch.setattr(
+        slices, "sort_columns", lambda *args: calls.append(1) or sort_columns(*args)
+    )
     X, y = smooth()
     weights = [uneven_weights(120, seed) for seed in range(6)]
-    fit_many(boosted(tree(), 2), X, y, sample_weight=weights, params={"estimator__max_depth": [1, 2, 3] * 2})
+    fit_many(
+        boosted(tree(), 2),
+        X,
+        y,
+        sample_weight=weights,
+        params={"estimator__max_depth": [1, 2, 3] * 2},
+    )
     assert len(calls) == 1
 
 
-@pytest.mark.parametrize("model", [boosted(n_jobs=1), bagged(DecisionStump(), 1, n_jobs=1)], ids=["boosting", "bagging"])
+@pytest.mark.parametrize(
+    "model", [boosted(n_jobs=1), bagged(DecisionStump(), 1, n_jobs=1)], ids=["boosting", "bagging"]
+)
 def test_no_python_runs_for_each_model(tile_cells, model):
     tile_cells(2**26)
 
     def lines_run(n_models):
         X, Y = smooth(20, 2)[0], np.tile(np.arange(20) % 2, (n_models, 1))
-        params = {"random_state": list(range(n_models)), "estimator__criterion": ["gini"] * n_models}
+        params = {
+            "random_state": list(range(n_models)),
+            "estimator__criterion": ["gini"] * n_models,
+        }
         events = []
 
         def trace(frame, event, argument):
@@ -198,7 +255,13 @@ def spoilt(array, value):
         ({"X": [X, X[:4], X], "y": [y, y, y]}, "y of model 1"),
         ({"X": [X, X[:, :2], X]}, "X of model 1 has 2 features"),
         ({"X": [X, X[:0], X]}, "X of model 1 has no rows"),
-        ({"estimator": bagged(bootstrap=False, max_samples=8), "sample_weight": spoilt(Y + 1, y)}, "of model 2"),
+        (
+            {
+                "estimator": bagged(bootstrap=False, max_samples=8),
+                "sample_weight": spoilt(Y + 1, y),
+            },
+            "of model 2",
+        ),
         ({"estimator": boosted(LogisticRegression())}, "own learners"),
         ({"estimator": DecisionStump()}, "AdaBoost or bagging"),
         ({"n_shards": 0}, "n_shards"),

@@ -12,7 +12,13 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from arrayboost import BaggingRegressor, DecisionStump, DecisionTreeClassifier, ObliqueStump, fit_many
+from arrayboost import (
+    BaggingRegressor,
+    DecisionStump,
+    DecisionTreeClassifier,
+    ObliqueStump,
+    fit_many,
+)
 
 from .helpers import assert_identical, assert_same_splits, bagged, boosted, smooth, uneven_weights
 
@@ -33,7 +39,10 @@ def columns(n_rows=200):
         "wait": [datetime.timedelta(hours=k) for k in draws[6].tolist()],
     }
     gaps = generator.random(draws.shape) < 0.05
-    table = {name: [None if gap else x for x, gap in zip(values, row, strict=True)] for (name, values), row in zip(table.items(), gaps, strict=True)}
+    table = {
+        name: [None if gap else x for x, gap in zip(values, row, strict=True)]
+        for (name, values), row in zip(table.items(), gaps, strict=True)
+    }
     return table, np.where((draws > 0).sum(axis=0) > 4, "yes", "no")
 
 
@@ -45,11 +54,28 @@ FORMS = {
     "nullable": lambda table: in_pandas(table).convert_dtypes(),
     "objects": lambda table: pd.DataFrame(table, dtype=object),
     "indexed": lambda table: in_pandas(table).set_axis(np.arange(len(table["size"]))[::-1] // 2),
-    "nanoseconds": lambda table: in_pandas(table).astype({"joined": "datetime64[ns]", "wait": "timedelta64[ns]"}),
-    "time zone": lambda table: in_pandas(table).assign(joined=lambda f: f.joined.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
-    "dates and decimals": lambda table: in_pandas(table | {"joined": [x and x.date() for x in table["joined"]], "size": [x and Decimal(x) for x in table["size"]]}),
+    "nanoseconds": lambda table: in_pandas(table).astype(
+        {"joined": "datetime64[ns]", "wait": "timedelta64[ns]"}
+    ),
+    "time zone": lambda table: in_pandas(table).assign(
+        joined=lambda f: f.joined.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    ),
+    "dates and decimals": lambda table: in_pandas(
+        table
+        | {
+            "joined": [x and x.date() for x in table["joined"]],
+            "size": [x and Decimal(x) for x in table["size"]],
+        }
+    ),
     "polars": lambda table: pl.DataFrame(table).cast({"grade": pl.Categorical}),
-    "polars, narrow": lambda table: pl.DataFrame(table).cast({"grade": pl.Enum(["C", "B", "A", "Z"]), "joined": pl.Date, "count": pl.UInt8, "size": pl.Decimal(5, 1)}),
+    "polars, narrow": lambda table: pl.DataFrame(table).cast(
+        {
+            "grade": pl.Enum(["C", "B", "A", "Z"]),
+            "joined": pl.Date,
+            "count": pl.UInt8,
+            "size": pl.Decimal(5, 1),
+        }
+    ),
 }
 
 
@@ -58,7 +84,9 @@ def test_every_form_of_a_table_gives_one_model(form):
     table, y = columns()
     reference = boosted(None, 60, algorithm="gentle").fit(in_pandas(table), pd.Series(y))
     frame = FORMS[form](table)
-    model = clone(reference).fit(frame, pl.Series(y) if "polars" in form else pd.Series(y, dtype="category"))
+    model = clone(reference).fit(
+        frame, pl.Series(y) if "polars" in form else pd.Series(y, dtype="category")
+    )
     assert_identical(model, reference)
     assert_array_equal(reference.predict_proba(frame), reference.predict_proba(in_pandas(table)))
     assert model.score(frame, y) > 0.9
@@ -100,7 +128,9 @@ class TestManyLevels:
     def data(n_rows, n_levels):
         generator = np.random.default_rng(0)
         level = generator.integers(0, n_levels, n_rows)
-        return pd.DataFrame({"id": [f"u{k}" for k in level], "noise": generator.random(n_rows)}), level
+        return pd.DataFrame(
+            {"id": [f"u{k}" for k in level], "noise": generator.random(n_rows)}
+        ), level
 
     @pytest.mark.parametrize("n_rows", [10_000, 30_000])
     def test_they_take_one_feature_and_do_not_leak_the_target(self, n_rows):
@@ -152,7 +182,10 @@ def test_columns_that_differ_from_training_are_refused():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             model.predict(other)
-    with pytest.raises(TypeError, match="must be a data frame"), pytest.warns(UserWarning, match="feature names"):
+    with (
+        pytest.raises(TypeError, match="must be a data frame"),
+        pytest.warns(UserWarning, match="feature names"),
+    ):
         model.predict(np.zeros((1, 7)))
 
 
@@ -164,7 +197,14 @@ def test_missing_labels_in_a_nullable_series():
 
 @pytest.mark.parametrize(
     "form",
-    [scipy.sparse.csr_array, scipy.sparse.coo_matrix, pd.DataFrame, lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)), lambda X: X.astype(np.uint8), lambda X: X.astype(object)],
+    [
+        scipy.sparse.csr_array,
+        scipy.sparse.coo_matrix,
+        pd.DataFrame,
+        lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+        lambda X: X.astype(np.uint8),
+        lambda X: X.astype(object),
+    ],
 )
 def test_numbers_in_other_containers(form):
     X, y = smooth()
@@ -174,7 +214,9 @@ def test_numbers_in_other_containers(form):
     assert_array_equal(model.predict(form(X)), model.predict(X))
 
 
-@pytest.mark.parametrize("X", [[[1], [2], [None], [None]], np.ma.array([[1], [2], [1], [2]], mask=[0, 0, 1, 1])])
+@pytest.mark.parametrize(
+    "X", [[[1], [2], [None], [None]], np.ma.array([[1], [2], [1], [2]], mask=[0, 0, 1, 1])]
+)
 def test_none_and_masked_cells_are_missing(X):
     assert DecisionStump().fit(X, [0, 0, 1, 1]).predict([[np.nan], [1]]).tolist() == [1, 0]
 

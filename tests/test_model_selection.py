@@ -36,7 +36,9 @@ def single_fits(monkeypatch):
 def test_signatures(name):
     def defaults(module):
         parameters = inspect.signature(getattr(module, name)).parameters.values()
-        return [(parameter.name, parameter.kind, repr(parameter.default)) for parameter in parameters]
+        return [
+            (parameter.name, parameter.kind, repr(parameter.default)) for parameter in parameters
+        ]
 
     assert defaults(ours) == defaults(theirs)
 
@@ -45,9 +47,17 @@ def test_signatures(name):
     ("model", "options", "is_batched"),
     [
         (boosted(), {}, True),
-        (boosted(DecisionStump(max_bins=6), class_weight="balanced"), {"cv": SHUFFLED, "scoring": "roc_auc"}, True),
+        (
+            boosted(DecisionStump(max_bins=6), class_weight="balanced"),
+            {"cv": SHUFFLED, "scoring": "roc_auc"},
+            True,
+        ),
         (boosted(ObliqueStump(), 3), {"cv": GroupKFold(3), "groups": np.arange(120) % 7}, True),
-        (boosted(n_iter_no_change=2), {"cv": 3, "params": {"sample_weight": uneven_weights(120)}}, True),
+        (
+            boosted(n_iter_no_change=2),
+            {"cv": 3, "params": {"sample_weight": uneven_weights(120)}},
+            True,
+        ),
         (bagged(tree()), {"cv": KFold(3, shuffle=True, random_state=0), "scoring": "f1"}, True),
         (AdaBoostRegressor(n_estimators=2), {"cv": 2}, True),
         (bagged(tree()), {"cv": SHUFFLED}, False),
@@ -71,18 +81,36 @@ def test_an_iterator_of_splits_a_pipeline_and_small_batches(monkeypatch):
 
 def test_each_fold_of_a_frame_has_its_own_levels():
     X, y = smooth(300)
-    frame = pd.DataFrame({"x": X[:, 0], "few": (X[:, 3] ** 2).round().astype(str), "many": X[:, 3].round(2).astype(str)})
+    frame = pd.DataFrame(
+        {
+            "x": X[:, 0],
+            "few": (X[:, 3] ** 2).round().astype(str),
+            "many": X[:, 3].round(2).astype(str),
+        }
+    )
     for scoring in None, "neg_log_loss":
-        scores = [module.cross_val_score(boosted(), frame, y, scoring=scoring) for module in (ours, theirs)]
+        scores = [
+            module.cross_val_score(boosted(), frame, y, scoring=scoring)
+            for module in (ours, theirs)
+        ]
         assert_array_equal(*scores)
 
 
-@pytest.mark.parametrize("options", [{}, {"groups": np.arange(60) % 4, "cv": GroupKFold(2), "scoring": "f1", "random_state": 7}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"groups": np.arange(60) % 4, "cv": GroupKFold(2), "scoring": "f1", "random_state": 7}],
+)
 def test_permutation_test_score(backend, single_fits, options):
     X, y = messy(60)
-    found = ours.permutation_test_score(boosted(), backend(X), backend(y), n_permutations=6, **options)
+    found = ours.permutation_test_score(
+        boosted(), backend(X), backend(y), n_permutations=6, **options
+    )
     assert not single_fits
-    for value, expected in zip(found, theirs.permutation_test_score(boosted(), X, y, n_permutations=6, **options), strict=True):
+    for value, expected in zip(
+        found,
+        theirs.permutation_test_score(boosted(), X, y, n_permutations=6, **options),
+        strict=True,
+    ):
         assert_array_equal(value, expected)
 
 
@@ -101,11 +129,27 @@ def assert_same_search(search, expected):
 @pytest.mark.parametrize(
     ("model", "grid", "options"),
     [
-        (boosted(), {"learning_rate": [0.3, 1], "n_estimators": [2, 5, 8]}, {"return_train_score": True}),
-        (boosted(), [{"algorithm": ["real"]}, {"estimator": [tree(2)], "estimator__max_depth": [1, 2]}], {"scoring": ["accuracy", "roc_auc"], "refit": "roc_auc"}),
+        (
+            boosted(),
+            {"learning_rate": [0.3, 1], "n_estimators": [2, 5, 8]},
+            {"return_train_score": True},
+        ),
+        (
+            boosted(),
+            [{"algorithm": ["real"]}, {"estimator": [tree(2)], "estimator__max_depth": [1, 2]}],
+            {"scoring": ["accuracy", "roc_auc"], "refit": "roc_auc"},
+        ),
         (boosted(n_iter_no_change=3), {"n_estimators": [1, 3, 12]}, {"refit": lambda results: 1}),
-        (bagged(tree()), {"n_estimators": [1, 4], "voting": ["hard", "soft"]}, {"scoring": {"a": "f1"}, "refit": False}),
-        (BaggingRegressor(random_state=np.random.RandomState(0)), {"n_estimators": [1, 2]}, {"scoring": "neg_max_error"}),
+        (
+            bagged(tree()),
+            {"n_estimators": [1, 4], "voting": ["hard", "soft"]},
+            {"scoring": {"a": "f1"}, "refit": False},
+        ),
+        (
+            BaggingRegressor(random_state=np.random.RandomState(0)),
+            {"n_estimators": [1, 2]},
+            {"scoring": "neg_max_error"},
+        ),
     ],
 )
 def test_grid_search(backend, single_fits, model, grid, options):
@@ -124,15 +168,26 @@ def test_grid_search(backend, single_fits, model, grid, options):
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
 def test_grid_search_weighs_the_scores_too(single_fits, scoring):
     (X, y), weights = smooth(), uneven_weights(120)
-    searches = (module.GridSearchCV(boosted(), {"n_estimators": [2, 4]}, scoring=scoring).fit(X, y, sample_weight=weights) for module in (ours, theirs))
+    searches = (
+        module.GridSearchCV(boosted(), {"n_estimators": [2, 4]}, scoring=scoring).fit(
+            X, y, sample_weight=weights
+        )
+        for module in (ours, theirs)
+    )
     assert_same_search(*searches)
     assert len(single_fits) == 1 + 11
 
 
 def test_every_n_estimators_comes_from_one_fit(monkeypatch):
     fitted, fit_variants = [], trials.fit_variants
-    monkeypatch.setattr(trials, "fit_variants", lambda variants, *rest: fitted.append(variants) or fit_variants(variants, *rest))
-    ours.GridSearchCV(boosted(), {"learning_rate": [0.5, 1], "n_estimators": [3, 9, 6]}, cv=2).fit(*smooth())
+    monkeypatch.setattr(
+        trials,
+        "fit_variants",
+        lambda variants, *rest: fitted.append(variants) or fit_variants(variants, *rest),
+    )
+    ours.GridSearchCV(boosted(), {"learning_rate": [0.5, 1], "n_estimators": [3, 9, 6]}, cv=2).fit(
+        *smooth()
+    )
     assert [variants.per_model.n_estimators.tolist() for variants in fitted] == [[9] * 4]
 
 

@@ -24,14 +24,24 @@ EXPORTABLE = {name: case for name, case in ENSEMBLES.items() if "oblique" not in
 def run(model, X):
     exported = model.to_onnx(X.dtype.name)
     onnx.checker.check_model(exported, full_check=True)
-    session = onnxruntime.InferenceSession(exported.SerializeToString(), providers=["CPUExecutionProvider"])
-    return dict(zip([output.name for output in session.get_outputs()], session.run(None, {"X": X}), strict=True))
+    session = onnxruntime.InferenceSession(
+        exported.SerializeToString(), providers=["CPUExecutionProvider"]
+    )
+    return dict(
+        zip(
+            [output.name for output in session.get_outputs()],
+            session.run(None, {"X": X}),
+            strict=True,
+        )
+    )
 
 
 def awkward_rows(model, X, dtype):
     """The rows, then each threshold and its neighbours in turn in every column, then NaN."""
     thresholds = np.unique(model._fitted.ensembles.learners.threshold).astype(dtype)
-    near = np.concatenate([thresholds, *(np.nextafter(thresholds, dtype(side)) for side in (-np.inf, np.inf))])
+    near = np.concatenate(
+        [thresholds, *(np.nextafter(thresholds, dtype(side)) for side in (-np.inf, np.inf))]
+    )
     mixed = np.random.default_rng(0).choice(near, (500, X.shape[1]))
     return np.vstack([X, np.tile(near[:, None], X.shape[1]), mixed]).astype(dtype)
 
@@ -70,7 +80,10 @@ def test_what_cannot_be_exported_is_refused():
     for model, message in [
         (boosted(ObliqueStump()).fit(X, y), "oblique"),
         (boosted(LogisticRegression()).fit(X, y), "outside"),
-        (boosted().fit(pd.DataFrame({"side": np.where(X[:, 0] > 0, "up", "down")}), y), "'side' holds category"),
+        (
+            boosted().fit(pd.DataFrame({"side": np.where(X[:, 0] > 0, "up", "down")}), y),
+            "'side' holds category",
+        ),
     ]:
         with pytest.raises(ValueError, match=message):
             model.to_onnx()

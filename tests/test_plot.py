@@ -59,11 +59,15 @@ def test_importances(ax):
 def test_step_function(ax):
     model = boosted(None, 20).fit(X, y)
     edges, heights = plot.step_function(model, 1, ax=ax).lines[0].get_data()
-    assert_allclose(heights[np.searchsorted(edges[1:-1], X[:, 1], "right")], model.contributions(X).values[:, 1])
+    assert_allclose(
+        heights[np.searchsorted(edges[1:-1], X[:, 1], "right")], model.contributions(X).values[:, 1]
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("model", [boosted(), boosted(algorithm="real"), bagged(None, 5, voting="soft")])
+@pytest.mark.parametrize(
+    "model", [boosted(), boosted(algorithm="real"), bagged(None, 5, voting="soft")]
+)
 def test_negative_margins_are_the_errors(backend, ax, model, n_classes):
     X, y = smooth(n_classes=n_classes)
     margins = plot.margins(model.fit(X, y), backend(X), y, ax=ax).lines[0].get_xdata()[1:]
@@ -74,7 +78,9 @@ def test_negative_margins_are_the_errors(backend, ax, model, n_classes):
 def test_the_heaviest_row_is_the_mislabelled_one(backend, ax):
     x = np.arange(40)
     labels = (x >= 20) ^ (x == 7)
-    plot.heaviest_rows(boosted(None, 2).fit(x[:, None], labels), backend.column(x), labels, top=1, ax=ax)
+    plot.heaviest_rows(
+        boosted(None, 2).fit(x[:, None], labels), backend.column(x), labels, top=1, ax=ax
+    )
     assert ax.get_yticklabels()[0].get_text() == "row 7: True"
 
 
@@ -82,7 +88,12 @@ def test_users_text_stays_text():
     names, labels = [r"$\bad$", "_cost in $ or $"], np.array([r"$\frac$", "_hidden", "a"])
     X, y = smooth(n_features=2, n_classes=3)
     numbers, y = pd.DataFrame(X, columns=names), labels[y]
-    mixed = numbers.assign(**{names[0]: labels[np.digitize(X[:, 0], [-0.5, 0.5])], "day": pd.date_range("2020", periods=len(y))})
+    mixed = numbers.assign(
+        **{
+            names[0]: labels[np.digitize(X[:, 0], [-0.5, 0.5])],
+            "day": pd.date_range("2020", periods=len(y)),
+        }
+    )
     model, of_mixed = boosted().fit(numbers, y), boosted(None, 30).fit(mixed, y)
     for draw, expected in [
         (lambda ax: plot.decision_regions(model, numbers, y, ax=ax), {*names, *labels}),
@@ -95,7 +106,9 @@ def test_users_text_stays_text():
     ]:
         figure = draw(Figure().subplots()).figure
         figure.savefig(io.BytesIO(), format="png")
-        assert expected <= {text.get_text() for text in figure.findobj(Text) if not text.get_parse_math()}
+        assert expected <= {
+            text.get_text() for text in figure.findobj(Text) if not text.get_parse_math()
+        }
 
 
 def test_what_cannot_be_drawn_is_refused(ax):
@@ -110,7 +123,12 @@ def test_what_cannot_be_drawn_is_refused(ax):
 
 
 def command(*arguments, cwd):
-    return subprocess.check_output([sys.executable, "-m", "arrayboost", *arguments], cwd=cwd, text=True, stderr=subprocess.STDOUT)
+    return subprocess.check_output(
+        [sys.executable, "-m", "arrayboost", *arguments],
+        cwd=cwd,
+        text=True,
+        stderr=subprocess.STDOUT,
+    )
 
 
 def test_the_demo(tmp_path):
@@ -122,7 +140,12 @@ def test_the_demo(tmp_path):
 def test_the_gallery(tmp_path):
     assert "100%" in command("gallery", "--out", "new/pictures", cwd=tmp_path)
     folder = tmp_path / "new" / "pictures"
-    assert {file.stem for file in folder.glob("*.png")} == {"ensembles", "rounds", "patterns", "table"}
+    assert {file.stem for file in folder.glob("*.png")} == {
+        "ensembles",
+        "rounds",
+        "patterns",
+        "table",
+    }
     with (folder / "table.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["pattern"] == "quadrants"]
     assert [float(row["test accuracy"]) > 0.9 for row in rows] == [False] * 2 + [True] * 6

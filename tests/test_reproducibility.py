@@ -31,7 +31,9 @@ def test_on_every_back_end(backend, case):
     new = messy(seed=9)[0]
     for method in ("predict", "predict_proba", "decision_function"):
         if hasattr(model, method):
-            assert_array_equal(backend.read(getattr(model, method)(backend(new))), getattr(reference, method)(new))
+            assert_array_equal(
+                backend.read(getattr(model, method)(backend(new))), getattr(reference, method)(new)
+            )
 
 
 @pytest.mark.parametrize(("cells", "n_jobs"), [(50, 1), (300, 3), (2000, 2), (2**22, -1)])
@@ -46,7 +48,9 @@ def test_with_any_tile_size_and_thread_count(case, tile_cells, cells, n_jobs):
 def test_with_the_fixed_shapes_of_a_gpu(backend, case, monkeypatch):
     model, (X, y, weights), reference = case
     new_engine = engines.new_engine
-    monkeypatch.setattr(engines, "new_engine", lambda *args: replace(new_engine(*args), fixed_shapes=True))
+    monkeypatch.setattr(
+        engines, "new_engine", lambda *args: replace(new_engine(*args), fixed_shapes=True)
+    )
     assert_identical(model.fit(backend(X), y, weights), reference)
 
 
@@ -60,7 +64,13 @@ def test_on_enough_rows_to_be_tiled(backend, algorithm, max_bins):
 
 @pytest.mark.parametrize(
     "form",
-    [np.asfortranarray, lambda X: X.astype(np.float32), lambda X: X.astype(">f8"), lambda X: np.repeat(X, 2, axis=1)[:, ::2], np.ndarray.tolist],
+    [
+        np.asfortranarray,
+        lambda X: X.astype(np.float32),
+        lambda X: X.astype(">f8"),
+        lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+        np.ndarray.tolist,
+    ],
     ids=["fortran", "float32", "big-endian", "strided", "list"],
 )
 def test_in_any_memory_layout(case, form):
@@ -78,7 +88,11 @@ def test_seeds():
         return model.estimators_[0].direction_.tobytes()
 
     def fit(inner, outer):
-        return directions(AdaBoostClassifier(ObliqueStump(random_state=inner), n_estimators=1, random_state=outer).fit(X, y))
+        return directions(
+            AdaBoostClassifier(
+                ObliqueStump(random_state=inner), n_estimators=1, random_state=outer
+            ).fit(X, y)
+        )
 
     assert fit(1, 5) == fit(2, 5) != fit(1, 6)
     assert fit(1, None) != fit(1, None)

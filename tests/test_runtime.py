@@ -28,7 +28,9 @@ def test_a_round_reads_nothing_from_the_device_and_sends_nothing_to_it(torch, na
     weights = np.stack([uneven_weights(len(y), seed) for seed in range(2)])
     step, state = round_on_meta(model, X, y, weights, cells)
     after, _ = step(state)  # meta tensors have no values, so any read raises
-    assert [(x.shape, x.dtype, x.device) for x in after] == [(x.shape, x.dtype, x.device) for x in state]
+    assert [(x.shape, x.dtype, x.device) for x in after] == [
+        (x.shape, x.dtype, x.device) for x in state
+    ]
     assert traffic_of(step, state).from_host == 0
 
 
@@ -53,7 +55,11 @@ def recapture(function):
 def capture_with(monkeypatch):
     def use(capture):
         new_engine = engines.new_engine
-        monkeypatch.setattr(engines, "new_engine", lambda *args: engines.Engine(**vars(new_engine(*args)) | {"fixed_shapes": True}))
+        monkeypatch.setattr(
+            engines,
+            "new_engine",
+            lambda *args: engines.Engine(**vars(new_engine(*args)) | {"fixed_shapes": True}),
+        )
         monkeypatch.setattr(boosting, "capture_on", lambda _: capture)
 
     return use
@@ -96,7 +102,10 @@ def test_a_device_without_float64_is_refused():
         boosted().fit(X, [0, 0, 1, 1])
 
 
-@pytest.mark.parametrize(("variable", "n_jobs", "expected"), [("3", None, 3), ("", None, 8), ("3", 2, 2), ("3", -1, 8), ("", -2, 7), ("", -99, 1)])
+@pytest.mark.parametrize(
+    ("variable", "n_jobs", "expected"),
+    [("3", None, 3), ("", None, 8), ("3", 2, 2), ("3", -1, 8), ("", -2, 7), ("", -99, 1)],
+)
 def test_thread_count(monkeypatch, variable, n_jobs, expected):
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     monkeypatch.setattr(engines, "_cores", lambda: 8)
@@ -121,7 +130,11 @@ def test_an_error_on_any_thread_reaches_the_caller(failing):
         engine.map(work, range(30))
 
 
-@pytest.mark.parametrize("model", [boosted(None, 20_000, n_jobs=2), bagged(None, 1000, n_jobs=2)], ids=["boosting", "bagging"])
+@pytest.mark.parametrize(
+    "model",
+    [boosted(None, 20_000, n_jobs=2), bagged(None, 1000, n_jobs=2)],
+    ids=["boosting", "bagging"],
+)
 def test_ctrl_c_ends_a_long_batch_and_its_threads(model):
     """Run to the end, either would take many minutes."""
     X, y = smooth(2000, 20)
@@ -133,7 +146,9 @@ def test_ctrl_c_ends_a_long_batch_and_its_threads(model):
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("arrayboost")]
 
 
-@pytest.mark.parametrize(("model", "count"), [(boosted(), "6/6"), (bagged(), "4/4")], ids=["boosting", "bagging"])
+@pytest.mark.parametrize(
+    ("model", "count"), [(boosted(), "6/6"), (bagged(), "4/4")], ids=["boosting", "bagging"]
+)
 def test_progress_bars(capsys, model, count):
     X, y = smooth()
     model.fit(X, y)

@@ -8,10 +8,25 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import tree as sklearn_tree
 
-from arrayboost import DecisionStump, DecisionTreeClassifier, DecisionTreeRegressor, ObliqueStump, fit_many
+from arrayboost import (
+    DecisionStump,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ObliqueStump,
+    fit_many,
+)
 
 from . import textbook
-from .helpers import assert_identical, assert_same_splits, bagged, boosted, messy, smooth, tree, uneven_weights
+from .helpers import (
+    assert_identical,
+    assert_same_splits,
+    bagged,
+    boosted,
+    messy,
+    smooth,
+    tree,
+    uneven_weights,
+)
 
 VALUES = st.sampled_from([-np.inf, -2.0, -0.0, 0.0, 0.0, 0.0, 1.0, 1.5, 7.0, np.inf, np.nan])
 
@@ -19,8 +34,14 @@ VALUES = st.sampled_from([-np.inf, -2.0, -0.0, 0.0, 0.0, 0.0, 1.0, 1.5, 7.0, np.
 @st.composite
 def small_problems(draw):
     n_rows = draw(st.integers(1, 24))
-    X = draw(arrays(np.float64, (n_rows, draw(st.integers(1, 4))), elements=VALUES, fill=st.nothing()))
-    y = draw(arrays(np.int64, n_rows, elements=st.integers(0, draw(st.integers(1, 2))), fill=st.nothing()))
+    X = draw(
+        arrays(np.float64, (n_rows, draw(st.integers(1, 4))), elements=VALUES, fill=st.nothing())
+    )
+    y = draw(
+        arrays(
+            np.int64, n_rows, elements=st.integers(0, draw(st.integers(1, 2))), fill=st.nothing()
+        )
+    )
     weights = draw(arrays(np.float64, n_rows, elements=st.sampled_from([0.0, 1, 1, 2, 0.3])))
     weights[0] += not weights.any()
     return X, y, weights
@@ -60,15 +81,21 @@ def test_each_kind_of_column_is_searched_exactly(backend, tile_cells, cells, cri
     max_depth=st.sampled_from([1, 2, None]),
     min_leaf=st.integers(1, 3),
 )
-def test_a_tree_makes_the_best_split_in_every_node(backend, problem, criterion, max_depth, min_leaf):
+def test_a_tree_makes_the_best_split_in_every_node(
+    backend, problem, criterion, max_depth, min_leaf
+):
     X, y, weights = problem
     kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
     model = kind(criterion=criterion, max_depth=max_depth, min_samples_leaf=min_leaf)
     model.fit(backend(X), y, weights)
-    assert textbook.nested(model.tree_) == textbook.grow(X, y, weights, criterion, max_depth, min_leaf)
+    assert textbook.nested(model.tree_) == textbook.grow(
+        X, y, weights, criterion, max_depth, min_leaf
+    )
 
 
-@pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("gini", 6), ("error", 3), ("squared_error", 0)])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("gini", 2), ("gini", 6), ("error", 3), ("squared_error", 0)]
+)
 def test_a_full_tree_on_messy_data(backend, criterion, n_classes):
     (X, y), weights = messy(70, n_classes), uneven_weights(70)
     kind = DecisionTreeClassifier if n_classes else DecisionTreeRegressor
@@ -97,7 +124,9 @@ def test_the_gini_stump_is_scikit_learns(backend, n_classes, seed):
 
 
 @pytest.mark.parametrize("name", ["DecisionTreeClassifier", "DecisionTreeRegressor"])
-@pytest.mark.parametrize("limits", [{"min_samples_leaf": 12}, {"min_samples_leaf": 0.03, "min_samples_split": 0.2}])
+@pytest.mark.parametrize(
+    "limits", [{"min_samples_leaf": 12}, {"min_samples_leaf": 0.03, "min_samples_split": 0.2}]
+)
 def test_trees_and_their_importances_are_scikit_learns(name, limits):
     X, y = smooth(400, n_classes=3 * name.endswith("Classifier"))
     weights = np.random.default_rng(0).random(len(y))
@@ -127,7 +156,9 @@ class TestBins:
     def test_enough_bins_change_nothing(self, backend, learner):
         X, y = messy()
         X, weights = backend(np.round(X)), uneven_weights(len(y))
-        binned = boosted(learner).set_params(estimator=type(learner)(**learner.get_params() | {"max_bins": 12}))
+        binned = boosted(learner).set_params(
+            estimator=type(learner)(**learner.get_params() | {"max_bins": 12})
+        )
         assert_identical(binned.fit(X, y, weights), boosted(learner).fit(X, y, weights))
 
     def test_cuts_fall_between_bins_of_equal_weight(self, backend):
@@ -193,7 +224,9 @@ def mixed_columns(seed):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("max_bins", [None, 6, 200])
 @pytest.mark.parametrize("criterion", ["error", "gini"])
-def test_screens_blocks_and_chunks_find_what_a_full_scan_does(tile_cells, seed, max_bins, criterion):
+def test_screens_blocks_and_chunks_find_what_a_full_scan_does(
+    tile_cells, seed, max_bins, criterion
+):
     X, y = mixed_columns(seed)
     weights = np.random.default_rng(seed).random((2, len(y))) ** 20 * (X[:, 6] < seed).astype(int)
     weights[:, :5] = 1e-9

@@ -55,7 +55,12 @@ def test_grid_search_scores_tensors(backend):
     if backend.name == "strict":
         pytest.skip("scikit-learn cannot index it without array API dispatch")
     X, y = smooth()
-    scores = [GridSearchCV(boosted(), {"n_estimators": [1, 5]}, cv=2).fit(rows, y).cv_results_["mean_test_score"] for rows in (backend(X), X)]
+    scores = [
+        GridSearchCV(boosted(), {"n_estimators": [1, 5]}, cv=2)
+        .fit(rows, y)
+        .cv_results_["mean_test_score"]
+        for rows in (backend(X), X)
+    ]
     assert scores[0].tolist() == scores[1].tolist()
 
 
@@ -77,10 +82,14 @@ def test_stacking():
 
 def test_inspection_of_a_frame_with_text():
     X, y = smooth(300)
-    frame = pd.DataFrame({"x": X[:, 0], "noise": X[:, 1], "far": np.where(X[:, 3] ** 2 > 1, "yes", "no")})
+    frame = pd.DataFrame(
+        {"x": X[:, 0], "noise": X[:, 1], "far": np.where(X[:, 3] ** 2 > 1, "yes", "no")}
+    )
     model = boosted(None, 20).fit(frame, y)
     importance = permutation_importance(model, frame, y, random_state=0).importances_mean
     assert importance.argmin() == 1
-    dependence = partial_dependence(model, frame, ["far"], categorical_features=["far"], response_method="decision_function")
+    dependence = partial_dependence(
+        model, frame, ["far"], categorical_features=["far"], response_method="decision_function"
+    )
     effect = model.contributions(frame).values[:, 2]
     assert_allclose(np.diff(dependence.average[0]), effect.max() - effect.min())

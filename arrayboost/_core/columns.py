@@ -36,7 +36,9 @@ class Columns(NamedTuple):
         first, stop = int(chosen[0]), int(chosen[-1]) + 1
         if stop - first == chosen.shape[0]:
             return self.order[first:stop, :], self.is_cut[first:stop, :]
-        return engine.xp.take(self.order, chosen, axis=0), engine.xp.take(self.is_cut, chosen, axis=0)
+        return engine.xp.take(self.order, chosen, axis=0), engine.xp.take(
+            self.is_cut, chosen, axis=0
+        )
 
 
 def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None) -> Columns:

@@ -37,7 +37,9 @@ class Criterion(ABC):
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
         """Higher is better. `left` yields the sums left of each cut, from `first_channel` on."""
 
-    def peak(self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]) -> Array:
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
         """The best score along the last axis of [channel, ..., cut] sums, where `keep` is 1."""
         scores = self.score(engine, engine.xp.unstack(left), constants)
         return engine.xp.max(scores if keep is None else masked(engine, scores, keep), axis=-1)
@@ -46,7 +48,9 @@ class Criterion(ABC):
         """How far below the best score a cut is still tied with it."""
         return total[0, ...] >> TIE_BITS
 
-    def accepts(self, engine: Engine, best: Array, constants: list[Array], tolerance: Array) -> Array:
+    def accepts(
+        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array
+    ) -> Array:
         """Whether to split an impure node whose best cut has this score."""
         return best > 0
 
@@ -115,7 +119,9 @@ class Edge(Criterion):
         (signed,), (half,) = left, constants
         return engine.xp.abs(signed - half) + _INTEGER_BASE
 
-    def peak(self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]) -> Array:
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
         """From the extremes alone. With no cut at all, it is the least that a cut could score."""
         xp, signed, (half,) = engine.xp, left[0, ...], constants
         if keep is not None:
@@ -124,7 +130,9 @@ class Edge(Criterion):
         lead = xp.maximum(xp.max(signed, axis=-1) - half, half - xp.min(signed, axis=-1))
         return lead + _INTEGER_BASE
 
-    def accepts(self, engine: Engine, best: Array, constants: list[Array], tolerance: Array) -> Array:
+    def accepts(
+        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array
+    ) -> Array:
         return best + tolerance >= engine.xp.abs(constants[0]) + _INTEGER_BASE
 
     def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
@@ -148,7 +156,9 @@ class Variance(Criterion):
         node_weight, *means = constants
         sums: Iterator[Array] = map(engine.floats, left)
         weight = next(sums)
-        surpluses = (_squared_gap(part, mean * weight) for mean, part in zip(means, sums, strict=True))
+        surpluses = (
+            _squared_gap(part, mean * weight) for mean, part in zip(means, sums, strict=True)
+        )
         spread = next(surpluses)
         for surplus in surpluses:
             spread += surplus

@@ -37,7 +37,11 @@ class LevelCuts(NamedTuple):
 
 
 def search_level(
-    engine: Engine, criterion: Criterion, level: Level, candidates: Candidates, winners: Winners | None
+    engine: Engine,
+    criterion: Criterion,
+    level: Level,
+    candidates: Candidates,
+    winners: Winners | None,
 ) -> LevelCuts:
     """Each node's best cut; of those that tie, the lowest slot, then threshold, then NaN left."""
     xp = engine.xp

@@ -45,7 +45,9 @@ def best_features(
         member = slice(index, index + 1)
         rows = xp.sort(entry[start:stop], stable=False) - index * n_rows
         live = marked(engine, rows[None, :], n_rows)
-        channels = criterion.basis(engine, target[member, :]) * engine.flags(live) * weights[member, :]
+        channels = (
+            criterion.basis(engine, target[member, :]) * engine.flags(live) * weights[member, :]
+        )
         window = live_window(engine, columns, live)
         search = StumpSearch.prepare(engine, columns, scan, criterion, window)
         cuts.append(search.best_cut(search.scorer(channels, xp.sum(channels, axis=2)), None, False))

@@ -114,7 +114,9 @@ def screens(engine: Engine, columns: Columns, n_members: int) -> bool:
     """Whether to screen two classes' cuts. That reads from the device, and pays on large data."""
     n_sources, n_rows, n_features = columns.X.shape
     n_cells = n_members * n_rows * n_features
-    is_large = n_rows >= engine.tile_cells // 128 and n_cells >= _TILES_TO_SCREEN * engine.tile_cells
+    is_large = (
+        n_rows >= engine.tile_cells // 128 and n_cells >= _TILES_TO_SCREEN * engine.tile_cells
+    )
     return bool(n_sources == 1 and is_large and not engine.fixed_shapes)
 
 

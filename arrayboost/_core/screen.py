@@ -15,9 +15,7 @@ from .scan import Dense
 from .segments import Segments
 
 
-def screened_cut(
-    scorer: Scorer, marked: Packed, valid: list[Array], allowed: Array | None
-) -> Cut:
+def screened_cut(scorer: Scorer, marked: Packed, valid: list[Array], allowed: Array | None) -> Cut:
     """As `StumpSearch.best_cut`."""
     engine, xp = scorer.engine, scorer.engine.xp
     n_members, n_slots = scorer.total.shape[1], marked.position.shape[1]
@@ -91,7 +89,9 @@ def _stretch_scores(
     n_slots, spacing = marked.position.shape[1], marked.spacing
     member, slot = chosen // n_slots, chosen % n_slots
     feature = engine.lookup(marked.slots.node, slot)
-    position = engine.lookup(marked.position, slot)[:, None] + (engine.arange(spacing) + 1 - spacing)
+    position = engine.lookup(marked.position, slot)[:, None] + (
+        engine.arange(spacing) + 1 - spacing
+    )
     exists = engine.flags(position >= 0)
     cell = position * exists + (feature * (n_rows + 1))[:, None]
     rows = engine.flat(engine.lookup(columns.order, cell) + (member * n_rows)[:, None])

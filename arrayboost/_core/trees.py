@@ -52,7 +52,13 @@ class TreeLearner:
 
     @classmethod
     def prepare(
-        cls, engine: Engine, settings: Settings, task: Task, X: Array, columns: Columns | None, scan: Scan | None
+        cls,
+        engine: Engine,
+        settings: Settings,
+        task: Task,
+        X: Array,
+        columns: Columns | None,
+        scan: Scan | None,
     ) -> "TreeLearner":
         xp = engine.xp
         n_members, n_rows = task.live.shape
@@ -167,7 +173,12 @@ class TreeLearner:
         return Nodes(splits, tree, output, summary.value, weight, zeros)
 
     def _split(
-        self, frontier: _Frontier, summary: _Summary, weights: Array, leaves: Splits, first_child: int
+        self,
+        frontier: _Frontier,
+        summary: _Summary,
+        weights: Array,
+        leaves: Splits,
+        first_child: int,
     ) -> tuple[Splits, _Frontier | None]:
         """The level's splits, and the next level, whose nodes are numbered from `first_child`."""
         engine, settings, xp = self.engine, self.settings, self.engine.xp
@@ -186,7 +197,13 @@ class TreeLearner:
         level = Level(
             segments, summary.channels, summary.total, engine.lookup(self.min_leaf, frontier.member)
         )
-        cuts = search_level(engine, settings.criterion, level, self._candidates(frontier), self._winners(frontier, weights))
+        cuts = search_level(
+            engine,
+            settings.criterion,
+            level,
+            self._candidates(frontier),
+            self._winners(frontier, weights),
+        )
         found = cuts.found if narrows else cuts.found & is_open
         left = first_child + 2 * engine.arange(n_open)
         fields = [left, cuts.feature, cuts.threshold, cuts.missing_right, cuts.direction]
@@ -231,9 +248,7 @@ class TreeLearner:
         if self.columns is None:
             features = self.task.features
             if features is not None:
-                features = xp.take(
-                    marked(engine, features, n_features), frontier.member, axis=0
-                )
+                features = xp.take(marked(engine, features, n_features), frontier.member, axis=0)
             return Projections(engine, self.X, rows, frontier.key, features, settings.n_directions)
         listed = self.listed
         if listed.shape[1] > 1:

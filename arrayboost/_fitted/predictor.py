@@ -76,7 +76,9 @@ class Predictor:
         self.n_rounds = int(n_rounds.max())
         self._n_bags = backend.send(n_rounds.astype(np.float64)[:, None, None])
         self._point_value = backend.send(point_values(ensembles)[:, None, None])
-        self._votes: Array = backend.send(vote_points(ensembles)) if self._rule == "median" else None
+        self._votes: Array = (
+            backend.send(vote_points(ensembles)) if self._rule == "median" else None
+        )
 
     @classmethod
     def of(cls, ensembles: Ensembles, backend: Backend) -> "Predictor":

@@ -25,7 +25,9 @@ def numpy_namespace() -> Namespace:
         return x.astype(dtype, copy=copy)
 
     def reduction(ufunc: np.ufunc) -> Any:
-        return lambda x, /, *, axis=None, keepdims=False: ufunc.reduce(x, axis, None, None, keepdims)
+        return lambda x, /, *, axis=None, keepdims=False: ufunc.reduce(
+            x, axis, None, None, keepdims
+        )
 
     return _with(
         np,

@@ -1,0 +1,311 @@
+"""The timed jobs, in groups. Each group yields its jobs; `folder` holds the real sets, or is None."""
+
+import numpy as np
+from sklearn import ensemble, model_selection, tree
+from sklearn.datasets import make_hastie_10_2
+
+import arrayboost as ab
+from arrayboost._runtime.backends import HOST, to_host
+from arrayboost.model_selection import GridSearchCV
+
+from . import contenders as c
+from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
+from .data import Split, many_targets, read, synthetic, usual_split
+from .timing import Bar, Contender, Job
+
+BINNED = ", 256 bins"
+FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
+
+
+def stumps(folder):
+    data = synthetic(1_000, 2)
+    yield Job(
+        "1,000 x 2, 1,000 rounds",
+        "rounds",
+        [
+            *c.on_backends(c.stumps(), data, 1000),
+            c.fitting(SKLEARN, c.sklearn_boost(), data, 1000),
+            *c.boosters(data, 1000),
+        ],
+        [Bar([NUMPY], [SKLEARN], 15)],
+    )
+    data, gentle = synthetic(100_000, 50), NUMPY + ", Gentle"
+    yield Job(
+        "100,000 x 50, 200 rounds",
+        "rounds",
+        [
+            *c.on_backends(c.stumps(), data, 200),
+            c.fitting(NUMPY + BINNED, c.stumps(256), data, 200),
+            c.fitting(gentle, c.stumps(algorithm="gentle"), data, 200),
+            c.fitting(SKLEARN, c.sklearn_boost(), data, 200, timed=4),
+            *c.boosters(data, 200),
+            c.fitting(c.XGB_EXACT, c.xgboost("exact"), data, 200),
+        ],
+        [
+            Bar([NUMPY], [SKLEARN], 50),
+            Bar([NUMPY], BOOSTERS, 0.8),
+            Bar([NUMPY], [c.XGB_EXACT], 3),
+            Bar([NUMPY + BINNED], BOOSTERS, 1),
+            Bar([gentle], [NUMPY], 1 / 6),
+            Bar([TORCH], [NUMPY], 1 / 3),
+        ],
+    )
+    data = synthetic(1_000_000, 20)
+    yield Job(
+        "1,000,000 x 20, 100 rounds",
+        "rounds",
+        [
+            *c.on_backends(c.stumps(), data, 100),
+            c.fitting(NUMPY + BINNED, c.stumps(256), data, 100),
+            *c.boosters(data, 100),
+        ],
+        [Bar([NUMPY], BOOSTERS, 0.5), Bar([NUMPY + BINNED], BOOSTERS, 0.9)],
+    )
+    data = synthetic(2_000, 10_000)
+    yield Job(
+        "2,000 x 10,000, 100 rounds",
+        "rounds",
+        [*c.on_backends(c.stumps(), data, 100), *c.boosters(data, 100)],
+        [Bar([NUMPY], BOOSTERS, 1)],
+    )
+    if folder:
+        X, y = read(folder, "spambase")
+        X = X.to_numpy()
+        ours = [_folds(name, c.stumps(), X, y, backend) for name, backend in c.backends().items()]
+        peers = {SKLEARN: c.sklearn_boost(), c.XGB_HIST: c.xgboost(), c.LIGHTGBM: c.lightgbm()}
+        yield Job(
+            "spambase, 200 rounds, five shuffled folds",
+            "rounds",
+            [*ours, *(_folds(name, model, X, y) for name, model in peers.items())],
+            [Bar([NUMPY], [SKLEARN], 15)],
+            bound=0.066,
+        )
+
+
+def trees(folder):
+    data = synthetic(100_000, 50)
+    yield Job(
+        "100 bagged stumps, 100,000 x 50",
+        "bags",
+        [
+            *c.on_backends(ab.BaggingClassifier(ab.DecisionStump(), random_state=0), data, 100),
+            c.fitting(SKLEARN, _sklearn_bags(1), data, 100, timed=10 * CORES),
+        ],
+        [Bar([NUMPY], [SKLEARN], 10)],
+    )
+    yield Job(
+        "100 rounds of depth-3 trees, 100,000 x 50",
+        "rounds",
+        [
+            *c.on_backends(_boosted_trees(3), data, 100, among=_numpy_and_gpus()),
+            c.fitting(SKLEARN, c.sklearn_boost(3), data, 100, timed=5),
+        ],
+        [Bar([NUMPY], [SKLEARN], 5)],
+    )
+    data = synthetic(100_000, 20)
+    yield Job(
+        "50 bagged full trees, 100,000 x 20",
+        "bags",
+        [
+            *c.on_backends(ab.BaggingClassifier(random_state=0), data, 50, among=_numpy_and_gpus()),
+            c.fitting(SKLEARN, _sklearn_bags(), data, 50, timed=5 * CORES),
+        ],
+        [Bar([NUMPY], [SKLEARN], 0.7)],
+    )
+
+
+def datasets(folder):
+    X, y = make_hastie_10_2(12_000, random_state=1)
+    data = Split(X[:2000], y[:2000], X[2000:], y[2000:])
+    discrete = SKLEARN + ", discrete"
+
+    def job(title, unit, amount, ours, peer, bound, peer_name=SKLEARN, **options):
+        contenders = c.on_backends(ours, data, amount, among=_numpy_and_gpus(), **options)
+        contenders.append(c.fitting(peer_name, peer, data, amount, **options))
+        return Job(title, unit, contenders, metric="R²" if options else "error", bound=bound)
+
+    real, gentle = c.stumps(algorithm="real"), c.stumps(algorithm="gentle")
+    yield job(
+        "Hastie 10.2, 400 Real stumps", "rounds", 400, real, c.sklearn_boost(), 0.065, discrete
+    )
+    if not folder:
+        return
+    data = usual_split(folder, "letter")
+    yield job("letter, 200 Gentle stumps", "rounds", 200, gentle, c.sklearn_boost(), 0.16, discrete)
+    title = "letter, 100 rounds of depth-12 trees"
+    yield job(title, "rounds", 100, _boosted_trees(12), c.sklearn_boost(12), 0.036)
+    ours = ab.BaggingClassifier(random_state=0)
+    yield job("letter, 50 bagged trees", "bags", 50, ours, _sklearn_bags(), 0.059)
+
+    data = usual_split(folder, "abalone")
+    ours = ab.BaggingRegressor(random_state=0)
+    peer = ensemble.BaggingRegressor(n_jobs=CORES, random_state=0)
+    title = "abalone, 50 bagged trees"
+    yield job(title, "bags", 50, ours, peer, 0.48, error=lambda model, X, y: model.score(X, y))
+
+    contenders = [
+        c.fitting(NUMPY + ", from the frame", gentle, usual_split(folder, "adult", False), 200),
+        c.fitting(discrete + ", one-hot", c.sklearn_boost(), usual_split(folder, "adult"), 200),
+    ]
+    yield Job("adult, 200 Gentle stumps", "rounds", contenders, bound=0.138)
+
+
+def batches(folder):
+    loop, tenth = NUMPY + ", in a loop", NUMPY + ", the first 100 models, times 10"
+    data, model = many_targets(1_000, 200, 5), c.stumps(n_estimators=50)
+    few = Split(data.X, data.y[:100], data.X_test, data.y_test[:100])
+    first = c.batching(tenth, model, few)
+    yield Job(
+        "1,000 models of 200 x 5, 50 rounds",
+        "models",
+        [
+            *(c.batching(name, model, data, backend) for name, backend in c.backends().items()),
+            Contender(tenth, 1000, first.run, first.error, timed=100),
+            c.looping(loop, model, data, timed=100),
+            c.looping(SKLEARN, c.sized(c.sklearn_boost(), 50), data, timed=20),
+        ],
+        [Bar([NUMPY], [loop], 5), Bar([NUMPY], [SKLEARN], 100), Bar([NUMPY], [tenth], 1 / 1.1)],
+    )
+    data, model = many_targets(256, 2_000, 20), c.stumps(n_estimators=100)
+    binned, under_joblib = NUMPY + ", 64 bins", SKLEARN + ", under joblib"
+    yield Job(
+        "256 models of 2,000 x 20, 100 rounds",
+        "models",
+        [
+            *(c.batching(name, model, data, backend) for name, backend in c.backends().items()),
+            c.batching(binned, c.stumps(64, n_estimators=100), data),
+            c.looping(loop, model, data, timed=32),
+            c.looping(under_joblib, c.sized(c.sklearn_boost(), 100), data, 8 * CORES, CORES),
+            c.looping(c.XGB_HIST, c.xgboost(n_estimators=100, max_bin=64), data, timed=64),
+            c.looping(c.LIGHTGBM, c.lightgbm(n_estimators=100, max_bin=64), data, timed=64),
+        ],
+        [Bar([NUMPY], [loop], 1), Bar([NUMPY], [under_joblib], 20), Bar([binned], BOOSTERS, 2)],
+    )
+    if folder:
+        X, y = read(folder, "spambase")
+        X = X.to_numpy()
+        theirs = model_selection.GridSearchCV
+        yield Job(
+            "spambase, 4 rates x (50, 100, 200) rounds x 5 folds",
+            "rounds",
+            [
+                _grid(NUMPY, GridSearchCV, c.stumps(), X, y),
+                _grid(SKLEARN, theirs, c.sklearn_boost(), X, y, n_jobs=CORES),
+            ],
+            [Bar([NUMPY], [SKLEARN], 20)],
+        )
+
+
+def prediction(folder):
+    data = synthetic(100_000, 20)
+    models = {NUMPY: c.stumps(), SKLEARN: c.sklearn_boost()}
+    models |= {c.XGB_HIST: c.xgboost(), c.LIGHTGBM: c.lightgbm()}
+    models = {
+        name: c.sized(x, 1000).fit(data.X[:2000], data.y[:2000]) for name, x in models.items()
+    }
+
+    def predicting(name, X, calls, backend=HOST):
+        model, X = models.get(name, models[NUMPY]), backend.send(X)
+        return Contender(
+            name,
+            1,
+            lambda count: [model.predict(X) for _ in range(count)],
+            lambda _: c.error_of(model, data.X_test, data.y_test),
+            timed=calls,
+            backend=backend,
+        )
+
+    for title, X, calls, least in (
+        ("100,000 rows", data.X, None, 35),
+        ("one row", data.X[:1], 10, 200),
+    ):
+        ours = [predicting(name, X, calls, backend) for name, backend in c.backends().items()]
+        peers = [predicting(name, X, calls) for name in (SKLEARN, *BOOSTERS)]
+        title = f"predict {title} with 1,000 stumps on 20 features"
+        yield Job(title, "calls", ours + peers, [Bar([NUMPY], [SKLEARN], least)])
+
+
+def sizes(folder):
+    for n_rows in (300, 3_000, 30_000, 300_000):
+        contenders = c.on_backends(c.stumps(), synthetic(n_rows, 20), 100)
+        yield Job(f"{n_rows:,} x 20, 100 rounds", "rounds", contenders)
+
+
+def gpu(folder):
+    ours = list(c.gpus())
+    if not ours:
+        return
+    each_other = [Bar([one], [other], 1 / 3) for one in ours for other in ours if one != other]
+    data = synthetic(1_000_000, 100)
+    yield Job(
+        "1,000,000 x 100, 200 rounds",
+        "rounds",
+        [
+            *c.on_backends(c.stumps(), data, 200, among=_numpy_and_gpus()),
+            *c.on_backends(c.stumps(256), data, 200, BINNED, c.gpus()),
+            c.xgboost_on_gpu(data, 200),
+        ],
+        [
+            Bar(ours, [c.XGB_CUDA], 0.5),
+            Bar(ours, [NUMPY], 20),
+            Bar([name + BINNED for name in ours], [c.XGB_CUDA], 1),
+            *each_other,
+        ],
+    )
+    data = synthetic(20_000, 20)
+    yield Job(
+        "20,000 x 20, 1,000 rounds",
+        "rounds",
+        [*c.on_backends(c.stumps(), data, 1000, among=c.gpus()), c.xgboost_on_gpu(data, 1000)],
+        [Bar(ours, [c.XGB_CUDA], 1), *each_other],
+    )
+    data, model = many_targets(1_024, 10_240, 32), c.stumps(n_estimators=100)
+    peer = c.xgboost(device="cuda", n_estimators=100)
+    yield Job(
+        "1,024 models of 10,240 x 32, 100 rounds",
+        "models",
+        [
+            *(c.batching(name, model, data, backend) for name, backend in c.gpus().items()),
+            c.looping(c.XGB_CUDA, peer, data, timed=16, backend=c.gpu_for_xgboost()),
+        ],
+        [Bar(ours, [c.XGB_CUDA], 50)],
+    )
+
+
+GROUPS = {x.__name__: x for x in (stumps, trees, datasets, batches, prediction, sizes, gpu)}
+
+
+def _numpy_and_gpus():
+    return {NUMPY: HOST, **c.gpus()}
+
+
+def _boosted_trees(depth):
+    return ab.AdaBoostClassifier(ab.DecisionTreeClassifier(max_depth=depth), random_state=0)
+
+
+def _sklearn_bags(depth=None):
+    learner = tree.DecisionTreeClassifier(max_depth=depth)
+    return ensemble.BaggingClassifier(learner, n_jobs=CORES, random_state=0)
+
+
+def _folds(name, model, X, y, backend=HOST):
+    """Five separate fits."""
+    folds = [Split(X[a], y[a], X[b], y[b]).on(backend) for a, b in FOLDS.split(X)]
+
+    def error(models):
+        pairs = zip(models, folds, strict=True)
+        return np.mean([c.error_of(fitted, x.X_test, x.y_test) for fitted, x in pairs])
+
+    def run(n_rounds):
+        return [c.sized(model, n_rounds).fit(fold.X, fold.y) for fold in folds]
+
+    return Contender(name, 200, run, error, backend=backend)
+
+
+def _grid(name, search, model, X, y, **options):
+    def run(most):
+        rounds = sorted({max(most // 4, 1), max(most // 2, 1), most})
+        grid = {"learning_rate": [0.1, 0.3, 0.6, 1.0], "n_estimators": rounds}
+        return search(model, grid, cv=FOLDS, **options).fit(X, y)
+
+    return Contender(name, 200, run, lambda found: 1 - to_host(found.best_score_))
