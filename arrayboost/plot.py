@@ -1,4 +1,4 @@
-"""Pictures of fitted models, on Matplotlib. Each function draws on `ax`, or a new one, and returns it."""
+"""Pictures of fitted models, on Matplotlib. Each draws on `ax`, or a new one, and returns it."""
 
 from __future__ import annotations
 
@@ -42,11 +42,12 @@ def decision_regions(
     resolution: int = 300,
     ax: Axes | None = None,
 ) -> Axes:
-    """What a model of two numeric columns predicts around X. With y, also the rows, sized by weight."""
+    """What a model of two numeric columns predicts around X. With y, the rows too, by weight."""
     schema = model._state().schema
     if schema.n_columns != 2 or schema.categories:
         raise ValueError(
-            f"decision_regions needs a model of two numeric columns, and this has {schema.n_columns}{', with categories' * bool(schema.categories)}."
+            "decision_regions needs a model of two numeric columns, "
+            f"and this has {schema.n_columns}{', with categories' * bool(schema.categories)}."
         )
     across, up = to_host(model._rows(X))[0].T
     xs, ys = (np.linspace(*_padded_range(column), resolution) for column in (across, up))
@@ -95,7 +96,7 @@ def error_by_round(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """An ensemble's error after each round or bag. Call it twice to set training beside test rows."""
+    """An ensemble's error after each round or bag. Call it twice for training and test rows."""
     errors = 1 - np.array(list(model._staged_score(X, y, sample_weight)))
     ax = _axes(ax)
     ax.plot(np.arange(1, len(errors) + 1), errors, label=label)
@@ -136,7 +137,7 @@ def step_function(model: Any, feature: int | str, *, ax: Axes | None = None) -> 
 
 
 def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """The distribution of margins: the true class's lead over the best other, as a share of all votes.
+    """The distribution of the true class's lead over the best other, as a share of all votes.
 
     Under Real and Gentle AdaBoost, whose scores are no votes, it is the lead in probability.
     """
@@ -162,7 +163,7 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
 def heaviest_rows(
     model: Any, X: Any, y: Any, *, sample_weight: Any = None, top: int = 20, ax: Axes | None = None
 ) -> Axes:
-    """The training rows that boosting left with the highest weights: the first to check for mistakes."""
+    """The rows that boosting left with the highest weights: the first to check for mistakes."""
     if not hasattr(model, "row_weights"):
         raise TypeError(
             f"heaviest_rows needs a booster, and {type(model).__name__} does not reweight rows."

@@ -1,4 +1,4 @@
-"""The timed jobs, in groups. Each group yields its jobs; `folder` holds the real sets, or is None."""
+"""The timed jobs. Each group yields its own; `folder` holds the real sets, or is None."""
 
 import numpy as np
 from sklearn import ensemble, model_selection, tree

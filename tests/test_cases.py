@@ -177,11 +177,14 @@ def test_chance_in_a_batch_leaves_the_others_alone(backend):
 
 def test_a_random_learner_at_chance_gets_no_vote_and_boosting_goes_on(backend):
     X = np.column_stack([[0, 1, 0, 1] * 2, [0, 0, 1, 1, 0, 0, 1, 0]]).astype(float)
-    model = boosted(DecisionStump(max_features=1), 8).fit(backend(X), [0, 0, 1, 1] * 2)
-    at_chance = np.isclose(model.estimator_errors_, 0.5)
-    assert (model.stop_reason_, len(at_chance)) == ("n_estimators", 8)
-    assert at_chance.any()
-    assert_array_equal(model.estimator_weights_ == 0, at_chance)
+    seeds = {"random_state": range(8)}
+    model = boosted(DecisionStump(max_features=1), 8)
+    batch = fit_many(model, backend(X), [0, 0, 1, 1] * 2, params=seeds)
+    errors, votes = np.stack([(x.estimator_errors_, x.estimator_weights_) for x in batch], axis=1)
+    at_chance = np.isclose(errors, 0.5)
+    assert {(x.stop_reason_, len(x.estimators_)) for x in batch} == {("n_estimators", 8)}
+    assert at_chance[:, 0].any()
+    assert_array_equal(votes == 0, at_chance)
 
 
 @pytest.mark.parametrize("depth", [2, 3])

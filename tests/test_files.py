@@ -117,7 +117,8 @@ def test_a_model_loads_where_only_numpy_is_installed(backend, path):
     model = boosted().fit(backend(X), y)
     model.save(path)
     script = (
-        "import sys, arrayboost; print(arrayboost.load(sys.argv[1]).decision_function([[0, 0, 0, 0]])[0],"
+        "import sys, arrayboost; print(arrayboost.load(sys.argv[1]).decision_function([[0, 0, 0, "
+        "0]])[0],"
         "*{'torch', 'cupy', 'array_api_strict'} & set(sys.modules))"
     )
     said = subprocess.check_output([sys.executable, "-c", script, path], text=True)

@@ -283,3 +283,10 @@ def test_predicting_for_the_wrong_number_of_models():
 def test_a_result_that_cannot_fit_is_refused_with_its_size():
     with pytest.raises(MemoryError, match=r"100,000 models needs [\d,.]+ GiB"):
         fit_many(boosted(None, 10**6), X, y, params={"random_state": range(100_000)})
+
+
+def test_models_alone_in_their_groups_each_search_their_own_features(backend):
+    X, y = zip(*(smooth(40, n_classes=2 + seed, seed=seed) for seed in range(3)), strict=True)
+    batch = fit_many(boosted(), backend(np.stack(X)), np.stack(y))
+    for ours, rows, labels in zip(batch, X, y, strict=True):
+        assert_identical(ours, boosted().fit(rows, labels))

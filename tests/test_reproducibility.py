@@ -113,7 +113,8 @@ def test_a_pickle_needs_only_numpy(backend):
 
 def test_importing_and_fitting_load_no_extra():
     script = (
-        "import sys, arrayboost; arrayboost.AdaBoostClassifier().fit([[0], [1]], [0, 1]).predict([[1]]);"
+        "import sys, arrayboost; arrayboost.AdaBoostClassifier().fit([[0], [1]], [0, "
+        "1]).predict([[1]]);"
         "print(*{'torch', 'cupy', 'matplotlib', 'onnx', 'shap', 'polars'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

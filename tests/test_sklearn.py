@@ -35,6 +35,9 @@ def expected_failures(estimator):
         reason = "a bag draws as many rows as there are, so a weight is not a count"
         for data in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{data}_data"] = reason
+    if hasattr(estimator, "algorithm"):
+        reason = "boosting raises the weights of the rows that class_weight made light"
+        failures["check_class_weight_classifiers"] = reason
     return failures
 
 

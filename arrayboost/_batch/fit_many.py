@@ -54,7 +54,8 @@ def fit_many(
     """
     if not isinstance(estimator, Ensemble):
         raise TypeError(
-            f"estimator must be one of arrayboost's AdaBoost or bagging estimators, not {estimator!r}."
+            "estimator must be one of arrayboost's AdaBoost or bagging estimators, "
+            f"not {estimator!r}."
         )
     check_integer("n_shards", n_shards, 1, optional=True)
     check_verbose(verbose)
@@ -128,7 +129,7 @@ def _fit_shard(
             inputs if len(models) == len(template) else inputs_of(inputs, models),
             PerModel._make(x[models] for x in per_model),
             progress or Bar(None),
-            prepared=prepared if len(inputs.table.shape) == 2 else None,
+            prepared=prepared,
         )
         groups += [
             Group(templates[index], fitted, inputs.names[models[members]])

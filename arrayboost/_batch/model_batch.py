@@ -131,7 +131,7 @@ class ModelBatch:
         return _unpadded(self._respond(stack, respond), stack)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Each model's accuracy or R squared. Weights shaped (models, rows) pick each one's rows."""
+        """Each model's accuracy or R squared. Weights shaped (models, rows) pick its rows."""
         stack = self._read(X)
         judge, backend = self._judge(stack, y, sample_weight), backend_of(stack.table)
         with engine_on(backend, self._groups[0].template.n_jobs) as engine:

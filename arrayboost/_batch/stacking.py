@@ -100,21 +100,25 @@ def _pad(tables: list[Any] | tuple[Any, ...]) -> Stack:
         if isinstance(table, Frame):
             if table.has_categories:
                 raise TypeError(
-                    f"X of model {index} has categories, which a list of tables cannot. Pass one frame, and choose each model's rows by sample_weight."
+                    f"X of model {index} has categories, which a list of tables cannot. "
+                    "Pass one frame, and choose each model's rows by sample_weight."
                 )
             if (labels := labels or table.labels) != table.labels:
                 raise ValueError(
-                    f"X of model {index} has the columns {table.labels}, but the first has {labels}."
+                    f"X of model {index} has the columns {table.labels}, "
+                    f"but the first has {labels}."
                 )
             table = Schema.fit(table).encode(table)
         arrays.append(table)
         if table.shape[1] != arrays[0].shape[1]:
             raise ValueError(
-                f"X of model {index} has {table.shape[1]} features, but the first has {arrays[0].shape[1]}."
+                f"X of model {index} has {table.shape[1]} features, "
+                f"but the first has {arrays[0].shape[1]}."
             )
         if backend_of(table) is not backend_of(arrays[0]):
             raise ValueError(
-                f"X of model {index} is not in the same library and on the same device as the first."
+                f"X of model {index} is not in the same library and on the same device as the "
+                "first."
             )
 
     backend, lengths = backend_of(arrays[0]), np.array([array.shape[0] for array in arrays])
@@ -132,7 +136,8 @@ def _stacked(values: Any, stack: Stack, name: str, padding: float | None = None)
     """A list with an array a model as one array, padded as X is. Anything else as it is."""
     if is_frame(values):
         raise TypeError(
-            f"{name} is a data frame, whose axes are ambiguous. Pass an array shaped (models, rows): "
+            f"{name} is a data frame, whose axes are ambiguous. Pass an array shaped (models, "
+            "rows): "
             f"{name}.to_numpy().T if each column is a model's."
         )
     listed = isinstance(values, list | tuple) and len(values) > 0 and _n_dimensions(values[0]) == 1
@@ -144,7 +149,8 @@ def _stacked(values: Any, stack: Stack, name: str, padding: float | None = None)
         )
     if not listed or len(values) != len(stack.lengths):
         raise ValueError(
-            f"X is a list of {len(stack.lengths)} tables, so {name} must be a list of as many arrays."
+            f"X is a list of {len(stack.lengths)} tables, "
+            f"so {name} must be a list of as many arrays."
         )
     parts = [
         np.asarray(to_host(part), dtype=object if isinstance(part, list) else None)

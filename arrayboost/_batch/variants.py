@@ -78,7 +78,8 @@ def variants_of(estimator: Ensemble, params: dict[str, list[Any]], n_models: int
         _check(index if shaping else None, lambda _: model._check_params(), None)
         if not can_batch(model):
             raise TypeError(
-                f"fit_many needs one of arrayboost's own learners, not {type(model.estimator).__name__}. "
+                "fit_many needs one of arrayboost's own learners, "
+                f"not {type(model.estimator).__name__}. "
                 "Fit such models one by one."
             )
         return model

@@ -22,7 +22,7 @@ class Cut(NamedTuple):
 def valid_cuts(
     engine: Engine, columns: Columns, window: Window | None, tile: Tile, n_lanes: int
 ) -> list[Array]:
-    """int8 masks of the cuts that exist with NaN on the left and, if there is any, with it right."""
+    """int8 masks of the cuts that exist with NaN on the left and, if there is any, on the right."""
     xp = engine.xp
 
     def edge(of_window: Array) -> Array:
@@ -62,7 +62,7 @@ class Scorer:
         return self.engine.xp.concat([self.channels[first:, ...], closing], axis=2)
 
     def scores(self, tile: Tile, end_to_end: bool, valid: list[Array] | None = None) -> list[Array]:
-        """With NaN on the left and, if there is any, with it on the right. 0 where there is no cut."""
+        """With NaN on the left and, if there is any, on the right. 0 where there is no cut."""
         return self.of_sides(tile, self.sides(tile, end_to_end), end_to_end, valid)
 
     def peaks(self, tile: Tile, end_to_end: bool, valid: list[Array] | None = None) -> Array:

@@ -2,8 +2,8 @@
 
 The rows between two marks are a slot. They are gathered in chunks, which are added up in parallel,
 so the slow running sum sees one entry a chunk. Three things keep the gather cheap: a slot with most
-of its column's rows is left out, since it is the total less the rest; rows are taken in blocks whose
-weights stay in the cache; and one index fetches a row's weight in every lane.
+of its column's rows is left out, since it is the total less the rest; rows are taken in blocks
+whose weights stay in the cache; and one index fetches a row's weight in every lane.
 """
 
 import math

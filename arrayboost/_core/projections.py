@@ -51,7 +51,7 @@ def find_scales(engine: Engine, X: Array, weights: Array) -> Scales:
 
 
 def scale_rows(engine: Engine, X: Array, scales: Scales) -> Array:
-    """[source, row, feature] whole numbers. NaN is 0, and so is all of a feature that never varied."""
+    """[source, row, feature] whole numbers. NaN is 0, and so is a feature that never varied."""
     xp = engine.xp
     centre, half_spread = scales.centre[:, None, :], scales.half_spread[:, None, :]
     varied = xp.isfinite(half_spread)

@@ -27,7 +27,7 @@ def bootstrap(engine: Engine, key: Array, weights: Array, size: Array) -> Array:
 
 
 def choose(engine: Engine, key: Array, eligible: Array, size: Array | int) -> Array:
-    """Mark `size` of the eligible items, uniformly and without replacement; all, if there are fewer.
+    """Mark `size` of the eligible items, uniformly and without replacement, or all if fewer.
 
     key: [member]. eligible: [member, item] bool. size: [member] or one number, at least 1 and at
     most the number of items. Items that are not eligible have no effect on the choice.

@@ -44,7 +44,7 @@ class Segments:
         return (self.at(running, self.stop - 1) - before) * self.engine.flags(self.size > 0)
 
     def first(self, mask: Array) -> Array:
-        """[node] the first position at which `mask` is true; past the node's own if there is none."""
+        """[node] the first position at which `mask` is true; past the node if there is none."""
         flags = self.engine.ints(mask)
         running = self.engine.running_sum(flags)
         before = self.at(running, self.start) - self.at(flags, self.start)

@@ -102,7 +102,8 @@ def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:
     if not (some := n_held.any(axis=1)).all():
         where = inputs.of_model(int(some.argmin()))
         raise ValueError(
-            f"validation_fraction={fraction} holds out none of the rows{where}. Raise it, or pass X_val and y_val."
+            f"validation_fraction={fraction} holds out none of the rows{where}. Raise it, "
+            "or pass X_val and y_val."
         )
     stop = np.cumsum(size, axis=1) - size + n_held
     held = np.empty(ticket.shape, bool)

@@ -25,7 +25,8 @@ def read_numbers(X: Any, name: str) -> Array:
             values = values.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise type(error)(
-            f"{name} must be a rectangular table of numbers, or a data frame if it holds text: {error}"
+            f"{name} must be a rectangular table of numbers, or a data frame if it holds text: "
+            f"{error}"
         ) from error
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {values.dtype}.")
@@ -38,9 +39,13 @@ def read_numbers(X: Any, name: str) -> Array:
 
 def check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) != 2:
-        hint = f" Reshape your data with {name}.reshape(-1, 1) if it is one feature, or {name}.reshape(1, -1) if it is one row."
+        hint = (
+            f" Reshape your data with {name}.reshape(-1, 1) if it is one feature, "
+            f"or {name}.reshape(1, -1) if it is one row."
+        )
         raise ValueError(
-            f"{name} must have 2 dimensions (rows, features), but its shape is {shape}.{hint * (len(shape) == 1)}"
+            f"{name} must have 2 dimensions (rows, features), but its shape is {shape}."
+            + hint * (len(shape) == 1)
         )
     if shape[0] == 0:
         raise ValueError(

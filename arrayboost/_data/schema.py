@@ -93,7 +93,8 @@ class Schema:
     def check_width(self, width: int, owner: str, name: str = "X") -> None:
         if width != self.n_columns:
             raise ValueError(
-                f"{name} has {width} features, but {owner} is expecting {self.n_columns} features as input."
+                f"{name} has {width} features, but {owner} is expecting {self.n_columns} features "
+                "as input."
             )
 
     def encode(self, table: Table, training: Supervision | None = None, name: str = "X") -> Array:

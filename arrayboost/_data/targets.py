@@ -33,7 +33,8 @@ def read_target(y: Any, classifies: bool, name: str = "y") -> NDArray[Any]:
         raise ValueError(f"{name} contains NaN or infinity{_where(values)}. Drop those rows.")
     if classifies and values.dtype.kind == "f" and (fraction := values != np.floor(values)).any():
         raise ValueError(
-            f"Unknown label type: continuous. {name} holds fractions{_model(fraction)}, which a classifier cannot "
+            f"Unknown label type: continuous. {name} holds fractions{_model(fraction)}, "
+            "which a classifier cannot "
             "take as labels. Use a regressor."
         )
     return values
@@ -88,7 +89,8 @@ def label_numbers(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int
     """Each label's place in the sorted `classes`, or -1."""
     if (classes.dtype.kind in "OUS") != (labels.dtype.kind in "OUS"):
         raise ValueError(
-            f"y holds labels such as {labels.flat[0]!r}, but the classes are such as {classes[0]!r}."
+            f"y holds labels such as {labels.flat[0]!r}, "
+            f"but the classes are such as {classes[0]!r}."
         )
     if classes.dtype.kind == "O" or labels.dtype.kind == "O":
         classes, labels = classes.astype(str), labels.astype(str)  # far quicker to search

@@ -22,7 +22,8 @@ def compare_backends() -> bool:
         "Bagging, 50 trees": BaggingClassifier(n_estimators=50, random_state=0),
     }
     print(
-        f"Breast cancer: {len(X_train)} training rows, {len(X_test)} test rows, {X.shape[1]} features\n"
+        f"Breast cancer: {len(X_train)} training rows, {len(X_test)} test rows, "
+        f"{X.shape[1]} features\n"
     )
     print(f"{'model':<22}{'back end':<10}{'accuracy':>9}{'fit time':>11}  identical to NumPy's")
     all_identical = True
@@ -39,7 +40,8 @@ def compare_backends() -> bool:
             all_identical &= identical
             accuracy = model.score(backend.send(X_test), y_test)
             print(
-                f"{title:<22}{name:<10}{accuracy:>9.1%}{seconds * 1000:>8.0f} ms  {'yes' if identical else 'NO'}"
+                f"{title:<22}{name:<10}{accuracy:>9.1%}{seconds * 1000:>8.0f} ms  "
+                f"{'yes' if identical else 'NO'}"
             )
     absent = [name for name in ("torch", "cuda", "cupy") if name not in backends]
     if absent:

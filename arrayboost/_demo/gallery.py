@@ -78,7 +78,8 @@ def _rounds(tick: Tick) -> Figure:
     model, weights = AdaBoostClassifier(warm_start=True), None
     for index, ax in enumerate(figure.subplots(3, 3).flat):
         model.set_params(n_estimators=index + 1).fit(X, y)
-        title = f"Round {index + 1}: vote {model.estimator_weights_[-1]:.2f}, accuracy {model.score(X, y):.0%}"
+        vote, accuracy = model.estimator_weights_[-1], model.score(X, y)
+        title = f"Round {index + 1}: vote {vote:.2f}, accuracy {accuracy:.0%}"
         _panel(ax, title, model, X, y, weights)
         stump = model.estimators_[-1]
         if stump.feature_ >= 0:

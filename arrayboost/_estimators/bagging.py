@@ -76,7 +76,8 @@ class _Bagger(Ensemble):
         )
         if self.oob_score and not self.bootstrap and takes_all:
             raise ValueError(
-                "oob_score needs bootstrap=True or a smaller max_samples: every row is in every bag."
+                "oob_score needs bootstrap=True or a smaller max_samples: "
+                "every row is in every bag."
             )
 
     def _train(self, job: Job) -> Ensembles:
@@ -104,7 +105,8 @@ class _Bagger(Ensemble):
                 and (before[0], prior.models.n_rows[0]) != (bags.size[0], job.n_rows[0])
             ):
                 raise ValueError(
-                    "With warm_start, max_features and bootstrap cannot change, nor with oob_score the rows or max_samples."
+                    "With warm_start, max_features and bootstrap cannot change, "
+                    "nor with oob_score the rows or max_samples."
                 )
         return bag(job, self._rule(), bags, self._learner_settings(job, n_features))
 
@@ -130,7 +132,8 @@ class _Bagger(Ensemble):
         oob = ensembles.models.oob
         if oob.size and (faulty := np.isnan(oob[..., 0]).any(axis=1)).any():
             warn(
-                f"{which(faulty, names)}Some rows are never out of bag. Their out-of-bag predictions "
+                f"{which(faulty, names)}Some rows are never out of bag. "
+                "Their out-of-bag predictions "
                 "are NaN, and oob_score_ leaves them out. Raise n_estimators."
             )
 

@@ -215,7 +215,7 @@ class Estimator(BaseEstimator):
             return self._present(method, self._predictor(rows).answers(engine, rows))
 
     def _stages(self, rows: Array, respond: Callable[[Answers], Any]) -> Iterator[Any]:
-        """`respond(answers)` after each round. Nothing stays set up while the caller has control."""
+        """`respond(answers)` after each round. Nothing stays set up between them."""
         backend = backend_of(rows)
         stages = self._predictor(rows).stages(new_engine(backend), rows)
         while True:

@@ -151,13 +151,15 @@ class _Booster(Ensemble):
         learner = self._learner()
         if not is_built_in(learner) and not takes_weights(learner):
             raise ValueError(
-                f"Boosting needs an estimator whose fit takes sample_weight, and {type(learner).__name__}'s does not."
+                "Boosting needs an estimator whose fit takes sample_weight, "
+                f"and {type(learner).__name__}'s does not."
             )
 
     def _train(self, job: Job) -> Ensembles:
         if lanes_for(self._rule(), job.n_classes) > MOST_MEMBERS:
             raise ValueError(
-                f"algorithm={self._rule()!r} takes at most {MOST_MEMBERS:,} classes, and y has {job.n_classes:,}."
+                f"algorithm={self._rule()!r} takes at most {MOST_MEMBERS:,} classes, "
+                f"and y has {job.n_classes:,}."
             )
         return boost(job, self._rule(), self._loss(), self._learner_settings(job, job.X.shape[2]))
 
@@ -165,7 +167,8 @@ class _Booster(Ensemble):
         useless = ~ensembles.by_model(ensembles.rounds.vote, 0.0).any(axis=1)
         if useless.any():
             warn(
-                f"{which(useless, names)}No learner did better than chance, so nothing was boosted. "
+                f"{which(useless, names)}No learner did better than chance, "
+                "so nothing was boosted. "
                 "Try deeper trees, such as estimator=DecisionTree"
                 f"{'Classifier(max_depth=3)' if ensembles.n_classes else 'Regressor(max_depth=6)'}."
             )

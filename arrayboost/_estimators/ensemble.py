@@ -44,7 +44,7 @@ class Ensemble(Estimator):
         return Members(self._state(), self.estimator_, getattr(self, "classes_", None))
 
     def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. `estimator__...` with no `estimator` applies to the default learner."""
+        """As in scikit-learn. `estimator__...` with no `estimator` sets the default learner."""
         if (
             any(name.startswith("estimator__") for name in params)
             and params.get("estimator", self.estimator) is None
@@ -148,7 +148,8 @@ class Ensemble(Estimator):
         )
         if ensembles.rule != self._rule() or not same_form:
             raise ValueError(
-                "With warm_start, the algorithm, the voting and the kind of estimator cannot change."
+                "With warm_start, the algorithm, the voting and the kind of estimator cannot "
+                "change."
             )
         return prior
 
@@ -183,5 +184,6 @@ def _point_to_own_tree(name: str) -> None:
     if name not in _POINTED:
         _POINTED.add(name)
         warn(
-            f"scikit-learn's {name} is fitted one at a time on the CPU. arrayboost.{name} is the fast path."
+            f"scikit-learn's {name} is fitted one at a time on the CPU. "
+            f"arrayboost.{name} is the fast path."
         )

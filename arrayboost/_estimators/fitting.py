@@ -79,7 +79,7 @@ def train(
         training = Supervision(target[0], rows_of(weights, models)[0] > 0, classes.shape[1])
         schema = Schema.fit(inputs.table, training) if prior is None else prior._fitted.schema
         X = schema.encode(inputs.table, training)
-        backend = backend_of(X)
+        backend, shares_features = backend_of(X), X.ndim == 2 and not schema.categories
         with engine_on(backend, n_jobs) as engine:
             X = sources_of(backend, X if X.ndim == 3 else X[None, ...], models)
             job = Job(
@@ -98,7 +98,7 @@ def train(
                 names=None if inputs.names is None else inputs.names[models],
                 progress=progress,
                 prior=None if prior is None else prior._fitted.ensembles,
-                prepared={} if schema.categories else prepared,
+                prepared=prepared if shares_features else {},
             )
             if held is not None:
                 job = replace(

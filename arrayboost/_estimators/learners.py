@@ -28,7 +28,7 @@ from .base import Classifier, Estimator, Regressor
 class Tree:
     """A fitted tree as flat arrays, with an entry a node. Node 0 is the root.
 
-    A row goes right if `x[feature] >= threshold`, or in an oblique tree `x @ direction >= threshold`.
+    A row goes right if `x[feature] >= threshold`, or if oblique `x @ direction >= threshold`.
     """
 
     children_left: Ints  #: -1 in a leaf
@@ -261,7 +261,8 @@ class _Tree(Learner):
         _check_search(self.max_features, self.max_bins)
         if self.n_directions and not (self.max_features is None and self.max_bins is None):
             raise ValueError(
-                "max_features and max_bins apply to axis splits, so with n_directions they must be None."
+                "max_features and max_bins apply to axis splits, "
+                "so with n_directions they must be None."
             )
 
     def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:

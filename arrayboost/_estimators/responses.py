@@ -18,7 +18,7 @@ def as_labels(labels: NDArray[Any], places: Array) -> Any:
     backend = backend_of(places)
     if backend is HOST or labels.dtype.kind not in "biuf":
         return labels[to_host(places)]
-    if labels.dtype.kind == "u" and 1 < labels.itemsize and labels[-1] < 2**63:
+    if labels.dtype.kind == "u" and labels.itemsize > 1 and labels[-1] < 2**63:
         labels = labels.astype(np.int64)  # PyTorch can do little with wide unsigned integers
     xp = backend.xp
     return xp.reshape(

@@ -15,14 +15,15 @@ def additive_forest(ensembles: Ensembles, what: str) -> Forest:
         )
     if ensembles.rule == "median":
         raise ValueError(
-            f"{what} needs an additive model, and AdaBoostRegressor predicts a weighted median, which is "
+            f"{what} needs an additive model, and AdaBoostRegressor predicts a weighted median, "
+            "which is "
             "not a sum over its learners. Use permutation_importance, or BaggingRegressor."
         )
     return ensembles.learners
 
 
 def expectations(ensembles: Ensembles, forest: Forest) -> Floats:
-    """[node, output]: in a leaf, what it adds to the model's output; above, the mean by input weight."""
+    """[node, output]: what a leaf adds to the output; above, the mean by input weight."""
     expected, point_value = node_worth(ensembles, forest)
     if ensembles.rule in ("discrete", "real", "gentle"):  # rounded as prediction rounds them
         expected = np.rint(expected / point_value[:, None]) * point_value[:, None]

@@ -25,12 +25,14 @@ def column_steps(fitted: Fitted, feature: int | str) -> ColumnSteps:
     forest = additive_forest(ensembles, "step_function")
     if forest.is_oblique or forest.depth > 1:
         raise ValueError(
-            "step_function needs axis stumps: with other learners, features interact. Use partial_dependence."
+            "step_function needs axis stumps: with other learners, features interact. "
+            "Use partial_dependence."
         )
     names = schema.column_names
     if feature not in names and not (is_integer(feature) and feature in range(len(names))):
         raise ValueError(
-            f"feature must be the name or the place of one of the {len(names)} columns, not {feature!r}."
+            f"feature must be the name or the place of one of the {len(names)} columns, "
+            f"not {feature!r}."
         )
     column = names.index(feature) if isinstance(feature, str) else feature
     features = np.flatnonzero(schema.column_of_feature == column)

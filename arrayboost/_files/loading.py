@@ -63,7 +63,8 @@ def load(path: str | PathLike[str]) -> Any:
     except _MALFORMED as error:
         raise ValueError(f"{path} has been altered or damaged: {error}.") from error
     raise ValueError(
-        f"{path} is in format {version}, from a newer arrayboost. This one reads up to format {FORMAT}: upgrade it."
+        f"{path} is in format {version}, from a newer arrayboost. "
+        f"This one reads up to format {FORMAT}: upgrade it."
     )
 
 

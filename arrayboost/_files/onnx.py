@@ -81,7 +81,7 @@ class _Graph:
         self._outputs.append(helper.make_tensor_value_info(name, kind, shape))
 
     def trees(self, amount: NDArray[Any], target: Ints | int = 0, n_targets: int = 1) -> Any:
-        """[row, target]: every leaf that a row reaches adds its [node] amount to its [node] target."""
+        """[row, target]: each leaf reached adds its [node] amount to its [node] target."""
         forest = self._forest
         is_leaf = forest.left < 0
         # A tree that is a single leaf still needs a node, both of whose branches lead to the leaf.

@@ -29,7 +29,7 @@ _LEAF_OUTPUTS: dict[Rule, Output] = {
 
 
 class Rounds(NamedTuple):
-    """Every model's rounds, end to end. A lane is a class under one-against-rest, else there is one."""
+    """Every model's rounds, end to end. One-against-rest has a lane a class; the rest have one."""
 
     vote: Floats  # [round]
     rate: Floats  # [round] the learning rate

@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 2048  # enough that a slice of trees is used many times while it
 
 class Reader(Protocol):
     def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
-        """[model, round, row, output], 0 past a model's last round. X: [1 or model, row, feature]."""
+        """[model, round, row, output], 0 past a last round. X: [1 or model, row, feature]."""
 
     def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
         """[model, row, output]: the sum of the first rounds' points."""

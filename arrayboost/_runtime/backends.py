@@ -45,7 +45,7 @@ class Backend:
         return map_arrays(self.send, record)
 
     def free_bytes(self) -> int:
-        """Memory that can still be had on the device, counting what its library holds in reserve."""
+        """Memory that can still be had on the device, counting its library's reserve."""
         if not self.on_gpu:
             return int(psutil.virtual_memory().available)
         if self.library == "cupy":

@@ -12,5 +12,6 @@ class _TooLargeError(MemoryError, ValueError):
 def require_memory(backend: Backend, n_bytes: int, what: str) -> None:
     if n_bytes > _ALWAYS_FITS and n_bytes > (free := backend.free_bytes()):
         raise _TooLargeError(
-            f"{what} needs {n_bytes / 2**30:,.1f} GiB, but {free / 2**30:,.1f} GiB of memory is free."
+            f"{what} needs {n_bytes / 2**30:,.1f} GiB, "
+            f"but {free / 2**30:,.1f} GiB of memory is free."
         )

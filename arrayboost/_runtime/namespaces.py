@@ -24,7 +24,7 @@ def numpy_namespace() -> Namespace:
             return x.view(dtype)
         return x.astype(dtype, copy=copy)
 
-    def reduction(ufunc: np.ufunc) -> Any:
+    def reduction(ufunc: Any) -> Any:
         return lambda x, /, *, axis=None, keepdims=False: ufunc.reduce(
             x, axis, None, None, keepdims
         )

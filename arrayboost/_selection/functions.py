@@ -60,9 +60,18 @@ def cross_val_score(
             )
             return study.run().test["score"][:, 0]
     scores: Floats = model_selection.cross_val_score(
-        estimator, to_host(X), y, groups=groups, scoring=scoring, cv=cv, n_jobs=n_jobs, verbose=verbose,
-        params=params, pre_dispatch=pre_dispatch, error_score=error_score,
-    )  # fmt: skip
+        estimator,
+        to_host(X),
+        y,
+        groups=groups,
+        scoring=scoring,
+        cv=cv,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        params=params,
+        pre_dispatch=pre_dispatch,
+        error_score=error_score,
+    )
     return scores
 
 
@@ -99,14 +108,23 @@ def permutation_test_score(
             means = study.run().test["score"].reshape(len(targets), -1).mean(axis=1)
             return means[0], means[1:], (np.sum(means[1:] >= means[0]) + 1.0) / len(means)
     result: tuple[float, Floats, float] = model_selection.permutation_test_score(
-        estimator, to_host(X), y, groups=groups, cv=cv, n_permutations=n_permutations, n_jobs=n_jobs,
-        random_state=random_state, verbose=verbose, scoring=scoring, params=params,
-    )  # fmt: skip
+        estimator,
+        to_host(X),
+        y,
+        groups=groups,
+        cv=cv,
+        n_permutations=n_permutations,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        verbose=verbose,
+        scoring=scoring,
+        params=params,
+    )
     return result
 
 
 def _shuffled(n_rows: int, groups: Any, generator: np.random.RandomState) -> Ints:
-    """The order that scikit-learn draws from this generator: within each group, if there are any."""
+    """The order that scikit-learn draws from this generator, within each of any groups."""
     order = np.arange(n_rows)
     group = (
         np.zeros(n_rows, np.int64) if groups is None else np.unique(groups, return_inverse=True)[1]

@@ -41,7 +41,7 @@ class NotBatchableError(Exception):
 
 @contextmanager
 def errors_left_to_sklearn() -> Iterator[None]:
-    """One bad candidate fails a whole batch, where scikit-learn applies `error_score` to it alone."""
+    """One bad candidate fails a whole batch, where scikit-learn gives it `error_score`."""
     try:
         yield
     except (TypeError, ValueError) as error:

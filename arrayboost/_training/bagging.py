@@ -129,7 +129,8 @@ def _fit_outsiders(
     as_counts = not bags.bootstrap and not takes_weights(outside.estimator)
     if as_counts and len(np.unique(job.weights[job.weights > 0])) > 1:
         raise ValueError(
-            "estimator.fit takes no sample_weight, so with bootstrap=False the weights cannot be passed on."
+            "estimator.fit takes no sample_weight, so with bootstrap=False the weights cannot be "
+            "passed on."
         )
 
     def fit(place: int) -> Outsider:

@@ -19,7 +19,7 @@ from .outside import verdicts_of
 def start(
     engine: Engine, name: RuleName, loss: str, n_classes: int, target: Array, weights: Array
 ) -> tuple[Rule, Array]:
-    """The rule and its first weights. `target` and `weights` have a row for each lane of each model."""
+    """The rule and its first weights. `target` and `weights` have a row for each model's lane."""
     live = live_rows(engine, weights)
     weights = normalise(engine, weights, live)[0]
     if name == "median":

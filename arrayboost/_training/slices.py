@@ -104,7 +104,7 @@ def _balanced(n_units: int, most: int, n_threads: int, least: int) -> int:
 def _map(
     job: Job, function: Callable[[slice], _Result], parts: list[slice], cells: int
 ) -> list[_Result]:
-    """Give each thread slices of its own if there are enough. Otherwise they share each one's tiles."""
+    """Give each thread slices of its own if there are enough. Otherwise they share tiles."""
     in_flight = job.n_threads * cells * _BYTES_PER_CELL
     enough = len(parts) >= job.n_threads or cells <= job.engine.tile_cells // 2
     small = cells <= 4 * job.engine.tile_cells and (

@@ -15,7 +15,7 @@ from .job import Job, rows_of, sources_of
 
 
 def stop_codes(name: RuleName, rule: Rule, error: Floats, is_random: bool) -> Ints:
-    """[round, model] from [round, model, lane] errors. FINISHED means that the round stops nothing."""
+    """[round, model] from [round, model, lane] errors. FINISHED if the round stops nothing."""
     codes = np.full(error.shape[:2], FINISHED)
     if not is_random:
         codes[~rule.beats_chance(error).any(axis=2)] = CHANCE
