@@ -1,7 +1,8 @@
 """What one boosting round asks of a GPU, counted on PyTorch's `meta` device."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from itertools import product
 from unittest import mock
 
 import torch
@@ -12,6 +13,9 @@ from arrayboost import fit_many
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import map_arrays
 from arrayboost._training import boosting
+
+from .contenders import stumps
+from .data import synthetic
 
 
 class _CaughtError(Exception):
@@ -81,3 +85,15 @@ def traffic_of(step, state):
     with _Counter() as counter:
         step(state)
     return counter.traffic
+
+
+def measure():
+    """The first round also builds constants, so the second is the one that is counted."""
+    rows = []
+    for shape, max_bins in product([(1_000_000, 100), (20_000, 20)], [None, 256]):
+        data = synthetic(*shape)
+        step, state = round_on_meta(stumps(max_bins), data.X, data.y[None])
+        step(state)
+        traffic = traffic_of(step, state)
+        rows.append({"shape": shape, "max_bins": max_bins, **asdict(traffic)})
+    return rows

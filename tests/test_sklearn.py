@@ -30,7 +30,7 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    failures = {}
+    failures = {"check_array_api_same_namespace": "a fitted model predicts on any back end"}
     if hasattr(estimator, "bootstrap"):
         reason = "a bag draws as many rows as there are, so a weight is not a count"
         for data in ("dense", "sparse"):
@@ -43,7 +43,8 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore:No learner did better than chance")
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=True)
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the array API checks skip
     check(estimator)
 
 
