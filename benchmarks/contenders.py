@@ -91,15 +91,16 @@ def gpu_for_xgboost():
     return gpus().get(CUPY) or gpus()[CUDA]
 
 
-def batching(name, model, data, backend=HOST):
+def batching(name, model, data, backend=HOST, timed=None):
     """`fit_many` on all of the data's targets."""
     data = data.on(backend)
     return Contender(
         name,
         len(data.y),
         lambda count: ab.fit_many(model, data.X, data.y[:count]),
-        lambda batch: np.mean(to_host(batch.predict(data.X_test)) != data.y_test),
-        backend=backend,
+        lambda batch: np.mean(to_host(batch.predict(data.X_test)) != data.y_test[: len(batch)]),
+        timed,
+        backend,
     )
 
 

@@ -151,16 +151,14 @@ def datasets(folder):
 
 
 def batches(folder):
-    loop, tenth = NUMPY + ", in a loop", NUMPY + ", the first 100 models, times 10"
+    loop, tenth = NUMPY + ", in a loop", NUMPY + ", a batch a tenth the size"
     data, model = many_targets(1_000, 200, 5), c.stumps(n_estimators=50)
-    few = Split(data.X, data.y[:100], data.X_test, data.y_test[:100])
-    first = c.batching(tenth, model, few)
     yield Job(
         "1,000 models of 200 x 5, 50 rounds",
         "models",
         [
             *(c.batching(name, model, data, backend) for name, backend in c.backends().items()),
-            Contender(tenth, 1000, first.run, first.error, timed=100),
+            c.batching(tenth, model, data, timed=100),
             c.looping(loop, model, data, timed=100),
             c.looping(SKLEARN, c.sized(c.sklearn_boost(), 50), data, timed=20),
         ],
