@@ -9,8 +9,9 @@ INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 demo: $(VENV)/has-core
 	$(VENV)/bin/python -m arrayboost
 
+# The processes fill the cores. A test of threads asks for them by n_jobs.
 test: $(VENV)/has-test
-	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(VENV)/bin/ruff check .

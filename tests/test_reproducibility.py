@@ -57,8 +57,8 @@ def test_with_the_fixed_shapes_of_a_gpu(backend, case, monkeypatch):
 @pytest.mark.parametrize("algorithm", ["discrete", "gentle"])
 @pytest.mark.parametrize("max_bins", [None, 16])
 def test_on_enough_rows_to_be_tiled(backend, algorithm, max_bins):
-    X, y = smooth(70_000, 3)
-    model = boosted(None, 3, algorithm=algorithm).set_params(estimator__max_bins=max_bins)
+    X, y = smooth(140_000, 2)
+    model = boosted(None, 3, algorithm=algorithm, n_jobs=2).set_params(estimator__max_bins=max_bins)
     assert_identical(clone(model).fit(backend(X), y), model.set_params(n_jobs=1).fit(X, y))
 
 

@@ -1,6 +1,7 @@
 """Threads, and the GPU's way of running, tried with stand-ins where there is no GPU."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -135,9 +136,12 @@ def test_an_error_on_any_thread_reaches_the_caller(failing):
     [boosted(None, 20_000, n_jobs=2), bagged(None, 1000, n_jobs=2)],
     ids=["boosting", "bagging"],
 )
-def test_ctrl_c_ends_a_long_batch_and_its_threads(model):
+def test_ctrl_c_ends_a_long_batch_and_its_threads(model, request):
     """Run to the end, either would take many minutes."""
     X, y = smooth(2000, 20)
+    # A process that was started in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     timer = threading.Timer(0.5, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):

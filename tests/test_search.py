@@ -235,17 +235,17 @@ def test_screens_blocks_and_chunks_find_what_a_full_scan_does(
 
     def fit():
         return [
-            boosted(stumps, 25, learning_rate=1.5).fit(X, y),
+            boosted(stumps, 12, learning_rate=1.5, n_jobs=2).fit(X, y),
             boosted(few, 8).fit(X, y, weights[0]),
             boosted(tree(**options), 3).fit(X, y, weights[1]),
             bagged(tree(**options), 2).fit(X, y),
             *fit_many(boosted(stumps), X, [y, X[:, 6] > 0]),
-            *fit_many(boosted(stumps), X, y, sample_weight=weights),
+            *fit_many(boosted(stumps, 3), X, y, sample_weight=[*weights, *weights[:, ::-1]]),
         ]
 
     tile_cells(2**24)
     expected = fit()
-    for cells in (256, 1500):
+    for cells in (256, 1500, 6000):
         tile_cells(cells)
         for ours, theirs in zip(fit(), expected, strict=True):
             assert_identical(ours, theirs)

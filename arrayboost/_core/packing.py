@@ -18,6 +18,7 @@ from .segments import Segments
 from .weights import MOST_MEMBERS
 
 _LONGEST_CHUNK = 16
+_SHORTEST_SHARED_CHUNK = 3  # padding is cheap when one index serves many lanes
 _CHUNKS_PER_SLOT = 4  # a slot's last chunk is padded, so this wastes about an eighth at most
 _MOST_WIDE_CELLS = 2**25  # a CPU gathers faster by int64, which up to here is worth its memory
 
@@ -64,26 +65,28 @@ class Packed:
             chunks = xp.take(table, engine.flat(piece.cells), axis=0)
             if piece.cells.shape[0] > 1:
                 chunks = xp.sum(xp.reshape(chunks, (*piece.cells.shape, -1)), axis=0)
-            running = xp.cumulative_sum(xp.matrix_transpose(chunks), axis=1)
-            return xp.take(running, piece.end, axis=1)
+            if engine.fixed_shapes:  # a GPU's running sum is parallel only along the last axis
+                running = xp.cumulative_sum(xp.matrix_transpose(chunks), axis=1)
+                return xp.matrix_transpose(xp.take(running, piece.end, axis=1))
+            return xp.take(xp.cumulative_sum(chunks, axis=0), piece.end, axis=0)
 
         def read_block(index: int) -> Array:
             table = self.blocks.table(engine, lanes, index)
-            return engine.join(engine.map(partial(read, table), self.pieces[index]), axis=1)
+            return engine.join(engine.map(partial(read, table), self.pieces[index]))
 
         by_block = engine.map(read_block, range(len(self.pieces)))
         if n_negative := self.blocks.n_negative:
             negative, positive = (
                 reduce(xp.add, blocks) for blocks in (by_block[:n_negative], by_block[n_negative:])
             )
-            running = xp.concat([positive + negative, positive - negative])
+            running = xp.concat([positive + negative, positive - negative], axis=1)
         else:
             running = reduce(xp.add, by_block)
-        running = xp.reshape(running, (*total.shape[:2], -1))
-        from_start = xp.take(running, self.slots.start, axis=2)
-        from_end = xp.take(running, self.slots.stop - 1, axis=2) - total
-        anchors = xp.concat([from_start, from_end], axis=2)
-        return (running - xp.take(anchors, self.anchor, axis=2))[:, :, None, :]
+        from_start = xp.take(running, self.slots.start, axis=0)
+        by_column = xp.matrix_transpose(xp.reshape(total, (running.shape[1], -1)))
+        from_end = xp.take(running, self.slots.stop - 1, axis=0) - by_column
+        left = running - xp.take(xp.concat([from_start, from_end]), self.anchor, axis=0)
+        return xp.reshape(engine.flat(xp.matrix_transpose(left)), (*total.shape[:2], 1, -1))
 
 
 class _Part(NamedTuple):
@@ -105,7 +108,7 @@ def pack(
     share = 1 - 0.8 * n_sparse / n_chosen
     cells_each = int(min(blocks.length, n_rows) * n_lanes * share)
     parts = engine.map(
-        lambda part: _pack_part(engine, columns, chosen, part, blocks, spacing),
+        lambda part: _pack_part(engine, columns, chosen, part, blocks, n_lanes, spacing),
         engine.tiles(n_chosen, max(cells_each, n_rows // 64), MOST_MEMBERS),
     )
     size, n_left, column = (engine.join(part[i] for part in parts) for i in range(3))
@@ -130,7 +133,13 @@ def _is_skipped(size: Array, n_rows: int) -> Array:
 
 
 def _pack_part(
-    engine: Engine, columns: Columns, chosen: Array, part: slice, blocks: Blocks, spacing: int
+    engine: Engine,
+    columns: Columns,
+    chosen: Array,
+    part: slice,
+    blocks: Blocks,
+    n_lanes: int,
+    spacing: int,
 ) -> _Part:
     xp = engine.xp
     n_sources, n_rows, n_features = columns.X.shape
@@ -142,7 +151,8 @@ def _pack_part(
     gathered = engine.flags(~_is_skipped(size, n_rows))
     n_blocks = len(blocks.parts)
     rows_per_slot = int(xp.sum(size * gathered)) // (marks.shape[0] * n_blocks)
-    length = min(max(rows_per_slot // _CHUNKS_PER_SLOT, 1), _LONGEST_CHUNK)
+    shortest = _SHORTEST_SHARED_CHUNK if n_lanes >= 4 else 1
+    length = min(max(rows_per_slot // _CHUNKS_PER_SLOT, shortest), _LONGEST_CHUNK)
     if spacing > 1 and n_blocks == 1:  # most slots are this long, so nothing is padded
         length = spacing
     is_wide = not engine.fixed_shapes and math.prod(columns.code.shape) <= _MOST_WIDE_CELLS

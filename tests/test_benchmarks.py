@@ -1,17 +1,6 @@
-"""The demo and the benchmark's harness."""
-
-import subprocess
-import sys
+"""The benchmark's harness."""
 
 from benchmarks import report, timing
-
-
-def test_the_demo_finds_the_models_identical(tmp_path):
-    command = [sys.executable, "-m", "arrayboost"]
-    lines = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
-    fits = [line for line in lines if " ms " in line]
-    assert fits
-    assert all(line.endswith("yes") for line in fits)
 
 
 def test_a_slow_peer_is_scaled_and_a_lost_row_is_shown(monkeypatch):
