@@ -18,8 +18,6 @@ from .segments import Segments
 from .weights import MOST_MEMBERS
 
 _LONGEST_CHUNK = 16
-_SHORTEST_SHARED_CHUNK = 3  # padding is cheap when one index serves many lanes
-_CHUNKS_PER_SLOT = 4  # a slot's last chunk is padded, so this wastes about an eighth at most
 _MOST_WIDE_CELLS = 2**25  # a CPU gathers faster by int64, which up to here is worth its memory
 
 
@@ -151,8 +149,7 @@ def _pack_part(
     gathered = engine.flags(~_is_skipped(size, n_rows))
     n_blocks = len(blocks.parts)
     rows_per_slot = int(xp.sum(size * gathered)) // (marks.shape[0] * n_blocks)
-    shortest = _SHORTEST_SHARED_CHUNK if n_lanes >= 4 else 1
-    length = min(max(rows_per_slot // _CHUNKS_PER_SLOT, shortest), _LONGEST_CHUNK)
+    length = _chunk_length(rows_per_slot, n_lanes)
     if spacing > 1 and n_blocks == 1:  # most slots are this long, so nothing is padded
         length = spacing
     is_wide = not engine.fixed_shapes and math.prod(columns.code.shape) <= _MOST_WIDE_CELLS
@@ -176,6 +173,12 @@ def _pack_part(
 
     pieces = [piece(index, block) for index, block in enumerate(blocks.parts)]
     return _Part(size, n_left, column + part.start, pieces)
+
+
+def _chunk_length(rows_per_slot: int, n_lanes: int) -> int:
+    """A slot's last chunk is padded, which is cheap when one index serves many lanes."""
+    length = max(rows_per_slot // 2 + 1, 3) if n_lanes >= 4 else max(rows_per_slot // 4, 1)
+    return min(length, _LONGEST_CHUNK)
 
 
 def _marks(engine: Engine, is_cut: Array, n_missing: Array, spacing: int) -> Array:
