@@ -29,14 +29,14 @@ def round_on_meta(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
     def as_on_a_gpu(*arguments):
         return replace(new_engine(*arguments), fixed_shapes=True, tile_cells=tile_cells)
 
-    def catch(backend, step, state, *_):
+    def catch(xp, step, state, *_):
         caught.extend((step, state))
         raise _CaughtError
 
     model = type(model)(**model.get_params(deep=False) | {"n_jobs": 1})
     with (
         mock.patch.object(engines, "new_engine", as_on_a_gpu),
-        mock.patch.object(boosting, "Stepper", catch),
+        mock.patch.object(boosting, "repeat", catch),
         suppress(_CaughtError),
     ):
         fit_many(model, torch.asarray(X), y, sample_weight=weights)

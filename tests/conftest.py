@@ -48,8 +48,8 @@ def available():
 class Place:
     """A back end as a test uses it."""
 
-    def __init__(self, name):
-        self.name, self.backend = name, available()[name]
+    def __init__(self, name, backend=None):
+        self.name, self.backend = name, backend or available()[name]
 
     def __call__(self, x, dtype=None):
         """`x` on this back end. NumPy's copy is read-only, to catch writes to the caller's data."""
@@ -90,6 +90,13 @@ def backend(request):
     if request.param not in available():
         pytest.skip(ABSENT[request.param])
     return Place(request.param)
+
+
+@pytest.fixture
+def gpu(backend):
+    if not backend.backend.on_gpu:
+        pytest.skip("needs a GPU")
+    return backend
 
 
 @pytest.fixture

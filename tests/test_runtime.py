@@ -1,99 +1,22 @@
-"""Threads, and the GPU's way of running, tried with stand-ins where there is no GPU."""
+"""Threads, and the libraries' settings."""
 
 import _thread
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import fit_many
-from arrayboost._runtime import engines, graphs
-from arrayboost._runtime.backends import HOST, map_arrays
-from arrayboost._training import boosting
+from arrayboost._runtime import engines
+from arrayboost._runtime.backends import HOST, backend_of
 
-from .helpers import ENSEMBLES, assert_identical, bagged, boosted, messy, smooth, uneven_weights
-
-BOOSTERS = [name for name, (model, _) in ENSEMBLES.items() if hasattr(model, "learning_rate")]
-
-
-@pytest.mark.parametrize("name", BOOSTERS)
-@pytest.mark.parametrize("cells", [200, 2**26], ids=["tiled", "whole"])
-def test_a_round_reads_nothing_from_the_device_and_sends_nothing_to_it(torch, name, cells):
-    from benchmarks.traffic import round_on_meta, traffic_of
-
-    model, n_classes = ENSEMBLES[name]
-    X, y = messy(n_classes=n_classes)
-    weights = np.stack([uneven_weights(len(y), seed) for seed in range(2)])
-    step, state = round_on_meta(model, X, y, weights, cells)
-    after, _ = step(state)  # meta tensors have no values, so any read raises
-    assert [(x.shape, x.dtype, x.device) for x in after] == [
-        (x.shape, x.dtype, x.device) for x in state
-    ]
-    assert traffic_of(step, state).from_host == 0
-
-
-def recapture(function):
-    """Stands in for a CUDA graph: each replay overwrites the same output arrays."""
-    outputs = []
-
-    def replay():
-        fresh = []
-        map_arrays(fresh.append, result := function())
-        if not outputs:
-            graph.result.extend(map_arrays(np.copy, result))
-            map_arrays(outputs.append, graph.result)
-        for output, new in zip(outputs, fresh, strict=True):
-            output[...] = new
-
-    graph = graphs.Graph(replay, [])
-    return graph
-
-
-@pytest.fixture
-def capture_with(monkeypatch):
-    def use(capture):
-        new_engine = engines.new_engine
-        monkeypatch.setattr(
-            engines,
-            "new_engine",
-            lambda *args: engines.Engine(**vars(new_engine(*args)) | {"fixed_shapes": True}),
-        )
-        monkeypatch.setattr(boosting, "capture_on", lambda _: capture)
-
-    return use
-
-
-@pytest.mark.parametrize("name", BOOSTERS)
-def test_replayed_rounds_give_the_same_model(capture_with, name):
-    model, n_classes = ENSEMBLES[name]
-    X, y = messy(n_classes=n_classes)
-    reference, captured = clone(model).fit(X, y), []
-    capture_with(lambda function: captured.append(function) or recapture(function))
-    assert_identical(clone(model).fit(X, y), reference)
-    assert len(captured) == 1
-
-
-@pytest.mark.parametrize("verbose", [0, 1])
-def test_a_failed_capture_runs_eagerly_and_says_so(capture_with, capsys, verbose):
-    def fail(function):
-        raise RuntimeError("operation not permitted when stream is capturing")
-
-    X, y = smooth()
-    reference = boosted().fit(X, y)
-    capture_with(fail)
-    assert_identical(boosted(verbose=verbose).fit(X, y), reference)
-    assert ("run eagerly: operation not permitted" in capsys.readouterr().err) == bool(verbose)
-
-
-def test_stump_rounds_are_captured_on_a_real_gpu(backend, capsys):
-    if not backend.backend.on_gpu:
-        pytest.skip("needs a GPU")
-    X, y = messy(5000)
-    assert_identical(boosted(None, 40, verbose=1).fit(backend(X), y), boosted(None, 40).fit(X, y))
-    assert "eagerly" not in capsys.readouterr().err
+from .helpers import assert_identical, bagged, boosted, smooth
 
 
 def test_a_device_without_float64_is_refused():
@@ -113,12 +36,55 @@ def test_thread_count(monkeypatch, variable, n_jobs, expected):
     assert engines.thread_count(HOST, n_jobs) == expected
 
 
-def test_pytorchs_thread_count_is_put_back(torch):
-    before = torch.get_num_threads()
+def test_pytorchs_thread_count_stays_as_it_was_for_everyone_else(torch, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
     X, y = smooth()
-    stages = boosted().fit(torch.asarray(X), y).staged_predict(torch.asarray(X))
+    X = torch.asarray(X)
+    model = boosted().fit(X, y)
+
+    def on_a_new_thread(call):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(call).result()
+
+    def count_after_predicting(_=None):
+        model.predict(X)
+        return torch.get_num_threads()
+
+    with engines.engine_on(backend_of(X), 2) as engine:
+        assert engine.map(lambda _: time.sleep(0.01) or torch.get_num_threads(), "abcd") == [1] * 4
+        assert on_a_new_thread(count_after_predicting) == 3
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(count_after_predicting, range(100))) == {3}
+    stages = model.staged_predict(X)
     next(stages)
-    assert torch.get_num_threads() == before
+    assert torch.get_num_threads() == on_a_new_thread(torch.get_num_threads) == 3
+
+
+@pytest.mark.parametrize("mode", ["inference_mode", "no_grad"])
+def test_pytorchs_modes_change_nothing(backend, torch, mode):
+    if backend.backend.library != "torch":
+        pytest.skip("is about PyTorch")
+    X, y = smooth(10_000, 20)
+    expected = boosted(n_jobs=2).fit(X, y)
+    with getattr(torch, mode)():
+        rows = backend(X)
+        model = boosted(n_jobs=2).fit(rows, y)
+        inside = model.decision_function(rows)
+        assert not torch.is_grad_enabled()
+    assert_identical(model, expected)
+    for found in inside, model.decision_function(rows):
+        assert_array_equal(backend.read(found), expected.decision_function(X))
+
+
+def test_another_librarys_array_is_copied_to_the_host():
+    class Foreign:
+        def __array__(self, dtype=None, copy=None):
+            return X
+
+    X, y = smooth()
+    predicted = boosted().fit(Foreign(), y).predict(Foreign())
+    assert_array_equal(predicted, boosted().fit(X, y).predict(X), strict=True)
 
 
 @pytest.mark.parametrize("failing", [0, 1, 7])

@@ -13,7 +13,7 @@ from .._data.inputs import Inputs
 from .._data.parameters import check_integer, check_verbose
 from .._estimators.ensemble import Ensemble
 from .._estimators.fitting import PerModel, train
-from .._runtime.backends import HOST
+from .._runtime.backends import HOST, backend_of, where_x_lives
 from .._runtime.memory import require_memory
 from .._training.job import Progress
 from .._training.progress import Bar, progress_bar
@@ -23,6 +23,7 @@ from .stacking import agreed_count, inputs_of, read_rows, read_stack
 from .variants import Variants, read_params, variants_of
 
 
+@where_x_lives
 def fit_many(
     estimator: Any,
     X: Any,
@@ -103,13 +104,9 @@ def _shard_task(variants: Variants, inputs: Inputs, models: Ints) -> Any:
     scheduler keeps a task, and can give it to another.
     """
     per_model = PerModel._make(x[models] for x in variants.per_model)
-    return partial(
-        _fit_shard,
-        variants.templates,
-        variants.template[models],
-        per_model,
-        inputs_of(inputs, models),
-    )
+    with backend_of(inputs.table).selected():  # joblib asks for tasks from its own threads
+        own = inputs_of(inputs, models)
+    return partial(_fit_shard, variants.templates, variants.template[models], per_model, own)
 
 
 def _fit_shard(
@@ -122,15 +119,17 @@ def _fit_shard(
     assert inputs.names is not None
     groups: list[Group] = []
     prepared: dict[Any, Any] = {}
+    progress = progress or Bar(None)
     for index in np.unique(template):
         models = np.flatnonzero(template == index)
-        found = train(
-            templates[index],
-            inputs if len(models) == len(template) else inputs_of(inputs, models),
-            PerModel._make(x[models] for x in per_model),
-            progress or Bar(None),
-            prepared=prepared,
-        )
+        with backend_of(inputs.table).selected():  # a shard may be on another thread or machine
+            found = train(
+                templates[index],
+                inputs if len(models) == len(template) else inputs_of(inputs, models),
+                PerModel._make(x[models] for x in per_model),
+                progress,
+                prepared=prepared,
+            )
         groups += [
             Group(templates[index], fitted, inputs.names[models[members]])
             for members, fitted in found

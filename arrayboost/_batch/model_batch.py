@@ -20,7 +20,7 @@ from .._estimators.ensemble import Ensemble
 from .._estimators.fitting import Fitted
 from .._estimators.responses import as_labels, default_scores
 from .._fitted.predictor import Answers, Predictor
-from .._runtime.backends import Backend, backend_of, to_host
+from .._runtime.backends import Backend, backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.memory import require_memory
 from .._training.job import rows_of, sources_of
@@ -93,6 +93,7 @@ class ModelBatch:
         own = {name: copy.deepcopy(values[chosen]) for name, values in self._params.items()}
         return clone(template).set_params(**own)._adopt(fitted, getattr(self, "classes_", None))
 
+    @where_x_lives
     def predict(self, X: Any) -> Any:
         """Shaped (models, rows)."""
         stack = self._read(X)
@@ -101,6 +102,7 @@ class ModelBatch:
         return _unpadded(as_labels(self.classes_, self._respond(stack, _labels)), stack)
 
     @_if_the_models_have_it
+    @where_x_lives
     def predict_proba(self, X: Any) -> Any:
         """Shaped (models, rows, classes), with 0 for a class that a model never saw."""
         stack, n_classes = self._read(X), len(self.classes_)
@@ -111,6 +113,7 @@ class ModelBatch:
         return _unpadded(self._respond(stack, respond), stack)
 
     @_if_the_models_have_it
+    @where_x_lives
     def decision_function(self, X: Any) -> Any:
         """Shaped (models, rows) if the batch has two classes, and else (models, rows, classes).
 
@@ -130,6 +133,7 @@ class ModelBatch:
 
         return _unpadded(self._respond(stack, respond), stack)
 
+    @where_x_lives
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Each model's accuracy or R squared. Weights shaped (models, rows) pick its rows."""
         stack = self._read(X)
@@ -138,6 +142,7 @@ class ModelBatch:
             scores = [judge(group, _answers(engine, group, stack)) for group in self._groups]
         return backend.send(np.concatenate(scores)[self._place])
 
+    @where_x_lives
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Any]:
         """`score` after each round or bag. A model that has no more repeats its last score."""
         stack = self._read(X)
@@ -220,7 +225,7 @@ class ModelBatch:
         backend = backend_of(stack.table)
         engine = new_engine(backend)
         predictors = [Predictor.of(group.fitted.ensembles, backend) for group in self._groups]
-        with running_on(backend):
+        with backend.selected(), running_on(backend):
             rows = [_rows(backend, group, stack) for group in self._groups]
             stages = [
                 predictor.stages(engine, X) for predictor, X in zip(predictors, rows, strict=True)
@@ -230,7 +235,7 @@ class ModelBatch:
                 for predictor, X in zip(predictors, rows, strict=True)
             ]
         for _ in range(max(predictor.n_rounds for predictor in predictors)):
-            with running_on(backend):
+            with backend.selected(), running_on(backend):
                 answers = [next(stage, last) for stage, last in zip(stages, answers, strict=True)]
                 scores = np.concatenate(list(map(judge, self._groups, answers)))
             yield backend.send(scores[self._place])

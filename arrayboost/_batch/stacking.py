@@ -125,10 +125,9 @@ def _pad(tables: list[Any] | tuple[Any, ...]) -> Stack:
     shape = (len(arrays), int(lengths.max()), arrays[0].shape[1])
     require_memory(backend, 8 * shape[0] * shape[1] * shape[2], f"Padding X to the shape {shape}")
     xp = backend.xp
-    with backend.selected():
-        padded = xp.zeros(shape, dtype=xp.float64, device=backend.device)
-        for index, array in enumerate(arrays):
-            padded[index, : array.shape[0], :] = array
+    padded = xp.zeros(shape, dtype=xp.float64, device=backend.device)
+    for index, array in enumerate(arrays):
+        padded[index, : array.shape[0], :] = xp.astype(array, xp.float64, copy=False)
     return Stack(padded, lengths)
 
 

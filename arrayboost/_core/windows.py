@@ -23,34 +23,47 @@ def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
     n_members = live.shape[0]
     table = xp.reshape(engine.flags(live), (n_members // n_sources, -1))
 
-    def distance(column: Array, start: Array, step: int, reach: int) -> Array:
-        """[lane, column] steps from `start` to the first live row, or n_rows if there is none."""
-
-        def look(part: slice) -> Array:
-            position = start[part][:, None] + engine.arange(reach)[None, :] * step
-            inside = engine.flags((position >= 0) & (position < n_rows))
-            these = column[part][:, None]
-            rows = engine.lookup(columns.order, these * (n_rows + 1) + position * inside)
-            entry = rows + these // n_features * n_rows
-            is_live = xp.take(table, engine.flat(entry), axis=1)
-            is_live = xp.reshape(is_live, (-1, *entry.shape)) * inside
-            return xp.where(xp.max(is_live, axis=2) > 0, xp.argmax(is_live, axis=2), n_rows)
-
-        parts = engine.tiles(column.shape[0], reach * max(table.shape[0] // 8, 1))
-        found = engine.join(engine.map(look, parts), axis=1)
-        is_open = xp.any(found == n_rows, axis=0) & (start < n_rows)
-        if reach == n_rows or not bool(xp.any(is_open)):
-            return found
-        again = engine.true_positions(is_open)
-        column, start = engine.lookup(column, again), engine.lookup(start, again)
-        further = xp.matrix_transpose(distance(column, start, step, min(8 * reach, n_rows)))
-        return xp.matrix_transpose(engine.put_back(xp.matrix_transpose(found), is_open, further))
-
     def nearest(start: Array, step: int) -> Array:
-        steps = distance(engine.arange(start.shape[0]), start, step, min(_FIRST_LOOK, n_rows))
+        column, reach = engine.arange(start.shape[0]), min(_FIRST_LOOK, n_rows)
+        steps = _distance(engine, columns, table, column, start, step, reach)
         position = xp.where(steps < n_rows, start + steps * step, n_rows)
         return xp.reshape(xp.astype(position, xp.int32), (n_members, n_features))
 
     first = nearest(xp.zeros_like(columns.n_missing), 1)
     first_present = nearest(columns.n_missing, 1) if columns.has_missing else first
     return Window(first, first_present, nearest(xp.full_like(columns.n_missing, n_rows - 1), -1))
+
+
+def _distance(
+    engine: Engine,
+    columns: Columns,
+    live: Array,
+    column: Array,
+    start: Array,
+    step: int,
+    reach: int,
+) -> Array:
+    """[lane, column] steps from `start` to the first live row, or n_rows if there is none."""
+    xp = engine.xp
+    _, n_rows, n_features = columns.X.shape
+
+    def look(part: slice) -> Array:
+        position = start[part][:, None] + engine.arange(reach)[None, :] * step
+        inside = engine.flags((position >= 0) & (position < n_rows))
+        these = column[part][:, None]
+        rows = engine.lookup(columns.order, these * (n_rows + 1) + position * inside)
+        entry = rows + these // n_features * n_rows
+        is_live = xp.take(live, engine.flat(entry), axis=1)
+        is_live = xp.reshape(is_live, (-1, *entry.shape)) * inside
+        return xp.where(xp.max(is_live, axis=2) > 0, xp.argmax(is_live, axis=2), n_rows)
+
+    parts = engine.tiles(column.shape[0], reach * max(live.shape[0] // 8, 1))
+    found = engine.join(engine.map(look, parts), axis=1)
+    is_open = xp.any(found == n_rows, axis=0) & (start < n_rows)
+    if reach == n_rows or not bool(xp.any(is_open)):
+        return found
+    again = engine.true_positions(is_open)
+    column, start = engine.lookup(column, again), engine.lookup(start, again)
+    further = _distance(engine, columns, live, column, start, step, min(8 * reach, n_rows))
+    found, further = xp.matrix_transpose(found), xp.matrix_transpose(further)
+    return xp.matrix_transpose(engine.put_back(found, is_open, further))

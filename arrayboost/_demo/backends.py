@@ -35,8 +35,8 @@ def compare_backends() -> bool:
             start = time.perf_counter()
             model = clone(estimator).fit(rows, y_train)
             seconds = time.perf_counter() - start
-            reference = reference or _bits(model)
-            identical = _bits(model) == reference
+            reference = reference or bits_of(model)
+            identical = bits_of(model) == reference
             all_identical &= identical
             accuracy = model.score(backend.send(X_test), y_test)
             print(
@@ -49,7 +49,8 @@ def compare_backends() -> bool:
     return all_identical
 
 
-def _bits(model: Any) -> list[bytes]:
+def bits_of(model: Any) -> list[bytes]:
+    """Everything that a single model has learnt."""
     ensembles = model._fitted.ensembles
     return [
         np.asarray(x).tobytes() for x in (*ensembles.learners.arrays().values(), *ensembles.rounds)

@@ -13,8 +13,9 @@ from .._runtime.engines import HOST_ENGINE
 from .._training.bagging import Bags, bag
 from .._training.job import Job
 from .._types import Floats, Ints
+from .._warnings import warn
 from .base import Classifier, Regressor
-from .ensemble import Ensemble, warn, which
+from .ensemble import Ensemble, which
 from .learners import DecisionTreeClassifier, DecisionTreeRegressor
 
 _MOST_DRAWS = 2**32  # a draw's number is hashed in 32 bits

@@ -20,7 +20,7 @@ from .._data.targets import label_numbers, one_target, one_weights
 from .._fitted.ensembles import Ensembles
 from .._fitted.importances import feature_importances
 from .._fitted.predictor import Answers, Predictor
-from .._runtime.backends import HOST, backend_of
+from .._runtime.backends import HOST, backend_of, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.memory import require_memory
 from .._training.job import Job
@@ -68,6 +68,7 @@ class Estimator(BaseEstimator):
         """The label or value of each row, in X's library and on its device. Text is NumPy."""
         return self._respond("predict", X)
 
+    @where_x_lives
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for a classifier, and R squared for a regressor."""
         rows = self._rows(X)
@@ -86,6 +87,7 @@ class Estimator(BaseEstimator):
         """What the learners' feature numbers stand for: the columns, with categories spread out."""
         return np.array(self._state().schema.feature_names, dtype=object)
 
+    @where_x_lives
     def contributions(self, X: Any) -> Contributions:
         """Each column's part in each prediction: `.base` plus the sum of `.values` is the output.
 
@@ -153,6 +155,7 @@ class Estimator(BaseEstimator):
         weights = one_weights(sample_weight, n_rows, "sample_weight" + suffix)
         return Inputs.of(table, target[None], weights[None], classifies)
 
+    @where_x_lives
     def _fit(self, X: Any, y: Any, sample_weight: Any, validation: Inputs | None = None) -> Self:
         self._check_params()
         prior = self._prior()
@@ -209,6 +212,7 @@ class Estimator(BaseEstimator):
     def _predictor(self, rows: Array) -> Predictor:
         return Predictor.of(self._fitted.ensembles, backend_of(rows))
 
+    @where_x_lives
     def _respond(self, method: str, X: Any) -> Any:
         rows = self._rows(X)
         with engine_on(backend_of(rows), self._setting("n_jobs")) as engine:
@@ -219,7 +223,7 @@ class Estimator(BaseEstimator):
         backend = backend_of(rows)
         stages = self._predictor(rows).stages(new_engine(backend), rows)
         while True:
-            with running_on(backend):
+            with backend.selected(), running_on(backend):
                 answers = next(stages, None)
                 if answers is None:
                     return

@@ -14,15 +14,16 @@ from .._data.parameters import RATE_RANGE, check_integer, check_number, check_op
 from .._data.schema import read_table
 from .._data.targets import label_numbers
 from .._fitted.ensembles import STOP_REASONS, Ensembles, Rule, lanes_for
-from .._runtime.backends import backend_of
+from .._runtime.backends import backend_of, where_x_lives
 from .._runtime.engines import engine_on
 from .._training.boosting import boost
 from .._training.job import Job
 from .._training.outside import takes_weights
 from .._training.replay import replay, start
 from .._types import Floats
+from .._warnings import warn
 from .base import Classifier, Regressor
-from .ensemble import Ensemble, warn, which
+from .ensemble import Ensemble, which
 from .fitting import training_weights
 from .learners import DecisionStump, DecisionTreeRegressor, is_built_in
 
@@ -95,6 +96,7 @@ class _Booster(Ensemble):
         """`score` after each round."""
         return self._staged_score(X, y, sample_weight)
 
+    @where_x_lives
     def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """The weights that the rounds leave on the training rows, which add up to 1.
 

@@ -1,7 +1,6 @@
 """What boosting and bagging share: the weak learner, warm starts and class weights."""
 
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -23,6 +22,7 @@ from .._data.parameters import (
 from .._fitted.ensembles import Rule, lanes_for, leaf_output
 from .._training.job import Job
 from .._training.outside import Outside
+from .._warnings import warn
 from .base import Estimator
 from .fitting import Fitted
 from .learners import is_built_in
@@ -156,16 +156,6 @@ class Ensemble(Estimator):
     def _adopt(self, fitted: Fitted, labels: NDArray[Any] | None) -> Self:
         self.estimator_ = clone(self._learner(), safe=False)
         return super()._adopt(fitted, labels)
-
-
-def warn(message: str) -> None:
-    """A warning that points at the first line outside this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith(
-        "arrayboost."
-    ):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)
 
 
 def which(faulty: Any, names: NDArray[np.int64] | None) -> str:

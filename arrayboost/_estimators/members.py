@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._core.engine import Array
 from .._fitted.ensembles import FINISHED, Ensembles, Rounds, Rule
 from .._fitted.forest import Forest
-from .._runtime.backends import backend_of
+from .._runtime.backends import backend_of, where_x_lives
 from .fitting import Fitted
 from .responses import as_labels
 
@@ -67,6 +67,7 @@ class OneAgainstRest:
     def __init__(self, estimators: list[Any], classes: NDArray[Any]) -> None:
         self.estimators_, self.classes_ = estimators, classes
 
+    @where_x_lives
     def predict(self, X: Any) -> Any:
         """The class whose learner is surest."""
         shares: list[Array] = [learner.predict_proba(X)[:, 1] for learner in self.estimators_]

@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import array_api_compat as compat
 import numpy as np
@@ -19,6 +20,7 @@ from .._core.engine import Array, Namespace
 from .namespaces import cupy_namespace, numpy_namespace, torch_namespace
 
 _T = TypeVar("_T")
+_Arguments = ParamSpec("_Arguments")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,7 @@ class Backend:
         """A host array, here."""
         if self.library == "numpy":
             return x
-        with self.selected():
-            return self.xp.asarray(np.array(x, order="C"), device=self.device)
+        return self.xp.asarray(np.array(x, order="C"), device=self.device)
 
     def send_all(self, record: _T) -> _T:
         return map_arrays(self.send, record)
@@ -65,18 +66,14 @@ class Backend:
         elif self.on_gpu:
             import_module("torch").cuda.synchronize(self.device)
 
-    @contextlib.contextmanager
-    def selected(self) -> Iterator[None]:
+    def selected(self) -> contextlib.AbstractContextManager[Any]:
         """Make this the current device, where the library has such a thing."""
-        if not self.on_gpu:
-            yield
-            return
+        selection: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
         if self.library == "cupy":
             selection = import_module("cupy").cuda.Device(self.device.id)
-        else:
+        elif self.on_gpu:
             selection = import_module("torch").cuda.device(self.device)
-        with selection:
-            yield
+        return selection
 
 
 HOST = Backend("numpy", numpy_namespace(), "cpu", on_gpu=False)
@@ -95,12 +92,25 @@ def backend_of(x: object) -> Backend:
     return HOST
 
 
+def where_x_lives(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
+    """For a public call: the device of its `X`, or of a list's first table, is current in it."""
+    place = list(inspect.signature(call).parameters).index("X")
+
+    @wraps(call)
+    def on_that_device(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
+        X = args[place] if place < len(args) else kwargs.get("X")
+        with backend_of(X[0] if isinstance(X, list | tuple) and X else X).selected():
+            return call(*args, **kwargs)
+
+    return on_that_device
+
+
 def present_backends() -> dict[str, Backend]:
     """The back ends that this machine has, by the names that the tests and benchmarks use."""
     found = {"numpy": HOST}
     if find_spec("torch"):
         torch = import_module("torch")
-        found["torch"] = backend_of(torch.empty(0))
+        found["torch"] = backend_of(torch.empty(0, device="cpu"))
         if torch.cuda.is_available():
             found["cuda"] = backend_of(torch.empty(0, device="cuda"))
     if find_spec("cupy"):
@@ -136,7 +146,7 @@ def as_plain_floats(x: Array, name: str) -> Array:
         raise ValueError(f"Complex data not supported: {name} has dtype {x.dtype}.")
     if x.dtype in (xp.float32, xp.float64):
         return x
-    with backend.selected():
+    with backend.selected():  # X_val need not be on X's device
         return xp.astype(x, xp.float32 if getattr(x, "itemsize", 8) <= 2 else xp.float64)
 
 
@@ -164,7 +174,8 @@ def _backend(library: str, device: Any) -> Backend:
             library, cupy_namespace(), import_module("cupy").cuda.Device(device), on_gpu=True
         )
     if library == "torch":
-        backend = Backend(library, torch_namespace(), device, on_gpu=device.type == "cuda")
+        on_gpu = device.type == "cuda"
+        backend = Backend(library, torch_namespace(on_gpu), device, on_gpu)
     else:
         backend = Backend(library, import_module("array_api_strict"), device, on_gpu=False)
     if not {"float64", "int64"} <= set(backend.xp.__array_namespace_info__().dtypes(device=device)):

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from .._core.engine import Engine
 from .backends import HOST, Backend
@@ -30,8 +31,8 @@ class _AbandonedError(Exception):
 class Threads:
     """Maps over items on several threads. A map inside a map stays on the thread that it is on."""
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    def __init__(self, count: int, backend: Backend = HOST) -> None:
+        self.count, self._backend = count, backend
         self._pool: ThreadPoolExecutor | None = None
         self._busy = False
         self._abandoned = False
@@ -40,7 +41,7 @@ class Threads:
         if self._busy or self.count == 1 or len(items) < 2:
             return [self._call(function, item) for item in items]
         if self._pool is None:
-            self._pool = ThreadPoolExecutor(self.count - 1, "arrayboost", _ignore_overflow)
+            self._pool = ThreadPoolExecutor(self.count - 1, "arrayboost")
         results: dict[int, _Result] = {}
         waiting, lock = enumerate(items), threading.Lock()
 
@@ -58,8 +59,12 @@ class Threads:
                 self._abandoned = True
                 raise
 
+        def help_out() -> None:
+            with running_on(self._backend):
+                work()
+
         self._busy = True
-        helpers = [self._pool.submit(work) for _ in range(min(self.count, len(items)) - 1)]
+        helpers = [self._pool.submit(help_out) for _ in range(min(self.count, len(items)) - 1)]
         work()
         for helper in helpers:
             helper.result()
@@ -89,13 +94,13 @@ def thread_count(backend: Backend, n_jobs: int | None) -> int:
 
 @contextmanager
 def engine_on(backend: Backend, n_jobs: int | None) -> Iterator[Engine]:
-    threads = Threads(thread_count(backend, n_jobs))
+    threads = Threads(thread_count(backend, n_jobs), backend)
     with running_on(backend), closing(threads):
         yield new_engine(backend, threads)
 
 
 def new_engine(backend: Backend, threads: Threads | None = None) -> Engine:
-    """To be used inside `running_on(backend)`."""
+    """To be used inside `running_on(backend)`, with its device selected."""
     tile_cells = CPU_TILE_CELLS
     if backend.on_gpu:
         tile_cells = max(min(GPU_TILE_CELLS, backend.free_bytes() // _GPU_BYTES_PER_CELL), 1)
@@ -107,14 +112,16 @@ def new_engine(backend: Backend, threads: Threads | None = None) -> Engine:
 
 @contextmanager
 def running_on(backend: Backend) -> Iterator[None]:
+    """The settings that the core needs. Each holds for this thread alone."""
     with ExitStack() as stack:
-        stack.enter_context(np.errstate(over="ignore", under="ignore"))
-        if backend.on_gpu:
-            stack.enter_context(backend.selected())
-        elif backend.library == "torch":  # its own threads would compete with ours
+        stack.enter_context(np.errstate(over="ignore", under="ignore"))  # the core clips those
+        if backend.library == "torch":
             torch = import_module("torch")
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
+            if torch.is_inference_mode_enabled():  # our other threads could not fill its tensors
+                stack.enter_context(torch.inference_mode(False))
+            # Its threads would compete with ours. `set_num_threads` would reach other threads too.
+            if not backend.on_gpu and torch.get_num_threads() > 1:
+                stack.enter_context(_openmp().limit(limits=1))
         yield
 
 
@@ -126,6 +133,6 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
-def _ignore_overflow() -> None:
-    """The core clips what overflows, so NumPy need not warn of it."""
-    np.seterr(over="ignore", under="ignore")
+@cache
+def _openmp() -> Any:
+    return ThreadpoolController().select(user_api="openmp")

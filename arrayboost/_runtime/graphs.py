@@ -5,73 +5,43 @@ Python, which is most of the cost of a small fit.
 """
 
 import threading
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib import import_module
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from .._core.engine import Array
+from .._core.engine import Array, Namespace
 from .backends import Backend, map_arrays
 
-_State = TypeVar("_State", bound=tuple[Array, ...])
+_State = TypeVar("_State")
 _Record = TypeVar("_Record")
 
+Work = Callable[[], None]
+# Records the work without doing it, and gives its replay. Leaving frees the graph's memory.
+Capture = Callable[[Work], AbstractContextManager[Work]]
 
-class Graph(NamedTuple):
-    replay: Callable[[], None]
-    result: Any  # what the captured function returned; each replay overwrites its arrays
-    memory: object = None  # whatever must outlive the graph's last replay
-
-
-Capture = Callable[[Callable[[], Any]], Graph]
+# PyTorch allows one capture at a time in a process, and no memory to be freed during it.
+_CAPTURING = threading.Lock()
 
 
-class Stepper(Generic[_State, _Record]):
-    """Runs `step` again and again. With `capture`, every step after the first is a replay."""
-
-    def __init__(
-        self,
-        backend: Backend,
-        step: Callable[[_State], tuple[_State, _Record]],
-        state: _State,
-        capture: Capture | None,
-        report: Callable[[str], None],
-    ) -> None:
-        self._xp, self._step, self._state = backend.xp, step, state
-        self._capture, self._report = capture, report
-        self._graph: Graph | None = None
-        self._warm = False  # the first step loads kernels, which is not allowed during a capture
-
-    def __next__(self) -> _Record:
-        if self._warm and self._capture is not None:
-            self._try_capture(self._capture)
-            self._capture = None
-        self._warm = True
-        if self._graph is None:
-            self._state, record = self._step(self._state)
-            return record
-        self._graph.replay()
-        copied: _Record = map_arrays(self._copy, self._graph.result)
-        return copied
-
-    def _try_capture(self, capture: Capture) -> None:
-        buffers = map_arrays(self._copy, self._state)
-
-        def step_in_place() -> _Record:
-            state, record = self._step(buffers)
-            for buffer, new in zip(buffers, state, strict=True):
-                if new is not buffer:
-                    buffer[...] = new
-            return record
-
-        try:
-            self._graph = capture(step_in_place)
-        except Exception as error:  # the libraries raise many kinds, and none need end the fit
-            self._report(f"CUDA graph capture failed, so the rounds run eagerly: {error}")
-        else:
-            self._state = buffers
-
-    def _copy(self, x: Array) -> Array:
-        return self._xp.asarray(x, copy=True)
+def repeat(
+    xp: Namespace,
+    step: Callable[[_State], tuple[_State, _Record]],
+    state: _State,
+    capture: Capture | None,
+    warn: Callable[[str], None],
+) -> Generator[_Record, None, None]:
+    """The record of each step, without end. Close the generator to free what it holds."""
+    if capture is not None:
+        # The first step loads kernels, which a capture may not, and shows what a replay must give.
+        before, (state, record) = state, step(state)
+        yield record
+        fault = yield from _replays(xp, step, before, (state, record), capture)
+        warn(f"The rounds run eagerly, which is slower, because {fault}")
+    while True:
+        state, record = step(state)
+        yield record
 
 
 def capture_on(backend: Backend) -> Capture | None:
@@ -80,35 +50,89 @@ def capture_on(backend: Backend) -> Capture | None:
     return _capture_torch if backend.library == "torch" else _capture_cupy
 
 
-# PyTorch allows one capture at a time in a process.
-_CAPTURING = threading.Lock()
+def _replays(
+    xp: Namespace,
+    step: Callable[[_State], tuple[_State, _Record]],
+    start: _State,
+    expected: tuple[_State, _Record],
+    capture: Capture,
+) -> Generator[_Record, None, str]:
+    """The records after the first. If the graph cannot be trusted, there are none, but a reason."""
+
+    def copy(x: Array) -> Array:
+        return xp.asarray(x, copy=True)
+
+    # The graph writes to arrays from outside its own memory, so none of that outlives it.
+    buffers = state, record = map_arrays(copy, start), map_arrays(xp.zeros_like, expected[1])
+
+    def step_in_place() -> None:
+        for buffer, new in zip(_arrays(buffers), _arrays(step(state)), strict=True):
+            if new is not buffer:
+                buffer[...] = new
+
+    with ExitStack() as stack:
+        try:
+            replay = stack.enter_context(capture(step_in_place))
+            replay()
+        except Exception as error:  # the libraries raise many kinds, and none need end the fit
+            return f"a CUDA graph could not be captured: {error}"
+        for ours, theirs in zip(_arrays(buffers), _arrays(expected), strict=True):
+            if not xp.all((ours == theirs) | ((ours != ours) & (theirs != theirs))):
+                return "a CUDA graph's replay differed from the round that it captured."
+        while True:
+            replay()
+            yield map_arrays(copy, record)
 
 
-def _capture_torch(function: Callable[[], Any]) -> Graph:
+def _arrays(value: object) -> list[Array]:
+    found: list[Array] = []
+    map_arrays(found.append, value)
+    return found
+
+
+def _record(work: Work, end: Callable[[], Any]) -> Any:
+    """End a capture that has begun, whatever happens. An error in the work is the one to raise."""
+    try:
+        work()
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)  # they hold arrays in the graph's memory
+        with suppress(Exception):
+            end()
+        raise
+    return end()
+
+
+@contextmanager
+def _capture_torch(work: Work) -> Iterator[Work]:
     cuda = import_module("torch").cuda
     graph, stream = cuda.CUDAGraph(), cuda.Stream()
-    # `torch.cuda.graph` would also empty the caller's memory cache, and leave its stream current
-    # after a failed capture.
-    stream.wait_stream(cuda.current_stream())
-    with _CAPTURING, cuda.stream(stream):
-        graph.capture_begin(capture_error_mode="thread_local")
-        try:
-            result = function()
-        finally:
-            graph.capture_end()
-    cuda.current_stream().wait_stream(stream)
-    return Graph(graph.replay, result)
+    try:
+        # `torch.cuda.graph` would leave its stream current after a failed capture.
+        stream.wait_stream(cuda.current_stream())
+        with _CAPTURING, cuda.stream(stream):
+            graph.capture_begin(capture_error_mode="thread_local")
+            _record(work, graph.capture_end)
+        cuda.current_stream().wait_stream(stream)
+        yield graph.replay
+    finally:
+        cuda.current_stream().synchronize()
+        with _CAPTURING:
+            graph.reset()
+            cuda.empty_cache()  # nothing else takes back a dropped graph's memory
 
 
-def _capture_cupy(function: Callable[[], Any]) -> Graph:
+@contextmanager
+def _capture_cupy(work: Work) -> Iterator[Work]:
     cuda = import_module("cupy").cuda
     # The graph keeps using its temporaries' addresses, so nothing else may be given them.
     pool, stream = cuda.MemoryPool(), cuda.Stream(non_blocking=True)
-    cuda.get_current_stream().synchronize()
-    with stream, cuda.using_allocator(pool.malloc):
-        stream.begin_capture()
-        try:
-            result = function()
-        finally:
-            graph = stream.end_capture()
-    return Graph(graph.launch, result, (pool, stream))
+    try:
+        cuda.get_current_stream().synchronize()
+        with _CAPTURING, stream, cuda.using_allocator(pool.malloc):
+            stream.begin_capture()
+            graph = _record(work, stream.end_capture)
+        yield graph.launch
+    finally:
+        cuda.get_current_stream().synchronize()
+        with _CAPTURING:
+            pool.free_all_blocks()  # a pool that is merely dropped keeps them

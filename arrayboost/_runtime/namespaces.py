@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._core.engine import Array, Namespace
+from .device_wide import argmax_in_two_stages, as_one_running_sum, in_two_stages, row_by_row
 
 
 def numpy_namespace() -> Namespace:
@@ -44,7 +45,7 @@ def numpy_namespace() -> Namespace:
     )
 
 
-def torch_namespace() -> Namespace:
+def torch_namespace(on_gpu: bool) -> Namespace:
     """PyTorch's, less the three passes that `take` spends on negative indices."""
     standard = import_module("array_api_compat.torch")
 
@@ -56,17 +57,18 @@ def torch_namespace() -> Namespace:
             return x.view(dtype)
         return x.to(dtype, copy=copy)
 
-    return _with(standard, take=take, astype=astype)
+    xp = _with(standard, take=take, astype=astype)
+    if on_gpu:
+        xp.cumulative_sum = as_one_running_sum(standard, standard.cumulative_sum)
+    return xp
 
 
 def cupy_namespace() -> Namespace:
-    """CuPy's, joining at most eight arrays in one call.
-
-    For more it sends a table of their addresses from the host, which a CUDA graph cannot replay.
-    """
-    standard = import_module("array_api_compat.cupy")
+    """CuPy's, fit for a CUDA graph, and with no work left to a single block of threads."""
+    cupy, standard = import_module("cupy"), import_module("array_api_compat.cupy")
 
     def concat(arrays: list[Array], /, *, axis: int = 0) -> Array:
+        # For more than eight, CuPy sends their addresses from the host, which no graph can replay.
         while len(arrays) > 8:
             groups = (arrays[start : start + 8] for start in range(0, len(arrays), 8))
             arrays = [standard.concat(group, axis=axis) for group in groups]
@@ -75,7 +77,27 @@ def cupy_namespace() -> Namespace:
     def stack(arrays: list[Array], /, *, axis: int = 0) -> Array:
         return concat([standard.expand_dims(x, axis=axis) for x in arrays], axis=axis)
 
-    return _with(standard, concat=concat, stack=stack)
+    def astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
+        cast = x.astype(dtype, copy=copy)
+        if x.dtype != np.float32 or dtype != np.float64:
+            return cast
+        # CuPy's kernels read a subnormal float32 as 0. Its bits are its size in units of 2^-149.
+        bits = x.view(np.int32)
+        size = bits & 0x7FFFFFFF
+        tiny = size * 2.0**-149
+        return cupy.where(size < 2**23, cupy.where(bits < 0, -tiny, tiny), cast)
+
+    def count_nonzero(x: Array, /, **axes: Any) -> Array:
+        return xp.sum(x if x.dtype == np.bool_ else x != 0, **axes)
+
+    xp = _with(standard, concat=concat, stack=stack, astype=astype, count_nonzero=count_nonzero)
+    plain = _with(xp)
+    for name in ("sum", "max", "min", "any", "all"):
+        setattr(xp, name, in_two_stages(plain, getattr(plain, name)))
+    xp.argmax = argmax_in_two_stages(plain)
+    xp.cumulative_sum = as_one_running_sum(plain, cupy.cumsum)  # with no axis, it goes to CUB
+    xp.sort, xp.argsort = row_by_row(plain, plain.sort), row_by_row(plain, plain.argsort)
+    return xp
 
 
 def _with(standard: Namespace, **functions: Any) -> Namespace:

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from .._batch.variants import can_batch
 from .._data.parameters import check_integer
 from .._data.targets import one_target
-from .._runtime.backends import to_host
+from .._runtime.backends import to_host, where_x_lives
 from .._types import Floats, Ints
 from .trials import (
     NotBatchableError,
@@ -26,6 +26,7 @@ from .trials import (
 )
 
 
+@where_x_lives
 def cross_val_score(
     estimator: Any,
     X: Any,
@@ -75,6 +76,7 @@ def cross_val_score(
     return scores
 
 
+@where_x_lives
 def permutation_test_score(
     estimator: Any,
     X: Any,

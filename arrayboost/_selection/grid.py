@@ -13,7 +13,7 @@ from sklearn.metrics import check_scoring
 
 from .._data.targets import one_target
 from .._estimators.ensemble import Ensemble
-from .._runtime.backends import to_host
+from .._runtime.backends import to_host, where_x_lives
 from .trials import (
     NotBatchableError,
     Scores,
@@ -36,6 +36,7 @@ class GridSearchCV(model_selection.GridSearchCV):
 
     cv: Any
 
+    @where_x_lives
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         y, params = to_host(y), host_params(params)
         given = self.cv

@@ -1,6 +1,7 @@
 """The boosting loop. The host looks in only between stretches of rounds."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -27,7 +28,7 @@ from .._fitted.forest import places_within
 from .._fitted.predictor import Predictor
 from .._runtime.backends import to_host
 from .._runtime.engines import HOST_ENGINE
-from .._runtime.graphs import Stepper, capture_on
+from .._runtime.graphs import capture_on, repeat
 from .._types import Floats, Ints
 from .job import Job, Validation, sources_of
 from .outside import Outside, OutsideLearner
@@ -93,22 +94,23 @@ def _boost(
         part is None or settings.is_random,
     )
     state = State(weights, backend.send(np.array([history.n_rounds])))
-    stepper = Stepper(backend, step, state, capture, job.progress.say)
+    rounds = repeat(engine.xp, step, state, capture, job.progress.warn_once)
     del weights, state
 
     def run(count: int) -> None:
-        records, outcomes = zip(*(next(stepper) for _ in range(count)), strict=True)
+        records, outcomes = zip(*(next(rounds) for _ in range(count)), strict=True)
         history.add(gather(list(records)), *_on_host(job, outcomes, lanes))
 
     limit = job.n_estimators[models]
     reported, stretch = min(history.n_rounds, int(limit.sum())), _FIRST_STRETCH
-    while history.goes_on():
-        # A map of one item runs here, unless the fit has been interrupted on another thread.
-        engine.map(run, [min(stretch, longest, int(limit.max()) - history.n_rounds)])
-        stretch = min(2 * stretch, _LONGEST_STRETCH)
-        done = int(np.minimum(limit, history.n_rounds).sum())
-        job.progress.advance(done - reported)
-        reported = done
+    with closing(rounds):
+        while history.goes_on():
+            # A map of one item runs here, unless the fit has been interrupted on another thread.
+            engine.map(run, [min(stretch, longest, int(limit.max()) - history.n_rounds)])
+            stretch = min(2 * stretch, _LONGEST_STRETCH)
+            done = int(np.minimum(limit, history.n_rounds).sum())
+            job.progress.advance(done - reported)
+            reported = done
     return history.result()
 
 

@@ -1,28 +1,29 @@
 """The progress bar."""
 
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tqdm import tqdm
 
+from .._warnings import warn
+
 
 class Bar:
     def __init__(self, bar: "tqdm[None] | None") -> None:
         self._bar, self._lock = bar, threading.Lock()
-        self._said: set[str] = set()
+        self._has_warned = False
 
     def advance(self, n_learners: int) -> None:
         if self._bar is not None:
             with self._lock:
                 self._bar.update(n_learners)
 
-    def say(self, message: str) -> None:
-        """Once, however many slices have it to say."""
-        if self._bar is not None and message not in self._said:
-            self._said.add(message)
-            self._bar.write(message, file=sys.stderr)
+    def warn_once(self, message: str) -> None:
+        """However many slices have something to say."""
+        if not self._has_warned:
+            self._has_warned = True
+            warn(message)
 
 
 @contextmanager

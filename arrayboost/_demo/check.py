@@ -1,0 +1,176 @@
+"""`python -m arrayboost check`: does every device give NumPy's models, and how quickly?"""
+
+import platform
+import statistics
+import time
+import warnings
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from tqdm import tqdm
+
+import arrayboost as ab
+
+from .._runtime.backends import HOST, Backend, to_host
+from .._runtime.hardware import every_device, hardware_name, held_bytes, library_version
+from .backends import bits_of
+
+LARGE_ROWS = 200_000
+_MEMORY = "Memory from fit to fit"
+_FITS_FOR_MEMORY = 12
+_MOST_GROWTH = 2**16  # bytes a fit; a lost graph is megabytes
+
+
+class Case(NamedTuple):
+    title: str
+    model: Any
+    X: NDArray[Any]
+    y: NDArray[Any]  # with a model axis for a batch
+    is_timed: bool = False
+
+    def fit(self, X: Any) -> Any:
+        model = clone(self.model).set_params(random_state=0)
+        return model.fit(X, self.y) if self.y.ndim == 1 else ab.fit_many(model, X, self.y)
+
+
+class Finding(NamedTuple):
+    passed: bool
+    verdict: str
+    seconds: float | None = None
+    detail: str | None = None  # an error or a warning
+
+
+def check() -> dict[str, Any]:
+    """The report, as JSON would hold it."""
+    devices, cases = every_device(), list(_cases())
+    findings: dict[str, dict[str, Any]] = {}
+    for case in tqdm(cases, desc="Checking", unit="case", leave=False, disable=None):
+        expected = _results(case, case.fit(case.X), case.X)
+        findings[case.title] = {
+            name: _compare(case, backend, expected)._asdict() for name, backend in devices.items()
+        }
+    findings[_MEMORY] = {name: _memory(backend)._asdict() for name, backend in devices.items()}
+    return {
+        "arrayboost": ab.__version__,
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "devices": {
+            name: {"hardware": hardware_name(backend), "version": library_version(backend)}
+            for name, backend in devices.items()
+        },
+        "findings": findings,
+        "passed": all(x["passed"] for row in findings.values() for x in row.values()),
+    }
+
+
+def as_text(report: dict[str, Any]) -> str:
+    devices = report["devices"]
+    rows = [["", *devices]]
+    rows += [[key.title(), *(x[key] for x in devices.values())] for key in ("hardware", "version")]
+    notes = []
+    for title, row in report["findings"].items():
+        rows.append([title, *(_cell(x, row["numpy"]["seconds"]) for x in row.values())])
+        notes += [f"{title}, on {name}: {x['detail']}" for name, x in row.items() if x["detail"]]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    heading = f"arrayboost {report['arrayboost']}, Python {report['python']}, {report['system']}"
+    if not any(":" in name for name in devices):
+        notes.append("No GPU was found. It needs a CUDA build of PyTorch, or CuPy.")
+    ending = "Every device gave NumPy's models." if report["passed"] else "THE CHECK FAILED."
+    return "\n".join([heading, "", *table, "", *notes, ending])
+
+
+def _cell(finding: dict[str, Any], on_numpy: float | None) -> str:
+    if finding["seconds"] is None or on_numpy is None:
+        return str(finding["verdict"])
+    seconds = finding["seconds"]
+    return f"{finding['verdict']}, {seconds * 1000:,.0f} ms ({on_numpy / seconds:.2f}x)"
+
+
+def _table(n_rows: int, n_features: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Float32 features with repeats, gaps and subnormal values, and a target that needs them."""
+    generator = np.random.default_rng(0)
+    X = generator.standard_normal((n_rows, n_features), np.float32)
+    target = X[:, 0] + X[:, 1] ** 2 + X[:, 2] + X[:, 3] + generator.standard_normal(n_rows)
+    X[:, 1::2] = np.round(X[:, 1::2] * 4)
+    X[::9, 0] = np.nan
+    with np.errstate(under="ignore"):
+        X[:, 2] *= np.float32(1e-40)
+    return X, target
+
+
+def _cases() -> Iterator[Case]:
+    boost, bag, tree = ab.AdaBoostClassifier, ab.BaggingClassifier, ab.DecisionTreeClassifier
+    X, target = _table(500, 6)
+    two, three = target > 1, np.digitize(target, [0, 2])
+    for title, model, y in (
+        ("Discrete stumps", boost(), two),
+        ("SAMME", boost(learning_rate=0.5), three),
+        ("Real stumps", boost(algorithm="real"), two),
+        ("Gentle, each class against the rest", boost(algorithm="gentle"), three),
+        ("Oblique stumps", boost(ab.ObliqueStump(n_directions=2)), two),
+        ("Boosted trees", boost(tree(max_depth=3, max_features=3)), three),
+        ("AdaBoost.R2", ab.AdaBoostRegressor(), target),
+        ("Bagged stumps", bag(ab.DecisionStump()), two),
+        ("Bagged full trees, soft votes", bag(voting="soft"), three),
+        ("Bagged oblique trees", bag(tree(max_depth=3, n_directions=2)), two),
+        ("Bagged regression trees", ab.BaggingRegressor(max_samples=0.3), target),
+    ):
+        yield Case(title, model.set_params(n_estimators=5), X, y)
+
+    X, target = _table(2_000, 10)
+    yield Case("2,000 x 10, 100 stumps", boost(n_estimators=100), X, target > 1, True)
+    y = target > np.linspace(0, 2, 32)[:, None]
+    yield Case("32 models of 2,000 x 10, 20 stumps", boost(n_estimators=20), X, y, True)
+    X, target = _table(LARGE_ROWS, 10)
+    size = f"{LARGE_ROWS:,} x 10"
+    yield Case(f"{size}, 30 stumps", boost(n_estimators=30), X, target > 1, True)
+    binned = boost(ab.DecisionStump(max_bins=64), n_estimators=3)
+    yield Case(f"{size}, 64 bins", binned, X, target > 1)
+
+
+def _results(case: Case, fitted: Any, X: Any) -> list[bytes]:
+    """Everything that was learnt, and what it says of some rows."""
+    method = getattr(fitted, "predict_proba", fitted.predict)
+    models = [fitted] if case.y.ndim == 1 else fitted
+    return [to_host(method(X[:500, :])).tobytes(), *(x for m in models for x in bits_of(m))]
+
+
+def _compare(case: Case, backend: Backend, expected: list[bytes]) -> Finding:
+    seconds = None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            X = backend.send(case.X)
+            if case.is_timed and backend is not HOST:  # a GPU loads its kernels on first use
+                case._replace(model=clone(case.model).set_params(n_estimators=2)).fit(X)
+            backend.wait()
+            start = time.perf_counter()
+            fitted = case.fit(X)
+            seconds = time.perf_counter() - start if case.is_timed else None
+            same = _results(case, fitted, X) == expected
+        except Exception as error:  # to be reported, with the other cases' findings
+            return Finding(False, "FAILED", detail=repr(error))
+    detail = str(caught[0].message) if caught else None
+    return Finding(same, "same" if same else "DIFFERENT", seconds, detail)
+
+
+def _memory(backend: Backend) -> Finding:
+    """By the median, which first uses and other programs on the device do not move."""
+    X, target = _table(10_000, 10)
+    case, held = Case("", ab.AdaBoostClassifier(n_estimators=3), X, target > 1), []
+    with warnings.catch_warnings(action="ignore"):  # the other cases have reported them
+        try:
+            for _ in range(_FITS_FOR_MEMORY):
+                case.fit(backend.send(X))
+                held.append(held_bytes(backend))
+        except Exception as error:
+            return Finding(False, "FAILED", detail=repr(error))
+    growth = statistics.median(after - before for before, after in pairwise(held))
+    if growth > _MOST_GROWTH:
+        return Finding(False, f"GROWS {growth / 1e6:.1f} MB a fit")
+    return Finding(True, "flat")

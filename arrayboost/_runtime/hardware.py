@@ -1,0 +1,54 @@
+"""What this machine has, for reports."""
+
+import platform
+import re
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+
+from .backends import Backend, backend_of, present_backends
+
+
+def every_device() -> dict[str, Backend]:
+    """As `present_backends`, with each GPU under a name such as "cupy:1"."""
+    found = {}
+    for name, backend in present_backends().items():
+        if not backend.on_gpu:
+            found[name] = backend
+            continue
+        library = import_module(backend.library)
+        count = library.cuda.runtime.getDeviceCount if name == "cupy" else library.cuda.device_count
+        for index in range(count()):
+            device = library.cuda.Device(index) if name == "cupy" else f"cuda:{index}"
+            found[f"{name}:{index}"] = backend_of(backend.xp.asarray([0], device=device))
+    return found
+
+
+def hardware_name(backend: Backend) -> str:
+    if backend.library == "cupy":
+        properties = import_module("cupy").cuda.runtime.getDeviceProperties(backend.device.id)
+        return str(properties["name"].decode())
+    if backend.on_gpu:
+        return str(import_module("torch").cuda.get_device_name(backend.device))
+    details = Path("/proc/cpuinfo")  # `platform` has no model name on Linux
+    name = details.exists() and re.search(r"model name\s*: (.*)", details.read_text())
+    return name[1] if name else platform.processor()
+
+
+def library_version(backend: Backend) -> str:
+    library = import_module(backend.library)
+    if backend.library != "cupy":
+        return str(library.__version__)  # PyTorch's names its CUDA
+    major, minor = divmod(library.cuda.runtime.runtimeGetVersion(), 1000)
+    return f"{library.__version__}, CUDA {major}.{minor // 10}"
+
+
+def held_bytes(backend: Backend) -> int:
+    """Memory in use or in reserve. CuPy can tell of a lost pool only by what the driver says."""
+    if backend.library == "cupy":
+        free, total = backend.device.mem_info
+        return int(total - free)
+    if backend.on_gpu:
+        return int(import_module("torch").cuda.memory_reserved(backend.device))
+    return int(psutil.Process().memory_info().rss)
