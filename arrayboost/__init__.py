@@ -1,8 +1,8 @@
 """AdaBoost and bagging over stumps and trees, on NumPy, PyTorch and CuPy."""
 
 from . import model_selection, plot
+from ._batch.batch import ModelBatch
 from ._batch.fit_many import fit_many
-from ._batch.model_batch import ModelBatch
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
 from ._estimators.learners import (
@@ -11,7 +11,9 @@ from ._estimators.learners import (
     DecisionTreeRegressor,
     ObliqueStump,
 )
-from ._files.loading import load
+from ._files import old_pickles as _old_pickles
+from ._loading import CLASSES as _ESTIMATORS
+from ._loading import load
 
 __version__ = "0.1.0"
 
@@ -30,3 +32,7 @@ __all__ = [
     "model_selection",
     "plot",
 ]
+
+for _kind in (*_ESTIMATORS.values(), ModelBatch):
+    _kind.__module__ = __name__  # so that their pickles name no private module
+_old_pickles.install(ModelBatch)

@@ -4,3 +4,5 @@ from ._selection.functions import cross_val_score, permutation_test_score
 from ._selection.grid import GridSearchCV
 
 __all__ = ["GridSearchCV", "cross_val_score", "permutation_test_score"]
+
+GridSearchCV.__module__ = __name__  # so that its pickles name no private module

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 
 from ._data.targets import label_numbers, one_target, one_weights
 from ._explain.steps import column_steps
+from ._fitted.combiners import Votes
 from ._runtime.backends import HOST, to_host
 from ._runtime.engines import engine_on
 
@@ -143,7 +144,7 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """
     if not is_classifier(model):
         raise TypeError("margins needs a classifier.")
-    if model._state().ensembles.rule == "discrete":
+    if isinstance(model._state().models.combiner, Votes):
         support = to_host(model.decision_function(X)) / (model.estimator_weights_.sum() or 1.0)
         support = (
             np.column_stack([np.zeros_like(support), support]) if support.ndim == 1 else support

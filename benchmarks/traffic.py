@@ -1,7 +1,7 @@
 """What one boosting round asks of a GPU, counted on PyTorch's `meta` device."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import product
 from unittest import mock
 
@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from arrayboost import fit_many
+from arrayboost._core.engine import Tuning
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import map_arrays
 from arrayboost._training import boosting
@@ -24,10 +25,7 @@ class _CaughtError(Exception):
 
 def round_on_meta(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
     """The round and the first state that a GPU would be given, with shapes but no values."""
-    caught, new_engine = [], engines.new_engine
-
-    def as_on_a_gpu(*arguments):
-        return replace(new_engine(*arguments), fixed_shapes=True, tile_cells=tile_cells)
+    caught, moved = [], {}
 
     def catch(xp, step, state, *_):
         caught.extend((step, state))
@@ -35,15 +33,17 @@ def round_on_meta(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
 
     model = type(model)(**model.get_params(deep=False) | {"n_jobs": 1})
     with (
-        mock.patch.object(engines, "new_engine", as_on_a_gpu),
+        mock.patch.object(
+            engines, "tuning_for", return_value=Tuning(tile_cells, fixed_shapes=True)
+        ),
         mock.patch.object(boosting, "repeat", catch),
         suppress(_CaughtError),
     ):
         fit_many(model, torch.asarray(X), y, sample_weight=weights)
 
     # Every part of the round shares this engine, so moving it in place moves them all.
-    vars(caught[0].engine).update(device="meta", map=engines.Threads(1).map)
-    return map_arrays(lambda x: x.to("meta"), caught)
+    vars(caught[0].rule.engine).update(device="meta", threads=engines.Threads(1))
+    return map_arrays(lambda x: moved.setdefault(id(x), x.to("meta")), caught)
 
 
 @dataclass

@@ -111,5 +111,14 @@ def tile_cells(monkeypatch):
 
 
 @pytest.fixture
+def fixed_shapes(monkeypatch):
+    """Call this to run as on a GPU."""
+    tuning = engines.tuning_for
+    return lambda: monkeypatch.setattr(
+        engines, "tuning_for", lambda backend: tuning(backend)._replace(fixed_shapes=True)
+    )
+
+
+@pytest.fixture
 def torch():
     return pytest.importorskip("torch")

@@ -13,6 +13,7 @@ from arrayboost import (
     DecisionTreeRegressor,
     ObliqueStump,
 )
+from arrayboost._files.plain import to_plain
 
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 
@@ -91,18 +92,17 @@ def output_of(model, X):
 
 def assert_identical(actual, expected):
     """Bit for bit, in everything that was learnt."""
-    ours, theirs = actual._fitted.ensembles, expected._fitted.ensembles
-    assert ours.rule == theirs.rule
-    for name, array in ours.learners.arrays().items():
-        assert array.tobytes() == theirs.learners.arrays()[name].tobytes(), name
-    for name, array in ours.rounds._asdict().items():
-        assert array.tobytes() == getattr(theirs.rounds, name).tobytes(), name
+    (ours, arrays), (theirs, others) = to_plain(actual._fitted), to_plain(expected._fitted)
+    assert ours["rule"] == theirs["rule"]
+    for name, array in arrays.items():
+        if name.startswith(("trees/", "rounds/")):
+            assert array.tobytes() == others[name].tobytes(), name
     for name in ("stop", "centre", "half_spread", "oob_score"):
-        assert_array_equal(getattr(ours.models, name), getattr(theirs.models, name), name)
+        assert_array_equal(arrays[f"models/{name}"], others[f"models/{name}"], name)
     assert_array_equal(getattr(actual, "classes_", ()), getattr(expected, "classes_", ()))
 
 
 def assert_same_splits(actual, expected):
-    ours, theirs = (model._fitted.ensembles.learners for model in (actual, expected))
+    ours, theirs = (model._fitted.models.learners for model in (actual, expected))
     for name in ("left", "feature", "threshold", "missing_right", "direction"):
         assert_array_equal(getattr(ours, name), getattr(theirs, name), name)

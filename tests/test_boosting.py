@@ -142,7 +142,7 @@ def test_a_warm_start_gives_exactly_the_longer_model(backend, name):
 def test_a_warm_start_keeps_an_unseeded_models_seed():
     X, y = smooth()
     model = AdaBoostClassifier(ObliqueStump(), n_estimators=10, warm_start=True).fit(X, y)
-    seed = int(model._fitted.ensembles.models.seed[0])
+    seed = int(model._fitted.models.seed[0])
     whole = AdaBoostClassifier(ObliqueStump(), n_estimators=20, random_state=seed).fit(X, y)
     assert_identical(model.set_params(n_estimators=20).fit(X, y), whole)
 

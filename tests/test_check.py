@@ -14,7 +14,7 @@ from arrayboost._runtime.backends import HOST
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(check, "LARGE_ROWS", 1000)
-    monkeypatch.setattr(check, "_FITS_FOR_MEMORY", 4)
+    monkeypatch.setattr(check, "_FITS_FOR_MEMORY", 7)
 
     def use(devices, titles=("SAMME", "1,000 x 10, 30 stumps")):
         cases = [case for case in check._cases() if titles is None or case.title in titles]

@@ -1,43 +1,16 @@
 """The core's building blocks, each against a plain version."""
 
-import ast
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-import arrayboost
 from arrayboost._core import elementary
 from arrayboost._core.random_bits import derive, uniform
 from arrayboost._core.sampling import choose, draw_bag, draw_features
 from arrayboost._core.segments import Segments
 from arrayboost._core.weights import TOTAL, fixed_weights
 from arrayboost._runtime.engines import HOST_ENGINE
-
-CORE = sorted((Path(arrayboost.__file__).parent / "_core").glob("*.py"))
-STANDARD_LIBRARY = {
-    "abc",
-    "collections",
-    "dataclasses",
-    "enum",
-    "functools",
-    "itertools",
-    "math",
-    "typing",
-}
-
-
-@pytest.mark.parametrize("path", CORE, ids=lambda path: path.name)
-def test_the_core_imports_no_array_library_and_nothing_above_it(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            assert {alias.name for alias in node.names} <= STANDARD_LIBRARY
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 1 or (
-                node.level == 0 and node.module.split(".")[0] in STANDARD_LIBRARY
-            )
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_shap_reads_the_model(name):
     model, n_classes = ADDITIVE[name]
     X, y = messy(n_classes=n_classes)
     model = clone(model).fit(X, y)
-    forest = model._fitted.ensembles.learners
+    forest = model._fitted.models.learners
     on_thresholds = np.tile(forest.threshold[forest.left >= 0][:30, None], X.shape[1])
     X = np.vstack([X, on_thresholds])
     explainer = shap.TreeExplainer(model.to_shap())

@@ -18,7 +18,8 @@ from sklearn.linear_model import LogisticRegression
 
 import arrayboost
 from arrayboost import ModelBatch, fit_many, load
-from arrayboost._files.layout import CLASSES, FORMAT, KEY, checksum
+from arrayboost._files.layout import FORMAT, KEY, checksum
+from arrayboost._loading import CLASSES
 
 from .helpers import (
     ENSEMBLES,

@@ -8,10 +8,9 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import DecisionStump, ObliqueStump, fit_many, model_selection
-from arrayboost._core.packing import Packed
+from arrayboost._core.search import layout
 from arrayboost._runtime.device_wide import MOST_FOR_A_BLOCK
 from arrayboost._runtime.hardware import every_device
-from arrayboost._training import slices
 
 from .conftest import Place
 from .helpers import assert_identical, bagged, boosted, messy, smooth, tree, uneven_weights
@@ -67,11 +66,11 @@ def test_every_layout_is_reached(gpu, tile_cells, monkeypatch, cells, columns, k
     X, y = messy(600)
     X, weights = X[:, columns], uneven_weights(600)
     model = boosted(DecisionStump(criterion=criterion), 3)
-    expected, scans, plan = clone(model).fit(X, y, weights), [], slices.plan_scan
-    monkeypatch.setattr(slices, "plan_scan", lambda *args: scans.append(plan(*args)) or scans[-1])
+    expected, plans, plan = clone(model).fit(X, y, weights), [], layout.plan_search
+    monkeypatch.setattr(layout, "plan_search", lambda *args: plans.append(plan(*args)) or plans[-1])
     tile_cells(cells * (1 + (criterion == "gini")))
     assert_identical(model.fit(gpu(X), y, weights), expected)
-    assert "+".join("packed" if isinstance(x, Packed) else "dense" for x in scans[0].tiles) == kinds
+    assert "+".join(["dense"] * len(plans[0].dense) + ["packed"] * len(plans[0].packed)) == kinds
 
 
 @pytest.mark.parametrize("learner", [DecisionStump(), ObliqueStump(), tree(2)], ids=str)

@@ -3,15 +3,14 @@
 import gc
 import warnings
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.base import clone
 
 from arrayboost import fit_many
-from arrayboost._core.boosting import Round
-from arrayboost._runtime import engines, graphs
+from arrayboost._core.round import Round
+from arrayboost._runtime import graphs
 from arrayboost._runtime.hardware import held_bytes
 from arrayboost._training import boosting
 
@@ -42,18 +41,15 @@ def simulated(work):
 
 
 @pytest.fixture
-def capture_with(monkeypatch):
+def capture_with(monkeypatch, fixed_shapes):
     """Call this with a function of the back end's capture and the work, to use in its place."""
-    new_engine = engines.new_engine
 
     def use(capture):
         def capture_on(backend):
             return lambda work: capture(graphs.capture_on(backend) or simulated, work)
 
         monkeypatch.setattr(boosting, "capture_on", capture_on)
-        monkeypatch.setattr(
-            engines, "new_engine", lambda *args: replace(new_engine(*args), fixed_shapes=True)
-        )
+        fixed_shapes()
 
     return use
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from arrayboost import AdaBoostRegressor, BaggingRegressor, DecisionStump, ObliqueStump
 from arrayboost import model_selection as ours
 from arrayboost._estimators.base import Estimator
-from arrayboost._selection import trials
+from arrayboost._selection import study
 
 from .helpers import assert_identical, bagged, boosted, messy, smooth, tree, uneven_weights
 
@@ -72,7 +72,7 @@ def test_cross_val_score(backend, single_fits, model, options, is_batched):
 
 
 def test_an_iterator_of_splits_a_pipeline_and_small_batches(monkeypatch):
-    monkeypatch.setattr(trials, "_MOST_CELLS", 250)
+    monkeypatch.setattr(study, "_MOST_CELLS", 250)
     X, y = smooth()
     for model in boosted(), bagged(), make_pipeline(StandardScaler(), boosted()):
         expected = theirs.cross_val_score(model, X, y, cv=SHUFFLED)
@@ -179,9 +179,9 @@ def test_grid_search_weighs_the_scores_too(single_fits, scoring):
 
 
 def test_every_n_estimators_comes_from_one_fit(monkeypatch):
-    fitted, fit_variants = [], trials.fit_variants
+    fitted, fit_variants = [], study.fit_variants
     monkeypatch.setattr(
-        trials,
+        study,
         "fit_variants",
         lambda variants, *rest: fitted.append(variants) or fit_variants(variants, *rest),
     )
@@ -189,6 +189,44 @@ def test_every_n_estimators_comes_from_one_fit(monkeypatch):
         *smooth()
     )
     assert [variants.per_model.n_estimators.tolist() for variants in fitted] == [[9] * 4]
+
+
+def fails_on_long_models(model, X, y):
+    return 1 / (model.n_estimators < 3)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("model", "grid", "options", "reason"),
+    [
+        (LogisticRegression(), {}, {}, "LogisticRegression is not one of"),
+        (boosted(LogisticRegression()), {}, {}, "is an outside learner"),
+        (bagged(tree()), {}, {"cv": SHUFFLED}, "out of order"),
+        (boosted(), {"learning_rate": [-1, 1]}, {}, "not valid: learning_rate must be"),
+        (bagged(tree()), {"max_features": [2, 9]}, {}, "failed: max_features=9"),
+        (boosted(), {"n_estimators": [2, 3]}, {"scoring": fails_on_long_models}, "ZeroDivision"),
+    ],
+)
+def test_a_fallback_names_its_reason(capsys, model, grid, options, reason):
+    search, expected = (
+        module.GridSearchCV(model, grid, verbose=1, **{"cv": 2} | options).fit(*smooth())
+        for module in (ours, theirs)
+    )
+    assert_same_search(search, expected)
+    assert reason in capsys.readouterr().err
+    search.set_params(verbose=0).fit(*smooth())
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("error", [TypeError("a bug"), ValueError("a bug"), MemoryError("a bug")])
+def test_any_other_error_reaches_the_caller(monkeypatch, single_fits, error):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(study, "fit_variants", fail)
+    with pytest.raises(type(error), match="a bug"):
+        ours.cross_val_score(boosted(), *smooth())
+    assert not single_fits
 
 
 @pytest.mark.filterwarnings("ignore:One or more of the test scores")

@@ -38,7 +38,7 @@ def run(model, X):
 
 def awkward_rows(model, X, dtype):
     """The rows, then each threshold and its neighbours in turn in every column, then NaN."""
-    thresholds = np.unique(model._fitted.ensembles.learners.threshold).astype(dtype)
+    thresholds = np.unique(model._fitted.models.learners.threshold).astype(dtype)
     near = np.concatenate(
         [thresholds, *(np.nextafter(thresholds, dtype(side)) for side in (-np.inf, np.inf))]
     )

@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import AdaBoostClassifier, ObliqueStump, fit_many
-from arrayboost._runtime import engines
 from arrayboost._runtime.backends import to_host
 
 from .helpers import ENSEMBLES, assert_identical, boosted, messy, output_of, smooth, uneven_weights
@@ -45,12 +43,9 @@ def test_with_any_tile_size_and_thread_count(case, tile_cells, cells, n_jobs):
     assert_array_equal(output_of(model, data[0]), expected)
 
 
-def test_with_the_fixed_shapes_of_a_gpu(backend, case, monkeypatch):
+def test_with_the_fixed_shapes_of_a_gpu(backend, case, fixed_shapes):
     model, (X, y, weights), reference = case
-    new_engine = engines.new_engine
-    monkeypatch.setattr(
-        engines, "new_engine", lambda *args: replace(new_engine(*args), fixed_shapes=True)
-    )
+    fixed_shapes()
     assert_identical(model.fit(backend(X), y, weights), reference)
 
 

@@ -190,7 +190,7 @@ class TestOblique:
 
     def test_scales_are_the_median_and_the_interquartile_range(self, backend):
         X = np.column_stack([[1.0, 2, 4, 8, 16, 32, 64, 128, np.nan, np.inf], [0] * 9 + [6]])
-        scales = ObliqueStump().fit(backend(X), np.arange(10) % 2)._fitted.ensembles.scales
+        scales = ObliqueStump().fit(backend(X), np.arange(10) % 2)._fitted.models.scales
         assert_array_equal(scales.centre, [[12, 0]])
         assert_array_equal(2 * scales.half_spread, [[48 - 3, 6]])
 

@@ -8,17 +8,18 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import is_classifier
 
-from .._core.engine import spans
+from .._core.engine import split_evenly
 from .._data.inputs import Inputs
 from .._data.parameters import check_integer, check_verbose
 from .._estimators.ensemble import Ensemble
-from .._estimators.fitting import PerModel, train
 from .._runtime.backends import HOST, backend_of, where_x_lives
 from .._runtime.memory import require_memory
-from .._training.job import Progress
-from .._training.progress import Bar, progress_bar
+from .._training.advice import warn_about
+from .._training.progress import Progress, progress_bar
+from .._training.train import train
 from .._types import Ints
-from .model_batch import Group, ModelBatch
+from .batch import ModelBatch
+from .groups import Group
 from .stacking import agreed_count, inputs_of, read_rows, read_stack
 from .variants import Variants, read_params, variants_of
 
@@ -67,73 +68,50 @@ def fit_many(
     )
     variants = variants_of(estimator, columns, n_models)
     inputs = Inputs.of(stack.table, target, weights, is_classifier(estimator), stack.lengths)
-    return fit_variants(variants, inputs, n_shards, verbose or estimator.verbose)
+    groups = fit_variants(variants, inputs, n_shards, verbose or estimator.verbose)
+    return ModelBatch(groups, inputs.labels, variants.params)
 
 
 def fit_variants(
     variants: Variants, inputs: Inputs, n_shards: int | None, verbose: int
-) -> ModelBatch:
-    n_models = len(variants.template)
+) -> list[Group]:
+    n_models, n_learners = len(variants.template), variants.per_model.n_estimators
     _check_room(variants, inputs)
     inputs = replace(inputs, names=np.arange(n_models))
-    n_learners = variants.per_model.n_estimators
     with progress_bar(verbose, f"{n_models} models", int(n_learners.sum())) as progress:
-        if n_shards is None:
-            groups = _fit_shard(
-                variants.templates, variants.template, variants.per_model, inputs, progress
-            )
-        else:
-            shards = [
-                np.arange(part.start, part.stop)
-                for part in spans(n_models, -(-n_models // n_shards))
-            ]
-            groups = []
-            tasks = (delayed(_shard_task(variants, inputs, models))() for models in shards)
+        groups = _fit_shard(variants, inputs, progress) if n_shards is None else []
+        if n_shards is not None:
+            shards = split_evenly(n_models, -(-n_models // n_shards))
+            tasks = (delayed(_task(variants, inputs, np.arange(x.start, x.stop)))() for x in shards)
             for found in Parallel(batch_size=1, return_as="generator")(tasks):
                 groups += found
-                progress.advance(sum(int(n_learners[group.models].sum()) for group in found))
-    for template, fitted, models in groups:
-        template._warn_about(fitted.ensembles, models)
-    return ModelBatch(groups, inputs.labels, variants.params)
+                progress.advance(sum(int(n_learners[group.indices].sum()) for group in found))
+    for group in groups:
+        warn_about(group.fitted.models, group.indices)
+    return groups
 
 
-def _shard_task(variants: Variants, inputs: Inputs, models: Ints) -> Any:
+def _task(variants: Variants, inputs: Inputs, models: Ints) -> Any:
     """A shard with its data inside.
 
     joblib would scatter arguments to Dask's workers, and what is scattered dies with a worker. The
     scheduler keeps a task, and can give it to another.
     """
-    per_model = PerModel._make(x[models] for x in variants.per_model)
     with backend_of(inputs.table).selected():  # joblib asks for tasks from its own threads
-        own = inputs_of(inputs, models)
-    return partial(_fit_shard, variants.templates, variants.template[models], per_model, own)
+        return partial(_fit_shard, variants.select(models), inputs_of(inputs, models))
 
 
-def _fit_shard(
-    templates: list[Ensemble],
-    template: Ints,
-    per_model: PerModel,
-    inputs: Inputs,
-    progress: Progress | None = None,
-) -> list[Group]:
+def _fit_shard(variants: Variants, inputs: Inputs, progress: Progress | None = None) -> list[Group]:
     assert inputs.names is not None
-    groups: list[Group] = []
-    prepared: dict[Any, Any] = {}
-    progress = progress or Bar(None)
-    for index in np.unique(template):
-        models = np.flatnonzero(template == index)
+    groups, progress = [], progress or Progress()
+    sorted_once: dict[str, Any] = {}
+    for index in np.unique(variants.template):
+        models = np.flatnonzero(variants.template == index)
         with backend_of(inputs.table).selected():  # a shard may be on another thread or machine
-            found = train(
-                templates[index],
-                inputs if len(models) == len(template) else inputs_of(inputs, models),
-                PerModel._make(x[models] for x in per_model),
-                progress,
-                prepared=prepared,
-            )
-        groups += [
-            Group(templates[index], fitted, inputs.names[models[members]])
-            for members, fitted in found
-        ]
+            own = inputs if len(models) == len(variants.template) else inputs_of(inputs, models)
+            spec, per_model = variants.specs[index], variants.select(models).per_model
+            found = train(spec, own, per_model, progress, sorted_once=sorted_once)
+        groups += [Group(variants.templates[index], x, inputs.names[models[i]]) for i, x in found]
     return groups
 
 
@@ -142,11 +120,11 @@ def _check_room(variants: Variants, inputs: Inputs) -> None:
     # The union of many models' labels says little of how many each has.
     n_classes = 0 if inputs.labels is None else len(np.unique(inputs.target[0]))
     size = 0
-    for index, template in enumerate(variants.templates):
+    for index, spec in enumerate(variants.specs):
         n_rounds = variants.per_model.n_estimators[variants.template == index]
-        size += int(n_rounds.sum()) * template._bytes_per_round(
+        size += int(n_rounds.sum()) * spec.bytes_per_round(
             int(inputs.n_rows.mean()), n_features, n_classes
         )
-        if getattr(template, "oob_score", False):
+        if spec.bagging and spec.bagging.oob_score:
             size += len(n_rounds) * n_rows * max(n_classes, 1) * 8
     require_memory(HOST, size, f"The result of fitting {len(variants.template):,} models")

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.encoding import Schema, Table, read_table
 from .._data.frames import Frame, is_frame
 from .._data.inputs import Inputs
 from .._data.matrix import check_shape, read_numbers
-from .._data.schema import Schema, Table, read_table
 from .._data.targets import check_length, read_target, read_weights
 from .._runtime.backends import backend_of, to_host
 from .._runtime.memory import require_memory
@@ -151,18 +151,18 @@ def _stacked(values: Any, stack: Stack, name: str, padding: float | None = None)
             f"X is a list of {len(stack.lengths)} tables, "
             f"so {name} must be a list of as many arrays."
         )
-    parts = [
-        np.asarray(to_host(part), dtype=object if isinstance(part, list) else None)
-        for part in values
+    arrays = [
+        np.asarray(to_host(array), dtype=object if isinstance(array, list) else None)
+        for array in values
     ]
-    for index, (part, length) in enumerate(zip(parts, stack.lengths, strict=True)):
-        if part.shape != (length,):
+    for index, (array, length) in enumerate(zip(arrays, stack.lengths, strict=True)):
+        if array.shape != (length,):
             raise ValueError(
-                f"{name} of model {index} has the shape {part.shape}, but its X has {length} rows."
+                f"{name} of model {index} has the shape {array.shape}, but its X has {length} rows."
             )
-    flat = np.concatenate(parts)
+    flat = np.concatenate(arrays)
     padded = np.full(
-        (len(parts), stack.n_rows), flat[0] if padding is None else padding, flat.dtype
+        (len(arrays), stack.n_rows), flat[0] if padding is None else padding, flat.dtype
     )
     padded[np.arange(stack.n_rows) < stack.lengths[:, None]] = flat
     return padded

@@ -1,35 +1,24 @@
 """Turning `params` into a few estimators, and arrays of what may differ within each."""
 
-from collections.abc import Callable, Hashable, Mapping
-from functools import partial
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
-from .._data.parameters import (
-    MOST_ESTIMATORS,
-    RATE_RANGE,
-    check_integer,
-    check_number,
-    check_seed,
-    draw_seeds,
-)
+from .._data.parameters import check_n_estimators, check_rate, check_seed, draw_seeds
+from .._estimators.base import spec_of
 from .._estimators.ensemble import Ensemble
-from .._estimators.fitting import PerModel
-from .._estimators.learners import is_built_in
 from .._runtime.backends import to_host
+from .._training.spec import Outside, PerModel, Spec
 from .._types import Ints
 
-PER_MODEL = ("random_state", "learning_rate", "n_estimators")  # in the order of PerModel's fields
-
-_CHECKS: dict[str, Callable[[Any], None]] = {
+# In the order of PerModel's fields.
+PER_MODEL: dict[str, Callable[[Any], None]] = {
     "random_state": check_seed,
-    "learning_rate": partial(
-        check_number, "learning_rate", least=RATE_RANGE[0], most=RATE_RANGE[1]
-    ),
-    "n_estimators": partial(check_integer, "n_estimators", least=1, most=MOST_ESTIMATORS),
+    "learning_rate": check_rate,
+    "n_estimators": check_n_estimators,
 }
 
 
@@ -37,13 +26,14 @@ class Variants(NamedTuple):
     """Settings that change the shapes of a round run apart, each set under its own template."""
 
     templates: list[Ensemble]
+    specs: list[Spec]  # of the templates
     template: Ints  # [model]
     per_model: PerModel
     params: dict[str, list[Any]]  # the per-model arguments that were given, as they were given
 
-
-def can_batch(estimator: Any) -> bool:
-    return isinstance(estimator, Ensemble) and is_built_in(estimator._learner())
+    def select(self, models: Ints) -> "Variants":
+        per_model = PerModel._make(x[models] for x in self.per_model)
+        return self._replace(template=self.template[models], per_model=per_model, params={})
 
 
 def read_params(params: Any) -> dict[str, list[Any]]:
@@ -72,37 +62,25 @@ def variants_of(estimator: Ensemble, params: dict[str, list[Any]], n_models: int
     for name, values in own.items():
         _check_column(name, values)
 
-    def configured(index: int) -> Ensemble:
+    templates, specs = [], []
+    for index in first:
         chosen = {name: values[index] for name, values in params.items()}
-        model: Ensemble = clone(estimator).set_params(**clone(chosen, safe=False))
-        _check(index if shaping else None, lambda _: model._check_params(), None)
-        if not can_batch(model):
+        templates.append(model := clone(estimator).set_params(**clone(chosen, safe=False)))
+        with _blaming(index) if shaping else nullcontext():
+            specs.append(spec_of(model))
+        if isinstance(specs[-1].learner, Outside):
             raise TypeError(
                 "fit_many needs one of arrayboost's own learners, "
-                f"not {type(model.estimator).__name__}. "
-                "Fit such models one by one."
+                f"not {type(model.estimator).__name__}. Fit such models one by one."
             )
-        return model
 
-    def column(name: str, dtype: type) -> NDArray[Any]:
-        return (
-            np.array(own[name], dtype)
-            if name in own
-            else np.full(n_models, estimator._setting(name), dtype)
-        )
-
-    templates = [configured(index) for index in first]
-    seed = (
-        _seeds(own["random_state"])
-        if "random_state" in own
-        else draw_seeds(estimator.random_state, n_models)
+    seed = _seeds(own["random_state"]) if "random_state" in own else None
+    per_model = PerModel(
+        draw_seeds(estimator.random_state, n_models) if seed is None else seed,
+        np.full(n_models, own.get("learning_rate", specs[0].learning_rate), float),
+        np.full(n_models, own.get("n_estimators", specs[0].n_estimators), np.int64),
     )
-    return Variants(
-        templates,
-        template,
-        PerModel(seed, column("learning_rate", float), column("n_estimators", np.int64)),
-        own,
-    )
+    return Variants(templates, specs, template, per_model, own)
 
 
 def _numbered(values: list[Any]) -> Ints:
@@ -120,15 +98,15 @@ def _check_column(name: str, values: list[Any]) -> None:
     if len(types) == 1 and issubclass(types.pop(), int | float | np.number):
         suspects = np.argmin(values), np.argmax(values)  # a NaN counts as both
     for index in suspects:
-        _check(index, _CHECKS[name], values[index])
+        with _blaming(index):
+            PER_MODEL[name](values[index])
 
 
-def _check(index: int | None, check: Callable[[Any], None], value: Any) -> None:
+@contextmanager
+def _blaming(index: int) -> Iterator[None]:
     try:
-        check(value)
+        yield
     except (TypeError, ValueError) as error:
-        if index is None:
-            raise
         raise type(error)(f"In params of model {index}: {error}") from error
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 Array: TypeAlias = Any
 Namespace: TypeAlias = Any
@@ -18,10 +18,26 @@ class Mapper(Protocol):
     ) -> list[_Result]: ...
 
 
-def spans(length: int, most: int) -> list[slice]:
-    """Cut `range(length)` into the fewest even pieces of at most `most` items."""
+class Tuning(NamedTuple):
+    tile_cells: int  # how many cells one array operation should cover
+    fixed_shapes: bool  # whether to spend work on finished rows rather than read from the device
+
+
+def split_evenly(length: int, most: int, start: int = 0) -> list[slice]:
+    """Cut `length` items from `start` into the fewest even ranges of at most `most`."""
     count = -(-length // max(most, 1))
-    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+    bounds = [start + length * index // max(count, 1) for index in range(count + 1)]
+    return list(map(slice, bounds[:-1], bounds[1:]))
+
+
+class Threads(Protocol):
+    count: int
+
+    def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item], /) -> list[_Result]:
+        """Of independent items."""
+
+    def check(self) -> None:
+        """Raise if another thread has failed or been interrupted."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +47,15 @@ class Engine:
     xp: Namespace
     device: Any
     powers_of_two: Array  # [2046] every normal power of two, from 2^-1022 up
-    tile_cells: int  # how many cells one array operation should cover
-    fixed_shapes: bool  # whether to spend work on finished rows rather than read from the device
-    map: Mapper  # runs independent tiles, perhaps on threads
+    tuning: Tuning
+    threads: Threads
+
+    @property
+    def map(self) -> Mapper:
+        return self.threads.map
 
     def tiles(self, length: int, cells_each: int, most: int = 2**62) -> list[slice]:
-        return spans(length, min(most, self.tile_cells // max(cells_each, 1)))
+        return split_evenly(length, min(most, self.tuning.tile_cells // max(cells_each, 1)))
 
     def by_rows(self, function: Callable[..., Array], *arrays: Array) -> Array:
         """An elementwise `function` of [..., row] arrays, in tiles that stay in the cache."""
@@ -48,8 +67,8 @@ class Engine:
         result = self.xp.empty(shape, dtype=head.dtype, device=self.device)
         result[..., first] = head
 
-        def fill(part: slice) -> None:
-            result[..., part] = function(*(x[..., part] for x in arrays))
+        def fill(tile: slice) -> None:
+            result[..., tile] = function(*(x[..., tile] for x in arrays))
 
         self.map(fill, rest)
         return result
@@ -59,8 +78,8 @@ class Engine:
         xp = self.xp
         if self._fits_one_tile(x):
             return xp.sum(x * flags, axis=-1, keepdims=True)
-        parts = self._row_tiles(x)
-        sums = self.map(lambda part: xp.sum(x[..., part] * flags[..., part], axis=-1), parts)
+        tiles = self._row_tiles(x)
+        sums = self.map(lambda tile: xp.sum(x[..., tile] * flags[..., tile], axis=-1), tiles)
         return xp.sum(xp.stack(sums, axis=-1), axis=-1, keepdims=True)
 
     def arange(self, stop: int) -> Array:
@@ -87,8 +106,8 @@ class Engine:
         found = self.xp.take(self.flat(table), self.flat(index), axis=0)
         return found if index.ndim == 1 else self.xp.reshape(found, index.shape)
 
-    def join(self, parts: Iterable[Array], axis: int = 0) -> Array:
-        first, *rest = parts
+    def join(self, arrays: Iterable[Array], axis: int = 0) -> Array:
+        first, *rest = arrays
         return self.xp.concat([first, *rest], axis=axis) if rest else first
 
     def running_sum(self, x: Array) -> Array:
@@ -121,7 +140,7 @@ class Engine:
         return self.xp.where(mask if into.ndim == 1 else mask[:, None], found, into)
 
     def _fits_one_tile(self, x: Array) -> bool:
-        return bool(x.shape[-1] <= self.tile_cells or self.fixed_shapes)
+        return bool(x.shape[-1] <= self.tuning.tile_cells or self.tuning.fixed_shapes)
 
     def _row_tiles(self, x: Array) -> list[slice]:
         return self.tiles(x.shape[-1], math.prod(x.shape[:-1]))

@@ -6,9 +6,9 @@ exact in whatever order it is summed.
 
 from typing import NamedTuple
 
-from .columns import for_column_tiles, reach, take_per_column
 from .engine import Array, Engine
 from .random_bits import derive
+from .search.columns import for_column_tiles, reach, take_per_column
 
 STEPS_PER_SPREAD = 2.0**16  # the resolution of a scaled feature
 DIRECTION_SCALE = 2**11  # a direction's coefficients are odd numbers smaller than this
@@ -70,8 +70,8 @@ def project(engine: Engine, rows: Array, row: Array, directions: Array, directio
     """`rows[row] . directions[direction]`, for 1-D indices into two [any, feature] arrays."""
     xp = engine.xp
 
-    def tile(part: slice) -> Array:
-        products = xp.take(rows, row[part], axis=0) * xp.take(directions, direction[part], axis=0)
+    def products_of(tile: slice) -> Array:
+        products = xp.take(rows, row[tile], axis=0) * xp.take(directions, direction[tile], axis=0)
         return xp.sum(products, axis=1) + 0.0
 
-    return engine.join(tile(part) for part in engine.tiles(row.shape[0], rows.shape[1]))
+    return engine.join(products_of(tile) for tile in engine.tiles(row.shape[0], rows.shape[1]))

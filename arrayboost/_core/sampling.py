@@ -1,6 +1,6 @@
 """Drawing rows and features."""
 
-from .engine import Array, Engine, spans
+from .engine import Array, Engine, split_evenly
 from .random_bits import LARGEST_KEY, derive, uniform
 from .weights import fixed_weights
 
@@ -16,7 +16,7 @@ def bootstrap(engine: Engine, key: Array, weights: Array, size: Array) -> Array:
     total = xp.sum(weights, axis=1, keepdims=True)
     start = ends[:, -1:] - total
     counts = xp.zeros_like(weights)
-    for draws in spans(int(xp.max(size)), max(weights.shape[1], 4096)):
+    for draws in split_evenly(int(xp.max(size)), max(weights.shape[1], 4096)):
         draw = (engine.arange(draws.stop - draws.start) + draws.start)[None, :]
         dart = engine.ints(uniform(engine, derive(key[:, None], draw)) * engine.floats(total))
         dart = xp.where(draw < size[:, None], start + xp.minimum(dart, total - 1), -1)
@@ -62,7 +62,7 @@ def draw_features(engine: Engine, key: Array, n_features: int, size: int, replac
 
 
 def marked(engine: Engine, items: Array, n_items: int) -> Array:
-    """[member, item] bool from [member, slot] items that never fall."""
+    """[member, item] bool from [member, draw] items that never fall."""
     xp = engine.xp
     n_members = items.shape[0]
     listed = engine.flat(items + (engine.arange(n_members) * n_items)[:, None])

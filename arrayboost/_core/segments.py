@@ -51,37 +51,37 @@ class Segments:
         return self.engine.xp.searchsorted(running, before + 1)
 
     def max(self, x: Array) -> Array:
-        """[slot, node] from [slot, position]."""
+        """[any, node] from [any, position]."""
         xp = self.engine.xp
-        blocks, hops, first_block = self._max_plan
-        by_block = xp.reshape(xp.take(x, self.engine.flat(blocks), axis=1), (-1, *blocks.shape))
-        best = xp.max(by_block, axis=1)
+        chunks, hops, first_chunk = self._max_plan
+        by_chunk = xp.reshape(xp.take(x, self.engine.flat(chunks), axis=1), (-1, *chunks.shape))
+        best = xp.max(by_chunk, axis=1)
         for hop in hops:
             best = xp.maximum(best, xp.take(best, hop, axis=1))
-        return xp.take(best, first_block, axis=1)
+        return xp.take(best, first_chunk, axis=1)
 
     @cached_property
     def _max_plan(self) -> tuple[Array, list[Array], Array]:
-        """Cut each node into blocks, then double the number of blocks that each one has seen."""
+        """Cut each node into chunks, then double the number of chunks that each one has seen."""
         engine, xp = self.engine, self.engine.xp
         n_positions, n_nodes = self.node.shape[0], self.start.shape[0]
-        longest = n_positions if engine.fixed_shapes else int(xp.max(self.size))
+        longest = n_positions if engine.tuning.fixed_shapes else int(xp.max(self.size))
         mean_size = n_positions // n_nodes
-        width = max(4, min(mean_size // 3, 1024 if engine.fixed_shapes else 64))
-        n_blocks = self.size // width + 1
-        stop_block = xp.cumulative_sum(n_blocks)
-        first_block = stop_block - n_blocks
+        width = max(4, min(mean_size // 3, 1024 if engine.tuning.fixed_shapes else 64))
+        n_chunks = self.size // width + 1
+        stop_chunk = xp.cumulative_sum(n_chunks)
+        first_chunk = stop_chunk - n_chunks
 
-        block = engine.arange(n_positions // width + n_nodes)
-        owner = xp.searchsorted(stop_block[:-1], block, side="right")
-        begins = engine.lookup(self.start - first_block * width, owner) + block * width
+        chunk = engine.arange(n_positions // width + n_nodes)
+        owner = xp.searchsorted(stop_chunk[:-1], chunk, side="right")
+        begins = engine.lookup(self.start - first_chunk * width, owner) + chunk * width
         last = engine.lookup(self._inside(self.stop - 1), owner)
-        blocks = xp.minimum(begins[None, :] + engine.arange(width)[:, None], last[None, :])
-        last_block = engine.lookup(stop_block - 1, owner)
+        chunks = xp.minimum(begins[None, :] + engine.arange(width)[:, None], last[None, :])
+        last_chunk = engine.lookup(stop_chunk - 1, owner)
         hops = [
-            xp.minimum(block + 2**i, last_block) for i in range((longest // width).bit_length())
+            xp.minimum(chunk + 2**i, last_chunk) for i in range((longest // width).bit_length())
         ]
-        return blocks, hops, first_block
+        return chunks, hops, first_chunk
 
     def _inside(self, position: Array) -> Array:
         flags = self.engine.flags

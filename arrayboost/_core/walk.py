@@ -1,10 +1,21 @@
 """Sending rows down fitted trees."""
 
+from typing import NamedTuple
+
 from .engine import Array, Engine
-from .learner import Splits
 from .projections import project
 
 _STEPS_BETWEEN_LOOKS = 6
+
+
+class Splits(NamedTuple):
+    """Trees as flat arrays. A leaf is its own left child, and its NaN threshold sends all left."""
+
+    left: Array  # [node] int64; the right child is the next node
+    feature: Array  # [node] int64
+    threshold: Array  # [node] float64
+    missing_right: Array  # [node] bool
+    direction: Array  # [node, feature] float64; no features unless the trees are oblique
 
 
 def descend(engine: Engine, splits: Splits, depth: int, roots: Array, X: Array) -> Array:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from .._core.random_bits import LARGEST_KEY, Stream, derive
 from .._types import Bools, Floats, Ints
-from .schema import Table
+from .encoding import Table
+from .parameters import UnsuitableError
 from .targets import distinct_labels, label_numbers
 
 
@@ -45,8 +46,8 @@ class Inputs:
 def by_class(target: NDArray[Any], amounts: NDArray[Any], n_labels: int) -> Floats:
     """[1 or model, label] the sum of `amounts` over each label's rows."""
     target, amounts = np.broadcast_arrays(target, amounts)
-    slots = target + n_labels * np.arange(len(target))[:, None]
-    sums = np.bincount(slots.ravel(), amounts.ravel(), n_labels * len(target))
+    cells = target + n_labels * np.arange(len(target))[:, None]
+    sums = np.bincount(cells.ravel(), amounts.ravel(), n_labels * len(target))
     return sums.astype(np.float64).reshape(-1, n_labels)
 
 
@@ -56,15 +57,15 @@ def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
     labels = inputs.labels.tolist()
     unknown = [label for label in class_weight if label not in labels]
     if unknown and not all(label in class_weight for label in labels):
-        raise ValueError(f"class_weight names {unknown[0]!r}, which is not a label in y.")
+        raise UnsuitableError(f"class_weight names {unknown[0]!r}, which is not a label in y.")
     factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)
     with np.errstate(over="ignore"):
         weights: Floats = inputs.weights * factors[inputs.target]
     if not np.isfinite(weights).all():
-        raise ValueError("class_weight times sample_weight overflows. Scale them down.")
+        raise UnsuitableError("class_weight times sample_weight overflows. Scale them down.")
     if not (some := weights.any(axis=1)).all():
         where = inputs.of_model(int(some.argmin()))
-        raise ValueError(f"class_weight is zero for every row{where} that has a weight.")
+        raise UnsuitableError(f"class_weight is zero for every row{where} that has a weight.")
     return weights
 
 
@@ -101,7 +102,7 @@ def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:
     n_held = np.minimum(np.floor(fraction * n_live + 0.5), np.maximum(n_live - 1, 0))
     if not (some := n_held.any(axis=1)).all():
         where = inputs.of_model(int(some.argmin()))
-        raise ValueError(
+        raise UnsuitableError(
             f"validation_fraction={fraction} holds out none of the rows{where}. Raise it, "
             "or pass X_val and y_val."
         )

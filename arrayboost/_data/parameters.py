@@ -1,6 +1,7 @@
 """Checks of constructor arguments."""
 
 import math
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +15,14 @@ MOST_ESTIMATORS = 1_000_000  # with more, or at a rate outside this range, votes
 RATE_RANGE = (1e-9, 1e6)  # in the integers that predictions are summed in
 
 
+class ParameterError(ValueError, TypeError):
+    """An argument that no data could suit. scikit-learn's errors for those are both kinds too."""
+
+
+class UnsuitableError(ValueError):
+    """An argument that does not suit this data."""
+
+
 def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
@@ -25,13 +34,13 @@ def check_integer(
         return
     if not is_integer(value) or not least <= value <= most:
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-        _refuse(name, value, f"an integer {span}{' or None' * optional}", is_integer(value))
+        _refuse(name, value, f"an integer {span}{' or None' * optional}")
 
 
 def check_number(name: str, value: Any, least: float, most: float) -> None:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not is_number or not least <= value <= most:
-        _refuse(name, value, f"a number from {least:g} to {most:g}", is_number)
+        _refuse(name, value, f"a number from {least:g} to {most:g}")
 
 
 def check_count_or_share(
@@ -43,22 +52,39 @@ def check_count_or_share(
         return
     if not isinstance(value, str | None) or value not in others:
         wanted = [f"an integer of at least {least}", "a float in (0, 1]", *map(repr, others)]
-        _refuse(name, value, _either(wanted), is_number or isinstance(value, str))
+        _refuse(name, value, _either(wanted))
 
 
 def check_option(name: str, value: Any, options: Collection[str]) -> None:
     if not isinstance(value, str) or value not in options:
-        _refuse(name, value, _either([repr(option) for option in options]), True)
+        _refuse(name, value, _either([repr(option) for option in options]))
 
 
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
-        _refuse(name, value, "True or False", False)
+        _refuse(name, value, "True or False")
 
 
 def check_verbose(value: Any) -> None:
     if not isinstance(value, bool):
         check_integer("verbose", value, 0)
+
+
+def check_rate(value: Any) -> None:
+    check_number("learning_rate", value, *RATE_RANGE)
+
+
+def check_n_estimators(value: Any) -> None:
+    check_integer("n_estimators", value, 1, MOST_ESTIMATORS)
+
+
+def checked_class_weight(value: Any) -> Any:
+    if isinstance(value, dict):
+        for label, weight in value.items():
+            check_number(f"class_weight[{label!r}]", weight, 0, sys.float_info.max)
+    elif value is not None and not (isinstance(value, str) and value == "balanced"):
+        _refuse("class_weight", value, "None, 'balanced' or a dict")
+    return value
 
 
 def check_seed(value: Any) -> None:
@@ -85,14 +111,8 @@ def count_of(value: Any, whole: int) -> int:
     return max(int(value * whole), 1)
 
 
-class _ParameterError(ValueError, TypeError):
-    """A value of the wrong type. scikit-learn's errors for those are both kinds too."""
-
-
-def _refuse(name: str, value: object, wanted: str, right_type: bool) -> None:
-    raise (ValueError if right_type else _ParameterError)(
-        f"{name} must be {wanted}, not {value!r}."
-    )
+def _refuse(name: str, value: object, wanted: str) -> None:
+    raise ParameterError(f"{name} must be {wanted}, not {value!r}.")
 
 
 def _either(choices: list[str]) -> str:

@@ -3,12 +3,12 @@
 import time
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
 from .. import AdaBoostClassifier, BaggingClassifier
+from .._files.plain import to_plain
 from .._runtime.backends import present_backends
 
 
@@ -51,7 +51,4 @@ def compare_backends() -> bool:
 
 def bits_of(model: Any) -> list[bytes]:
     """Everything that a single model has learnt."""
-    ensembles = model._fitted.ensembles
-    return [
-        np.asarray(x).tobytes() for x in (*ensembles.learners.arrays().values(), *ensembles.rounds)
-    ]
+    return [x.tobytes() for x in to_plain(model._fitted)[1].values()]

@@ -160,7 +160,7 @@ def _compare(case: Case, backend: Backend, expected: list[bytes]) -> Finding:
 
 
 def _memory(backend: Backend) -> Finding:
-    """By the median, which first uses and other programs on the device do not move."""
+    """A leak shows in nearly every fit, unlike first uses and other programs on the device."""
     X, target = _table(10_000, 10)
     case, held = Case("", ab.AdaBoostClassifier(n_estimators=3), X, target > 1), []
     with warnings.catch_warnings(action="ignore"):  # the other cases have reported them
@@ -170,7 +170,7 @@ def _memory(backend: Backend) -> Finding:
                 held.append(held_bytes(backend))
         except Exception as error:
             return Finding(False, "FAILED", detail=repr(error))
-    growth = statistics.median(after - before for before, after in pairwise(held))
+    growth = statistics.quantiles([b - a for a, b in pairwise(held)], method="inclusive")[0]
     if growth > _MOST_GROWTH:
         return Finding(False, f"GROWS {growth / 1e6:.1f} MB a fit")
     return Finding(True, "flat")

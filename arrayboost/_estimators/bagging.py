@@ -1,24 +1,26 @@
 """Bagging for classification and for regression."""
 
-from typing import Any, cast
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core.random_bits import Stream, derive
 from .._core.sampling import draw_bag
-from .._data.parameters import check_count_or_share, check_flag, check_option, count_of, is_integer
-from .._fitted.ensembles import Ensembles, Rule
+from .._data.parameters import (
+    ParameterError,
+    check_count_or_share,
+    check_flag,
+    check_option,
+    is_integer,
+)
+from .._fitted.models import Bags
 from .._runtime.engines import HOST_ENGINE
-from .._training.bagging import Bags, bag
-from .._training.job import Job
+from .._training.spec import Bagging, Spec
 from .._types import Floats, Ints
-from .._warnings import warn
 from .base import Classifier, Regressor
-from .ensemble import Ensemble, which
+from .ensemble import Ensemble
 from .learners import DecisionTreeClassifier, DecisionTreeRegressor
-
-_MOST_DRAWS = 2**32  # a draw's number is hashed in 32 bits
 
 
 class _Bagger(Ensemble):
@@ -32,111 +34,54 @@ class _Bagger(Ensemble):
     def oob_score_(self) -> float:
         """`score` on the training rows, each predicted by the bags that it was not in."""
         self._out_of_bag()
-        return float(self._fitted.ensembles.models.oob_score[0])
+        return float(np.asarray(self._bags().oob_score)[0])
 
     @property
     def estimators_features_(self) -> list[Ints]:
         """The features that each bag could use."""
-        ensembles, schema = self._state()
-        every = np.arange(len(schema.column_of_feature))
-        return [(drawn if len(drawn) else every).copy() for drawn in ensembles.rounds.features]
+        models, schema = self._state()
+        every = np.tile(np.arange(len(schema.column_of_feature)), (models.n_rounds[0], 1))
+        return list(every if models.bag_features is None else models.bag_features.copy())
 
     @property
     def estimators_samples_(self) -> list[Ints]:
         """The rows in each bag, as often as they were drawn. They are drawn again on each call."""
-        models = self._state().ensembles.models
-        n_rows, replace = int(models.n_rows[0]), bool(models.bootstrap[0])
-        weights = (
-            models.bag_weights[:, :n_rows] if models.bag_weights.size else np.ones((1, n_rows))
-        )
+        models, bags = self._state().models, self._bags()
+        n_rows, replace = int(models.n_rows[0]), bool(bags.bootstrap[0])
+        weights = np.ones((1, n_rows)) if bags.bag_weights is None else bags.bag_weights[:, :n_rows]
         stream = derive(models.seed, int(Stream.BAG_ROWS))
 
         def rows(index: int) -> Ints:
-            drawn = draw_bag(HOST_ENGINE, derive(stream, index), weights, models.bag_size, replace)[
-                0
-            ]
+            (drawn,) = draw_bag(HOST_ENGINE, derive(stream, index), weights, bags.bag_size, replace)
             return np.repeat(np.arange(n_rows), drawn.astype(np.int64) if replace else drawn > 0)
 
         return [rows(index) for index in range(int(models.n_rounds[0]))]
 
+    def _bags(self) -> Bags:
+        bags = self._state().models.bags
+        assert bags is not None
+        return bags
+
     def _out_of_bag(self) -> Floats:
-        models = self._state().ensembles.models
-        if models.oob.size == 0:
+        if (oob := self._bags().oob) is None:
             raise AttributeError("Out-of-bag results need a fit with oob_score=True.")
-        found: Floats = models.oob[0, : models.n_rows[0]].copy()
+        found: Floats = oob[0, : self._fitted.models.n_rows[0]].copy()
         return found
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _bagging_spec(self, name: str) -> Spec:
         check_count_or_share("max_samples", self.max_samples, others=(None,))
         check_count_or_share("max_features", self.max_features)
-        for name in ("bootstrap", "bootstrap_features", "oob_score"):
-            check_flag(name, getattr(self, name))
-        takes_all = self.max_samples is None or (
-            self.max_samples == 1 and not is_integer(self.max_samples)
-        )
+        flags = {x: getattr(self, x) for x in ("bootstrap", "bootstrap_features", "oob_score")}
+        for flag, value in flags.items():
+            check_flag(flag, value)
+        takes_all = self.max_samples in (None, 1) and not is_integer(self.max_samples)
         if self.oob_score and not self.bootstrap and takes_all:
-            raise ValueError(
+            raise ParameterError(
                 "oob_score needs bootstrap=True or a smaller max_samples: "
                 "every row is in every bag."
             )
-
-    def _train(self, job: Job) -> Ensembles:
-        n_features = count_of(self.max_features, job.X.shape[2])
-        if n_features > job.X.shape[2]:
-            raise ValueError(
-                f"max_features={n_features} is more than the {job.X.shape[2]} features of X."
-            )
-        drawn = n_features if self.bootstrap_features or n_features < job.X.shape[2] else None
-        bags = Bags(
-            self._bag_sizes(job),
-            bool(self.bootstrap),
-            drawn,
-            bool(self.bootstrap_features),
-            bool(self.oob_score),
-        )
-        if (prior := job.prior) is not None:
-            before = (
-                prior.models.bag_size[0],
-                prior.models.bootstrap[0],
-                prior.rounds.features.shape[1],
-            )
-            if before[1:] != (bags.bootstrap, drawn or 0) or (
-                bags.oob_score
-                and (before[0], prior.models.n_rows[0]) != (bags.size[0], job.n_rows[0])
-            ):
-                raise ValueError(
-                    "With warm_start, max_features and bootstrap cannot change, "
-                    "nor with oob_score the rows or max_samples."
-                )
-        return bag(job, self._rule(), bags, self._learner_settings(job, n_features))
-
-    def _bag_sizes(self, job: Job) -> Ints:
-        n_live = np.broadcast_to(np.count_nonzero(job.weights, axis=1), len(job.seed))
-        if self.max_samples is None or not is_integer(self.max_samples):
-            size: Floats = np.maximum(n_live * float(self.max_samples or 1), 1)
-            return size.astype(np.int64)
-        most = _MOST_DRAWS if self.bootstrap else int(n_live.min())
-        if self.max_samples > most:
-            where = f" of model {job.names[n_live.argmin()]}" if job.names is not None else ""
-            what = (
-                "that a bag can draw"
-                if self.bootstrap
-                else f"of positive weight{where}, and bootstrap=False"
-            )
-            raise ValueError(
-                f"max_samples={self.max_samples} is more than the {most:,} rows {what}."
-            )
-        return np.full(len(n_live), self.max_samples, np.int64)
-
-    def _warn_about(self, ensembles: Ensembles, names: NDArray[np.int64] | None) -> None:
-        oob = ensembles.models.oob
-        if oob.size and (faulty := np.isnan(oob[..., 0]).any(axis=1)).any():
-            warn(
-                f"{which(faulty, names)}Some rows are never out of bag. "
-                "Their out-of-bag predictions "
-                "are NaN, and oob_score_ leaves them out. Raise n_estimators."
-            )
+        bagging = Bagging(self.max_samples, self.max_features, *map(bool, flags.values()))
+        return self._ensemble_spec(name, bagging=bagging)
 
 
 class BaggingClassifier(Classifier, _Bagger):
@@ -209,9 +154,12 @@ class BaggingClassifier(Classifier, _Bagger):
     def _default_learner(self) -> Any:
         return DecisionTreeClassifier()
 
-    def _rule(self) -> Rule:
-        check_option("voting", self.voting, ("hard", "soft"))
-        return cast(Rule, self.voting)
+    def _methods(self) -> Collection[str]:
+        return "hard", "soft"
+
+    def _spec(self) -> Spec:
+        check_option("voting", self.voting, self._methods())
+        return self._bagging_spec(self.voting)
 
 
 class BaggingRegressor(Regressor, _Bagger):
@@ -256,5 +204,8 @@ class BaggingRegressor(Regressor, _Bagger):
     def _default_learner(self) -> Any:
         return DecisionTreeRegressor()
 
-    def _rule(self) -> Rule:
-        return "mean"
+    def _methods(self) -> Collection[str]:
+        return ("mean",)
+
+    def _spec(self) -> Spec:
+        return self._bagging_spec("mean")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import wraps
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,42 +15,35 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from .._core.engine import Array
+from .._data.encoding import Schema, check_same_columns, read_table
 from .._data.inputs import Inputs
-from .._data.parameters import check_seed, draw_seeds
-from .._data.schema import Schema, check_same_columns, read_table
 from .._data.targets import label_numbers, one_target, one_weights
-from .._fitted.ensembles import Ensembles
+from .._explain.contributions import Contributions, contributions
+from .._explain.shap import to_shap
+from .._files.plain import pickled, unpickled
+from .._files.writing import save
+from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
-from .._fitted.predictor import Answers, Predictor
-from .._runtime.backends import HOST, backend_of, where_x_lives
+from .._fitted.models import Fitted
+from .._fitted.predictor import Predictor
+from .._runtime.backends import HOST, backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.memory import require_memory
-from .._training.job import Job
+from .._training.advice import warn_about
 from .._training.progress import progress_bar
+from .._training.scoring import default_scores
+from .._training.spec import Spec
+from .._training.train import Prior, train
 from .._types import Floats
-from .fitting import Fitted, PerModel, train
-from .responses import as_labels, default_scores
+from .labels import as_labels
 
 if TYPE_CHECKING:
     from onnx import ModelProto
-
-    from .._explain.contributions import Contributions
 
 
 class Estimator(BaseEstimator):
     random_state: Any
     _fitted: Fitted
-
-    # What an estimator that lacks these arguments behaves as if it had been given.
-    _DEFAULTS: ClassVar[dict[str, Any]] = {
-        "class_weight": None,
-        "learning_rate": 1.0,
-        "n_estimators": 1,
-        "n_iter_no_change": None,
-        "n_jobs": None,
-        "verbose": 0,
-        "warm_start": False,
-    }
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train where X lives.
@@ -73,14 +68,14 @@ class Estimator(BaseEstimator):
         """Accuracy for a classifier, and R squared for a regressor."""
         rows = self._rows(X)
         truth = self._truth(y, sample_weight, rows.shape[1])
-        with engine_on(backend_of(rows), self._setting("n_jobs")) as engine:
+        with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
             return float(default_scores(self._predictor(rows).answers(engine, rows), *truth)[0])
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the decrease in impurity. All 0 if nothing was learnt."""
-        ensembles, schema = self._state()
-        return schema.by_column(feature_importances(ensembles, len(schema.column_of_feature)))
+        models, schema = self._state()
+        return schema.by_column(feature_importances(models, len(schema.column_of_feature)))
 
     @property
     def split_feature_names_(self) -> NDArray[Any]:
@@ -94,14 +89,10 @@ class Estimator(BaseEstimator):
         The output is `decision_function` for boosting, and otherwise `predict_proba` or `predict`.
         For axis stumps these are the exact Shapley values.
         """
-        from .._explain.contributions import contributions
-
-        return contributions(self._state(), self._rows(X), self._setting("n_jobs"))
+        return contributions(self._state(), self._rows(X), getattr(self, "n_jobs", None))
 
     def to_shap(self) -> dict[str, Any]:
         """The model as `shap.TreeExplainer` accepts it."""
-        from .._explain.shap import to_shap
-
         return to_shap(self._state())
 
     def to_onnx(self, dtype: Any = "float32") -> ModelProto:
@@ -115,9 +106,17 @@ class Estimator(BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, without pickle. `arrayboost.load` reads it."""
-        from .._files.saving import save
+        group = self, getattr(self, "estimator_", None), self._state()
+        save(path, getattr(self, "classes_", None), [group])
 
-        save(self, path)
+    def __getstate__(self) -> dict[str, Any]:
+        fitted = {"_fitted": pickled(self._fitted)} if self.__sklearn_is_fitted__() else {}
+        return vars(self) | fitted
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_fitted" in state:
+            self._fitted = unpickled(state["_fitted"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -129,25 +128,16 @@ class Estimator(BaseEstimator):
 
     # Fitting
 
-    def _check_params(self) -> None:
-        check_seed(self.random_state)
-
-    def _train(self, job: Job) -> Ensembles:
+    def _spec(self) -> Spec:
+        """What to train, once every argument has been checked."""
         raise NotImplementedError
 
-    def _bytes_per_round(self, n_rows: int, n_features: int, n_classes: int) -> int:
-        """About how much a fitted round takes, if the number of rounds is known in advance."""
-        return 0
+    def _methods(self) -> Collection[str]:
+        """The names in the registry that its models may have."""
+        raise NotImplementedError
 
-    def _prior(self) -> Self | None:
-        """The model that a warm start goes on from."""
-        return self if self._setting("warm_start") and self.__sklearn_is_fitted__() else None
-
-    def _warn_about(self, ensembles: Ensembles, names: NDArray[np.int64] | None) -> None:
-        """Say what is amiss with new models. `names` are their indices in a batch."""
-
-    def _setting(self, name: str) -> Any:
-        return getattr(self, name, self._DEFAULTS[name])
+    def _prior(self, spec: Spec) -> Prior | None:
+        return None
 
     def _inputs(self, table: Any, y: Any, sample_weight: Any, suffix: str = "") -> Inputs:
         n_rows, classifies = table.shape[0], is_classifier(self)
@@ -157,43 +147,34 @@ class Estimator(BaseEstimator):
 
     @where_x_lives
     def _fit(self, X: Any, y: Any, sample_weight: Any, validation: Inputs | None = None) -> Self:
-        self._check_params()
-        prior = self._prior()
-        table = read_table(X) if prior is None else self._fitted.schema.read(X, self)
+        spec = self._spec()
+        prior = self._prior(spec)
+        table = read_table(X) if prior is None else prior.fitted.schema.read(X, self)
         inputs = self._inputs(table, y, sample_weight)
         if validation is not None:
             check_same_columns(table, validation.table)
-        seed = (
-            draw_seeds(self.random_state, 1)
-            if prior is None
-            else self._fitted.ensembles.models.seed
-        )
-        n_estimators = self._setting("n_estimators")
-        settings = PerModel(
-            seed,
-            np.array([self._setting("learning_rate")], float),
-            np.array([n_estimators], np.int64),
-        )
-        n_labels = 0 if inputs.labels is None else len(inputs.labels)
-        size = n_estimators * self._bytes_per_round(table.shape[0], table.shape[1], n_labels)
-        require_memory(HOST, size, f"A model with n_estimators={n_estimators}")
-        to_fit = n_estimators - (0 if prior is None else len(self._fitted.ensembles.rounds.vote))
-        with progress_bar(self._setting("verbose"), type(self).__name__, to_fit) as progress:
+        n_labels, to_fit = 0 if inputs.labels is None else len(inputs.labels), spec.n_estimators
+        size = to_fit * spec.bytes_per_round(table.shape[0], table.shape[1], n_labels)
+        require_memory(HOST, size, f"A model with n_estimators={to_fit}")
+        if prior is not None:
+            spec = replace(spec, random_state=int(prior.fitted.models.seed[0]))
+            to_fit -= int(prior.fitted.models.n_rounds[0])
+        with progress_bar(spec.verbose, type(self).__name__, to_fit) as progress:
             ((_, fitted),) = train(
-                self, inputs, settings, progress, prior=prior, validation=validation
+                spec, inputs, spec.per_model(1), progress, prior=prior, validation=validation
             )
-        self._warn_about(fitted.ensembles, None)
+        warn_about(fitted.models, None)
         return self._adopt(fitted, inputs.labels)
 
     def _adopt(self, fitted: Fitted, labels: NDArray[Any] | None) -> Self:
-        """Become a fitted model whose classes are places in `labels`."""
-        self._fitted = fitted.with_own_classes()
+        own_classes = np.arange(fitted.models.n_classes)[None]
+        self._fitted = fitted._replace(models=replace(fitted.models, classes=own_classes))
         self.n_features_in_ = fitted.schema.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if fitted.schema.names is not None:
             self.feature_names_in_ = np.array(fitted.schema.names, dtype=object)
         if labels is not None:
-            self.classes_ = labels[fitted.ensembles.models.classes[0]]
+            self.classes_ = labels[fitted.models.classes[0]]
             self.n_classes_ = len(self.classes_)
         return self
 
@@ -210,12 +191,12 @@ class Estimator(BaseEstimator):
         return schema.encode(schema.read(X, self))[None, ...]
 
     def _predictor(self, rows: Array) -> Predictor:
-        return Predictor.of(self._fitted.ensembles, backend_of(rows))
+        return Predictor.of(self._fitted.models, backend_of(rows))
 
     @where_x_lives
     def _respond(self, method: str, X: Any) -> Any:
         rows = self._rows(X)
-        with engine_on(backend_of(rows), self._setting("n_jobs")) as engine:
+        with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
             return self._present(method, self._predictor(rows).answers(engine, rows))
 
     def _stages(self, rows: Array, respond: Callable[[Answers], Any]) -> Iterator[Any]:
@@ -264,3 +245,36 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     score = Estimator.score
+
+
+def spec_of(estimator: Estimator) -> Spec:
+    """Raises ParameterError for a bad argument."""
+    return estimator._spec()
+
+
+def adopt(estimator: Estimator, fitted: Fitted, labels: NDArray[Any] | None) -> Any:
+    """Make `estimator` a single fitted model, whose classes are places in `labels`."""
+    return estimator._adopt(fitted, labels)
+
+
+class ForScorer:
+    """A fitted estimator that answers in NumPy, which is what scikit-learn's scorers can read.
+
+    If its answers on some rows are known already, it gives those when asked about the same rows.
+    """
+
+    def __init__(self, model: Any, rows: Any = None, answers: Answers | None = None) -> None:
+        self._model, self._known_rows, self._answers = model, rows, answers
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self._model, name)
+        if name not in ("predict", "predict_proba", "decision_function"):
+            return attribute
+
+        @wraps(attribute)
+        def respond(X: Any) -> Any:
+            if self._answers is not None and X is self._known_rows:
+                return to_host(self._model._present(name, self._answers))
+            return to_host(attribute(X))
+
+        return respond

@@ -1,31 +1,30 @@
 """AdaBoost for classification and for regression."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Collection, Iterator
 from functools import partial
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import get_scorer_names
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer, get_scorer_names
 
-from .._core.weights import MOST_MEMBERS, TOTAL, normalise
-from .._data.categories import Supervision
-from .._data.parameters import RATE_RANGE, check_integer, check_number, check_option
-from .._data.schema import read_table
-from .._data.targets import label_numbers
-from .._fitted.ensembles import STOP_REASONS, Ensembles, Rule, lanes_for
-from .._runtime.backends import backend_of, where_x_lives
-from .._runtime.engines import engine_on
-from .._training.boosting import boost
-from .._training.job import Job
+from .._core.rules.drucker import LOSSES
+from .._core.rules.rule import STOP_REASONS
+from .._data.encoding import read_table
+from .._data.parameters import ParameterError, check_integer, check_number, check_option, check_rate
+from .._fitted.combiners import Answers
+from .._fitted.models import Fitted, Rounds, Stops
+from .._fitted.registry import boosting_names
+from .._runtime.backends import where_x_lives
 from .._training.outside import takes_weights
-from .._training.replay import replay, start
+from .._training.row_weights import row_weights
+from .._training.spec import EarlyStopping, Outside, Spec
 from .._types import Floats
-from .._warnings import warn
-from .base import Classifier, Regressor
-from .ensemble import Ensemble, which
-from .fitting import training_weights
-from .learners import DecisionStump, DecisionTreeRegressor, is_built_in
+from .base import Classifier, ForScorer, Regressor
+from .ensemble import Ensemble
+from .learners import DecisionStump, DecisionTreeRegressor
 
 
 class _Booster(Ensemble):
@@ -69,23 +68,24 @@ class _Booster(Ensemble):
     @property
     def estimator_weights_(self) -> Floats:
         """Each round's vote. Under Real and Gentle AdaBoost it is the learning rate."""
-        return self._state().ensembles.rounds.vote.copy()
+        return self._history()[0].vote.copy()
 
     @property
     def estimator_errors_(self) -> Floats:
         """Each round's weighted error or mean loss; one against the rest, the classes' mean."""
-        errors: Floats = self._state().ensembles.rounds.error.mean(axis=1)
+        errors: Floats = self._history()[0].error.mean(axis=1)
         return errors
 
     @property
     def stop_reason_(self) -> str:
         """Why there are no more rounds: "n_estimators", "perfect", "chance" or "validation"."""
-        return STOP_REASONS[int(self._state().ensembles.models.stop[0])]
+        return STOP_REASONS[int(self._history()[1].stop[0])]
 
     @property
     def validation_score_(self) -> Floats:
         """The score after each round that early stopping ran. Empty without early stopping."""
-        scores: Floats = self._state().ensembles.models.validation[0]
+        validation = self._history()[1].validation
+        scores: Floats = np.empty(0) if validation is None else validation[0]
         return scores[: np.flatnonzero(~np.isnan(scores)).max(initial=-1) + 1].copy()
 
     def staged_predict(self, X: Any) -> Iterator[Any]:
@@ -103,77 +103,55 @@ class _Booster(Ensemble):
         The heaviest rows are the hardest, and often mislabelled. The shape is (n_samples,), or
         (n_samples, n_classes) where each class is boosted against the rest.
         """
-        ensembles, schema = self._state()
-        table = schema.read(X, self)
-        inputs = self._inputs(table, y, sample_weight)
-        models = ensembles.models
-        weights, _ = training_weights(self, inputs, models.seed, float(models.held_out[0]))
-        target = inputs.target
-        if inputs.labels is not None:
-            target = label_numbers(self.classes_, inputs.labels)[target]
-            if (unknown := (target < 0) & (weights > 0)).any():
-                label = inputs.labels[inputs.target[unknown][0]]
-                raise ValueError(
-                    f"y has the label {label!r}, which is not one of the model's classes."
-                )
-            target = np.maximum(target, 0)
-        rows = schema.encode(table, Supervision(target[0], weights[0] > 0, ensembles.n_classes))[
-            None, ...
-        ]
-        backend, lanes = backend_of(rows), ensembles.n_lanes
-        with engine_on(backend, self.n_jobs) as engine:
-            target, weights = (backend.send(np.repeat(x, lanes, axis=0)) for x in (target, weights))
-            rule, weights = start(
-                engine, ensembles.rule, self._loss(), ensembles.n_classes, target, weights
-            )
-            weights, _ = replay(backend, ensembles, rule, weights, rows)
-            final = normalise(engine, weights, rule.live)[0] * (1 / TOTAL)
-            return final[0, :] if lanes == 1 else engine.xp.matrix_transpose(final)
+        fitted = self._state()
+        inputs = self._inputs(fitted.schema.read(X, self), y, sample_weight)
+        return row_weights(self._spec(), fitted, getattr(self, "classes_", None), inputs)
 
-    def _loss(self) -> str:
-        return str(getattr(self, "loss", "exponential"))
+    def _history(self) -> tuple[Rounds, Stops]:
+        models = self._state().models
+        assert models.rounds is not None
+        assert models.stops is not None
+        return models.rounds, models.stops
 
-    def _check_params(self) -> None:
-        super()._check_params()
-        check_number("learning_rate", self.learning_rate, *RATE_RANGE)
+    def _methods(self) -> Collection[str]:
+        return boosting_names(is_classifier(self))
+
+    def _boosting_spec(self, name: str, **own: Any) -> Spec:
+        check_rate(self.learning_rate)
         check_integer("n_iter_no_change", self.n_iter_no_change, 1, optional=True)
-        check_number("validation_fraction", self.validation_fraction, 0, 1)
-        if self.validation_fraction in (0, 1):
-            raise ValueError(
-                f"validation_fraction must be between 0 and 1, not {self.validation_fraction}."
-            )
-        if not (
-            self.scoring is None
-            or callable(self.scoring)
-            or (isinstance(self.scoring, str) and self.scoring in get_scorer_names())
-        ):
-            raise ValueError(
+        check_number("validation_fraction", fraction := self.validation_fraction, 0, 1)
+        if fraction in (0, 1):
+            raise ParameterError(f"validation_fraction must be between 0 and 1, not {fraction}.")
+        is_named = isinstance(self.scoring, str) and self.scoring in get_scorer_names()
+        if not (self.scoring is None or callable(self.scoring) or is_named):
+            raise ParameterError(
                 f"scoring must be None, a callable or the name of a scorer, not {self.scoring!r}."
             )
-        learner = self._learner()
-        if not is_built_in(learner) and not takes_weights(learner):
-            raise ValueError(
+        if self.n_iter_no_change is not None:
+            scorer = None if self.scoring is None else self._score_stage
+            own["stopping"] = EarlyStopping(self.n_iter_no_change, fraction, scorer)
+        spec = self._ensemble_spec(name, learning_rate=self.learning_rate, **own)
+        if isinstance(spec.learner, Outside) and not takes_weights(self.estimator):
+            raise ParameterError(
                 "Boosting needs an estimator whose fit takes sample_weight, "
-                f"and {type(learner).__name__}'s does not."
+                f"and {type(self.estimator).__name__}'s does not."
             )
+        return spec
 
-    def _train(self, job: Job) -> Ensembles:
-        if lanes_for(self._rule(), job.n_classes) > MOST_MEMBERS:
-            raise ValueError(
-                f"algorithm={self._rule()!r} takes at most {MOST_MEMBERS:,} classes, "
-                f"and y has {job.n_classes:,}."
-            )
-        return boost(job, self._rule(), self._loss(), self._learner_settings(job, job.X.shape[2]))
-
-    def _warn_about(self, ensembles: Ensembles, names: NDArray[np.int64] | None) -> None:
-        useless = ~ensembles.by_model(ensembles.rounds.vote, 0.0).any(axis=1)
-        if useless.any():
-            warn(
-                f"{which(useless, names)}No learner did better than chance, "
-                "so nothing was boosted. "
-                "Try deeper trees, such as estimator=DecisionTree"
-                f"{'Classifier(max_depth=3)' if ensembles.n_classes else 'Regressor(max_depth=6)'}."
-            )
+    def _score_stage(
+        self,
+        stage: Fitted,
+        labels: NDArray[Any] | None,
+        X: Any,
+        answers: Answers,
+        y: Any,
+        weights: Floats,
+    ) -> float:
+        model = copy.copy(self)
+        options = {} if np.ptp(weights) == 0 else {"sample_weight": weights}
+        known = ForScorer(model._adopt(stage, labels), X, answers)
+        score: float = get_scorer(self.scoring)(known, X, y, **options)
+        return score
 
 
 class AdaBoostClassifier(Classifier, _Booster):
@@ -257,9 +235,9 @@ class AdaBoostClassifier(Classifier, _Booster):
     def _default_learner(self) -> Any:
         return DecisionStump()
 
-    def _rule(self) -> Rule:
-        check_option("algorithm", self.algorithm, ("discrete", "real", "gentle"))
-        return cast(Rule, self.algorithm)
+    def _spec(self) -> Spec:
+        check_option("algorithm", self.algorithm, self._methods())
+        return self._boosting_spec(self.algorithm)
 
 
 class AdaBoostRegressor(Regressor, _Booster):
@@ -305,9 +283,6 @@ class AdaBoostRegressor(Regressor, _Booster):
     def _default_learner(self) -> Any:
         return DecisionTreeRegressor(max_depth=3)
 
-    def _rule(self) -> Rule:
-        return "median"
-
-    def _check_params(self) -> None:
-        check_option("loss", self.loss, ("linear", "square", "exponential"))
-        super()._check_params()
+    def _spec(self) -> Spec:
+        check_option("loss", self.loss, LOSSES)
+        return self._boosting_spec("median", loss=self.loss)

@@ -1,25 +1,25 @@
 """The weak learners, which are estimators in their own right too."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
-from .._core.criteria import Criterion, Edge, Error, Variance
-from .._core.learner import Output, Settings
-from .._core.projections import DIRECTION_SCALE, MOST_FEATURES, STEPS_PER_SPREAD
+from .._core.projections import DIRECTION_SCALE, STEPS_PER_SPREAD
 from .._data.parameters import (
+    ParameterError,
     check_count_or_share,
     check_integer,
     check_option,
-    count_of,
+    check_seed,
     is_integer,
 )
-from .._fitted.ensembles import Ensembles, Rule, leaf_output
-from .._fitted.forest import Forest
-from .._training.bagging import fit_alone
-from .._training.job import Job
+from .._fitted.combiners import LoneScore
+from .._fitted.trees import Forest
+from .._training.spec import BuiltIn, Spec
 from .._types import Bools, Floats, Ints
 from .base import Classifier, Estimator, Regressor
 
@@ -48,23 +48,25 @@ class Tree:
 class Learner(Estimator):
     criterion: str
 
-    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
-        """For members that may use `n_features` features each."""
-        raise NotImplementedError
+    def _methods(self) -> Collection[str]:
+        return ("label", "score") if is_classifier(self) else ("value",)
 
-    def _train(self, job: Job) -> Ensembles:
-        rule: Rule = "label" if job.n_classes else "value"
-        return fit_alone(
-            job, rule, self._settings(job.n_classes, job.X.shape[2], leaf_output(rule))
+    def _spec(self) -> Spec:
+        check_seed(self.random_state)
+        return Spec(
+            "label" if is_classifier(self) else "value", self._built_in(), self.random_state
         )
 
+    def _built_in(self) -> BuiltIn:
+        raise NotImplementedError
+
     def _tree(self) -> Tree:
-        ensembles = self._state().ensembles
-        forest = ensembles.learners
+        models = self._state().models
+        forest = models.learners
         assert isinstance(forest, Forest)
         is_leaf, direction, threshold = forest.left < 0, None, forest.threshold
-        if ensembles.scales is not None:  # undo the scaling of the features
-            centre, half_spread = (x[0] for x in ensembles.scales)
+        if models.scales is not None:  # undo the scaling of the features
+            centre, half_spread = (x[0] for x in models.scales)
             direction = forest.direction / DIRECTION_SCALE * 0.5 / half_spread
             threshold = threshold / (DIRECTION_SCALE * STEPS_PER_SPREAD) + direction @ centre
         return Tree(
@@ -74,7 +76,7 @@ class Learner(Estimator):
             direction=direction,
             threshold=threshold.copy(),
             missing_go_to_left=~forest.missing_right,
-            value=forest.value[:, : max(ensembles.n_classes, 1)].copy(),
+            value=forest.value[:, : max(models.n_classes, 1)].copy(),
             weight=forest.weight.copy(),
             share=forest.share.copy(),
             node_count=len(is_leaf),
@@ -96,31 +98,24 @@ class _Stump(Classifier, Learner):
     @property
     def leaf_values_(self) -> Any:
         """The left and right label or, inside Real or Gentle AdaBoost, score."""
-        ensembles = self._state().ensembles
-        assert isinstance(ensembles.learners, Forest)
-        output = ensembles.learners.output
+        models = self._state().models
+        assert isinstance(models.learners, Forest)
+        output = models.learners.output
         sides = output[[1, 2] if len(output) > 1 else [0, 0]]
-        return sides if ensembles.rule == "score" else self.classes_[sides.astype(np.int64)]
+        return (
+            sides
+            if isinstance(models.combiner, LoneScore)
+            else self.classes_[sides.astype(np.int64)]
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True
         return tags
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _criterion(self) -> str:
         check_option("criterion", self.criterion, ("auto", "error", "gini"))
-
-    def _criterion(self, n_classes: int, output: Output) -> Criterion:
-        n_classes = max(n_classes, 2)
-        by_error = (
-            n_classes == 2 and output == "label"
-            if self.criterion == "auto"
-            else self.criterion == "error"
-        )
-        if not by_error:
-            return Variance(n_classes)
-        return Edge(2) if n_classes == 2 else Error(n_classes)
+        return "edge" if self.criterion == "error" else self.criterion
 
 
 class DecisionStump(_Stump):
@@ -160,17 +155,8 @@ class DecisionStump(_Stump):
         """The feature that is split, or -1 if there is none."""
         return int(self._tree().feature[0])
 
-    def _check_params(self) -> None:
-        super()._check_params()
-        _check_search(self.max_features, self.max_bins)
-
-    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
-        return Settings(
-            self._criterion(n_classes, output),
-            output,
-            max_features=_features_to_draw(self.max_features, n_features),
-            max_bins=self.max_bins and int(self.max_bins),
-        )
+    def _built_in(self) -> BuiltIn:
+        return BuiltIn(self._criterion(), **_search(self.max_features, self.max_bins))
 
 
 class ObliqueStump(_Stump):
@@ -207,39 +193,20 @@ class ObliqueStump(_Stump):
         of_root: Floats = direction[0]
         return of_root
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _built_in(self) -> BuiltIn:
         check_integer("n_directions", self.n_directions, 1)
-
-    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
-        _check_oblique(n_features)
-        return Settings(
-            self._criterion(n_classes, output), output, n_directions=int(self.n_directions)
-        )
+        return BuiltIn(self._criterion(), n_directions=int(self.n_directions))
 
 
 class _Tree(Learner):
     _CRITERIA: tuple[str, ...]
 
-    def __init__(
-        self,
-        criterion: str,
-        max_depth: int | None,
-        min_samples_split: int | float,
-        min_samples_leaf: int | float,
-        max_features: int | float | str | None,
-        n_directions: int,
-        max_bins: int | None,
-        random_state: Any,
-    ) -> None:
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_features = max_features
-        self.n_directions = n_directions
-        self.max_bins = max_bins
-        self.random_state = random_state
+    max_depth: int | None
+    min_samples_split: int | float
+    min_samples_leaf: int | float
+    max_features: int | float | str | None
+    n_directions: int
+    max_bins: int | None
 
     @property
     def tree_(self) -> Tree:
@@ -251,36 +218,25 @@ class _Tree(Learner):
     def get_n_leaves(self) -> int:
         return self._tree().n_leaves
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _built_in(self) -> BuiltIn:
         check_option("criterion", self.criterion, self._CRITERIA)
         check_integer("max_depth", self.max_depth, 1, optional=True)
         check_count_or_share("min_samples_split", self.min_samples_split, 2)
         check_count_or_share("min_samples_leaf", self.min_samples_leaf)
         check_integer("n_directions", self.n_directions, 0)
-        _check_search(self.max_features, self.max_bins)
+        search = _search(self.max_features, self.max_bins)
         if self.n_directions and not (self.max_features is None and self.max_bins is None):
-            raise ValueError(
+            raise ParameterError(
                 "max_features and max_bins apply to axis splits, "
                 "so with n_directions they must be None."
             )
-
-    def _settings(self, n_classes: int, n_features: int, output: Output) -> Settings:
-        if self.n_directions:
-            _check_oblique(n_features)
         split, leaf = (
             min(int(least), 2**40) if is_integer(least) else float(least)
             for least in (self.min_samples_split, self.min_samples_leaf)
         )
-        return Settings(
-            (Error if self.criterion == "error" else Variance)(n_classes and max(n_classes, 2)),
-            output,
-            max_depth=self.max_depth and int(self.max_depth),
-            min_samples_split=split,
-            min_samples_leaf=leaf,
-            max_features=_features_to_draw(self.max_features, n_features),
-            n_directions=int(self.n_directions),
-            max_bins=self.max_bins and int(self.max_bins),
+        depth = self.max_depth and int(self.max_depth)
+        return BuiltIn(
+            self.criterion, depth, split, leaf, n_directions=int(self.n_directions), **search
         )
 
 
@@ -322,16 +278,14 @@ class DecisionTreeClassifier(Classifier, _Tree):
         max_bins: int | None = None,
         random_state: Any = None,
     ) -> None:
-        super().__init__(
-            criterion,
-            max_depth,
-            min_samples_split,
-            min_samples_leaf,
-            max_features,
-            n_directions,
-            max_bins,
-            random_state,
-        )
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.n_directions = n_directions
+        self.max_bins = max_bins
+        self.random_state = random_state
 
 
 class DecisionTreeRegressor(Regressor, _Tree):
@@ -354,16 +308,14 @@ class DecisionTreeRegressor(Regressor, _Tree):
         max_bins: int | None = None,
         random_state: Any = None,
     ) -> None:
-        super().__init__(
-            criterion,
-            max_depth,
-            min_samples_split,
-            min_samples_leaf,
-            max_features,
-            n_directions,
-            max_bins,
-            random_state,
-        )
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.n_directions = n_directions
+        self.max_bins = max_bins
+        self.random_state = random_state
 
 
 LEARNERS = (DecisionStump, ObliqueStump, DecisionTreeClassifier, DecisionTreeRegressor)
@@ -374,18 +326,7 @@ def is_built_in(learner: Any) -> bool:
     return type(learner) in LEARNERS
 
 
-def _check_search(max_features: Any, max_bins: Any) -> None:
+def _search(max_features: Any, max_bins: Any) -> dict[str, Any]:
     check_count_or_share("max_features", max_features, others=("sqrt", "log2", None))
     check_integer("max_bins", max_bins, 2, optional=True)
-
-
-def _check_oblique(n_features: int) -> None:
-    if n_features > MOST_FEATURES:
-        raise ValueError(
-            f"Oblique splits take at most {MOST_FEATURES:,} features, and X has {n_features:,}."
-        )
-
-
-def _features_to_draw(max_features: Any, n_features: int) -> int | None:
-    count = count_of(max_features, n_features)
-    return count if count < n_features else None
+    return {"max_features": max_features, "max_bins": max_bins and int(max_bins)}

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.engine import Array
-from .._fitted.ensembles import FINISHED, Ensembles, Rounds, Rule
-from .._fitted.forest import Forest
+from .._files.plain import unpickled
+from .._fitted.models import Fitted, Models
+from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, where_x_lives
-from .fitting import Fitted
-from .responses import as_labels
+from .labels import as_labels
 
 
 class Members(Sequence[Any]):
@@ -20,7 +20,14 @@ class Members(Sequence[Any]):
         self._fitted, self._template, self._classes = fitted, template, classes
 
     def __len__(self) -> int:
-        return len(self._fitted.ensembles.rounds.vote)
+        return int(self._fitted.models.n_rounds[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self[:],)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """From an unversioned pickle."""
+        vars(self).update(state, _fitted=unpickled(state["_fitted"]))
 
     def __repr__(self) -> str:
         return f"<{len(self)} fitted {self._template!r}>"
@@ -33,28 +40,22 @@ class Members(Sequence[Any]):
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return [self[i] for i in chosen]
-        n_lanes = self._fitted.ensembles.n_lanes
-        if n_lanes == 1 or self._classes is None:
+        n_members = self._fitted.models.n_members
+        if n_members == 1 or self._classes is None:
             return self._learner(chosen, self._classes)
-        learners = [self._learner(chosen * n_lanes + lane, np.arange(2)) for lane in range(n_lanes)]
+        learners = [
+            self._learner(chosen * n_members + member, np.arange(2)) for member in range(n_members)
+        ]
         return OneAgainstRest(learners, self._classes)
 
     def _learner(self, index: int, classes: NDArray[Any] | None) -> Any:
-        ensembles, schema = self._fitted
-        if not isinstance(ensembles.learners, Forest):
-            return ensembles.learners.members[index].learner
-        rule: Rule = "score" if ensembles.rule in ("real", "gentle") else "label"
-        nothing = np.empty((1, 0))
-        models = ensembles.models._replace(
-            n_rounds=np.ones(1, np.int64),
-            classes=np.arange(0 if classes is None else len(classes))[None],
-            stop=np.array([FINISHED]),
-            validation=nothing,
-            bag_weights=nothing,
-            oob=nothing[..., None],
-        )
-        tree = ensembles.learners.select(np.array([index]))
-        alone = Ensembles("value" if classes is None else rule, tree, Rounds.unweighted(1), models)
+        models, schema = self._fitted
+        if not isinstance(models.learners, Forest):
+            return models.learners.members[index].learner
+        name = "value" if classes is None else "score" if models.method.leaf_score else "label"
+        tree, one = models.learners.select(np.array([index])), np.ones(1, np.int64)
+        own_classes = np.arange(0 if classes is None else len(classes))[None]
+        alone = Models(name, tree, one, own_classes, models.seed, models.n_rows, models.scales)
         return copy.deepcopy(self._template)._adopt(Fitted(alone, schema), classes)
 
 

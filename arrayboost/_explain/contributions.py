@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.attribution import Steps, attribute
-from .._core.engine import Array, spans
-from .._estimators.fitting import Fitted
-from .._fitted.forest import Forest
+from .._core.engine import Array, split_evenly
+from .._core.prediction.attribution import Steps, attribute
 from .._fitted.importances import coefficient_shares
+from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
 from .._fitted.readers import TreeReader
+from .._fitted.trees import Forest
 from .._runtime.backends import backend_of
 from .._runtime.engines import engine_on
 from .._runtime.memory import require_memory
@@ -32,28 +32,28 @@ class Contributions:
 
 def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributions:
     """rows: [1, row, feature]."""
-    ensembles, schema = fitted
-    forest, backend = additive_forest(ensembles, "contributions"), backend_of(rows)
-    expected = expectations(ensembles, forest)
+    models, schema = fitted
+    forest, backend = additive_forest(models, "contributions"), backend_of(rows)
+    expected = expectations(models, forest)
     cells = schema.n_columns * expected.shape[1]
     require_memory(backend, 16 * rows.shape[1] * cells, f"Explaining {rows.shape[1]:,} rows")
     steps = backend.send_all(_steps(forest, expected, schema.column_of_feature))
-    predictor, depth = Predictor.of(ensembles, backend), forest.depth
+    predictor, depth = Predictor.of(models, backend), forest.depth
     reader = predictor.reader
     assert isinstance(reader, TreeReader)
-    rounds = spans(max(predictor.n_rounds, 1), _TREES_AT_ONCE // ensembles.n_lanes)
+    rounds = split_evenly(max(predictor.n_rounds, 1), _TREES_AT_ONCE // models.n_members)
 
     with engine_on(backend, n_jobs) as engine:
 
-        def explain(model: slice, block: Array) -> Array:
-            leaves = (reader.leaves(engine, model, block, part)[0, ...] for part in rounds)
-            parts = (attribute(engine, steps, leaf, depth, schema.n_columns) for leaf in leaves)
-            return sum(parts, next(parts))
+        def explain(model: slice, tile: Array) -> Array:
+            leaves = (reader.leaves(engine, model, tile, some)[0, ...] for some in rounds)
+            amounts = (attribute(engine, steps, leaf, depth, schema.n_columns) for leaf in leaves)
+            return sum(amounts, next(amounts))
 
         at_once = min(len(forest), _TREES_AT_ONCE) * schema.n_columns // 4
-        values = reader.in_blocks(engine, rows, max(cells, at_once), explain, row_axis=0)
+        values = reader.in_tiles(engine, rows, max(cells, at_once), explain, row_axis=0)
     base = backend.send(expected[forest.root].sum(axis=0))
-    if expected.shape[1] == 1 and ensembles.rule not in ("hard", "soft", "label", "score"):
+    if expected.shape[1] == 1 and not models.combiner.gives_shares:
         values, base = values[..., 0], base[0]
     return Contributions(values, base, schema.column_names)
 

@@ -2,35 +2,35 @@
 
 import numpy as np
 
-from .._fitted.ensembles import Ensembles
-from .._fitted.forest import Forest
+from .._fitted.combiners import Median
+from .._fitted.models import Models
 from .._fitted.points import node_worth
+from .._fitted.trees import Forest
 from .._types import Floats
 
 
-def additive_forest(ensembles: Ensembles, what: str) -> Forest:
-    if not isinstance(ensembles.learners, Forest):
+def additive_forest(models: Models, what: str) -> Forest:
+    if not isinstance(models.learners, Forest):
         raise ValueError(
             f"{what} needs arrayboost's own learners: an outside learner's insides are unknown."
         )
-    if ensembles.rule == "median":
+    if isinstance(models.combiner, Median):
         raise ValueError(
             f"{what} needs an additive model, and AdaBoostRegressor predicts a weighted median, "
-            "which is "
-            "not a sum over its learners. Use permutation_importance, or BaggingRegressor."
+            "which is not a sum over its learners. Use permutation_importance, or BaggingRegressor."
         )
-    return ensembles.learners
+    return models.learners
 
 
-def expectations(ensembles: Ensembles, forest: Forest) -> Floats:
+def expectations(models: Models, forest: Forest) -> Floats:
     """[node, output]: what a leaf adds to the output; above, the mean by input weight."""
-    expected, point_value = node_worth(ensembles, forest)
-    if ensembles.rule in ("discrete", "real", "gentle"):  # rounded as prediction rounds them
-        expected = np.rint(expected / point_value[:, None]) * point_value[:, None]
+    expected, point_value = node_worth(models, forest)
+    if models.rounds is not None:  # rounded as prediction rounds them
+        expected = np.rint(expected / point_value) * point_value
     else:
-        expected = expected[:, : max(ensembles.n_classes, 1)] / len(forest)
-    if ensembles.n_lanes > 1:
-        expected = expected * np.eye(ensembles.n_lanes)[forest.tree % ensembles.n_lanes]
+        expected = expected[:, : max(models.n_classes, 1)] / len(forest)
+    if models.n_members > 1:
+        expected = expected * np.eye(models.n_members)[forest.tree % models.n_members]
     for parents, left in reversed(list(forest.generations())):
         on_left = (forest.share[left] / forest.share[parents])[:, None]
         expected[parents] = on_left * expected[left] + (1 - on_left) * expected[left + 1]

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.fitting import Fitted
+from .._fitted.models import Fitted
 from .expectations import additive_forest, expectations
 
 
 def to_shap(fitted: Fitted) -> dict[str, Any]:
-    ensembles = fitted.ensembles
-    forest = additive_forest(ensembles, "to_shap")
+    models = fitted.models
+    forest = additive_forest(models, "to_shap")
     if forest.is_oblique:
         raise ValueError(
             "to_shap needs axis splits: shap's trees cannot be oblique. Use contributions."
@@ -27,7 +27,7 @@ def to_shap(fitted: Fitted) -> dict[str, Any]:
         "children_default": np.where(forest.missing_right, right, forest.left),
         "features": forest.feature,
         "thresholds": below,
-        "values": expectations(ensembles, forest),
+        "values": expectations(models, forest),
         "node_sample_weight": forest.share,
     }
     by_tree = zip(*(np.split(x.copy(), forest.root[1:]) for x in arrays.values()), strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.frames import Kind
 from .._data.parameters import is_integer
-from .._estimators.fitting import Fitted
+from .._fitted.models import Fitted
 from .._types import Floats
 from .contributions import contributions
 from .expectations import additive_forest
@@ -21,8 +21,8 @@ class ColumnSteps(NamedTuple):
 
 
 def column_steps(fitted: Fitted, feature: int | str) -> ColumnSteps:
-    ensembles, schema = fitted
-    forest = additive_forest(ensembles, "step_function")
+    models, schema = fitted
+    forest = additive_forest(models, "step_function")
     if forest.is_oblique or forest.depth > 1:
         raise ValueError(
             "step_function needs axis stumps: with other learners, features interact. "

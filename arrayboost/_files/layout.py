@@ -7,61 +7,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._estimators.bagging import BaggingClassifier, BaggingRegressor
-from .._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
-from .._estimators.learners import LEARNERS
-
 FORMAT = 1
 KEY = "arrayboost"  # the file's one metadata entry
 
-CLASSES = {
-    kind.__name__: kind
-    for kind in (
-        *LEARNERS,
-        AdaBoostClassifier,
-        AdaBoostRegressor,
-        BaggingClassifier,
-        BaggingRegressor,
-    )
-}
-
 # Each array of a group: its dtype and its axes. Axes of one name have one length.
-ARRAYS: dict[str, dict[str, tuple[type, tuple[str, ...]]]] = {
-    "trees": {
-        "size": (np.int64, ("tree",)),
-        "left": (np.int64, ("node",)),
-        "feature": (np.int64, ("node",)),
-        "threshold": (np.float64, ("node",)),
-        "missing_right": (np.bool_, ("node",)),
-        "direction": (np.int16, ("node", "oblique feature")),
-        "output": (np.float64, ("node",)),
-        "value": (np.float64, ("node", "value")),
-        "weight": (np.float64, ("node",)),
-        "share": (np.float64, ("node",)),
-    },
-    "rounds": {
-        "vote": (np.float64, ("round",)),
-        "rate": (np.float64, ("round",)),
-        "error": (np.float64, ("round", "error lane")),
-        "shrinkage": (np.float64, ("round", "shrinkage lane")),
-        "features": (np.int64, ("round", "slot")),
-    },
-    "models": {
-        "n_rounds": (np.int64, ("model",)),
-        "classes": (np.int64, ("model", "class")),
-        "seed": (np.int64, ("model",)),
-        "stop": (np.int64, ("model",)),
-        "centre": (np.float64, ("model", "oblique feature")),
-        "half_spread": (np.float64, ("model", "oblique feature")),
-        "validation": (np.float64, ("model", "validated round")),
-        "held_out": (np.float64, ("model",)),
-        "n_rows": (np.int64, ("model",)),
-        "bag_size": (np.int64, ("model",)),
-        "bootstrap": (np.bool_, ("model",)),
-        "bag_weights": (np.float64, ("model", "weighted row")),
-        "oob": (np.float64, ("model", "oob row", "oob output")),
-        "oob_score": (np.float64, ("model",)),
-    },
+ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
+    "trees/size": (np.int64, ("tree",)),
+    "trees/left": (np.int64, ("node",)),
+    "trees/feature": (np.int64, ("node",)),
+    "trees/threshold": (np.float64, ("node",)),
+    "trees/missing_right": (np.bool_, ("node",)),
+    "trees/direction": (np.int16, ("node", "oblique feature")),
+    "trees/output": (np.float64, ("node",)),
+    "trees/value": (np.float64, ("node", "value")),
+    "trees/weight": (np.float64, ("node",)),
+    "trees/share": (np.float64, ("node",)),
+    "rounds/vote": (np.float64, ("round",)),
+    "rounds/rate": (np.float64, ("round",)),
+    "rounds/error": (np.float64, ("round", "error member")),
+    "rounds/shrinkage": (np.float64, ("round", "shrinkage member")),
+    "rounds/features": (np.int64, ("round", "draw")),
+    "models/n_rounds": (np.int64, ("model",)),
+    "models/classes": (np.int64, ("model", "class")),
+    "models/seed": (np.int64, ("model",)),
+    "models/stop": (np.int64, ("model",)),
+    "models/centre": (np.float64, ("model", "oblique feature")),
+    "models/half_spread": (np.float64, ("model", "oblique feature")),
+    "models/validation": (np.float64, ("model", "validated round")),
+    "models/held_out": (np.float64, ("model",)),
+    "models/n_rows": (np.int64, ("model",)),
+    "models/bag_size": (np.int64, ("model",)),
+    "models/bootstrap": (np.bool_, ("model",)),
+    "models/bag_weights": (np.float64, ("model", "weighted row")),
+    "models/oob": (np.float64, ("model", "oob row", "oob output")),
+    "models/oob_score": (np.float64, ("model",)),
 }
 
 

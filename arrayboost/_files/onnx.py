@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._estimators.fitting import Fitted
-from .._fitted.ensembles import Ensembles
-from .._fitted.forest import Forest
+from .._fitted.combiners import LoneLabel, LoneScore, Median, Scores
+from .._fitted.models import Fitted, Models
 from .._fitted.points import node_points, point_values, vote_points
+from .._fitted.trees import Forest
 from .._types import Floats, Ints
 
 try:
@@ -27,8 +27,8 @@ _BRANCH_GTE = 2
 
 
 def to_onnx(fitted: Fitted, classes: NDArray[Any] | None, dtype: Any) -> ModelProto:
-    ensembles, schema = fitted
-    forest = ensembles.learners
+    models, schema = fitted
+    forest = models.learners
     if dtype not in ("float32", "float64", np.float32, np.float64):
         raise ValueError(f"dtype must be 'float32' or 'float64', not {dtype!r}.")
     if not isinstance(forest, Forest):
@@ -44,11 +44,11 @@ def to_onnx(fitted: Fitted, classes: NDArray[Any] | None, dtype: Any) -> ModelPr
     graph = _Graph(forest, np.dtype(dtype))
     if classes is None:
         graph.output(
-            "prediction", graph.narrowed(_values(graph, ensembles, forest)), graph.dtype, [None]
+            "prediction", graph.narrowed(_values(graph, models, forest)), graph.dtype, [None]
         )
     else:
         labels = _exportable(classes)
-        place, probabilities = _classify(graph, ensembles, forest)
+        place, probabilities = _classify(graph, models, forest)
         graph.output("label", graph.add("Gather", labels, place), labels.dtype, [None])
         graph.output(
             "probabilities", graph.narrowed(probabilities), graph.dtype, [None, len(labels)]
@@ -128,29 +128,29 @@ class _Graph:
         return name
 
 
-def _classify(graph: _Graph, ensembles: Ensembles, forest: Forest) -> tuple[str, str]:
+def _classify(graph: _Graph, models: Models, forest: Forest) -> tuple[str, str]:
     """Each row's place in `classes_`, and its probabilities."""
-    rule, n_classes, points = ensembles.rule, ensembles.n_classes, node_points(ensembles, forest)
-    if rule in ("label", "score"):
-        label = forest.output > 0 if rule == "score" else forest.output
+    combiner, n_classes, points = models.combiner, models.n_classes, node_points(models, forest)
+    if isinstance(combiner, LoneLabel):
+        label = forest.output > 0 if isinstance(combiner, LoneScore) else forest.output
         place = graph.add(
             "Cast", graph.add("Reshape", graph.trees(label), [-1]), to=TensorProto.INT64
         )
         return place, graph.add("Concat", *map(graph.trees, forest.value.T[:n_classes]), axis=1)
 
-    if rule == "soft":  # an ONNX leaf has one target
+    if combiner.reads_shares:  # an ONNX leaf has one target
         tally = graph.add("Concat", *map(graph.trees, points.T[:n_classes]), axis=1)
-    elif ensembles.n_lanes > 1:
+    elif models.n_members > 1:
         tally = graph.trees(points[:, 0], forest.tree % n_classes, n_classes)
     elif points.shape[1] == 1:  # the first class scores 0, and the second the log-odds
         tally = graph.trees(points[:, 0], n_classes - 1, n_classes)
     else:
         tally = graph.trees(points.max(axis=1), forest.output.astype(np.int64), n_classes)
     place = graph.add("ArgMax", tally, axis=1, keepdims=0)
-    scores = graph.add("Mul", tally, point_values(ensembles)[0])
-    if rule in ("hard", "soft"):
+    scores = graph.add("Mul", tally, point_values(models)[0])
+    if combiner.gives_shares:
         return place, graph.add("Div", scores, float(len(forest)))
-    if ensembles.n_lanes > 1:  # the log of the sigmoid
+    if isinstance(combiner, Scores) and n_classes > 2:  # the log of the sigmoid
         soft_part = graph.add(
             "Log",
             graph.add("Add", 1.0, graph.add("Exp", graph.add("Neg", graph.add("Abs", scores)))),
@@ -159,10 +159,10 @@ def _classify(graph: _Graph, ensembles: Ensembles, forest: Forest) -> tuple[str,
     return place, graph.add("Softmax", scores, axis=1)
 
 
-def _values(graph: _Graph, ensembles: Ensembles, forest: Forest) -> Any:
-    if ensembles.rule != "median":
+def _values(graph: _Graph, models: Models, forest: Forest) -> Any:
+    if not isinstance(models.combiner, Median):
         return graph.add("Reshape", graph.trees(forest.output / len(forest)), [-1])
-    votes = vote_points(ensembles)[0]
+    votes = vote_points(models)[0]
     values = graph.trees(forest.output, forest.tree, len(forest))
     ordered, order = graph.add("TopK", values, [len(forest)], n_outputs=2, axis=1, largest=0)
     running = graph.add("CumSum", graph.add("Gather", votes, order), 1)

@@ -8,27 +8,19 @@ from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
 
 from .._core.projections import DIRECTION_SCALE
-from .._data.categories import MOST_INDICATORS
+from .._core.rules.rule import STOP_REASONS
+from .._data.encoding import Schema
 from .._data.frames import Kind
+from .._data.levels import MOST_INDICATORS
 from .._data.parameters import MOST_ESTIMATORS, RATE_RANGE
-from .._data.schema import Schema
-from .._estimators.fitting import Fitted
-from .._estimators.learners import is_built_in
-from .._fitted.ensembles import STOP_REASONS, Ensembles, leaf_output
-from .._fitted.forest import Forest, places_within
+from .._fitted.combiners import LoneScore
+from .._fitted.models import Bags, Fitted, Models, Rounds, Stops
 from .._fitted.points import point_values
+from .._fitted.trees import Forest, places_within
 from .layout import ARRAYS
 
-_RULES = {
-    "AdaBoostClassifier": ("discrete", "real", "gentle"),
-    "AdaBoostRegressor": ("median",),
-    "BaggingClassifier": ("hard", "soft"),
-    "BaggingRegressor": ("mean",),
-    "DecisionTreeRegressor": ("value",),
-}
 _LARGEST_SCORE = 64.0  # far beyond what Real AdaBoost's smoothing allows
 
 
@@ -37,46 +29,33 @@ def require(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def check_arrays(arrays: dict[str, dict[str, NDArray[Any]]]) -> None:
+def check_arrays(tensors: dict[str, NDArray[Any]]) -> None:
     lengths: dict[str, int] = {}
-    for part, layout in ARRAYS.items():
-        for name, (dtype, axes) in layout.items():
-            array = arrays[part][name]
-            fits = array.dtype == dtype and array.ndim == len(axes)
-            fits = fits and all(
-                lengths.setdefault(axis, length) == length
-                for axis, length in zip(axes, array.shape, strict=True)
-            )
-            require(fits, f"{part}/{name} has the wrong type or shape")
+    for name, (dtype, axes) in ARRAYS.items():
+        array = tensors[name]
+        fits = array.dtype == dtype and array.ndim == len(axes)
+        fits = fits and all(
+            lengths.setdefault(axis, length) == length
+            for axis, length in zip(axes, array.shape, strict=True)
+        )
+        require(fits, f"{name} has the wrong type or shape")
 
 
-def check_group(fitted: Fitted, estimator: Any, learner: Any, n_labels: int) -> None:
-    ensembles, schema = fitted
-    rules = _RULES.get(type(estimator).__name__, ("label", "score"))
-    require(ensembles.rule in rules, "its rule does not suit its estimator")
-    require(
-        learner is None
-        if is_built_in(estimator)
-        else is_built_in(learner) and is_classifier(learner) == is_classifier(estimator),
-        "its learner does not suit its estimator",
-    )
+def check_group(fitted: Fitted, n_labels: int) -> None:
+    models, schema = fitted
+    assert isinstance(models.learners, Forest)
     n_features = _check_schema(schema)
-    _check_models(ensembles, n_labels)
-    _check_rounds(ensembles, n_features)
-    assert isinstance(ensembles.learners, Forest)
-    _check_trees(ensembles.learners, n_features)
-    _check_leaves(ensembles, ensembles.learners)
-    shape = learner or estimator
-    require(
-        not hasattr(shape, "n_directions")
-        or hasattr(shape, "max_depth")
-        or ensembles.learners.is_oblique,
-        "its stumps are not oblique",
-    )
+    _check_models(models, n_labels)
+    if models.rounds and models.stops:
+        _check_boosting(models, models.rounds, models.stops)
+    if models.bags:
+        _check_bags(models, models.bags, n_features)
+    _check_trees(models.learners, n_features)
+    _check_leaves(models, models.learners)
 
 
-def _within(x: NDArray[Any], least: Any, most: Any) -> bool:
-    return bool(((least <= x) & (x <= most)).all())
+def _within(x: NDArray[Any] | None, least: Any, most: Any) -> bool:
+    return x is None or bool(((least <= x) & (x <= most)).all())
 
 
 def _texts(values: Any) -> bool:
@@ -115,78 +94,46 @@ def _check_schema(schema: Schema) -> int:
     return n_columns + sum(categories.width - 1 for categories in schema.categories.values())
 
 
-def _check_models(ensembles: Ensembles, n_labels: int) -> None:
-    models, rule = ensembles.models, ensembles.rule
-    least = 0 if rule in ("discrete", "real", "gentle") else 1
-    most = 1 if rule in ("label", "score", "value") else MOST_ESTIMATORS
+def _check_models(models: Models, n_labels: int) -> None:
+    rule, classes = models.method.rule, models.classes
+    least, most = rule.least_rounds if rule else 1, MOST_ESTIMATORS if rule or models.bags else 1
+    require(len(models) and _within(models.n_rounds, least, most), "it has too few or many rounds")
+    counted = len(models.learners) == models.n_rounds.sum() * models.n_members
+    require(counted and len(models.votes) == models.n_rounds.sum(), "its rounds are miscounted")
+    rising = (np.diff(classes, axis=1) > 0).all() and _within(classes, 0, n_labels - 1)
+    require(rising and bool(classes.size) == bool(n_labels), "its classes do not match its labels")
+    if scales := models.scales:
+        sound = np.isfinite(scales.centre).all() and (scales.half_spread > 0).all()
+        require(sound, "its scales are out of range")
     require(
-        len(ensembles) and _within(models.n_rounds, least, most),
-        "a model's number of rounds is out of range",
-    )
-    n_rounds = int(models.n_rounds.sum())
-    counted = (
-        len(ensembles.rounds.vote) == n_rounds
-        and len(ensembles.learners) == n_rounds * ensembles.n_lanes
-    )
-    require(counted, "its rounds do not match its models")
-    rising = (np.diff(models.classes, axis=1) > 0).all() and _within(
-        models.classes, 0, n_labels - 1
-    )
-    require(
-        rising and bool(ensembles.n_classes) == bool(n_labels),
-        "its classes do not match its labels",
-    )
-    require(_within(models.stop, 0, len(STOP_REASONS) - 1), "a reason to stop is unknown")
-    require(
-        np.isfinite(models.centre).all() and (models.half_spread > 0).all(),
-        "its scales are out of range",
-    )
-    counts = (
-        _within(models.n_rows, 1, 2**31)
-        and _within(models.bag_size, 0, 2**32)
-        and _within(models.held_out, 0, 1)
-    )
-    require(
-        counts and (models.seed >= 0).all(), "its description of the training rows is out of range"
-    )
-    for rows in (models.bag_weights, models.oob):
-        require(
-            rows.size == 0 or (models.n_rows <= rows.shape[1]).all(), "it lacks some training rows"
-        )
-    require(
-        np.isfinite(models.bag_weights).all() and (models.bag_weights >= 0).all(),
-        "its weights are out of range",
+        _within(models.n_rows, 1, 2**31) and (models.seed >= 0).all(), "a count is out of range"
     )
 
 
-def _check_rounds(ensembles: Ensembles, n_features: int) -> None:
-    rounds, rule, lanes = ensembles.rounds, ensembles.rule, ensembles.n_lanes
-    widths = {
-        "real": (lanes, lanes),
-        "gentle": (lanes, lanes),
-        "discrete": (1, 0),
-        "median": (1, 0),
-    }.get(rule, (0, 0))
-    require(
-        (rounds.error.shape[1], rounds.shrinkage.shape[1]) == widths,
-        "its errors do not suit its rule",
+def _check_boosting(models: Models, rounds: Rounds, stops: Stops) -> None:
+    require(_within(stops.stop, 0, len(STOP_REASONS) - 1), "a reason to stop is unknown")
+    require(_within(stops.held_out, 0, 1), "its share of validation rows is out of range")
+    for by_member, most in (rounds.error, 1), (rounds.shrinkage, np.inf):
+        if by_member is not None or most == 1:
+            fits = by_member is not None and by_member.shape[1] == models.n_members
+            require(fits and _within(by_member, 0, most), "its errors are out of range")
+    require(_within(rounds.rate, *RATE_RANGE), "its rates are out of range")
+    largest = point_values(models)[models.model_of_round] * 2.0 ** (
+        40 if models.method.leaf_score else 62
     )
-    require(
-        _within(rounds.error, 0, 1) and _within(rounds.shrinkage, 0, np.inf),
-        "its errors are out of range",
-    )
-    require(
-        _within(rounds.rate, *RATE_RANGE) and _within(rounds.features, 0, n_features - 1),
-        "its rounds are out of range",
-    )
-    most = {"discrete": 2.0**62, "median": 2.0**62, "real": 2.0**40, "gentle": 2.0**40}.get(rule)
-    if most is None:
-        require((rounds.vote == 1).all(), "its bags have unequal votes")
-    else:
+    require(_within(rounds.vote, 0, largest), "its votes are out of range")
+
+
+def _check_bags(models: Models, bags: Bags, n_features: int) -> None:
+    require(_within(bags.bag_size, 0, 2**32), "a bag's size is out of range")
+    for rows in bags.bag_weights, bags.oob:
         require(
-            _within(rounds.vote, 0, most * point_values(ensembles)[ensembles.model_of_round]),
-            "its votes are out of range",
+            rows is None or (models.n_rows <= rows.shape[1]).all(), "it lacks some training rows"
         )
+    require(_within(bags.bag_weights, 0, np.finfo(np.float64).max), "its weights are out of range")
+    drawn = models.bag_features
+    counted = drawn is None or len(drawn) == len(models.votes)
+    require(counted and _within(drawn, 0, n_features - 1), "a bag's features are out of range")
 
 
 def _check_trees(forest: Forest, n_features: int) -> None:
@@ -228,12 +175,10 @@ def _check_trees(forest: Forest, n_features: int) -> None:
         )
 
 
-def _check_leaves(ensembles: Ensembles, forest: Forest) -> None:
-    n_classes, output = (
-        ensembles.n_classes,
-        "real" if ensembles.rule == "score" else leaf_output(ensembles.rule),
-    )
-    width = 1 if output == "mean" else 2 if output != "label" else max(n_classes, 2)
+def _check_leaves(models: Models, forest: Forest) -> None:
+    n_classes = models.n_classes
+    has_scores = models.method.leaf_score is not None or isinstance(models.combiner, LoneScore)
+    width = 1 if n_classes == 0 else 2 if has_scores else max(n_classes, 2)
     require(
         forest.value.shape[1] == width
         and np.isfinite(forest.value).all()
@@ -245,14 +190,17 @@ def _check_leaves(ensembles: Ensembles, forest: Forest) -> None:
         _within(forest.weight, least, 1) and _within(forest.share, least, 1),
         "a node's weight is out of range",
     )
-    if output == "label":
+    if n_classes and not has_scores:
         require(
             np.isin(forest.output, np.arange(n_classes)).all(), "a leaf's label is out of range"
         )
-    if output != "mean":
+    if n_classes:
         require(
             _within(forest.value, 0, 1)
-            and (output == "label" or _within(forest.output, -_LARGEST_SCORE, _LARGEST_SCORE)),
+            and (not has_scores or _within(forest.output, -_LARGEST_SCORE, _LARGEST_SCORE)),
             "a leaf's score is out of range",
         )
-    require(ensembles.rule != "score" or n_classes <= 2, "its scores do not suit its classes")
+    require(
+        not isinstance(models.combiner, LoneScore) or n_classes <= 2,
+        "its scores do not suit its classes",
+    )

@@ -3,16 +3,17 @@
 import numpy as np
 
 from .._types import Floats, Ints
-from .ensembles import Ensembles
-from .forest import Forest
+from .combiners import Median
+from .models import Models
 from .points import vote_points
+from .trees import Forest
 
 _NOISE = 2.0**-48  # children whose values differ by less, relative to the tree's, do not differ
 
 
-def feature_importances(ensembles: Ensembles, n_features: int) -> Floats:
+def feature_importances(models: Models, n_features: int) -> Floats:
     """[feature] adding up to 1, or all 0 if no learner found anything."""
-    learners, credit = ensembles.learners, _credit(ensembles)
+    learners, credit = models.learners, _credit(models)
     total = np.zeros(n_features)
     if isinstance(learners, Forest):
         parents, gain = _gains(learners)
@@ -41,14 +42,14 @@ def coefficient_shares(forest: Forest, parents: Ints) -> Floats:
     return shares
 
 
-def _credit(ensembles: Ensembles) -> Floats:
+def _credit(models: Models) -> Floats:
     """[learner] how much each counts."""
-    if ensembles.rule in ("real", "gentle"):
-        loss = np.cumprod(np.minimum(ensembles.rounds.shrinkage, 1.0), axis=0)
+    if models.rounds is not None and models.rounds.shrinkage is not None:
+        loss = np.cumprod(np.minimum(models.rounds.shrinkage, 1.0), axis=0)
         return -np.diff(loss, axis=0, prepend=1.0).ravel()
-    if ensembles.rule == "median":
-        return vote_points(ensembles).ravel().astype(np.float64)
-    return ensembles.rounds.vote
+    if isinstance(models.combiner, Median):
+        return vote_points(models).ravel().astype(np.float64)
+    return models.votes
 
 
 def _gains(forest: Forest) -> tuple[Ints, Floats]:

@@ -7,17 +7,18 @@ from typing import Protocol
 import numpy as np
 
 from .._core.engine import Array, Engine
+from .._core.prediction.step_tables import StepTables, look_up
 from .._core.projections import Scales, scale_rows
-from .._core.step_tables import StepTables, look_up
 from .._core.walk import descend
 from .._runtime.backends import Backend, to_host
-from .ensembles import Ensembles, leaf_output
-from .forest import Forest
-from .outsiders import Outsiders
-from .points import node_points, point_values, to_points, worth
+from .combiners import to_points
+from .models import Models
+from .outside import Outsiders
+from .points import node_points, point_values
 from .tables import fold_stumps
+from .trees import Forest
 
-_ROWS_AT_ONCE = 2048  # enough that a slice of trees is used many times while it is in the cache
+_ROWS_AT_ONCE = 2048  # enough that a tile of trees is used many times while it is in the cache
 
 
 class Reader(Protocol):
@@ -28,28 +29,28 @@ class Reader(Protocol):
         """[model, row, output]: the sum of the first rounds' points."""
 
 
-def reader_for(ensembles: Ensembles, backend: Backend) -> Reader:
-    if isinstance(ensembles.learners, Forest):
-        return TreeReader(ensembles, ensembles.learners, backend)
-    return _OutsiderReader(ensembles, ensembles.learners, backend)
+def reader_for(models: Models, backend: Backend) -> Reader:
+    if isinstance(models.learners, Forest):
+        return TreeReader(models, models.learners, backend)
+    return _OutsiderReader(models, models.learners, backend)
 
 
 class TreeReader:
-    def __init__(self, ensembles: Ensembles, forest: Forest, backend: Backend) -> None:
-        self._forest, self._backend, self._n_lanes = forest, backend, ensembles.n_lanes
-        points = node_points(ensembles, forest)
+    def __init__(self, models: Models, forest: Forest, backend: Backend) -> None:
+        self._forest, self._backend, self._n_members = forest, backend, models.n_members
+        points = node_points(models, forest)
         self._points = backend.send(np.pad(points, ((0, 1), (0, 0))))
-        roots = ensembles.by_model(forest.root.reshape(-1, self._n_lanes), len(points))
-        self._roots = backend.send(roots)  # [model, round, lane]
+        roots = models.by_model(forest.root.reshape(-1, self._n_members), len(points))
+        self._roots = backend.send(roots)  # [model, round, member]
         self._splits, self._depth = backend.send_all(forest.splits()), forest.depth
-        self._scales: Scales | None = backend.send_all(ensembles.scales)
+        self._scales: Scales | None = backend.send_all(models.scales)
         self._tables: StepTables | None = None
         if self._depth == 1 and not forest.is_oblique and points.dtype == np.int64:
-            self._tables = backend.send_all(fold_stumps(ensembles, forest, points.astype(np.int64)))
+            self._tables = backend.send_all(fold_stumps(models, forest, points.astype(np.int64)))
 
     def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
         cells = (rounds.stop - rounds.start) * self._cells_per_round
-        return self.in_blocks(
+        return self.in_tiles(
             engine, X, cells, lambda m, rows: self._read(engine, m, rows, rounds), 2
         )
 
@@ -57,31 +58,31 @@ class TreeReader:
         xp, tables = engine.xp, self._tables
         if tables is not None and n_rounds == self._roots.shape[1]:
             cells = tables.feature.shape[1] * tables.points.shape[1]
-            return self.in_blocks(
+            return self.in_tiles(
                 engine, X, cells, lambda m, rows: look_up(engine, tables, m, rows), 1
             )
 
         def add_up(models: slice, rows: Array) -> Array:
             cells = (models.stop - models.start) * rows.shape[1] * self._cells_per_round
-            parts = (
-                self._read(engine, models, rows, part) for part in engine.tiles(n_rounds, cells)
+            several = (
+                self._read(engine, models, rows, some) for some in engine.tiles(n_rounds, cells)
             )
-            sums = (xp.sum(part, axis=1) for part in parts)
+            sums = (xp.sum(some, axis=1) for some in several)
             return sum(sums, next(sums))
 
-        rounds_at_once = min(n_rounds, max(engine.tile_cells // _ROWS_AT_ONCE, 1))
-        return self.in_blocks(
+        rounds_at_once = min(n_rounds, max(engine.tuning.tile_cells // _ROWS_AT_ONCE, 1))
+        return self.in_tiles(
             engine, X, max(rounds_at_once, min(n_rounds, 4) * self._cells_per_round), add_up, 1
         )
 
     def leaves(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
-        """[model, round * lane, row] node numbers, for a block that `in_blocks` has made."""
+        """[model, round * lane, row] node numbers, for a tile that `in_tiles` has made."""
         roots = self._roots[models, rounds, :]
         return descend(
             engine, self._splits, self._depth, engine.xp.reshape(roots, (roots.shape[0], -1)), rows
         )
 
-    def in_blocks(
+    def in_tiles(
         self,
         engine: Engine,
         X: Array,
@@ -89,72 +90,72 @@ class TreeReader:
         work: Callable[[slice, Array], Array],
         row_axis: int,
     ) -> Array:
-        """Join `work(models, rows)` over blocks, where one row of one model takes `cells` cells."""
+        """Join `work(models, rows)` over tiles, where one row of one model takes `cells` cells."""
         n_sources, n_rows, n_features = X.shape
         scales = self._scales
         cells = cells if scales is None else max(cells, n_features)
         row_tiles = engine.tiles(n_rows, cells)
         model_tiles = engine.tiles(self._roots.shape[0], cells * n_rows)
 
-        def run(block: tuple[slice, slice]) -> Array:
-            models, part = block
-            rows = X[models if n_sources > 1 else slice(None), part, :]
+        def run(tile: tuple[slice, slice]) -> Array:
+            models, some = tile
+            rows = X[models if n_sources > 1 else slice(None), some, :]
             if scales is not None:
                 rows = scale_rows(engine, rows, Scales(*(x[models, :] for x in scales)))
             return work(models, engine.xp.reshape(engine.flat(rows), rows.shape))
 
-        blocks = iter(
-            engine.map(run, [(models, part) for models in model_tiles for part in row_tiles])
+        results = iter(
+            engine.map(run, [(models, some) for models in model_tiles for some in row_tiles])
         )
         return engine.join(
-            engine.join((next(blocks) for _ in row_tiles), row_axis) for _ in model_tiles
+            engine.join((next(results) for _ in row_tiles), row_axis) for _ in model_tiles
         )
 
     @cached_property
     def _cells_per_round(self) -> int:
-        return self._n_lanes * max(int(self._points.shape[1]) // 4, 1)
+        return self._n_members * max(int(self._points.shape[1]) // 4, 1)
 
     def _read(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
         xp = engine.xp
         leaf = self.leaves(engine, models, rows, rounds)
         n_models, _, n_rows = leaf.shape
         points = xp.take(self._points, engine.flat(leaf), axis=0)
-        if self._n_lanes == 1:
+        if self._n_members == 1:
             return xp.reshape(points, (*leaf.shape, -1))
-        return xp.matrix_transpose(xp.reshape(points, (n_models, -1, self._n_lanes, n_rows)))
+        return xp.matrix_transpose(xp.reshape(points, (n_models, -1, self._n_members, n_rows)))
 
 
 class _OutsiderReader:
     """Reads a single model."""
 
-    def __init__(self, ensembles: Ensembles, outsiders: Outsiders, backend: Backend) -> None:
-        self._ensembles, self._members, self._backend = ensembles, outsiders.members, backend
-        self._point_value = point_values(ensembles)[0]
+    def __init__(self, models: Models, outsiders: Outsiders, backend: Backend) -> None:
+        self._models, self._members, self._backend = models, outsiders.members, backend
+        self._point_value = point_values(models)[0]
 
     def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
         rows = to_host(X)[0]
-        parts = [self._read(rows, index) for index in range(rounds.start, rounds.stop)]
-        return self._backend.send(np.stack(parts)[None])
+        several = [self._read(rows, index) for index in range(rounds.start, rounds.stop)]
+        return self._backend.send(np.stack(several)[None])
 
     def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
         rows = to_host(X)[0]
-        parts = (self._read(rows, index) for index in range(n_rounds))
-        return self._backend.send(sum(parts, next(parts))[None])
+        several = (self._read(rows, index) for index in range(n_rounds))
+        return self._backend.send(sum(several, next(several))[None])
 
     def _read(self, X: Array, index: int) -> Array:
         """[row, output] for one round."""
-        ensembles, n_lanes = self._ensembles, self._ensembles.n_lanes
-        rule, nothing = ensembles.rule, np.zeros(len(X))
+        models, combiner, nothing = self._models, self._models.combiner, np.zeros(len(X))
         if not self._members:
-            return to_points(np.tile(worth(ensembles, nothing, nothing, nothing), n_lanes))
-        vote = np.full(len(X), ensembles.rounds.vote[index])
+            worth = combiner.worth(models.n_classes, nothing, nothing, nothing)
+            return to_points(np.tile(worth, models.n_members))
+        vote, score = np.full(len(X), models.votes[index]), models.method.leaf_score
         amount = np.hstack(
             [
                 member.shares(X)
-                if rule == "soft"
-                else worth(ensembles, member.outputs(X, leaf_output(rule)), nothing, vote)
-                for member in self._members[index * n_lanes : (index + 1) * n_lanes]
+                if combiner.reads_shares
+                else combiner.worth(models.n_classes, member.outputs(X, score), nothing, vote)
+                for member in self._members[index * models.n_members :][: models.n_members]
             ]
         )
         # Nothing bounds an outsider's predictions, so those stay floats, and are added in order.
-        return amount if ensembles.n_classes == 0 else to_points(amount / self._point_value)
+        return amount if models.n_classes == 0 else to_points(amount / self._point_value)

@@ -156,8 +156,8 @@ def map_arrays(function: Callable[[Array], Array], value: _T) -> _T:
     if hasattr(item, "shape"):
         item = function(item)
     elif isinstance(item, tuple | list):
-        parts = [map_arrays(function, part) for part in item]
-        item = getattr(type(item), "_make", type(item))(parts)
+        fields = [map_arrays(function, field) for field in item]
+        item = getattr(type(item), "_make", type(item))(fields)
     elif dataclasses.is_dataclass(item) and not isinstance(item, type):
         names = [field.name for field in dataclasses.fields(item)]
         item = dataclasses.replace(

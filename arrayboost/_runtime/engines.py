@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .._core.engine import Engine
+from .._core.engine import Engine, Tuning
 from .backends import HOST, Backend
 
 CPU_TILE_CELLS = 2**17  # smaller tiles wait on the GIL, and larger ones on memory
@@ -39,7 +39,11 @@ class Threads:
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
         if self._busy or self.count == 1 or len(items) < 2:
-            return [self._call(function, item) for item in items]
+            found = []
+            for item in items:
+                self.check()
+                found.append(function(item))
+            return found
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self.count - 1, "arrayboost")
         results: dict[int, _Result] = {}
@@ -52,7 +56,8 @@ class Threads:
                         taken = next(waiting, None)
                     if taken is None:
                         return
-                    results[taken[0]] = self._call(function, taken[1])
+                    self.check()
+                    results[taken[0]] = function(taken[1])
             except _AbandonedError:
                 return  # the thread that failed reports why
             except BaseException:
@@ -76,10 +81,9 @@ class Threads:
         if self._pool is not None:
             self._pool.shutdown()
 
-    def _call(self, function: Callable[[_Item], _Result], item: _Item) -> _Result:
+    def check(self) -> None:
         if self._abandoned:
             raise _AbandonedError
-        return function(item)
 
 
 def thread_count(backend: Backend, n_jobs: int | None) -> int:
@@ -101,13 +105,15 @@ def engine_on(backend: Backend, n_jobs: int | None) -> Iterator[Engine]:
 
 def new_engine(backend: Backend, threads: Threads | None = None) -> Engine:
     """To be used inside `running_on(backend)`, with its device selected."""
-    tile_cells = CPU_TILE_CELLS
-    if backend.on_gpu:
-        tile_cells = max(min(GPU_TILE_CELLS, backend.free_bytes() // _GPU_BYTES_PER_CELL), 1)
-    mapper = (threads or Threads(1)).map
-    return Engine(
-        backend.xp, backend.device, backend.powers_of_two, tile_cells, backend.on_gpu, mapper
-    )
+    tuning, threads = tuning_for(backend), threads or Threads(1)
+    return Engine(backend.xp, backend.device, backend.powers_of_two, tuning, threads)
+
+
+def tuning_for(backend: Backend) -> Tuning:
+    if not backend.on_gpu:
+        return Tuning(CPU_TILE_CELLS, fixed_shapes=False)
+    most = backend.free_bytes() // _GPU_BYTES_PER_CELL
+    return Tuning(max(min(GPU_TILE_CELLS, most), 1), fixed_shapes=True)
 
 
 @contextmanager

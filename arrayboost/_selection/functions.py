@@ -1,7 +1,6 @@
 """Cross-validation and the permutation test."""
 
 import copy
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,21 +8,11 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
-from .._batch.variants import can_batch
 from .._data.parameters import check_integer
-from .._data.targets import one_target
 from .._runtime.backends import to_host, where_x_lives
 from .._types import Floats, Ints
-from .trials import (
-    NotBatchableError,
-    Study,
-    Trial,
-    errors_left_to_sklearn,
-    host_params,
-    n_rows_of,
-    scorer_for,
-    splits_of,
-)
+from .splits import host_params
+from .study import Study
 
 
 @where_x_lives
@@ -44,22 +33,9 @@ def cross_val_score(
     """`sklearn.model_selection.cross_val_score`, with the folds trained as one batch."""
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
-    if can_batch(estimator):
-        with suppress(NotBatchableError), errors_left_to_sklearn():
-            target = one_target(y, n_rows_of(X), is_classifier(estimator))
-            trials = [Trial(0, *split) for split in splits_of(copy.deepcopy(cv), X, target, groups)]
-            scorers = {"score": scorer_for(estimator, scoring)}
-            study = Study(
-                [estimator],
-                X,
-                target[None],
-                trials,
-                scorers,
-                params,
-                n_jobs=n_jobs,
-                verbose=verbose,
-            )
-            return study.run().test["score"][:, 0]
+    study = Study([estimator], X, y, groups, cv, {"score": scoring}, params, n_jobs, verbose)
+    if found := study.run():
+        return found.test["score"][:, 0]
     scores: Floats = model_selection.cross_val_score(
         estimator,
         to_host(X),
@@ -94,21 +70,20 @@ def permutation_test_score(
     """`sklearn.model_selection.permutation_test_score`, with all its fits trained as batches."""
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
-    if can_batch(estimator):
-        with suppress(NotBatchableError), errors_left_to_sklearn():
-            check_integer("n_permutations", n_permutations, 1)
-            target = one_target(y, n_rows_of(X), is_classifier(estimator))
-            generator, splitter = check_random_state(copy.deepcopy(random_state)), copy.deepcopy(cv)
-            orders = (_shuffled(len(target), groups, generator) for _ in range(n_permutations))
-            targets = np.stack([target, *(target[order] for order in orders)])
-            splits = [splits_of(splitter, X, version, groups) for version in targets]
-            trials = [Trial(index, *split) for index, some in enumerate(splits) for split in some]
-            scorers = {"score": scorer_for(estimator, scoring)}
-            study = Study(
-                [estimator], X, targets, trials, scorers, params, n_jobs=n_jobs, verbose=verbose
-            )
-            means = study.run().test["score"].reshape(len(targets), -1).mean(axis=1)
-            return means[0], means[1:], (np.sum(means[1:] >= means[0]) + 1.0) / len(means)
+    check_integer("n_permutations", n_permutations, 1)
+
+    def versions(target: Any) -> Any:
+        generator = check_random_state(copy.deepcopy(random_state))
+        orders = (_shuffled(len(target), groups, generator) for _ in range(n_permutations))
+        return np.stack([target, *(target[order] for order in orders)])
+
+    metrics = {"score": scoring}
+    study = Study(
+        [estimator], X, y, groups, cv, metrics, params, n_jobs, verbose, versions=versions
+    )
+    if found := study.run():
+        means = found.test["score"].reshape(n_permutations + 1, -1).mean(axis=1)
+        return means[0], means[1:], (np.sum(means[1:] >= means[0]) + 1.0) / len(means)
     result: tuple[float, Floats, float] = model_selection.permutation_test_score(
         estimator,
         to_host(X),

@@ -1,8 +1,6 @@
 """Grid search."""
 
-import copy
 import time
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -11,20 +9,10 @@ from sklearn import model_selection
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 
-from .._data.targets import one_target
-from .._estimators.ensemble import Ensemble
 from .._runtime.backends import to_host, where_x_lives
-from .trials import (
-    NotBatchableError,
-    Scores,
-    Study,
-    Trial,
-    errors_left_to_sklearn,
-    host_params,
-    n_rows_of,
-    scorer_for,
-    splits_of,
-)
+from .fallback import announce
+from .splits import host_params
+from .study import Scores, Study
 
 
 class GridSearchCV(model_selection.GridSearchCV):
@@ -42,9 +30,8 @@ class GridSearchCV(model_selection.GridSearchCV):
         given = self.cv
         self.cv = model_selection.check_cv(given, y, classifier=is_classifier(self.estimator))
         try:  # an iterator of splits can be read only once, so both ways use the checked one
-            with suppress(NotBatchableError):
-                return self._fit_as_batch(X, y, params)
-            super().fit(to_host(X), y, **params)
+            if not self._fit_as_batch(X, y, params):
+                super().fit(to_host(X), y, **params)
             return self
         finally:
             self.cv = given
@@ -53,34 +40,32 @@ class GridSearchCV(model_selection.GridSearchCV):
         """The best estimator's score on new rows, which may be on a device."""
         return super().score(to_host(X), to_host(y), **host_params(params))
 
-    def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
+    def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> bool:
+        """Whether that could be done."""
         metrics = self._metrics()
         is_multiple = isinstance(self.scoring, list | tuple | set | dict)
         refit_metric = self.refit if is_multiple else "score"
         names_metric = isinstance(refit_metric, str) and refit_metric in metrics
-        if (
-            not isinstance(self.estimator, Ensemble)
-            or not metrics
-            or not (names_metric or callable(self.refit) or self.refit is False)
-        ):
-            raise NotBatchableError
+        if not metrics or not (names_metric or callable(self.refit) or self.refit is False):
+            announce("refit names none of the metrics", self.verbose)
+            return False
         fit_params = {name: value for name, value in params.items() if name != "groups"}
-        with errors_left_to_sklearn():
-            settings = list(model_selection.ParameterGrid(self.param_grid))
-            target = one_target(y, n_rows_of(X), is_classifier(self.estimator))
-            splits = splits_of(copy.deepcopy(self.cv), X, target, params.get("groups"))
-            scores = Study(
-                [self._configured(setting) for setting in settings],
-                X,
-                target[None],
-                [Trial(0, *split) for split in splits],
-                {name: scorer_for(self.estimator, scoring) for name, scoring in metrics.items()},
-                fit_params,
-                weighs_scores=fit_params.get("sample_weight") is not None,
-                scores_training=self.return_train_score,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-            ).run()
+        settings = list(model_selection.ParameterGrid(self.param_grid))
+        scores = Study(
+            [self._configured(setting) for setting in settings],
+            X,
+            y,
+            params.get("groups"),
+            self.cv,
+            metrics,
+            fit_params,
+            self.n_jobs,
+            self.verbose,
+            weighs_scores=fit_params.get("sample_weight") is not None,
+            scores_training=self.return_train_score,
+        ).run()
+        if scores is None:
+            return False
 
         results = _results(settings, scores)
         if self.refit or not is_multiple:
@@ -100,8 +85,9 @@ class GridSearchCV(model_selection.GridSearchCV):
             name: check_scoring(self.estimator, scoring) for name, scoring in metrics.items()
         }
         self.scorer_ = scorers if is_multiple else scorers["score"]
-        self.cv_results_, self.n_splits_, self.multimetric_ = results, len(splits), is_multiple
-        return self
+        self.cv_results_, self.multimetric_ = results, is_multiple
+        self.n_splits_ = len(next(iter(scores.test.values())))
+        return True
 
     def _metrics(self) -> dict[str, Any]:
         if isinstance(self.scoring, dict):

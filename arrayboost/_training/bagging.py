@@ -5,128 +5,173 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core.engine import Array
-from .._core.learner import Settings, Task
+from .._core.learners.learner import Channels, Settings, Task
 from .._core.projections import Scales
 from .._core.random_bits import Stream
 from .._core.sampling import draw_bag, draw_features
 from .._core.weights import MOST_MEMBERS, fixed_weights
-from .._fitted.ensembles import Ensembles, Learners, Rounds, Rule, concat_learners
-from .._fitted.forest import Forest, places_within
-from .._fitted.outsiders import Outsider, Outsiders
+from .._data.parameters import UnsuitableError, count_of, is_integer
+from .._fitted.models import Bags, Models, concat
+from .._fitted.outside import Outsider, Outsiders
 from .._fitted.predictor import Predictor
-from .._runtime.backends import to_host
+from .._fitted.trees import Forest, places_within
+from .._runtime.backends import map_arrays, to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
+from .features import Features, features_for
 from .job import Job, sources_of
-from .outside import Outside, labels_of, takes_weights
+from .outside import fit_outsider, labels_of, takes_weights
 from .scoring import accuracy, r_squared
-from .slices import Slice, collect, map_slices
+from .slices import Slice, slices_of
+from .spec import Bagging, Outside
+
+_MOST_DRAWS = 2**32  # a draw's number is hashed in 32 bits
 
 
 @dataclass(frozen=True)
-class Bags:
+class _Sampler:
+    job: Job
+    bagging: Bagging
     size: Ints  # [model] rows drawn
-    bootstrap: bool
-    n_features: int | None  # None gives each bag all of them
-    bootstrap_features: bool
-    oob_score: bool
+    n_features: int | None  # drawn; None gives each bag all of them
 
-    def rows(self, job: Job, models: Ints, index: Ints) -> Array:
+    def rows(self, models: Ints, index: Ints) -> Array:
         """[bag, row] weights on the device."""
-        key, size = job.keys(Stream.BAG_ROWS, models, index), self.size[models]
-        weights = job.send_rows(job.weights, models)
-        return draw_bag(
-            job.engine, job.backend.send(key), weights, job.backend.send(size), self.bootstrap
+        job = self.job
+        key, size = map(
+            job.backend.send, (job.keys(Stream.BAG_ROWS, models, index), self.size[models])
         )
+        weights = job.send_rows(job.weights, models)
+        return draw_bag(job.engine, key, weights, size, self.bagging.bootstrap)
 
-    def features(self, job: Job, models: Ints, index: Ints) -> Ints:
-        """[bag, slot] on the host; no slots if each bag has them all."""
+    def features(self, models: Ints, index: Ints) -> Ints | None:
+        """[bag, draw] on the host."""
         if self.n_features is None:
-            return np.empty((len(models), 0), np.int64)
-        key = job.keys(Stream.BAG_FEATURES, models, index)
+            return None
+        key, n_all = self.job.keys(Stream.BAG_FEATURES, models, index), self.job.X.shape[2]
         features: Ints = draw_features(
-            HOST_ENGINE, key, job.X.shape[2], self.n_features, self.bootstrap_features
+            HOST_ENGINE, key, n_all, self.n_features, self.bagging.bootstrap_features
         )
         return features
 
 
-def fit_alone(job: Job, rule: Rule, settings: Settings) -> Ensembles:
-    def fit(part: Slice) -> Ensembles:
-        forest = _grow(
-            job, part, np.zeros(1, np.int64), job.send_rows(job.weights, part.models), None
-        )
-        models = job.describe(part.models, np.ones(1, np.int64), part.scales)
-        return Ensembles(rule, forest, Rounds.unweighted(1), models)
-
-    return map_slices(job, settings, np.ones(1, np.int64), 1, fit)[0]
+def fit_alone(job: Job) -> Models:
+    settings, model, one = job.settings(job.X.shape[2]), np.zeros(1, np.int64), np.ones(1, np.int64)
+    features = features_for(job, settings, model, 1)
+    forest = _grow(job, settings, features, model, model, job.send_rows(job.weights, model), None)
+    return job.fitted(model, forest, one, scales=features.scales)
 
 
-def bag(job: Job, rule: Rule, bags: Bags, learner: Settings | Outside) -> Ensembles:
-    every = np.arange(len(job.seed))
-    n_before = 0 if job.prior is None else len(job.prior.learners)
-    counts = job.n_estimators - n_before
+def bag(job: Job, bagging: Bagging) -> Models:
+    sampler, prior, every = _sampler(job, bagging), job.prior, np.arange(job.n_models)
+    n_before = 0 if prior is None else len(prior.learners)
+    counts = job.per_model.n_estimators - n_before
     owner, index = np.repeat(every, counts), places_within(counts) + n_before
+    drawn = sampler.features(owner, index) if len(index) else None
 
-    def fit_slice(part: Slice) -> tuple[Learners, Ints, Scales | None]:
-        these = index[part.units]
-        features = bags.features(job, part.models, these)
-        forest = _grow(
-            job,
-            part,
-            these,
-            bags.rows(job, part.models, these),
-            features if features.size else None,
+    learners, scales = ([], None) if prior is None else ([prior.learners], prior.scales)
+    if len(index) and isinstance(job.spec.learner, Outside):
+        learners.append(_fit_outsiders(sampler, job.spec.learner, index, drawn))
+    elif len(index):
+        forest, scales = _fit_trees(sampler, counts, index, drawn)
+        learners.append(forest)
+    if prior is not None:
+        drawn = prior.bag_features if drawn is None else concat([prior.bag_features, drawn])
+
+    weights = np.broadcast_to(job.weights, (job.n_models, job.X.shape[1]))
+    are_equal = (job.weights == job.weights[:, :1]).all()
+    bootstrap = np.full(job.n_models, bagging.bootstrap)
+    bags = Bags(sampler.size, bootstrap, None if are_equal else weights.copy())
+    n_rounds = job.per_model.n_estimators
+    fitted = job.fitted(
+        every, concat(learners), n_rounds, scales=scales, bags=bags, bag_features=drawn
+    )
+    if bagging.oob_score:
+        oob, score = _out_of_bag(sampler, fitted)
+        fitted = replace(fitted, bags=bags._replace(oob=oob, oob_score=score))
+    return fitted
+
+
+def _sampler(job: Job, bagging: Bagging) -> _Sampler:
+    n_all = job.X.shape[2]
+    if (n_features := count_of(bagging.max_features, n_all)) > n_all:
+        raise UnsuitableError(f"max_features={n_features} is more than the {n_all} features of X.")
+    n_drawn = n_features if bagging.bootstrap_features or n_features < n_all else None
+    size = _bag_sizes(job, bagging)
+    if (prior := job.prior) is not None and prior.bags is not None:
+        drawn_before = None if prior.bag_features is None else prior.bag_features.shape[1]
+        same_rows = (prior.bags.bag_size[0], prior.n_rows[0]) == (size[0], job.n_rows[0])
+        if (prior.bags.bootstrap[0], drawn_before) != (bagging.bootstrap, n_drawn) or (
+            bagging.oob_score and not same_rows
+        ):
+            raise ValueError(
+                "With warm_start, max_features and bootstrap cannot change, "
+                "nor with oob_score the rows or max_samples."
+            )
+    return _Sampler(job, bagging, size, n_drawn)
+
+
+def _bag_sizes(job: Job, bagging: Bagging) -> Ints:
+    n_live, asked = np.count_nonzero(job.weights, axis=1), bagging.max_samples
+    n_live = np.broadcast_to(n_live, job.n_models)
+    if asked is None or not is_integer(asked):
+        size: Floats = np.maximum(n_live * float(asked or 1), 1)
+        return size.astype(np.int64)
+    if asked > (most := _MOST_DRAWS if bagging.bootstrap else int(n_live.min())):
+        where = f" of model {job.names[n_live.argmin()]}" if job.names is not None else ""
+        what = f"of positive weight{where}, and bootstrap=False"
+        raise UnsuitableError(
+            f"max_samples={asked} is more than the {most:,} rows "
+            f"{'that a bag can draw' if bagging.bootstrap else what}."
         )
-        job.progress.advance(len(these))
-        return forest, features, part.scales
-
-    parts = (
-        []
-        if job.prior is None
-        else [(job.prior.learners, job.prior.rounds.features, job.prior.scales)]
-    )
-    if len(index) and isinstance(learner, Outside):
-        features = bags.features(job, owner, index)
-        parts.append((_fit_outsiders(job, bags, learner, index, features), features, None))
-    elif len(index) and isinstance(learner, Settings):
-        parts += map_slices(job, learner, counts, 1, fit_slice)
-
-    learners, all_features, all_scales = zip(*parts, strict=True)
-    scales = None
-    if all_scales[0] is not None:  # there is a row a bag, and a model's bags agree
-        first_bag = np.cumsum(counts) - counts
-        scales = Scales(*(np.concatenate(x)[first_bag] for x in zip(*all_scales, strict=True)))
-    weights = np.broadcast_to(job.weights, (len(every), job.X.shape[1]))
-    models = job.describe(every, job.n_estimators, scales)._replace(
-        bag_size=bags.size,
-        bootstrap=np.full(len(every), bags.bootstrap),
-        bag_weights=weights[:, :0].copy()
-        if (job.weights == job.weights[:, :1]).all()
-        else weights.copy(),
-    )
-    rounds = Rounds.unweighted(int(job.n_estimators.sum()), np.concatenate(all_features))
-    ensembles = Ensembles(rule, concat_learners(list(learners)), rounds, models)
-    return _with_out_of_bag(job, bags, ensembles) if bags.oob_score else ensembles
+    return np.full(len(n_live), asked, np.int64)
 
 
-def _grow(job: Job, part: Slice, index: Ints, weights: Array, features: Ints | None) -> Forest:
-    engine, send = job.engine, job.backend.send
-    inputs = fixed_weights(engine, job.send_rows(job.weights, part.models))
-    target = job.send_rows(job.target, part.models)
-    learner = part.learner(
-        Task(target, weights > 0.0, inputs, None if features is None else send(features))
-    )
-    record, _ = learner.fit(
-        fixed_weights(engine, weights), send(job.keys(Stream.LEARNER, part.models, index))
-    )
-    return collect(learner, [record])
+def _fit_trees(
+    sampler: _Sampler, counts: Ints, index: Ints, drawn: Ints | None
+) -> tuple[Forest, Scales | None]:
+    job = sampler.job
+    settings = job.settings(sampler.n_features or job.X.shape[2])
+
+    def fit(these: Slice) -> tuple[Forest, Scales | None]:
+        features, bags = these.features(job, settings), index[these.units]
+        own = None if drawn is None else drawn[these.units]
+        weights = sampler.rows(these.models, bags)
+        forest = _grow(job, settings, features, these.models, bags, weights, own)
+        job.progress.advance(len(bags))
+        return forest, features.scales_for(len(bags))
+
+    found = []
+    for run, slices in slices_of(job, settings, counts):
+        found += run(fit, slices)
+    forest, scales = (concat(list(several)) for several in zip(*found, strict=True))
+    return forest, map_arrays(lambda x: x[np.cumsum(counts) - counts], scales)  # bags agree
+
+
+def _grow(
+    job: Job,
+    settings: Settings,
+    features: Features,
+    models: Ints,
+    index: Ints,
+    weights: Array,
+    drawn: Ints | None,
+) -> Forest:
+    engine, backend = job.engine, job.backend
+    inputs = fixed_weights(engine, job.send_rows(job.weights, models))
+    task = Task(job.send_rows(job.target, models), weights > 0.0, inputs, backend.send_all(drawn))
+    learner, key = features.learner(engine, settings, task), job.keys(Stream.LEARNER, models, index)
+    channels = Channels(fixed_weights(engine, weights), task.target)
+    record = learner.fit(channels, task.live, backend.send(key)).record
+    return Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
 
 
 def _fit_outsiders(
-    job: Job, bags: Bags, outside: Outside, index: Ints, features: Ints
+    sampler: _Sampler, outside: Outside, index: Ints, drawn: Ints | None
 ) -> Outsiders:
-    X, model = to_host(job.X)[0], np.zeros(1, np.int64)
-    as_counts = not bags.bootstrap and not takes_weights(outside.estimator)
+    job, model = sampler.job, np.zeros(1, np.int64)
+    X, labels = to_host(job.X)[0], labels_of(job)
+    as_counts = not sampler.bagging.bootstrap and not takes_weights(outside.estimator)
     if as_counts and len(np.unique(job.weights[job.weights > 0])) > 1:
         raise ValueError(
             "estimator.fit takes no sample_weight, so with bootstrap=False the weights cannot be "
@@ -135,57 +180,47 @@ def _fit_outsiders(
 
     def fit(place: int) -> Outsider:
         number = index[place : place + 1]
-        weights = to_host(bags.rows(job, model, number))[0]
+        weights = to_host(sampler.rows(model, number))[0]
+        weights = np.sign(weights) if as_counts else weights
         key = int(job.keys(Stream.LEARNER, model, number)[0])
-        columns = features[place] if features.size else None
-        member = outside.fit(
-            X,
-            job.target[0],
-            labels_of(job, 1),
-            np.sign(weights) if as_counts else weights,
-            key,
-            columns,
-        )
+        features = None if drawn is None else drawn[place]
+        member = fit_outsider(outside, X, job.target[0], labels, weights, key, features)
         job.progress.advance(1)
         return member
 
     return Outsiders([fit(place) for place in range(len(index))])
 
 
-def _with_out_of_bag(job: Job, bags: Bags, ensembles: Ensembles) -> Ensembles:
+def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
     """Draw the bags again, and let each learner answer for the rows that it never saw."""
-    n_rows = job.X.shape[1]
-    width = n_rows * max(job.n_classes, 2)
+    job = sampler.job
+    width = job.X.shape[1] * max(job.n_classes, 2)
 
-    def predict(models: slice) -> Floats:
-        these = np.arange(models.start, models.stop)
-        return _out_of_bag(job, bags, these, ensembles.select(these), width)
+    def predict(tile: slice) -> Floats:
+        models = np.arange(tile.start, tile.stop)
+        return _predict_unseen(sampler, models, fitted.select(models), width)
 
     oob = np.concatenate(
-        job.engine.map(predict, job.engine.tiles(len(ensembles), width, MOST_MEMBERS))
+        job.engine.map(predict, job.engine.tiles(len(fitted), width, MOST_MEMBERS))
     )
     weights = job.weights * ~np.isnan(oob[..., 0])
     if job.n_classes:
-        score = accuracy(oob.argmax(axis=2), job.target, weights)
-    else:
-        score = r_squared(np.nan_to_num(oob[..., 0]), job.target, weights)
-    return replace(ensembles, models=ensembles.models._replace(oob=oob, oob_score=score))
+        return oob, accuracy(oob.argmax(axis=2), job.target, weights)
+    return oob, r_squared(np.nan_to_num(oob[..., 0]), job.target, weights)
 
 
-def _out_of_bag(job: Job, bags: Bags, models: Ints, ensembles: Ensembles, width: int) -> Floats:
+def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int) -> Floats:
     """[model, row, output], NaN for a row that is in every bag."""
-    engine, xp = job.engine, job.engine.xp
-    predictor, X = Predictor(ensembles, job.backend), sources_of(job.backend, job.X, models)
+    job, engine, xp = sampler.job, sampler.job.engine, sampler.job.engine.xp
+    predictor, X = Predictor(fitted, job.backend), sources_of(job.backend, job.X, models)
     tally, heard = 0, 0
-    at_once = 1 if isinstance(ensembles.learners, Outsiders) else MOST_MEMBERS // len(models)
-    for part in engine.tiles(predictor.n_rounds, len(models) * width, at_once):
-        index = np.arange(part.start, part.stop)
-        drawn = bags.rows(job, np.repeat(models, len(index)), np.tile(index, len(models)))
-        exists = job.backend.send(index < ensembles.models.n_rounds[:, None])
-        unseen = (
-            xp.reshape(drawn == 0.0, (len(models), len(index), -1, 1)) & exists[..., None, None]
-        )
-        points = predictor.reader.points(engine, X, part)
+    at_once = 1 if isinstance(fitted.learners, Outsiders) else MOST_MEMBERS // len(models)
+    for tile in engine.tiles(predictor.n_rounds, len(models) * width, at_once):
+        index = np.arange(tile.start, tile.stop)
+        drawn = sampler.rows(np.repeat(models, len(index)), np.tile(index, len(models)))
+        exists = job.backend.send(index < fitted.n_rounds[:, None])[..., None, None]
+        unseen = xp.reshape(drawn == 0.0, (len(models), len(index), -1, 1)) & exists
+        points = predictor.reader.points(engine, X, tile)
         tally = tally + xp.sum(points * xp.astype(unseen, points.dtype), axis=1)
         heard = heard + xp.count_nonzero(unseen, axis=1)
     answers = predictor.from_tally(

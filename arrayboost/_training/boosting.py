@@ -1,209 +1,90 @@
-"""The boosting loop. The host looks in only between stretches of rounds."""
+"""The boosting loop. The host looks in only once in many rounds."""
 
-from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
-from .._core.boosting import Outcome, Round, Rule, State
-from .._core.learner import Settings, Task
-from .._core.projections import Scales
+from .._core.learners.learner import Learner, Settings, Task
+from .._core.learners.tree import keeps_shapes
 from .._core.random_bits import Stream
-from .._core.trees import keeps_shapes
-from .._core.weights import to_fixed
-from .._fitted.ensembles import (
-    FINISHED,
-    PERFECT,
-    Ensembles,
-    Learners,
-    Rounds,
-    concat_learners,
-    lanes_for,
-)
-from .._fitted.ensembles import Rule as RuleName
-from .._fitted.forest import places_within
-from .._fitted.predictor import Predictor
-from .._runtime.backends import to_host
-from .._runtime.engines import HOST_ENGINE
+from .._core.round import Round, State
+from .._core.rules.rule import PERFECT
+from .._core.weights import MOST_MEMBERS, fixed_weights
+from .._data.parameters import UnsuitableError
+from .._fitted.models import Models, concat_models
 from .._runtime.graphs import capture_on, repeat
-from .._types import Floats, Ints
-from .job import Job, Validation, sources_of
-from .outside import Outside, OutsideLearner
-from .replay import rate_on, replay, start
-from .slices import Slice, collect, map_slices
-from .stopping import best_rounds, keep_best, rounds_to_keep, stop_codes, with_perfect_votes
+from .history import History
+from .job import Job
+from .outside import OutsideLearner
+from .replay import rate_on, replay
+from .slices import Slice, slices_of
+from .spec import Outside
+from .stopping import with_same_width
 
-_FIRST_STRETCH = 4  # many fits end at once; the stretches then double
-_LONGEST_STRETCH = 128
-_CPU_CELLS_PER_STRETCH = 2**26  # about a tenth of a second
-
-
-def boost(job: Job, name: RuleName, loss: str, learner: Settings | Outside) -> Ensembles:
-    if isinstance(learner, Outside):
-        return _boost(job, name, loss, learner, None)
-    units, lanes = np.ones(len(job.seed), np.int64), lanes_for(name, job.n_classes)
-    return Ensembles.concat(
-        map_slices(job, learner, units, lanes, partial(_boost, job, name, loss, learner))
-    )
+_FIRST_LOOK = 4  # rounds; many fits end at once, and the gaps between looks then double
+_LONGEST_GAP = 128
+_CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
 
 
-def _boost(
-    job: Job, name: RuleName, loss: str, settings: Settings | Outside, part: Slice | None
-) -> Ensembles:
-    engine, backend = job.engine, job.backend
-    models = np.arange(1) if part is None else part.models
-    lanes = lanes_for(name, job.n_classes)
-    of_member = np.repeat(models, lanes)
+def boost(job: Job) -> Models:
+    if job.n_members > MOST_MEMBERS:
+        raise UnsuitableError(
+            f"algorithm={job.spec.name!r} takes at most {MOST_MEMBERS:,} classes, "
+            f"and y has {job.n_classes:,}."
+        )
+    if isinstance(job.spec.learner, Outside):
+        return _boost_slice(job, job.spec.learner, Slice(slice(0, 1), np.arange(1), None))
+    settings, found = job.settings(job.X.shape[2]), []
+    for run, slices in slices_of(job, settings, np.ones(job.n_models, np.int64)):
+        found += run(partial(_boost_slice, job, settings), slices)
+    return concat_models(with_same_width(found))
+
+
+def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models:
+    engine, backend, kind = job.engine, job.backend, job.spec.method.rule
+    assert kind is not None
+    of_member = np.repeat(these.models, job.n_members)
     target, inputs = job.send_rows(job.target, of_member), job.send_rows(job.weights, of_member)
-    rule, weights = start(engine, name, loss, job.n_classes, target, inputs)
+    rule, rows = kind.start(engine, target, inputs, job.n_classes, job.spec.loss)
 
-    learner: Any
-    gather: Callable[[list[Any]], Learners]
-    if part is None:
-        assert isinstance(settings, Outside)
-        learner = OutsideLearner(job, settings, rule.target)
-        gather, capture, longest = learner.collect, None, 1
+    learner: Learner
+    if isinstance(settings, Outside):
+        learner, scales, capture, longest = OutsideLearner(job, settings), None, None, 1
     else:
-        learner = part.learner(Task(rule.target, rule.live.mask, to_fixed(engine, weights)))
-        gather, longest = partial(collect, learner), _longest_stretch(job, part, len(of_member))
-        capture = capture_on(backend) if keeps_shapes(engine, part.settings) else None
+        features = these.features(job, settings)
+        task = Task(rule.target, rule.live.mask, fixed_weights(engine, inputs))
+        learner = features.learner(engine, settings, task)
+        scales = features.scales_for(len(these.models), job.n_members)
+        capture = capture_on(backend) if keeps_shapes(engine, settings) else None
+        longest = _longest_gap(job, settings, len(of_member))
 
-    history = _History(
-        job,
-        name,
-        replace(rule, engine=HOST_ENGINE),
-        models,
-        part.scales if part else None,
-        settings.is_random,
-    )
-    if job.prior is not None:
-        weights, is_perfect = replay(backend, job.prior, rule, weights, job.X)
-        if is_perfect and job.prior.models.stop[0] == PERFECT:
+    history = History(job, rule, learner, these.models, scales, settings.is_random)
+    if job.prior is not None and job.prior.stops is not None:
+        rows, is_perfect = replay(backend, job.prior, rule, rows, job.X)
+        if is_perfect and job.prior.stops.stop[0] == PERFECT:
             return job.prior
         history.resume(job.prior)
-    key = backend.send(job.keys(Stream.LEARNER, of_member, np.arange(len(of_member)) % lanes))
-    step = Round(
-        engine,
-        learner,
-        rule,
-        rate_on(backend, job.rate[of_member]),
-        key,
-        part is None or settings.is_random,
-    )
-    state = State(weights, backend.send(np.array([history.n_rounds])))
-    rounds = repeat(engine.xp, step, state, capture, job.progress.warn_once)
-    del weights, state
+    key = job.keys(Stream.LEARNER, of_member, np.arange(len(of_member)) % job.n_members)
+    rate = rate_on(backend, job.per_model.rate[of_member])
+    draws = isinstance(settings, Outside) or settings.is_random
+    step = Round(rule, learner, rate, backend.send(key), draws)
+    state = State(rows, backend.send(np.array([history.n_rounds])))
 
-    def run(count: int) -> None:
-        records, outcomes = zip(*(next(rounds) for _ in range(count)), strict=True)
-        history.add(gather(list(records)), *_on_host(job, outcomes, lanes))
-
-    limit = job.n_estimators[models]
-    reported, stretch = min(history.n_rounds, int(limit.sum())), _FIRST_STRETCH
-    with closing(rounds):
-        while history.goes_on():
-            # A map of one item runs here, unless the fit has been interrupted on another thread.
-            engine.map(run, [min(stretch, longest, int(limit.max()) - history.n_rounds)])
-            stretch = min(2 * stretch, _LONGEST_STRETCH)
-            done = int(np.minimum(limit, history.n_rounds).sum())
-            job.progress.advance(done - reported)
-            reported = done
+    with closing(repeat(engine.xp, step, state, capture, job.progress.warn_once)) as rounds:
+        del rows, state
+        gap = min(_FIRST_LOOK, longest)
+        while count := min(gap, history.rounds_to_go()):
+            engine.threads.check()  # raises if the fit has been interrupted on another thread
+            history.add(list(islice(rounds, count)))
+            gap = min(2 * gap, longest)
     return history.result()
 
 
-def _longest_stretch(job: Job, part: Slice, n_members: int) -> int:
-    if keeps_shapes(job.engine, part.settings):
-        return _LONGEST_STRETCH // 4
-    levels = 1 if part.settings.is_axis_stump else 8 * (part.settings.max_depth or 32)
-    cells = n_members * job.X.shape[1] * job.X.shape[2] * (part.settings.criterion.n_channels - 1)
-    return int(max(min(_CPU_CELLS_PER_STRETCH // (cells * levels), 1024 // levels), 1))
-
-
-def _on_host(job: Job, outcomes: tuple[Outcome, ...], lanes: int) -> tuple[Floats, Floats]:
-    """[round, model, lane] errors and shrinkages; no lanes for what the rule does not report."""
-    errors, shrinkages = zip(*outcomes, strict=True)
-    error = to_host(job.engine.join(errors)).reshape(len(outcomes), -1, lanes)
-    if shrinkages[0] is None:
-        return error, error[..., :0]
-    return error, to_host(job.engine.join(shrinkages)).reshape(error.shape)
-
-
-@dataclass
-class _History:
-    """The rounds that a slice has run. A model that has stopped runs on, and is cut back later."""
-
-    job: Job
-    name: RuleName
-    rule: Rule  # on the host, for its votes
-    models: Ints
-    scales: Scales | None
-    is_random: bool
-    n_rounds: int = 0
-    learners: list[Learners] = field(default_factory=list)
-    stretches: list[tuple[Any, ...]] = field(
-        default_factory=list
-    )  # each array is [round, model, ...]
-    stopped: Any = False  # [model] bool
-    scores: list[Floats] = field(default_factory=list)  # [model] for each round that was validated
-
-    def resume(self, prior: Ensembles) -> None:
-        vote, rate, error, shrinkage, _ = (x[:, None] for x in prior.rounds)
-        self._append(prior.learners, np.full(vote.shape, FINISHED), vote, rate, error, shrinkage)
-
-    def add(self, learners: Learners, error: Floats, shrinkage: Floats) -> None:
-        rate = np.broadcast_to(self.job.rate[self.models], error.shape[:2])
-        codes = stop_codes(self.name, self.rule, error, self.is_random)
-        self._append(learners, codes, self.rule.votes(error[..., 0], rate), rate, error, shrinkage)
-        self.stopped |= (codes != FINISHED).any(axis=0)
-
-    def goes_on(self) -> bool:
-        validation, n_scored = self.job.validation, len(self.scores)
-        # Each look rebuilds the model, so they grow further apart.
-        if validation and self.n_rounds - n_scored >= max(
-            min(validation.patience, 32), n_scored // 8
-        ):
-            scores = self._validate(validation, self._ensembles())
-            self.stopped |= best_rounds(scores, validation.patience)[1] <= self.n_rounds
-        return not np.all(self.stopped | (self.n_rounds >= self.job.n_estimators[self.models]))
-
-    def result(self) -> Ensembles:
-        ensembles, validation = self._ensembles(), self.job.validation
-        if validation is None:
-            return ensembles
-        return keep_best(ensembles, self._validate(validation, ensembles), validation.patience)
-
-    def _append(self, learners: Learners, *arrays: Any) -> None:
-        self.learners.append(learners)
-        self.stretches.append(arrays)
-        self.n_rounds += len(arrays[0])
-
-    def _ensembles(self) -> Ensembles:
-        codes, *by_round = (np.concatenate(arrays) for arrays in zip(*self.stretches, strict=True))
-        kept, reason = rounds_to_keep(self.name, codes, self.job.n_estimators[self.models])
-        n_models, lanes = by_round[2].shape[1:]
-        index, model = places_within(kept), np.repeat(np.arange(n_models), kept)
-        trees = ((index * n_models + model)[:, None] * lanes + np.arange(lanes)).ravel()
-        vote, rate, error, shrinkage = (x[index, model] for x in by_round)
-        ensembles = Ensembles(
-            self.name,
-            concat_learners(self.learners).select(trees),
-            Rounds(vote, rate, error, shrinkage, np.empty((len(vote), 0), np.int64)),
-            self.job.describe(self.models, kept, self.scales)._replace(stop=reason),
-        )
-        return with_perfect_votes(self.job, self.models, ensembles)
-
-    def _validate(self, validation: Validation, ensembles: Ensembles) -> Floats:
-        """[model, round] scores so far, and NaN past a model's last round."""
-        job, n_rounds = self.job, ensembles.models.n_rounds
-        X = sources_of(job.backend, validation.X, self.models)
-        if len(self.scores) < n_rounds.max():
-            for answers in Predictor(ensembles, job.backend).stages(
-                job.engine, X, len(self.scores)
-            ):
-                count = len(self.scores) + 1
-                scores = validation.judge(self.models, ensembles, count, answers)
-                self.scores.append(np.where(count <= n_rounds, scores, np.nan))
-        return np.column_stack(self.scores or [np.full(len(n_rounds), np.nan)])
+def _longest_gap(job: Job, settings: Settings, n_members: int) -> int:
+    if keeps_shapes(job.engine, settings):
+        return _LONGEST_GAP // 4
+    levels = 1 if settings.is_axis_stump else 8 * (settings.max_depth or 32)
+    cells = n_members * job.X.shape[1] * job.X.shape[2] * (settings.criterion.n_channels - 1)
+    return int(max(min(_CPU_CELLS_PER_LOOK // (cells * levels), 1024 // levels, _LONGEST_GAP), 1))

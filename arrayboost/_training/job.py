@@ -1,25 +1,21 @@
-"""One batch of models that can be trained together."""
+"""One group of models that can be trained together, with its data on the device."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.engine import Array, Engine
-from .._core.projections import Scales
+from .._core.learners.learner import Settings
 from .._core.random_bits import Stream, derive
-from .._fitted.ensembles import FINISHED, Ensembles, Models
-from .._fitted.predictor import Answers
+from .._fitted.combiners import Answers
+from .._fitted.models import Learners, Models
 from .._runtime.backends import Backend
 from .._types import Floats, Ints
-
-
-class Progress(Protocol):
-    def advance(self, n_learners: int) -> None: ...
-
-    def warn_once(self, message: str) -> None: ...
+from .progress import Progress
+from .spec import BuiltIn, PerModel, Spec
 
 
 class Validation(NamedTuple):
@@ -27,34 +23,46 @@ class Validation(NamedTuple):
     patience: int
     # Scores [model], given which of the job's models they are, their rounds so far, how many of
     # those to count, and the answers on X after that many.
-    judge: Callable[[Ints, Ensembles, int, Answers], Floats]
+    judge: Callable[[Ints, Models, int, Answers], Floats]
 
 
 @dataclass(frozen=True)
 class Job:
     """A leading axis of 1 means that all the models share the array."""
 
+    spec: Spec
+    per_model: PerModel
     backend: Backend
     engine: Engine
-    n_threads: int
     X: Array  # [1 or model, row, feature], contiguous
     target: NDArray[Any]  # [1 or model, row] each model's own labels from 0, or float64 values
     weights: Floats  # [1 or model, row]
     labels: NDArray[Any] | None  # all the models' labels, sorted; None for regression
     classes: Ints  # [model, class] each model's, as places in `labels`
-    seed: Ints  # [model]
-    rate: Floats  # [model]
-    n_estimators: Ints  # [model]
     n_rows: Ints  # [model] without any padding
     names: Ints | None  # [model] their indices in the user's batch, for messages
     progress: Progress
-    prior: Ensembles | None = None  # for a warm start, of a single model
+    prior: Models | None  # for a warm start, of a single model
+    sorted_once: dict[str, Any]  # shared by the jobs that share X
     validation: Validation | None = None
-    prepared: dict[Any, Any] = field(default_factory=dict)  # shared by the jobs that share X
+
+    @property
+    def n_models(self) -> int:
+        return len(self.classes)
 
     @property
     def n_classes(self) -> int:
         return int(self.classes.shape[1])
+
+    @property
+    def n_members(self) -> int:
+        """In one round of one model."""
+        return self.spec.method.members_per_model(self.n_classes)
+
+    def settings(self, n_features: int) -> Settings:
+        assert isinstance(self.spec.learner, BuiltIn)
+        n_classes = 2 if self.n_members > 1 else self.n_classes
+        return self.spec.learner.settings(n_classes, n_features, self.spec.method.leaf_score)
 
     def send_rows(self, x: NDArray[Any], models: Ints) -> Array:
         """[member, row] on the device, from a [1 or model, row] host array."""
@@ -64,33 +72,16 @@ class Job:
 
     def keys(self, stream: Stream, models: Ints, index: Ints) -> Ints:
         """[member] for the given bag or class of the given models."""
-        keys: Ints = derive(derive(self.seed[models], int(stream)), index)
+        keys: Ints = derive(derive(self.per_model.seed[models], int(stream)), index)
         return keys
 
-    def describe(self, models: Ints, n_rounds: Ints, scales: Scales | None) -> Models:
-        """The fields that every rule fills in. `scales` is on the host, with a row a model."""
-        count = len(models)
-        nothing = np.empty((count, 0))
-        return Models(
-            n_rounds=n_rounds,
-            classes=self.classes[models],
-            seed=self.seed[models],
-            stop=np.full(count, FINISHED),
-            centre=nothing if scales is None else scales.centre,
-            half_spread=nothing if scales is None else scales.half_spread,
-            validation=nothing,
-            held_out=np.zeros(count),
-            n_rows=self.n_rows[models],
-            bag_size=np.zeros(count, np.int64),
-            bootstrap=np.zeros(count, bool),
-            bag_weights=nothing,
-            oob=np.empty((count, 0, 0)),
-            oob_score=np.full(count, np.nan),
-        )
+    def fitted(self, models: Ints, learners: Learners, n_rounds: Ints, **fields: Any) -> Models:
+        described = self.classes[models], self.per_model.seed[models], self.n_rows[models]
+        return Models(self.spec.name, learners, n_rounds, *described, **fields)
 
 
 def rows_of(x: Any, models: Ints) -> Any:
-    """The given models' part of a host array whose leading axis is 1 or the models."""
+    """The given models' share of a host array whose leading axis is 1 or the models."""
     return x if len(x) == 1 else x[models]
 
 

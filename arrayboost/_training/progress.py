@@ -9,8 +9,8 @@ from tqdm import tqdm
 from .._warnings import warn
 
 
-class Bar:
-    def __init__(self, bar: "tqdm[None] | None") -> None:
+class Progress:
+    def __init__(self, bar: "tqdm[None] | None" = None) -> None:
         self._bar, self._lock = bar, threading.Lock()
         self._has_warned = False
 
@@ -27,9 +27,9 @@ class Bar:
 
 
 @contextmanager
-def progress_bar(verbose: int, title: str, n_learners: int) -> Iterator[Bar]:
+def progress_bar(verbose: int, title: str, n_learners: int) -> Iterator[Progress]:
     if not verbose:
-        yield Bar(None)
+        yield Progress()
         return
     with tqdm(total=n_learners, desc=title, unit="learner") as bar:
-        yield Bar(bar)
+        yield Progress(bar)

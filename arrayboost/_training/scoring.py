@@ -5,7 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._types import Floats
+from .._fitted.combiners import Answers
+from .._runtime.backends import to_host
+from .._types import Floats, Ints
+
+
+def default_scores(
+    answers: Answers, target: NDArray[Any], weights: Floats, classes: Ints | None = None
+) -> Floats:
+    """[model] accuracy or R squared. `classes` turns each model's labels into those of `target`."""
+    if answers.n_classes == 0:
+        return r_squared(to_host(answers.values()), target, weights)
+    predicted = to_host(answers.labels())
+    if classes is not None:
+        predicted = np.take_along_axis(classes, predicted, axis=1)
+    return accuracy(predicted, target, weights)
 
 
 def accuracy(predicted: NDArray[Any], target: NDArray[Any], weights: Floats) -> Floats:

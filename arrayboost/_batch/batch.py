@@ -1,0 +1,267 @@
+"""What `fit_many` returns."""
+
+import copy
+import operator
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from os import PathLike
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
+
+from .._core.engine import Array, Engine
+from .._data.frames import is_frame
+from .._data.targets import label_numbers
+from .._estimators.base import adopt
+from .._estimators.ensemble import Ensemble, learner_of
+from .._estimators.labels import as_labels
+from .._files.plain import pickled, unpickled
+from .._files.writing import save
+from .._fitted.combiners import Answers
+from .._fitted.predictor import Predictor
+from .._runtime.backends import Backend, backend_of, to_host, where_x_lives
+from .._runtime.engines import engine_on, new_engine, running_on
+from .._runtime.memory import require_memory
+from .._training.job import rows_of, sources_of
+from .._training.scoring import default_scores
+from .._types import Floats, Ints
+from .groups import Group, places_of, select
+from .stacking import Stack, agreed_count, read_rows, read_stack
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _if_the_models_have_it(method: _Method) -> _Method:
+    guard = available_if(lambda batch: hasattr(batch._groups[0].template, method.__name__))  # noqa: SLF001
+    guarded: _Method = guard(method)
+    return guarded
+
+
+class ModelBatch:
+    """Fitted models that predict together. `fit_many` and `load` make these.
+
+    `batch[i]` is an ordinary fitted estimator, and a slice, mask or list of indices is a batch.
+    The methods take X and y in every form that `fit_many` does. Their results have a leading model
+    axis and live where X does; for a list of tables, predictions are a list.
+
+    Attributes
+    ----------
+    classes_ : the union of the models' classes
+    n_features_in_, feature_names_in_
+    """
+
+    def __init__(
+        self, groups: list[Group], labels: NDArray[Any] | None, params: dict[str, list[Any]]
+    ) -> None:
+        self._params = params
+        if labels is not None:
+            used = np.unique(
+                np.concatenate([group.fitted.models.classes.ravel() for group in groups])
+            )
+            self.classes_ = labels[used]
+            groups = [group.with_classes_among(used) for group in groups]
+        self._groups = groups
+        self._place = places_of(groups)
+        schema = groups[0].fitted.schema
+        self.n_features_in_ = schema.n_columns
+        if schema.names is not None:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+
+    def __len__(self) -> int:
+        return len(self._place)
+
+    def __repr__(self) -> str:
+        return f"<ModelBatch of {len(self)} {type(self._groups[0].template).__name__}>"
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: Any) -> Any:
+        index = to_host(index)
+        if isinstance(index, slice) or np.ndim(index) == 1:
+            return self._select(np.arange(len(self))[index])
+        chosen = range(len(self))[operator.index(index)]
+        ((template, fitted, _),) = select(self._groups, self._place[[chosen]])
+        own = {name: copy.deepcopy(values[chosen]) for name, values in self._params.items()}
+        return adopt(clone(template).set_params(**own), fitted, getattr(self, "classes_", None))
+
+    @where_x_lives
+    def predict(self, X: Any) -> Any:
+        """Shaped (models, rows)."""
+        stack = self._read(X)
+        if not hasattr(self, "classes_"):
+            return _unpadded(self._respond(stack, lambda answers, _: answers.values()), stack)
+        return _unpadded(as_labels(self.classes_, self._respond(stack, _labels)), stack)
+
+    @_if_the_models_have_it
+    @where_x_lives
+    def predict_proba(self, X: Any) -> Any:
+        """Shaped (models, rows, classes), with 0 for a class that a model never saw."""
+        stack, n_classes = self._read(X), len(self.classes_)
+
+        def respond(answers: Answers, classes: Ints) -> Array:
+            return _widened(answers.engine, answers.probabilities(), classes, n_classes, 0.0)
+
+        return _unpadded(self._respond(stack, respond), stack)
+
+    @_if_the_models_have_it
+    @where_x_lives
+    def decision_function(self, X: Any) -> Any:
+        """Shaped (models, rows) if the batch has two classes, and else (models, rows, classes).
+
+        A class that a model never saw scores -inf. Among more classes, a model of two gives half
+        its log-odds to each, with opposite signs.
+        """
+        stack, n_classes = self._read(X), len(self.classes_)
+
+        def respond(answers: Answers, classes: Ints) -> Array:
+            xp, scores = answers.engine.xp, answers.decision()
+            if answers.n_classes == n_classes <= 2:
+                return scores[..., 0]
+            if answers.n_classes <= 2:
+                scores = xp.concat([scores * -0.5, scores * 0.5], axis=2)[..., : answers.n_classes]
+            scores = _widened(answers.engine, scores, classes, n_classes, -np.inf)
+            return scores[..., 1] - scores[..., 0] if n_classes == 2 else scores
+
+        return _unpadded(self._respond(stack, respond), stack)
+
+    @where_x_lives
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Each model's accuracy or R squared. Weights shaped (models, rows) pick its rows."""
+        stack = self._read(X)
+        judge, backend = self._judge(stack, y, sample_weight), backend_of(stack.table)
+        with engine_on(backend, self._groups[0].template.n_jobs) as engine:
+            scores = [judge(group, _answers(engine, group, stack)) for group in self._groups]
+        return backend.send(np.concatenate(scores)[self._place])
+
+    @where_x_lives
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Any]:
+        """`score` after each round or bag. A model that has no more repeats its last score."""
+        stack = self._read(X)
+        return self._staged(stack, self._judge(stack, y, sample_weight))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the batch to one file, without pickle. `arrayboost.load` reads it."""
+        groups = [(x, learner_of(x), fitted) for x, fitted, _ in self._groups]
+        indices = [group.indices for group in self._groups]
+        save(path, getattr(self, "classes_", None), groups, (indices, self._params))
+
+    def __getstate__(self) -> dict[str, Any]:
+        groups = [(template, pickled(x), indices) for template, x, indices in self._groups]
+        return {name: x for name, x in vars(self).items() if name != "_first"} | {"_groups": groups}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        groups = [Group(template, unpickled(x), own) for template, x, own in state["_groups"]]
+        vars(self).update(state, _groups=groups)
+
+    def _select(self, chosen: Ints) -> "ModelBatch":
+        if len(chosen) == 0:
+            raise IndexError(f"That selects none of the batch's {len(self)} models.")
+        params = {
+            name: list(map(values.__getitem__, chosen)) for name, values in self._params.items()
+        }
+        return ModelBatch(
+            select(self._groups, self._place[chosen]), getattr(self, "classes_", None), params
+        )
+
+    @cached_property
+    def _first(self) -> Ensemble:
+        first: Ensemble = self[0]
+        return first
+
+    def _read(self, X: Any) -> Stack:
+        schema = self._groups[0].fitted.schema
+        stack = Stack(schema.read(X, self._first), None) if is_frame(X) else read_stack(X)
+        schema.check_width(stack.table.shape[-1], "ModelBatch")
+        if stack.n_models is not None:
+            agreed_count({"the batch": len(self), "X": stack.n_models})
+        size = 8 * len(self) * stack.n_rows * len(getattr(self, "classes_", "1"))
+        require_memory(
+            backend_of(stack.table),
+            size,
+            f"Predicting {stack.n_rows:,} rows with {len(self):,} models",
+        )
+        return stack
+
+    def _respond(self, stack: Stack, respond: Callable[[Answers, Ints], Array]) -> Array:
+        backend = backend_of(stack.table)
+        with engine_on(backend, self._groups[0].template.n_jobs) as engine:
+            results = [
+                respond(_answers(engine, group, stack), group.fitted.models.classes)
+                for group in self._groups
+            ]
+            if (np.diff(self._place) == 1).all():
+                return engine.join(results)
+            return engine.xp.take(engine.join(results), backend.send(self._place), axis=0)
+
+    def _judge(
+        self, stack: Stack, y: Any, sample_weight: Any
+    ) -> Callable[[Group, Answers], Floats]:
+        classifies = hasattr(self, "classes_")
+        target, weights, counts = read_rows(stack, y, sample_weight, classifies)
+        agreed_count({"the batch": len(self)} | counts)
+        if classifies:
+            target = label_numbers(self.classes_, target)
+
+        def judge(group: Group, answers: Answers) -> Floats:
+            truth = (rows_of(x, group.indices) for x in (target, weights))
+            return default_scores(answers, next(truth), next(truth), group.fitted.models.classes)
+
+        return judge
+
+    def _staged(self, stack: Stack, judge: Callable[[Group, Answers], Floats]) -> Iterator[Any]:
+        backend = backend_of(stack.table)
+        engine = new_engine(backend)
+        predictors = [Predictor.of(group.fitted.models, backend) for group in self._groups]
+        with backend.selected(), running_on(backend):
+            rows = [_rows(backend, group, stack) for group in self._groups]
+            stages = [
+                predictor.stages(engine, X) for predictor, X in zip(predictors, rows, strict=True)
+            ]
+            answers = [
+                predictor.answers(engine, X, 1)
+                for predictor, X in zip(predictors, rows, strict=True)
+            ]
+        for _ in range(max(predictor.n_rounds for predictor in predictors)):
+            with backend.selected(), running_on(backend):
+                answers = [next(stage, last) for stage, last in zip(stages, answers, strict=True)]
+                scores = np.concatenate(list(map(judge, self._groups, answers)))
+            yield backend.send(scores[self._place])
+
+
+def _rows(backend: Backend, group: Group, stack: Stack) -> Array:
+    X = group.fitted.schema.encode(stack.table)
+    return sources_of(backend, X if X.ndim == 3 else X[None, ...], group.indices)
+
+
+def _answers(engine: Engine, group: Group, stack: Stack) -> Answers:
+    backend = backend_of(stack.table)
+    return Predictor.of(group.fitted.models, backend).answers(engine, _rows(backend, group, stack))
+
+
+def _labels(answers: Answers, classes: Ints) -> Array:
+    """[model, row] places in the batch's classes."""
+    engine, own = answers.engine, answers.labels()
+    first = (engine.arange(len(classes)) * classes.shape[1])[:, None]
+    return engine.lookup(backend_of(own).send(classes), own + first)
+
+
+def _widened(engine: Engine, x: Array, classes: Ints, n_classes: int, absent: float) -> Array:
+    """[model, row, own class] as [model, row, class of the batch]."""
+    if classes.shape[1] == n_classes:
+        return x
+    xp, (n_models, n_rows, n_own) = engine.xp, x.shape
+    column = np.full((n_models, n_classes), n_own)
+    np.put_along_axis(column, classes, np.arange(n_own), axis=1)
+    padded = xp.concat([x, xp.full_like(x[..., :1], absent)], axis=2)
+    first = xp.reshape(engine.arange(n_models * n_rows) * (n_own + 1), (n_models, n_rows, 1))
+    return engine.lookup(padded, first + backend_of(x).send(column)[:, None, :])
+
+
+def _unpadded(result: Array, stack: Stack) -> Any:
+    if stack.lengths is None:
+        return result
+    return [result[index, :length, ...] for index, length in enumerate(stack.lengths.tolist())]

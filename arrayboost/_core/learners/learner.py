@@ -1,0 +1,114 @@
+"""What every weak learner is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from ..engine import Array, Engine
+from ..search.criteria import Criterion
+from ..walk import Splits, descend
+
+# [leaf] scores from [leaf, class] shares, and each leaf's share of the weight.
+LeafScore = Callable[[Engine, Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Settings:
+    criterion: Criterion
+    leaf_score: LeafScore | None  # with none, a leaf gives its heaviest class or its mean
+    max_depth: int | None = 1
+    min_samples_split: int | float = 2  # a float is a share of the member's live rows
+    min_samples_leaf: int | float = 1
+    max_features: int | None = None  # None is all of them
+    n_directions: int = 0
+    max_bins: int | None = None
+
+    @property
+    def is_random(self) -> bool:
+        return self.max_features is not None or self.n_directions > 0
+
+    @property
+    def gives_labels(self) -> bool:
+        return self.leaf_score is None and self.criterion.n_classes > 0
+
+    @property
+    def is_axis_stump(self) -> bool:
+        """Whether the one sorted order of each feature is all that the search needs."""
+        unconstrained = self.min_samples_split == 2 and self.min_samples_leaf == 1
+        classifies = self.criterion.n_classes > 0
+        return self.max_depth == 1 and self.n_directions == 0 and unconstrained and classifies
+
+    @property
+    def has_plain_nodes(self) -> bool:
+        """Whether each node's best cut is the best two-class stump of its rows."""
+        return self.criterion.n_classes == 2 and self.min_samples_leaf == 1 and not self.is_random
+
+
+class Channels(NamedTuple):
+    """A learner sums the weight, and the weight times what its criterion makes of the target."""
+
+    weight: Array  # [member, row] fixed point, and 0 unless the row is live
+    target: Array  # [member, row] integer labels from 0, or float64 values
+
+
+class Task(NamedTuple):
+    """What a learner is prepared for. A round may bring another target or other live rows."""
+
+    target: Array  # [member, row]
+    live: Array  # [member, row] bool: the rows that it trains on
+    input_weights: Array  # [member, row] fixed point; under bagging, rows outside the bag too
+    features: Array | None = None  # [member, draw] int64, never falling: those it may use, or all
+
+
+class Nodes(NamedTuple):
+    """Finished learners. Parents come before their children."""
+
+    splits: Splits
+    tree: Array  # [node] int64: round * n_members + member, or -1 for a node that is not in use
+    output: Array  # [node] float64: a label, a score or a mean
+    value: Array  # [node, class] float64: each class's share of the node, or [node, 1] its mean
+    weight: Array  # [node] float64: the node's share of the weights it was fitted to
+    input_weight: Array  # [node] int64: in a leaf, the input weight of its rows
+
+
+class Verdicts(NamedTuple):
+    """What one learner a member says of each row: `output[leaf]`."""
+
+    leaf: Array  # [member, row] integers
+    output: Array  # [leaf]
+    member: Array  # [leaf] int64: whose leaf it is
+    record: Any = None  # the learners themselves, in small arrays, for `Learner.collect`
+
+
+class Learner(Protocol):
+    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+        """Fit each member to its [member, row] live rows, drawing from its key."""
+
+    def collect(self, records: list[Any]) -> Any:
+        """The learners of consecutive rounds, by round and then by member."""
+
+
+def walked(
+    engine: Engine, settings: Settings, nodes: Nodes, roots: Array, depth: int, X: Array
+) -> Verdicts:
+    """The verdicts of one tree a member, found by sending every row down it."""
+    leaf = descend(engine, nodes.splits, depth, roots[:, None], X)[:, 0, :]
+    output = engine.ints(nodes.output) if settings.gives_labels else nodes.output
+    return Verdicts(leaf, output, engine.xp.where(nodes.tree < 0, 0, nodes.tree), nodes)
+
+
+def join_nodes(engine: Engine, levels: list[Nodes]) -> Nodes:
+    splits, *fields = zip(*levels, strict=True)
+    joined = Splits(*(engine.join(field) for field in zip(*splits, strict=True)))
+    return Nodes(joined, *(engine.join(field) for field in fields))
+
+
+def join_rounds(engine: Engine, rounds: list[Nodes], n_members: int) -> Nodes:
+    """Each round numbers its own nodes and trees from 0."""
+    renumbered, n_nodes = [], 0
+    for index, nodes in enumerate(rounds):
+        splits = nodes.splits._replace(left=nodes.splits.left + n_nodes)
+        tree = engine.xp.where(nodes.tree < 0, -1, nodes.tree + index * n_members)
+        renumbered.append(nodes._replace(splits=splits, tree=tree))
+        n_nodes += tree.shape[0]
+    return join_nodes(engine, renumbered)

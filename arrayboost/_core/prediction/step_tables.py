@@ -1,0 +1,34 @@
+"""Prediction for axis stumps: all the stumps on one feature add up to one step function."""
+
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+
+
+class StepTables(NamedTuple):
+    """One table for each feature that a model uses. A table's width is a power of two."""
+
+    feature: Array  # [model, table] int64
+    thresholds: Array  # [model, table, width] rising, padded with at least two NaN
+    points: Array  # [model * table * width, output] by thresholds passed; the last entry is for NaN
+
+
+def look_up(engine: Engine, tables: StepTables, models: slice, X: Array) -> Array:
+    """[model, row, output] int64 for some of the models. X: [1 or model, row, feature]."""
+    xp = engine.xp
+    n_sources, n_rows, n_features = X.shape
+    _, n_tables, width = tables.thresholds.shape
+    feature = tables.feature[models, :]
+    first_cell = xp.reshape(engine.arange(n_sources * n_rows) * n_features, (n_sources, 1, n_rows))
+    value = engine.floats(engine.lookup(X, first_cell + feature[..., None]))  # [model, table, row]
+
+    table = engine.arange(feature.shape[0] * n_tables) + models.start * n_tables
+    entry = xp.reshape(table * width, (-1, n_tables, 1))
+    # A binary search of every table at once. NaN passes no threshold.
+    for bit in reversed(range(width.bit_length() - 1)):
+        probe = entry + ((1 << bit) - 1)
+        passed = value >= engine.lookup(tables.thresholds, probe)
+        entry = entry + (engine.ints(passed) << bit)
+    entry = entry + engine.ints(xp.isnan(value)) * (width - 1)
+    points = xp.take(tables.points, engine.flat(entry), axis=0)
+    return xp.sum(xp.reshape(points, (*entry.shape, -1)), axis=1)

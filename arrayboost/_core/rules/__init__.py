@@ -1,0 +1,1 @@
+"""The boosting rules, one a file. `_fitted/registry.py` names them."""

@@ -1,0 +1,54 @@
+"""Real and Gentle AdaBoost (Friedman, Hastie and Tibshirani, 2000)."""
+
+from ..elementary import exp, log
+from ..engine import Array, Engine
+from ..weights import normalise
+from .rule import Fit, Outcome, Rate, Rule
+
+_LARGEST_EXPONENT = 300.0  # a weight may grow or shrink by e^300 in a round and stay a normal float
+_SMOOTHING = 1e-6  # of the total weight, added to both classes in a leaf under Real AdaBoost
+
+
+class Additive(Rule):
+    """Each leaf gives a score, and a row's weight is multiplied by exp(-y * score)."""
+
+    one_against_rest = True
+
+    def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
+        engine, xp, channels = self.engine, self.engine.xp, self.channels(weights)
+        verdicts = fit(channels, self.live.mask)
+        score = verdicts.output
+
+        # All the rows of one leaf and label are one case, so the tables below are [leaf, label].
+        case = engine.ints(2 * verdicts.leaf + self.target)
+        wrong = engine.lookup(engine.flags(xp.stack([score > 0.0, score <= 0.0], axis=1)), case)
+        error = engine.floats(engine.flagged_sum(channels.weight, wrong))
+        error = error / self.total(channels.weight)
+
+        exponent = xp.stack([score, -score], axis=1)
+        exponent = exponent * engine.lookup(rate.value, verdicts.member)[:, None]
+        exponent = xp.where(exponent > _LARGEST_EXPONENT, _LARGEST_EXPONENT, exponent)
+        exponent = xp.where(exponent < -_LARGEST_EXPONENT, -_LARGEST_EXPONENT, exponent)
+        weights = weights * engine.lookup(exp(engine, exponent), case)
+        weights, shrinkage = normalise(engine, weights, self.live)
+        return weights, Outcome(verdicts.record, error, shrinkage)
+
+    def votes(self, error: Array, rate: Array) -> Array:
+        return rate * self.engine.xp.ones_like(error)
+
+    def is_perfect(self, error: Array) -> Array:
+        """Never: the scores are finite, and further rounds sharpen them."""
+        return error < 0.0
+
+
+class Real(Additive):
+    @staticmethod
+    def leaf_score(engine: Engine, shares: Array, weight: Array) -> Array:
+        negative, positive = (shares[:, label] * weight + _SMOOTHING for label in (0, 1))
+        return log(engine, positive / negative) * 0.5
+
+
+class Gentle(Additive):
+    @staticmethod
+    def leaf_score(engine: Engine, shares: Array, weight: Array) -> Array:
+        return shares[:, 1] - shares[:, 0]

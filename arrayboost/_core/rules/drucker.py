@@ -1,0 +1,36 @@
+"""AdaBoost.R2 (Drucker, 1997), by reweighting."""
+
+from ..elementary import exp
+from ..engine import Array
+from ..weights import normalise, to_fixed
+from .rule import Fit, Outcome, Rate, Rule
+
+LOSSES = ("linear", "square", "exponential")
+
+
+class Drucker(Rule):
+    classifies = False
+    least_rounds = 1  # a median needs one value to choose
+
+    def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
+        engine, xp, channels = self.engine, self.engine.xp, self.channels(weights)
+        verdicts = fit(channels, self.live.mask)
+
+        loss = self._losses(engine.lookup(verdicts.output, verdicts.leaf))
+        lost = to_fixed(engine, engine.floats(channels.weight) * loss)
+        error = self.total(lost) / self.total(channels.weight)
+
+        # The row with the largest loss keeps its weight, so they cannot all underflow.
+        lead = xp.max(loss, axis=1, keepdims=True) - loss
+        factor = exp(engine, -self.votes(error, rate.value) * lead)
+        return normalise(engine, weights * factor, self.live)[0], Outcome(verdicts.record, error)
+
+    def _losses(self, predicted: Array) -> Array:
+        """[member, row] from 0 to 1, by each row's miss as a share of the largest."""
+        engine, xp = self.engine, self.engine.xp
+        miss = xp.abs(predicted * 0.5 - self.target * 0.5) * engine.floats(self.live.mask)
+        worst = xp.max(miss, axis=1, keepdims=True)
+        share = miss / xp.where(worst > 0.0, worst, 1.0)
+        if self.loss == "exponential":
+            return 1.0 - exp(engine, -share)
+        return share * share if self.loss == "square" else share

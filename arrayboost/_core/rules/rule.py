@@ -1,0 +1,103 @@
+"""What every boosting rule has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+from ..elementary import log
+from ..engine import Array, Engine
+from ..learners.learner import Channels, Verdicts
+from ..weights import TIE_BITS, LiveRows, live_rows, normalise, to_fixed
+
+STOP_REASONS = ("n_estimators", "perfect", "chance", "validation")
+FINISHED, PERFECT, CHANCE, VALIDATION = range(len(STOP_REASONS))
+
+Fit = Callable[[Channels, Array], Verdicts]  # fits the learner to channels and live rows
+
+
+class Outcome(NamedTuple):
+    record: Any  # the learner's
+    error: Array  # [member, 1] float64: the weighted error or, for regression, the mean loss
+    shrinkage: Array | None = None  # [member, 1] the factor by which the loss fell, if known
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Each member's learning rate, with what the host knows of them all."""
+
+    value: Array  # [member, 1] float64
+    all_one: bool
+    any_above_one: bool
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    """A round does only what the next one depends on. `votes` and `stop_codes` follow from its
+    error, and are worked out for many rounds at once.
+    """
+
+    engine: Engine
+    target: Array  # [member, row] labels from 0, or float64 values
+    live: LiveRows
+    n_classes: int  # that one member tells apart; 0 for regression
+    loss: str
+
+    classifies: ClassVar[bool] = True
+    leaf_score: ClassVar[Any] = (
+        None  # a static LeafScore; with none, a leaf gives a label or a mean
+    )
+    one_against_rest: ClassVar[bool] = False  # more than two classes get a member each
+    least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
+
+    @classmethod
+    def members_per_model(cls, n_classes: int) -> int:
+        return n_classes if cls.one_against_rest and n_classes > 2 else 1
+
+    @classmethod
+    def start(
+        cls, engine: Engine, target: Array, weights: Array, n_classes: int, loss: str
+    ) -> tuple[Self, Array]:
+        """The rule and its first state, from its model's target and weights for each member."""
+        if (count := cls.members_per_model(n_classes)) > 1:
+            target = engine.flags(target == (engine.arange(target.shape[0]) % count)[:, None])
+        live = live_rows(engine, weights)
+        rule = cls(engine, target, live, 2 if cls.one_against_rest else n_classes, loss)
+        return rule, normalise(engine, weights, live)[0]
+
+    @abstractmethod
+    def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
+        """The next state. A learner that gets no vote leaves it as it is."""
+
+    def votes(self, error: Array, rate: Array) -> Array:
+        """ln((1 - e) / e) + ln(K - 1), times the rate. A perfect learner's is settled later."""
+        xp = self.engine.xp
+        useful = self.is_useful(error)
+        odds = self.odds_against(xp.where(useful, error, 0.5))
+        return xp.where(useful, -rate * log(self.engine, odds), 0.0)
+
+    def stop_codes(self, error: Array, is_random: bool) -> Array:
+        """A place in STOP_REASONS for each error. A random learner may do better next time."""
+        at_chance = self.engine.ints(~self.beats_chance(error)) * (0 if is_random else CHANCE)
+        return self.engine.xp.where(self.is_perfect(error), PERFECT, at_chance)
+
+    def is_perfect(self, error: Array) -> Array:
+        return error == 0.0
+
+    def beats_chance(self, error: Array) -> Array:
+        return error < 1 - 1 / max(self.n_classes, 2) - 2.0**-TIE_BITS
+
+    def is_useful(self, error: Array) -> Array:
+        return (error > 0.0) & self.beats_chance(error)
+
+    def odds_against(self, error: Array) -> Array:
+        """exp(-vote) at rate 1."""
+        right = 1.0 - error
+        return error / (right if self.n_classes <= 2 else right * (self.n_classes - 1))
+
+    def channels(self, weights: Array) -> Channels:
+        return Channels(to_fixed(self.engine, weights), self.target)
+
+    def total(self, fixed: Array) -> Array:
+        """[member, 1] float64 from [member, row] fixed point."""
+        return self.engine.floats(self.engine.xp.sum(fixed, axis=1, keepdims=True))

@@ -1,0 +1,1 @@
+"""Finding the best cut: sorted columns, the layouts that sum them, and one chooser."""

@@ -1,0 +1,145 @@
+"""From sums at cuts to the best cut. Ties, NaN and which cuts count are decided here alone."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..weights import TIE_BITS
+from .criteria import Criterion, masked
+from .windows import Window
+
+
+class Cuts(NamedTuple):
+    """Some cuts, by rising feature and position. Each array broadcasts to [member, column, cut]."""
+
+    feature: Array  # int64
+    position: Array  # the cut falls just after it
+    is_cut: Array  # int8: whether the value changes there
+    n_missing: Array  # the rows of its column that are NaN, which sort first
+    member: Array | None = None  # [member, 1, 1] whose they are, unless all have the same cuts
+    all_cuts: bool = False  # no value is repeated, so only a column's last two positions are not
+
+    def read(self, engine: Engine, table: Array) -> Array:
+        """Each cut's entry in a [member, feature] table."""
+        if self.member is not None:
+            return engine.lookup(table, self.member * table.shape[1] + self.feature)
+        found = engine.xp.take(table, engine.flat(self.feature), axis=1)
+        return engine.xp.reshape(found, (-1, *self.feature.shape[1:]))
+
+
+class Sums(NamedTuple):
+    """What a layout produces. The channels are the criterion's last ones, or all."""
+
+    cuts: Cuts
+    left: Array  # [channel, member, column, cut] of the rows up to each cut
+    missing: Array | None  # broadcasts to that: of the NaN rows, if there are any anywhere
+
+    def sides(self) -> list[Array]:
+        """`left` with NaN on the left and, if there is any, with NaN on the right."""
+        return [self.left] if self.missing is None else [self.left, self.left - self.missing]
+
+
+class Choice(NamedTuple):
+    feature: Array  # [member] int64
+    position: Array  # [member] int64
+    missing_right: Array | None  # [member] bool; None if no value is missing anywhere
+    best: Array  # [member] the best score, or 0 if there is no cut
+
+
+def valid_cuts(engine: Engine, cuts: Cuts, window: Window | None, has_missing: bool) -> list[Array]:
+    """For each side of NaN, an int8 mask of the cuts that part some live rows from others."""
+    keep = cuts.is_cut
+    if window is not None:
+        first, last = cuts.read(engine, window.first), cuts.read(engine, window.last)
+        keep = keep * engine.flags((cuts.position >= first) & (cuts.position < last))
+    if not has_missing:
+        return [keep]
+    present = cuts.n_missing if window is None else cuts.read(engine, window.first_present)
+    return [keep, keep * engine.flags(cuts.position >= present)]
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """For one round. Of cuts that tie, the lowest feature wins, then position, then NaN left."""
+
+    engine: Engine
+    criterion: Criterion
+    constants: list[Array]  # [member] each
+    tolerance: Array | float  # [member], or one number
+
+    @classmethod
+    def of(cls, engine: Engine, criterion: Criterion, total: Array) -> "Chooser":
+        """total: [channel, member]."""
+        return cls(
+            engine, criterion, criterion.constants(engine, total), criterion.tolerance(total)
+        )
+
+    def score(self, left: Array, cuts: Cuts) -> Array:
+        """[member, column, cut], whether or not they are valid."""
+        first = left.shape[0] - self.criterion.n_summed
+        channels = (left[channel, ...] for channel in range(first, left.shape[0]))
+        return self.criterion.score(self.engine, channels, self._constants(cuts))
+
+    def scores(self, sums: Sums, valid: list[Array]) -> list[Array]:
+        """For each side of NaN. 0 where there is no cut."""
+        return [
+            masked(self.engine, self.score(left, sums.cuts), keep)
+            for left, keep in zip(sums.sides(), valid, strict=True)
+        ]
+
+    def peaks(self, sums: Sums, valid: list[Array] | None) -> Array:
+        """[member, column] the best score in each. With no `valid`, the cuts are `all_cuts`."""
+        engine, peak, constants = self.engine, self.criterion.peak, self._constants(sums.cuts)
+        if valid is None:
+            return peak(engine, sums.left[..., :-2], None, constants)
+        sides = zip(sums.sides(), valid, strict=True)
+        return either_side(engine, [peak(engine, left, keep, constants) for left, keep in sides])
+
+    def least_tie(self, best: Array) -> Array:
+        """[member] the lowest score that ties with the best."""
+        return best - self.tolerance
+
+    def first_best(self, scores: Array, best: Array | None = None) -> tuple[Array, Array]:
+        """[member] the first place among [member, place] scores that ties, and the best score."""
+        if best is None:
+            best = self.engine.xp.max(scores, axis=1)
+        return self.engine.first(scores >= self.least_tie(best)[:, None]), best
+
+    def choose(self, cuts: Cuts, sides: list[Array], best: Array | None = None) -> Choice:
+        """From `scores`. Pass `best` if these cuts were picked out from more."""
+        engine = self.engine
+        n_members, n_columns, n_cuts = sides[0].shape
+        scores = engine.xp.reshape(either_side(engine, sides), (n_members, -1))
+        place, best = self.first_best(scores, best)
+
+        def at_place(x: Array) -> Array:
+            index = place
+            if x.shape[2] < n_cuts:
+                index = place // n_cuts
+            elif x.shape[1] < n_columns:
+                index = place % n_cuts
+            if x.shape[0] > 1:
+                index = index + engine.arange(n_members) * (x.shape[1] * x.shape[2])
+            return engine.lookup(x, index)
+
+        missing_right = at_place(sides[0]) < self.least_tie(best) if len(sides) > 1 else None
+        position = engine.ints(at_place(cuts.position))
+        return Choice(at_place(cuts.feature), position, missing_right, best)
+
+    def accepts(self, best: Array) -> Array:
+        """Whether to split an impure node whose best cut has this score."""
+        return self.criterion.accepts(self.engine, best, self.constants, self.tolerance)
+
+    def _constants(self, cuts: Cuts) -> list[Array]:
+        if cuts.member is None:
+            return [x[:, None, None] for x in self.constants]
+        return [self.engine.lookup(x, cuts.member) for x in self.constants]
+
+
+def either_side(engine: Engine, sides: list[Array]) -> Array:
+    return engine.xp.maximum(*sides) if len(sides) > 1 else sides[0]
+
+
+def right_is_heavier(left: Array, right: Array) -> Array:
+    """Where NaN goes if training saw none. Ties go left."""
+    return right - left > (left + right) >> TIE_BITS

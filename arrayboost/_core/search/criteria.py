@@ -1,0 +1,195 @@
+"""How a cut is scored and what a leaf says.
+
+A criterion sees a set of rows only through the sums of their channels. Channel 0 is the weight.
+The others are the weight times the target: as -1 or 1 for two classes, as one indicator a class for
+more, and scaled into [-1, 1] for regression.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import ClassVar
+
+from ..engine import Array, Engine
+from ..weights import TIE_BITS
+
+# A cut that exists scores well above 0, so multiplying by a mask of 0 and 1 removes the others.
+_INTEGER_BASE = 2**32
+
+
+@dataclass(frozen=True)
+class Criterion(ABC):
+    n_classes: int  # at least 2, or 0 for regression
+
+    first_channel: ClassVar[int]  # the score reads the channels from this one on
+    peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
+
+    @property
+    def n_channels(self) -> int:
+        return 1 + (self.n_classes if self.n_classes > 2 else 1)
+
+    @property
+    def n_summed(self) -> int:
+        return self.n_channels - self.first_channel
+
+    @abstractmethod
+    def constants(self, engine: Engine, total: Array) -> list[Array]:
+        """What `score` needs to know of a node, from its [channel, ...] sums."""
+
+    @abstractmethod
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        """Higher is better. `left` yields the sums left of each cut, from `first_channel` on."""
+
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
+        """The best score along the last axis of [channel, ..., cut] sums, where `keep` is 1."""
+        scores = self.score(engine, engine.xp.unstack(left), constants)
+        return engine.xp.max(scores if keep is None else masked(engine, scores, keep), axis=-1)
+
+    def tolerance(self, total: Array) -> Array | float:
+        """How far below the best score a cut is still tied with it."""
+        return total[0, ...] >> TIE_BITS
+
+    def accepts(
+        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array | float
+    ) -> Array:
+        """Whether to split an impure node whose best cut has this score."""
+        return best > 0
+
+    def basis(self, engine: Engine, labels: Array) -> Array:
+        """[channel, ...] int8: what a row's weight is multiplied by in each channel."""
+        xp = engine.xp
+        ones = engine.full(labels.shape, 1, xp.int8)
+        if self.n_classes == 2:
+            return xp.stack([ones, engine.flags(labels == 1) * 2 - 1])
+        classes = xp.reshape(engine.arange(self.n_classes), (-1,) + (1,) * labels.ndim)
+        return xp.concat([ones[None, ...], engine.flags(labels[None, ...] == classes)])
+
+    def class_shares(self, engine: Engine, sums: Array) -> Array:
+        """[node, class] from [channel, node] sums. An empty node has none of any class."""
+        weight = sums[0, :]
+        if self.n_classes == 2:
+            by_class = engine.xp.stack([weight - sums[1, :], weight + sums[1, :]], axis=1) >> 1
+        else:
+            by_class = engine.xp.matrix_transpose(sums[1:, :])
+        return engine.floats(by_class) / engine.floats(at_least_one(engine, weight))[:, None]
+
+    def majority(self, engine: Engine, sums: Array) -> Array:
+        """The heaviest class in each node, or the first of those that tie."""
+        tolerance = sums[0, ...] >> TIE_BITS
+        if self.n_classes == 2:
+            return engine.flags(sums[1, ...] > tolerance)
+        bar = engine.xp.max(sums[1:, ...], axis=0) - tolerance
+        return engine.xp.argmax(engine.flags(sums[1:, ...] >= bar), axis=0)
+
+    def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
+        """[member, side] labels from [channel, member, side] sums."""
+        return self.majority(engine, sides)
+
+
+class Error(Criterion):
+    """The weight that is classified correctly when each side names its heaviest class."""
+
+    first_channel = 1
+
+    def constants(self, engine: Engine, total: Array) -> list[Array]:
+        if self.n_classes == 2:
+            half = total[1, ...] >> 1
+            return [half, engine.xp.abs(half)]
+        return list(engine.xp.unstack(total[1:, ...]))
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        xp = engine.xp
+        sums = list(left)
+        if self.n_classes == 2:
+            half, without_a_cut = constants
+            return xp.maximum(xp.abs(sums[0] - half), without_a_cut) + _INTEGER_BASE
+        right = (total - part for total, part in zip(constants, sums, strict=True))
+        return reduce(xp.maximum, sums) + reduce(xp.maximum, right) + _INTEGER_BASE
+
+
+class Edge(Criterion):
+    """The textbook stump's error: two classes, and the two sides must name different ones."""
+
+    first_channel = 1
+    peaks_at_extremes = True
+
+    def constants(self, engine: Engine, total: Array) -> list[Array]:
+        return [total[1, ...] >> 1]
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        (signed,), (half,) = left, constants
+        return engine.xp.abs(signed - half) + _INTEGER_BASE
+
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
+        """From the extremes alone. With no cut at all, it is the least that a cut could score."""
+        xp, signed, (half,) = engine.xp, left[0, ...], constants
+        if keep is not None:
+            signed = xp.where(xp.astype(keep, xp.bool, copy=False), signed, half)
+        half = half[..., 0]
+        lead = xp.maximum(xp.max(signed, axis=-1) - half, half - xp.min(signed, axis=-1))
+        return lead + _INTEGER_BASE
+
+    def accepts(
+        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array | float
+    ) -> Array:
+        return best + tolerance >= engine.xp.abs(constants[0]) + _INTEGER_BASE
+
+    def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
+        left = sides[1, :, :1] - sides[1, :, 1:] > tolerance[:, None]
+        return engine.flags(engine.xp.concat([left, ~left], axis=1))
+
+
+class Variance(Criterion):
+    """The squared error that a cut removes, per unit of the node's weight.
+
+    Gini impurity is the squared error of the class indicators, so this is Gini too.
+    """
+
+    first_channel = 0
+
+    def constants(self, engine: Engine, total: Array) -> list[Array]:
+        weight = engine.floats(at_least_one(engine, total[0, ...]))
+        return [weight, *engine.xp.unstack(engine.floats(total[1:, ...]) / weight)]
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        node_weight, *means = constants
+        sums: Iterator[Array] = map(engine.floats, left)
+        weight = next(sums)
+        surpluses = (
+            _squared_gap(part, mean * weight) for mean, part in zip(means, sums, strict=True)
+        )
+        spread = next(surpluses)
+        for surplus in surpluses:
+            spread += surplus
+        # The small term alters no true cut, and saves those with an empty side from 0 / 0.
+        balance = node_weight - weight
+        balance *= weight
+        balance += 2.0**-60
+        spread /= balance
+        spread += 1.0
+        return spread
+
+    def tolerance(self, total: Array) -> Array | float:
+        # With targets of -1 and 1, the squared error is twice the Gini impurity.
+        return 2.0**-TIE_BITS * (2 if self.n_classes == 2 else 1)
+
+
+def _squared_gap(x: Array, scratch: Array) -> Array:
+    """(x - scratch)^2, in place: fewer arrays in flight stay in the cache."""
+    scratch -= x
+    scratch *= scratch
+    return scratch
+
+
+def at_least_one(engine: Engine, weight: Array) -> Array:
+    return weight + engine.flags(weight == 0)
+
+
+def masked(engine: Engine, scores: Array, keep: Array) -> Array:
+    """`scores` where the int8 `keep` is 1, and 0 elsewhere."""
+    return scores * (engine.floats(keep) if scores.dtype == engine.xp.float64 else keep)

@@ -1,0 +1,69 @@
+"""Where each member's live rows begin and end in the features' sorted orders."""
+
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from .columns import Columns
+
+_FIRST_LOOK = 32  # positions; a bag or a fold has a live row among the first few
+
+
+class Window(NamedTuple):
+    """A cut needs live rows on both sides."""
+
+    first: Array  # [member, feature] int32
+    first_present: Array  # [member, feature] int32: the first that is not NaN, or n_rows
+    last: Array  # [member, feature] int32
+
+
+def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
+    """live: [member, row] bool."""
+    xp = engine.xp
+    n_sources, n_rows, n_features = columns.X.shape
+    n_members = live.shape[0]
+    table = xp.reshape(engine.flags(live), (n_members // n_sources, -1))
+
+    def nearest(start: Array, step: int) -> Array:
+        column, reach = engine.arange(start.shape[0]), min(_FIRST_LOOK, n_rows)
+        steps = _distance(engine, columns, table, column, start, step, reach)
+        position = xp.where(steps < n_rows, start + steps * step, n_rows)
+        return xp.reshape(xp.astype(position, xp.int32), (n_members, n_features))
+
+    first = nearest(xp.zeros_like(columns.n_missing), 1)
+    first_present = nearest(columns.n_missing, 1) if columns.has_missing else first
+    return Window(first, first_present, nearest(xp.full_like(columns.n_missing, n_rows - 1), -1))
+
+
+def _distance(
+    engine: Engine,
+    columns: Columns,
+    live: Array,
+    column: Array,
+    start: Array,
+    step: int,
+    reach: int,
+) -> Array:
+    """[member, column] steps from `start` to the first live row, or n_rows if there is none."""
+    xp = engine.xp
+    _, n_rows, n_features = columns.X.shape
+
+    def look(tile: slice) -> Array:
+        position = start[tile][:, None] + engine.arange(reach)[None, :] * step
+        inside = engine.flags((position >= 0) & (position < n_rows))
+        these = column[tile][:, None]
+        rows = engine.lookup(columns.order, these * (n_rows + 1) + position * inside)
+        entry = rows + these // n_features * n_rows
+        is_live = xp.take(live, engine.flat(entry), axis=1)
+        is_live = xp.reshape(is_live, (-1, *entry.shape)) * inside
+        return xp.where(xp.max(is_live, axis=2) > 0, xp.argmax(is_live, axis=2), n_rows)
+
+    tiles = engine.tiles(column.shape[0], reach * max(live.shape[0] // 8, 1))
+    found = engine.join(engine.map(look, tiles), axis=1)
+    is_open = xp.any(found == n_rows, axis=0) & (start < n_rows)
+    if reach == n_rows or not bool(xp.any(is_open)):
+        return found
+    again = engine.true_positions(is_open)
+    column, start = engine.lookup(column, again), engine.lookup(start, again)
+    further = _distance(engine, columns, live, column, start, step, min(8 * reach, n_rows))
+    found, further = xp.matrix_transpose(found), xp.matrix_transpose(further)
+    return xp.matrix_transpose(engine.put_back(found, is_open, further))

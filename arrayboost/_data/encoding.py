@@ -1,0 +1,131 @@
+"""What a model remembers of its training columns, so that it reads new rows the same way."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from .._core.engine import Array
+from .._types import Floats, Ints
+from .frames import Cells, Frame, Kind, is_frame, level_of, read_frame
+from .levels import Categories, Supervision
+from .matrix import check_shape, read_numbers
+
+Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end
+
+
+def read_table(X: Any, name: str = "X") -> Table:
+    table = read_frame(X, name) if is_frame(X) else read_numbers(X, name)
+    check_shape(tuple(table.shape), name)
+    return table
+
+
+def check_same_columns(X: Table, X_val: Table) -> None:
+    if X_val.shape[1] != X.shape[1]:
+        raise ValueError(f"X_val has {X_val.shape[1]} features, but X has {X.shape[1]}.")
+    if isinstance(X, Frame) and isinstance(X_val, Frame) and X.labels != X_val.labels:
+        raise ValueError(f"X_val has the columns {X_val.labels}, but X has {X.labels}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """A column is what the user passes. A categorical one becomes several features."""
+
+    n_columns: int
+    names: list[str] | None  # from a frame whose labels are all text
+    kinds: list[Kind | None] | None  # from a frame
+    categories: dict[int, Categories]  # by column
+
+    @classmethod
+    def fit(cls, table: Table, training: Supervision | None = None) -> "Schema":
+        """`training` is needed if there are categories."""
+        if not isinstance(table, Frame):
+            return cls(table.shape[-1], None, None, {})
+        named = all(isinstance(label, str) for label in table.labels)
+        categories = {
+            index: Categories.fit(cells.values, training)
+            for index, cells in enumerate(table.columns)
+            if cells.kind == "category" and training is not None
+        }
+        kinds = [cells.kind for cells in table.columns]
+        return cls(len(kinds), list(table.labels) if named else None, kinds, categories)
+
+    @property
+    def column_of_feature(self) -> Ints:
+        widths = np.ones(self.n_columns, np.int64)
+        widths[list(self.categories)] = [
+            categories.width for categories in self.categories.values()
+        ]
+        return np.repeat(np.arange(self.n_columns), widths)
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.names or [f"x{index}" for index in range(self.n_columns)]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [
+            name + suffix
+            for column, name in enumerate(self.column_names)
+            for suffix in (self.categories[column].suffixes if column in self.categories else [""])
+        ]
+
+    def by_column(self, by_feature: Floats) -> Floats:
+        return np.bincount(self.column_of_feature, by_feature, self.n_columns).astype(np.float64)
+
+    def require_plain_numbers(self, what: str, advice: str) -> None:
+        """For exports, which take a matrix and cannot encode a frame."""
+        for name, kind in zip(self.column_names, self.kinds or [], strict=False):
+            if kind not in ("number", None):
+                raise ValueError(
+                    f"{what} needs numeric columns, and {name!r} holds {kind} values. {advice}"
+                )
+
+    def read(self, X: Any, owner: Any, name: str = "X") -> Table:
+        """Check new rows against the columns that the fitted estimator `owner` was given."""
+        table = read_table(X, name)
+        if self.names is not None or isinstance(table, Frame):
+            validate_data(owner, X, reset=False, skip_check_array=True, ensure_2d=False)
+        self.check_width(table.shape[1], type(owner).__name__, name)
+        return table
+
+    def check_width(self, width: int, owner: str, name: str = "X") -> None:
+        if width != self.n_columns:
+            raise ValueError(
+                f"{name} has {width} features, but {owner} is expecting {self.n_columns} features "
+                "as input."
+            )
+
+    def encode(self, table: Table, training: Supervision | None = None, name: str = "X") -> Array:
+        """[row, feature]. Pass `training` for the rows that the model is, or was, trained on."""
+        if not isinstance(table, Frame):
+            if self.categories:
+                raise TypeError(
+                    f"{name} must be a data frame, because column "
+                    f"{self.column_names[min(self.categories)]!r} held categories in training."
+                )
+            return table
+        features = []
+        for index, (label, cells) in enumerate(zip(table.labels, table.columns, strict=True)):
+            expected = self.kinds[index] if self.kinds else "number"
+            if index in self.categories and cells.kind in ("category", "number", None):
+                features.append(self.categories[index].encode(_as_levels(cells), training))
+            elif expected is None:  # empty in training, and so never used
+                features.append(np.full((table.n_rows, 1), np.nan))
+            elif cells.kind in (expected, None):
+                features.append(cells.values[:, None])
+            else:
+                raise ValueError(
+                    f"Column {label!r} of {name} holds {cells.kind} values, but it held {expected} "
+                    "values in training."
+                )
+        return np.hstack(features)
+
+
+def _as_levels(cells: Cells) -> Any:
+    if cells.kind == "category":
+        return cells.values
+    return np.array(
+        [None if np.isnan(value) else level_of(value) for value in cells.values], object
+    )

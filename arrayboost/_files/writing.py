@@ -1,0 +1,89 @@
+"""Writing a model or a batch to a file."""
+
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from .._fitted.models import Fitted
+from .layout import FORMAT, KEY, checksum
+from .plain import to_plain
+
+_USE_PICKLE = "A saved model holds no code. Use pickle for this one."
+
+
+def save(
+    path: str | os.PathLike[str],
+    labels: NDArray[Any] | None,
+    groups: list[tuple[Any, Any, Fitted]],
+    batch: tuple[list[NDArray[Any]], dict[str, list[Any]]] | None = None,
+) -> None:
+    """groups: each one's estimator, learner and models. batch: their indices, and its params."""
+    tensors: dict[str, NDArray[Any]] = {}
+    content: dict[str, Any] = {"labels": _labels(labels), "groups": []}
+    for index, (estimator, learner, fitted) in enumerate(groups):
+        classes = {"estimator": _value("model", estimator), "learner": _value("estimator", learner)}
+        described, own = to_plain(fitted)
+        content["groups"].append(classes | described)
+        tensors |= {f"{index}/{name}": np.ascontiguousarray(x) for name, x in own.items()}
+    if batch is not None:
+        tensors |= {f"{index}/indices": indices for index, indices in enumerate(batch[0])}
+        content["batch"] = {name: [_value(name, x) for x in xs] for name, xs in batch[1].items()}
+    header = {"format": FORMAT, "sha256": checksum(content, tensors), "content": content}
+    _write(Path(path), safetensors.numpy.save(tensors, {KEY: json.dumps(header)}))
+
+
+def _value(name: str, value: Any) -> Any:
+    """An argument as JSON."""
+    if type(value).__module__ == "arrayboost":
+        params = {key: _value(key, x) for key, x in value.get_params(deep=False).items()}
+        return {"class": type(value).__name__, "params": params}
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # the seed that it gave is saved with the model
+    if isinstance(value, dict):
+        return {"pairs": [[_value(name, key), _value(name, x)] for key, x in value.items()]}
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    what = (
+        "a callable"
+        if callable(value)
+        else f"a {type(value).__name__}, which is not one of arrayboost's own classes"
+    )
+    raise ValueError(f"Cannot save: {name} is {what}. {_USE_PICKLE}")
+
+
+def _labels(classes: NDArray[Any] | None) -> dict[str, Any] | None:
+    if classes is None:
+        return None
+    if classes.dtype.kind in "OU":
+        return {
+            "dtype": "object" if classes.dtype.kind == "O" else "str",
+            "values": list(map(str, classes)),
+        }
+    if classes.dtype.kind not in "biuf" or classes.itemsize > 8:
+        raise ValueError(
+            f"Cannot save labels of dtype {classes.dtype}. Use numbers or text, or pickle."
+        )
+    return {"dtype": classes.dtype.name, "values": classes.tolist()}
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Whatever happens, `path` holds either what it held before or all of `data`."""
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save to {path}: there is no folder {path.parent}.")
+    temporary = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with temporary.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,163 @@
+"""How the learners' leaves combine into an answer.
+
+Where they are added up, it is as integer points. Those give the same total in any order, so staged,
+batched and table predictions agree to the last bit, on ties too.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._core.engine import Array, Engine
+from .._core.prediction.answers import normalised_sigmoids, softmax
+from .._types import Floats, Ints
+
+LIMB = 2.0**40  # the points in one bag's vote, and the ratio of a mean's two limbs
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What some models say of some rows."""
+
+    engine: Engine
+    combiner: "Combiner"
+    n_classes: int
+    tally: Array  # [model, row, output] the learners' points added up, or their weighted median
+    point_value: Array  # [model, 1, 1] float64
+    n_bags: Array  # [model, row or 1, 1] float64: how many learners were heard
+
+    def select(self, model: int, rows: Array) -> "Answers":
+        one = slice(model, model + 1)
+        tally = self.engine.xp.take(self.tally[one, ...], rows, axis=1)
+        return replace(
+            self, tally=tally, point_value=self.point_value[one, ...], n_bags=self.n_bags[one, ...]
+        )
+
+    def decision(self) -> Array:
+        """[model, row, class] for more than two classes; else [model, row, 1], the log-odds."""
+        return self.engine.floats(self.tally) * self.point_value
+
+    def labels(self) -> Array:
+        """[model, row] int64: places among each model's own classes. The first wins a tie."""
+        return self.combiner.labels(self)
+
+    def probabilities(self) -> Array:
+        """[model, row, class]."""
+        return self.combiner.probabilities(self)
+
+    def values(self) -> Array:
+        """[model, row] for regression."""
+        return self.combiner.values(self)
+
+
+class Combiner:
+    """As it stands, it passes on a lone regressor's value."""
+
+    gives_shares: ClassVar[bool] = False  # its sum is the probabilities
+    reads_shares: ClassVar[bool] = False  # of a leaf, and not only its output
+
+    def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
+        """[leaf, output] what leaves add to the decision function, or to a sum over bags."""
+        return shares if self.reads_shares else output[:, None]
+
+    def points(self, worth: Floats, output: Floats) -> Any:
+        """[leaf, output] what is tallied, from a worth that is counted in points."""
+        return worth
+
+    def labels(self, answers: Answers) -> Array:
+        if answers.tally.shape[2] == 1:
+            return answers.engine.ints(answers.tally[..., 0] > 0)
+        return answers.engine.xp.argmax(answers.tally, axis=2)
+
+    def probabilities(self, answers: Answers) -> Array:
+        return (answers.decision() / answers.n_bags)[..., : answers.n_classes]
+
+    def values(self, answers: Answers) -> Array:
+        return answers.tally[..., 0]
+
+
+class Median(Combiner):
+    """The predictor takes the weighted median of the leaves, in place of their sum."""
+
+
+class _Sum(Combiner):
+    def points(self, worth: Floats, output: Floats) -> Any:
+        return to_points(worth)
+
+
+class HardVotes(_Sum):
+    gives_shares = True
+
+    def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
+        return _for_its_class(n_classes, output, vote)
+
+
+class SoftVotes(_Sum):
+    gives_shares = reads_shares = True
+
+
+class Mean(_Sum):
+    def points(self, worth: Floats, output: Floats) -> Any:
+        """A second limb keeps small targets precise beside large ones."""
+        return to_points(np.hstack([worth, (worth - np.rint(worth)) * LIMB]))
+
+    def values(self, answers: Answers) -> Array:
+        total = answers.engine.floats(answers.tally[..., :1])
+        if answers.tally.shape[2] == 2:
+            total = total + answers.engine.floats(answers.tally[..., 1:]) * (1 / LIMB)
+        return (total / answers.n_bags * answers.point_value)[..., 0]
+
+
+class LogOdds(_Sum):
+    """The sum is the log-odds of two classes, or under a softmax the scores of more."""
+
+    def probabilities(self, answers: Answers) -> Array:
+        xp, scores = answers.engine.xp, answers.decision()
+        if answers.n_classes <= 2:
+            scores = xp.concat([xp.zeros_like(scores), scores], axis=2)[..., : answers.n_classes]
+        return softmax(answers.engine, scores)
+
+
+class Votes(LogOdds):
+    def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
+        if n_classes <= 2:
+            return (vote * (2 * output - 1))[:, None]
+        return _for_its_class(n_classes, output, vote)
+
+
+class Scores(LogOdds):
+    """A leaf holds half a log-odds, of two classes or of one against the rest."""
+
+    def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
+        return (2 * vote * output)[:, None]
+
+    def probabilities(self, answers: Answers) -> Array:
+        if answers.n_classes <= 2:
+            return super().probabilities(answers)
+        return normalised_sigmoids(answers.engine, answers.decision())
+
+
+class LoneLabel(Combiner):
+    """The tally is the leaf's class shares, and then its output."""
+
+    gives_shares = reads_shares = True
+
+    def points(self, worth: Floats, output: Floats) -> Any:
+        return np.column_stack([worth, output])
+
+    def labels(self, answers: Answers) -> Array:
+        return answers.engine.ints(answers.tally[..., -1])
+
+
+class LoneScore(LoneLabel):
+    def labels(self, answers: Answers) -> Array:
+        return answers.engine.ints(answers.tally[..., -1] > 0)
+
+
+def to_points(exact: Floats) -> Ints:
+    return np.rint(exact).astype(np.int64)
+
+
+def _for_its_class(n_classes: int, label: Floats, vote: Floats) -> Floats:
+    return np.where(label[:, None] == np.arange(max(n_classes, 2)), vote[:, None], 0.0)

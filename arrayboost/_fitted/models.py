@@ -1,0 +1,145 @@
+"""The fitted form of every estimator: some models, each a sequence of rounds."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core.projections import Scales
+from .._data.encoding import Schema
+from .._runtime.backends import map_arrays
+from .._types import Bools, Floats, Ints
+from .combiners import Combiner
+from .outside import Outsiders
+from .registry import METHODS, Method
+from .trees import Forest, places_within
+
+Learners: TypeAlias = Forest | Outsiders
+
+
+class Rounds(NamedTuple):
+    """Every booster's rounds, end to end."""
+
+    vote: Floats  # [round]
+    rate: Floats  # [round] the learning rate
+    error: Floats  # [round, member]
+    shrinkage: Floats | None  # [round, member] the factor by which the loss fell, if the rule says
+
+
+class Stops(NamedTuple):
+    """How boosting ended."""
+
+    stop: Ints  # [model] a place in STOP_REASONS
+    held_out: Floats  # [model] the share of the training rows that was drawn for validation
+    validation: Floats | None = None  # [model, round] the score after each that was run, then NaN
+
+
+class Bags(NamedTuple):
+    bag_size: Ints  # [model]
+    bootstrap: Bools  # [model]
+    bag_weights: Floats | None  # [model, row] what they are drawn by, unless it is equal
+    oob: Floats | None = None  # [model, row, output]
+    oob_score: Floats | None = None  # [model]
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    """Of one method and number of classes. The learners go by model, round and member."""
+
+    name: str  # in METHODS
+    learners: Learners
+    n_rounds: Ints  # [model]
+    classes: Ints  # [model, class] as places in the estimator's or the batch's `classes_`
+    seed: Ints  # [model]
+    n_rows: Ints  # [model] in the training data
+    scales: Scales | None = None  # [model, feature] for oblique splits
+    rounds: Rounds | None = None  # if boosted
+    stops: Stops | None = None  # if boosted
+    bags: Bags | None = None  # if bagged
+    bag_features: Ints | None = None  # [round, draw], unless each bag has them all
+    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # by back end
+
+    def __len__(self) -> int:
+        return len(self.n_rounds)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
+
+    def select(self, models: Ints, n_rounds: Ints | None = None) -> "Models":
+        """Some of the models, each perhaps cut down to its first `n_rounds`."""
+        n_rounds = self.n_rounds[models] if n_rounds is None else n_rounds
+        rounds = np.repeat(self.first_round[models], n_rounds) + places_within(n_rounds)
+        trees = (rounds[:, None] * self.n_members + np.arange(self.n_members)).ravel()
+
+        def taken(names: tuple[str, ...], index: Ints) -> dict[str, Any]:
+            return {name: map_arrays(lambda x: x[index], getattr(self, name)) for name in names}
+
+        chosen = taken(_BY_MODEL, models) | taken(_BY_ROUND, rounds)
+        chosen["n_rounds"] = n_rounds
+        return replace(self, learners=self.learners.select(trees), **chosen)
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.name]
+
+    @property
+    def combiner(self) -> Combiner:
+        return self.method.combiner
+
+    @property
+    def n_classes(self) -> int:
+        """0 for regression."""
+        return int(self.classes.shape[1])
+
+    @property
+    def n_members(self) -> int:
+        """In one round of one model."""
+        return self.method.members_per_model(self.n_classes)
+
+    @property
+    def votes(self) -> Floats:
+        """[round]."""
+        return np.ones(self.n_rounds.sum()) if self.rounds is None else self.rounds.vote
+
+    @cached_property
+    def first_round(self) -> Ints:
+        """[model] where its rounds start."""
+        return np.cumsum(self.n_rounds) - self.n_rounds
+
+    @property
+    def model_of_round(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.n_rounds)
+
+    def by_model(self, per_round: Any, padding: float) -> Any:
+        """[model, round, ...] from [round, ...], with at least one round."""
+        shape = (len(self), max(int(self.n_rounds.max()), 1), *per_round.shape[1:])
+        padded = np.full(shape, padding, per_round.dtype)
+        padded[self.model_of_round, places_within(self.n_rounds)] = per_round
+        return padded
+
+
+_BY_MODEL = ("n_rounds", "classes", "seed", "n_rows", "scales", "stops", "bags")
+_BY_ROUND = ("rounds", "bag_features")
+
+
+class Fitted(NamedTuple):
+    models: Models
+    schema: Schema
+
+
+def concat_models(several: list[Models]) -> Models:
+    names = ("learners", *_BY_MODEL, *_BY_ROUND)
+    return replace(several[0], **{x: concat([getattr(m, x) for m in several]) for x in names})
+
+
+def concat(several: list[Any]) -> Any:
+    """Arrays, learners or records of arrays, end to end."""
+    first = several[0]
+    if first is None or len(several) == 1:
+        return first
+    if isinstance(first, Forest | Outsiders):
+        return type(first).concat(several)
+    if isinstance(first, tuple):
+        return type(first)(*(concat(list(fields)) for fields in zip(*several, strict=True)))
+    return np.concatenate(several)

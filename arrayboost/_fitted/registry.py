@@ -1,0 +1,45 @@
+"""Every kind of model, by the name that files hold and `algorithm` takes."""
+
+from typing import NamedTuple
+
+from .._core.learners.learner import LeafScore
+from .._core.rules.additive import Gentle, Real
+from .._core.rules.discrete import Discrete
+from .._core.rules.drucker import Drucker
+from .._core.rules.rule import Rule
+from . import combiners
+
+
+class Method(NamedTuple):
+    combiner: combiners.Combiner
+    rule: type[Rule] | None = None  # if it boosts
+    is_bagged: bool = False
+
+    @property
+    def leaf_score(self) -> LeafScore | None:
+        return None if self.rule is None else self.rule.leaf_score
+
+    def members_per_model(self, n_classes: int) -> int:
+        """In each round."""
+        return 1 if self.rule is None else self.rule.members_per_model(n_classes)
+
+
+METHODS = {
+    "discrete": Method(combiners.Votes(), Discrete),
+    "real": Method(combiners.Scores(), Real),
+    "gentle": Method(combiners.Scores(), Gentle),
+    "median": Method(combiners.Median(), Drucker),
+    "hard": Method(combiners.HardVotes(), is_bagged=True),
+    "soft": Method(combiners.SoftVotes(), is_bagged=True),
+    "mean": Method(combiners.Mean(), is_bagged=True),
+    # A learner on its own is a model of one round.
+    "label": Method(combiners.LoneLabel()),
+    "score": Method(combiners.LoneScore()),
+    "value": Method(combiners.Combiner()),
+}
+
+
+def boosting_names(classifies: bool) -> tuple[str, ...]:
+    return tuple(
+        name for name, (_, rule, _) in METHODS.items() if rule and rule.classifies == classifies
+    )

@@ -1,0 +1,78 @@
+"""Building the estimator or batch that a file describes."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from ._batch.batch import ModelBatch
+from ._batch.groups import Group
+from ._batch.variants import PER_MODEL
+from ._estimators.bagging import BaggingClassifier, BaggingRegressor
+from ._estimators.base import adopt
+from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
+from ._estimators.learners import LEARNERS, ObliqueStump, is_built_in
+from ._files.plain import Tensors
+from ._files.reading import read, read_group, read_labels
+from ._files.soundness import require
+
+_ENSEMBLES = (AdaBoostClassifier, AdaBoostRegressor, BaggingClassifier, BaggingRegressor)
+CLASSES = {kind.__name__: kind for kind in (*LEARNERS, *_ENSEMBLES)}
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """The estimator or `ModelBatch` that `save` wrote. Nothing in the file is run as code.
+
+    Raises ValueError if the file is cut short, altered, not a model, or from a newer release.
+    """
+    return read(path, _build)
+
+
+def _build(content: dict[str, Any], tensors: Tensors) -> Any:
+    labels, groups = read_labels(content["labels"]), []
+    for index, described in enumerate(content["groups"]):
+        estimator, learner = _value(described["estimator"]), _value(described["learner"])
+        classifies = is_classifier(estimator)
+        require(classifies == (labels is not None), "its labels do not suit its estimator")
+        require(described["rule"] in estimator._methods(), "its rule does not suit its estimator")
+        suits = is_built_in(learner) and is_classifier(learner) == classifies
+        require(
+            learner is None if is_built_in(estimator) else suits,
+            "its learner does not suit its estimator",
+        )
+        fitted = read_group(described, index, tensors, 0 if labels is None else len(labels))
+        is_oblique = isinstance(estimator if learner is None else learner, ObliqueStump)
+        require(fitted.models.scales or not is_oblique, "its stumps are not oblique")
+        groups.append(Group(estimator, fitted, tensors.get(f"{index}/indices", np.zeros(0))))
+
+    if "batch" in content:
+        _check_batch(groups, content["batch"])
+        return ModelBatch(groups, labels, content["batch"])
+    require(len(groups) == 1 and len(fitted.models) == 1, "it should hold one model")
+    adopt(estimator, fitted, labels)
+    if learner is not None:
+        estimator.estimator_ = learner
+    return estimator
+
+
+def _check_batch(groups: list[Group], params: dict[str, Any]) -> None:
+    first = groups[0]
+    for template, (models, schema), indices in groups:
+        is_listed = indices.dtype == np.int64 and indices.shape == (len(models),)
+        require(is_listed, "its indices do not match its models")
+        alike = type(template) is type(first.template) and isinstance(template, _ENSEMBLES)
+        require(alike and schema.n_columns == first.fitted.schema.n_columns, "its groups differ")
+    indices = np.sort(np.concatenate([group.indices for group in groups]))
+    require(np.array_equal(indices, np.arange(len(indices))), "its models are not numbered in turn")
+    for name, values in params.items():
+        known = name in PER_MODEL and hasattr(first.template, name) and isinstance(values, list)
+        require(known and len(values) == len(indices), "its params do not match its models")
+
+
+def _value(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    if "pairs" in stored:
+        return dict(stored["pairs"])
+    return CLASSES[stored["class"]](**{name: _value(x) for name, x in stored["params"].items()})

@@ -1,0 +1,55 @@
+"""When only scikit-learn's own function can give scikit-learn's result."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+
+from .._data.encoding import Table
+from .._data.frames import Frame
+from .._data.parameters import ParameterError
+from .._estimators.base import spec_of
+from .._estimators.ensemble import Ensemble
+from .._training.spec import Outside, Spec
+from .._types import Floats
+from .splits import Trial
+
+
+class CandidateError(Exception):
+    """One candidate failed, in a fit or a score. scikit-learn gives it `error_score`."""
+
+
+def reason_in_arguments(candidates: list[Any], fit_params: dict[str, Any]) -> str | None:
+    if get_config()["enable_metadata_routing"]:
+        return "metadata routing is on"
+    if others := sorted(set(fit_params) - {"sample_weight"}):
+        return f"a batch takes no fit parameter {others[0]!r}"
+    for model in candidates:
+        if not isinstance(model, Ensemble):
+            return f"{type(model).__name__} is not one of arrayboost's ensembles"
+        try:
+            if isinstance(spec_of(model).learner, Outside):
+                return f"{type(model.estimator).__name__} is an outside learner"
+        except ParameterError as error:
+            return f"a candidate is not valid: {error}"
+    return None if candidates else "there are no candidates"
+
+
+def reason_in_splits(
+    specs: list[Spec], table: Table, weights: Floats, trials: list[Trial]
+) -> str | None:
+    """A split becomes a set of weights, which keep the rows in their order and take each once."""
+    has_categories = isinstance(table, Frame) and table.has_categories
+    draws_rows = has_categories or any(spec.bagging or spec.stopping for spec in specs)
+    for _, train, _ in trials:
+        if not weights[train].any():
+            return "a split has no training row of positive weight"
+        if (np.diff(train if draws_rows else np.sort(train)) <= 0).any():
+            return "a split's training rows are repeated or out of order"
+    return None if trials else "there are no splits"
+
+
+def announce(reason: str, verbose: int) -> None:
+    if verbose:
+        print(f"Fitting one model at a time through scikit-learn, as {reason}", file=sys.stderr)

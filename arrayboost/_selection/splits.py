@@ -1,0 +1,38 @@
+"""Reading model selection's arguments, which may be on a device."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from .._runtime.backends import HOST, backend_of, to_host
+from .._types import Ints
+
+
+class Trial(NamedTuple):
+    """One split of one version of the target."""
+
+    target: int  # a row of `Study.targets`
+    train: Ints
+    test: Ints
+
+
+def trials_of(cv: Any, X: Any, targets: Any, groups: Any) -> list[Trial]:
+    """targets: [version, row]. A splitter needs only the length of an X that is on a device."""
+    stand_in = X if backend_of(X) is HOST else np.empty((X.shape[0], 0))
+    every = np.arange(targets.shape[1])
+    return [
+        Trial(version, every[to_host(train)], every[to_host(test)])
+        for version, y in enumerate(targets)
+        for train, test in cv.split(stand_in, y, groups)
+    ]
+
+
+def rows_at(X: Any, rows: Ints) -> Any:
+    if (backend := backend_of(X)) is HOST:
+        return _safe_indexing(X, rows)
+    return backend.xp.take(X, backend.send(rows), axis=0)
+
+
+def host_params(params: dict[str, Any] | None) -> dict[str, Any]:
+    return {name: to_host(value) for name, value in (params or {}).items()}

@@ -1,0 +1,224 @@
+"""Fitting and scoring every candidate on every split as one batch."""
+
+import copy
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+
+from .._batch.batch import ModelBatch
+from .._batch.fit_many import fit_variants
+from .._batch.groups import Group, places_of, select
+from .._batch.variants import PER_MODEL, Variants
+from .._core.engine import split_evenly
+from .._data.encoding import Table, read_table
+from .._data.inputs import Inputs
+from .._data.parameters import UnsuitableError
+from .._data.targets import one_target, one_weights
+from .._estimators.base import ForScorer, spec_of
+from .._estimators.ensemble import Ensemble
+from .._fitted.models import Fitted
+from .._runtime.backends import to_host
+from .._training.spec import PerModel, Spec
+from .._training.stopping import best_rounds
+from .._types import Floats, Ints
+from .fallback import CandidateError, announce, reason_in_arguments, reason_in_splits
+from .splits import Trial, rows_at, trials_of
+
+_MOST_CELLS = 2**24  # models times rows in one batch, which bounds its targets and weights
+
+
+class Scores(NamedTuple):
+    test: dict[str, Floats]  # by metric, [trial, candidate]
+    train: dict[str, Floats]
+    fit_time: float  # for all of them together
+    score_time: float
+
+
+@dataclass(frozen=True)
+class Study:
+    candidates: list[Any]
+    X: Any
+    y: Any
+    groups: Any
+    cv: Any
+    metrics: dict[str, Any]  # by name, each as `scoring` takes it
+    fit_params: dict[str, Any]
+    n_jobs: int | None
+    verbose: int
+    weighs_scores: bool = False
+    scores_training: bool = False
+    versions: Callable[[NDArray[Any]], NDArray[Any]] = np.atleast_2d  # [version, row] of the target
+
+    def run(self) -> Scores | None:
+        """None if it must be left to scikit-learn, which `verbose` reports."""
+        if not (reason := reason_in_arguments(self.candidates, self.fit_params)):
+            table, fits = read_table(self.X), _Fits.of(self.candidates, self.n_jobs)
+            n_rows, classifies = table.shape[0], is_classifier(self.candidates[0])
+            targets = self.versions(one_target(self.y, n_rows, classifies))
+            weights = one_weights(self.fit_params.get("sample_weight"), n_rows)
+            trials = trials_of(copy.deepcopy(self.cv), self.X, targets, self.groups)
+            reason = reason_in_splits(fits.specs, table, weights, trials)
+        if not reason:
+            try:
+                return self._run(fits, table, targets, weights, trials)
+            except (UnsuitableError, CandidateError) as error:
+                reason = f"a candidate failed: {error}"
+        announce(reason, self.verbose)
+        return None
+
+    def _run(
+        self,
+        fits: "_Fits",
+        table: Table,
+        targets: NDArray[Any],
+        weights: Floats,
+        trials: list[Trial],
+    ) -> Scores:
+        found: dict[str, dict[str, list[Floats]]] = {"test": {}, "train": {}}
+        fit_time, start = 0.0, time.perf_counter()
+        for tile in split_evenly(len(trials), _MOST_CELLS // (len(weights) * len(fits.specs))):
+            before = time.perf_counter()
+            models = self._fit(fits, table, targets, weights, trials[tile])
+            fit_time += time.perf_counter() - before
+            for side in ("test", "train") if self.scores_training else ("test",):
+                for name, x in self._score(models, targets, weights, trials[tile], side).items():
+                    found[side].setdefault(name, []).append(x)
+        test, train = (
+            {name: np.concatenate(x) for name, x in side.items()} for side in found.values()
+        )
+        return Scores(test, train, fit_time, time.perf_counter() - start - fit_time)
+
+    def _fit(
+        self,
+        fits: "_Fits",
+        table: Table,
+        targets: NDArray[Any],
+        weights: Floats,
+        trials: list[Trial],
+    ) -> ModelBatch:
+        """The models by trial, and then by candidate."""
+        in_training = np.zeros((len(trials), len(weights)))
+        for mask, trial in zip(in_training, trials, strict=True):
+            mask[trial.train] = weights[trial.train]
+        of_model = np.repeat(np.arange(len(trials)), len(fits.specs))
+        version = np.array([trial.target for trial in trials])
+        y = targets if len(targets) == 1 else targets[version[of_model]]
+        inputs = Inputs.of(table, y, in_training[of_model], is_classifier(self.candidates[0]))
+        groups = fit_variants(fits.variants(len(trials)), inputs, None, self.verbose)
+        return fits.expand(groups, len(trials), inputs.labels)
+
+    def _score(
+        self,
+        models: ModelBatch,
+        targets: NDArray[Any],
+        weights: Floats,
+        trials: list[Trial],
+        side: str,
+    ) -> dict[str, Floats]:
+        """[trial, candidate] by metric."""
+        shape, first = (len(trials), len(self.candidates)), self.candidates[0]
+        default = "accuracy" if is_classifier(first) else "r2"
+        scorers = {
+            name: check_scoring(first, scoring)
+            for name, scoring in self.metrics.items()
+            if scoring not in (None, default)
+        }
+        found = {name: np.empty(shape) for name in self.metrics}
+        if (
+            own := found.keys() - scorers
+        ):  # every model predicts every row, and weights pick its own
+            counts = np.array(
+                [np.bincount(getattr(x, side), minlength=len(weights)) for x in trials]
+            )
+            picked = np.repeat(counts * (weights if self.weighs_scores else 1.0), shape[1], axis=0)
+            if not picked.any(axis=1).all():
+                raise CandidateError("a split has no row of positive weight to score")
+            y = np.repeat(targets[[trial.target for trial in trials]], shape[1], axis=0)
+            found |= dict.fromkeys(own, to_host(models.score(self.X, y, picked)).reshape(shape))
+        for index, trial in enumerate(trials if scorers else []):
+            rows = getattr(trial, side)
+            X, y = rows_at(self.X, rows), targets[trial.target, rows]
+            options = {"sample_weight": weights[rows]} if self.weighs_scores else {}
+            for candidate in range(shape[1]):
+                model = ForScorer(models[index * shape[1] + candidate])
+                for name, scorer in scorers.items():
+                    found[name][index, candidate] = _scored(scorer, model, X, y, options)
+        return found
+
+
+def _scored(scorer: Any, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
+    try:
+        score = scorer(model, X, y, **options)
+    except Exception as error:  # the user's code, which scikit-learn guards in the same way
+        raise CandidateError(f"its scorer raised {error!r}") from error
+    if not isinstance(score, Real):
+        raise CandidateError(f"its scorer gave a {type(score).__name__}")
+    return score
+
+
+class _Fits(NamedTuple):
+    """Candidates that differ only in `n_estimators` share the fit of the longest."""
+
+    longest: list[Ensemble]  # [fit]
+    specs: list[Spec]  # [fit]
+    template: Ints  # [fit] the first fit with the same shapes
+    fit: Ints  # [candidate]
+    n_estimators: Ints  # [candidate]
+
+    @classmethod
+    def of(cls, candidates: list[Ensemble], n_jobs: int | None) -> "_Fits":
+        longest: dict[str, Ensemble] = {}
+        keys = [_key(model, ["n_estimators"]) for model in candidates]
+        for key, model in zip(keys, candidates, strict=True):
+            if key not in longest or model.n_estimators > longest[key].n_estimators:
+                longest[key] = copy.copy(model).set_params(n_jobs=n_jobs or model.n_jobs)
+        shapes = [_key(model, list(PER_MODEL)) for model in longest.values()]
+        return cls(
+            list(longest.values()),
+            list(map(spec_of, longest.values())),
+            np.array(list(map(shapes.index, shapes))),
+            np.array(list(map(list(longest).index, keys))),
+            np.array([model.n_estimators for model in candidates]),
+        )
+
+    def variants(self, n_trials: int) -> Variants:
+        def by_trial(spec: Spec) -> PerModel:
+            if spec.random_state is None:
+                return spec.per_model(n_trials)
+            as_cloned = replace(spec, random_state=copy.deepcopy(spec.random_state))
+            return PerModel._make(np.repeat(x, n_trials) for x in as_cloned.per_model(1))
+
+        fields = zip(*map(by_trial, self.specs), strict=True)
+        per_model = PerModel._make(np.column_stack(x).ravel() for x in fields)
+        return Variants(self.longest, self.specs, np.tile(self.template, n_trials), per_model, {})
+
+    def expand(self, groups: list[Group], n_trials: int, labels: NDArray[Any] | None) -> ModelBatch:
+        """A model for each trial and candidate, cut back to the candidate's `n_estimators`."""
+        chosen = (np.arange(n_trials)[:, None] * len(self.specs) + self.fit).ravel()
+        limits = np.tile(self.n_estimators, n_trials)
+        groups = [
+            _shortened(x, limits[x.indices]) for x in select(groups, places_of(groups)[chosen])
+        ]
+        return ModelBatch(groups, labels, {"n_estimators": limits.tolist()})
+
+
+def _key(model: Ensemble, leaving_out: list[str]) -> str:
+    params = model.get_params()
+    params["estimator"] = type(params["estimator"])
+    return repr({name: value for name, value in params.items() if name not in leaving_out})
+
+
+def _shortened(group: Group, limit: Ints) -> Group:
+    models, schema = group.fitted
+    n_rounds = np.minimum(models.n_rounds, limit)
+    if models.stops is not None and (scores := models.stops.validation) is not None:
+        scores = np.where(np.arange(scores.shape[1]) < limit[:, None], scores, np.nan)
+        n_rounds = np.minimum(n_rounds, best_rounds(scores, group.template.n_iter_no_change)[0])
+    return group._replace(fitted=Fitted(models.select(np.arange(len(limit)), n_rounds), schema))

@@ -1,0 +1,114 @@
+"""The rounds that a slice has run. A model that has stopped runs on, and is cut back later."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._core.learners.learner import Learner, Nodes
+from .._core.projections import Scales
+from .._core.rules.rule import FINISHED, Outcome, Rule
+from .._fitted.models import Learners, Models, Rounds, Stops, concat
+from .._fitted.predictor import Predictor
+from .._fitted.trees import Forest, places_within
+from .._runtime.backends import map_arrays, to_host
+from .._types import Floats, Ints
+from .job import Job, Validation, sources_of
+from .stopping import best_rounds, keep_best, rounds_to_keep, with_perfect_votes
+
+
+@dataclass
+class History:
+    job: Job
+    rule: Rule
+    learner: Learner
+    models: Ints
+    scales: Scales | None
+    is_random: bool
+    n_rounds: int = 0
+    learners: list[Learners] = field(default_factory=list)
+    rounds: list[Rounds] = field(default_factory=list)  # with axes [round, model, ...]
+    codes: list[Ints] = field(default_factory=list)  # [round, model] places in STOP_REASONS
+    stopped: Any = False  # [model] bool
+    scores: list[Floats] = field(default_factory=list)  # [model] for each round that was validated
+
+    def resume(self, prior: Models) -> None:
+        assert prior.rounds is not None
+        rounds = map_arrays(lambda x: x[:, None], prior.rounds)
+        self._append(prior.learners, rounds, np.full(rounds.vote.shape, FINISHED))
+
+    def add(self, outcomes: list[Outcome]) -> None:
+        job, rule = self.job, self.rule
+        records, errors, shrinkages = zip(*outcomes, strict=True)
+        shape = len(outcomes), len(self.models), job.n_members
+        error = job.engine.xp.reshape(job.engine.join(errors), shape)
+        shrinkage = None
+        if shrinkages[0] is not None:
+            shrinkage = to_host(job.engine.join(shrinkages)).reshape(shape)
+        rate = np.broadcast_to(job.per_model.rate[self.models], shape[:2])
+        vote = to_host(rule.votes(error[..., 0], job.backend.send(rate)))
+        codes = to_host(rule.stop_codes(error, self.is_random)).min(axis=2)  # all must agree
+        learners = self.learner.collect(list(records))
+        if isinstance(learners, Nodes):
+            learners = Forest.from_nodes(map_arrays(to_host, learners))
+
+        before = self._n_learners()
+        self._append(learners, Rounds(vote, rate, to_host(error), shrinkage), codes)
+        self.stopped |= (codes != FINISHED).any(axis=0)
+        job.progress.advance(self._n_learners() - before)
+
+    def rounds_to_go(self) -> int:
+        """At most. 0 once every model has stopped."""
+        validation, n_scored = self.job.validation, len(self.scores)
+        # Each look rebuilds the model, so they grow further apart.
+        if validation and self.n_rounds - n_scored >= max(
+            min(validation.patience, 32), n_scored // 8
+        ):
+            scores = self._validate(validation, self._so_far())
+            self.stopped |= best_rounds(scores, validation.patience)[1] <= self.n_rounds
+        return int(np.max(np.where(self.stopped, 0, self._limit - self.n_rounds), initial=0))
+
+    def result(self) -> Models:
+        fitted, validation = self._so_far(), self.job.validation
+        if validation is None:
+            return fitted
+        return keep_best(fitted, self._validate(validation, fitted), validation.patience)
+
+    @property
+    def _limit(self) -> Ints:
+        return self.job.per_model.n_estimators[self.models]
+
+    def _n_learners(self) -> int:
+        return int(np.minimum(self._limit, self.n_rounds).sum())
+
+    def _append(self, learners: Learners, rounds: Rounds, codes: Ints) -> None:
+        self.learners.append(learners)
+        self.rounds.append(rounds)
+        self.codes.append(codes)
+        self.n_rounds += len(codes)
+
+    def _so_far(self) -> Models:
+        kept, reason = rounds_to_keep(concat(self.codes), self._limit, self.rule.least_rounds)
+        n_models, n_members = len(self.models), self.job.n_members
+        index, model = places_within(kept), np.repeat(np.arange(n_models), kept)
+        trees = ((index * n_models + model)[:, None] * n_members + np.arange(n_members)).ravel()
+        fitted = self.job.fitted(
+            self.models,
+            concat(self.learners).select(trees),
+            kept,
+            scales=self.scales,
+            rounds=map_arrays(lambda x: x[index, model], concat(self.rounds)),
+            stops=Stops(reason, np.zeros(n_models)),
+        )
+        return with_perfect_votes(self.job, self.models, fitted)
+
+    def _validate(self, validation: Validation, fitted: Models) -> Floats:
+        """[model, round] scores so far, and NaN past a model's last round."""
+        job, scores = self.job, self.scores
+        X = sources_of(job.backend, validation.X, self.models)
+        if len(scores) < fitted.n_rounds.max():
+            for answers in Predictor(fitted, job.backend).stages(job.engine, X, len(scores)):
+                count = len(scores) + 1
+                found = validation.judge(self.models, fitted, count, answers)
+                scores.append(np.where(count <= fitted.n_rounds, found, np.nan))
+        return np.column_stack(scores or [np.full(len(fitted), np.nan)])

@@ -1,0 +1,40 @@
+"""The weights that a booster's rounds leave on its training rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.engine import Array
+from .._core.weights import TOTAL, normalise
+from .._data.inputs import Inputs
+from .._data.levels import Supervision
+from .._data.targets import label_numbers
+from .._fitted.models import Fitted
+from .._runtime.backends import backend_of
+from .._runtime.engines import engine_on
+from .replay import replay
+from .spec import Spec
+from .train import training_weights
+
+
+def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs: Inputs) -> Array:
+    """[row], or [row, member] if a round has several. They add up to 1."""
+    (model, schema), target, kind = fitted, inputs.target, fitted.models.method.rule
+    assert kind is not None
+    assert model.stops is not None
+    weights, _ = training_weights(spec, inputs, model.seed, float(model.stops.held_out[0]))
+    if inputs.labels is not None and classes is not None:
+        target = label_numbers(classes, inputs.labels)[target]
+        if (unknown := (target < 0) & (weights > 0)).any():
+            label = inputs.labels[inputs.target[unknown][0]]
+            raise ValueError(f"y has the label {label!r}, which is not one of the model's classes.")
+        target = np.maximum(target, 0)
+    X = schema.encode(inputs.table, Supervision(target[0], weights[0] > 0, model.n_classes))
+    backend, n_members = backend_of(X), model.n_members
+    with engine_on(backend, spec.n_jobs) as engine:
+        target, weights = (backend.send(np.repeat(x, n_members, axis=0)) for x in (target, weights))
+        rule, rows = kind.start(engine, target, weights, model.n_classes, spec.loss)
+        rows, _ = replay(backend, model, rule, rows, X[None, ...])
+        final = normalise(engine, rows, rule.live)[0] * (1 / TOTAL)
+        return final[0, :] if n_members == 1 else engine.xp.matrix_transpose(final)

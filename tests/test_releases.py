@@ -1,0 +1,87 @@
+"""Models stay as they were, and pickles keep opening. Never write the old pickles again."""
+
+import json
+import pickle
+import pickletools
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+import arrayboost
+from arrayboost._files import plain
+
+from . import recorded
+from .helpers import assert_identical, boosted, output_of, smooth
+
+FIXTURES = Path(__file__).parent / "fixtures"
+DIGESTS = json.loads((FIXTURES / "digests.json").read_text(encoding="utf-8"))
+DIGESTED, PICKLED = recorded.digested(), recorded.pickled()
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+def old_pickle(name):
+    return pickle.loads((FIXTURES / "pickles" / f"{name.replace(' ', '-')}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", DIGESTS)
+def test_a_model_keeps_its_bits(name):
+    model, data = DIGESTED[name]
+    assert recorded.digest(recorded.fit(model, *data), data[0]) == DIGESTS[name]
+
+
+@pytest.mark.parametrize("name", PICKLED)
+def test_an_unversioned_pickle_predicts_refits_and_warm_starts(name):
+    (model, data), old = PICKLED[name], old_pickle(name)
+    assert old["unfitted"].get_params().keys() == model.get_params().keys()
+    for fitted in old["fitted"], recorded.fit(old["unfitted"], *data):
+        assert_array_equal(output_of(fitted, data[0]), old["output"])
+    fitted = old["fitted"][0] if name == "batch" else old["fitted"]
+    if hasattr(fitted, "warm_start"):
+        data = (data[0], data[1][0]) if name == "batch" else data
+        longer = {"warm_start": True, "n_estimators": model.n_estimators + 2}
+        expected = clone(model).fit(*data).set_params(**longer).fit(*data)
+        found = fitted.set_params(**longer).fit(*data)
+        assert_array_equal(output_of(found, data[0]), output_of(expected, data[0]))
+
+
+def test_what_an_old_model_gave_out_opens_too():
+    old, X = old_pickle("gentle"), PICKLED["gentle"][1][0]
+    first = old["fitted"].estimators_[0].predict(X)
+    assert_array_equal(old["parts"]["members"][0].predict(X), first)
+    assert_array_equal(old["parts"]["round"].predict(X), first)
+    assert_array_equal(old["parts"]["contributions"].base, old["fitted"].contributions(X).base)
+    old = old_pickle("tree")
+    assert_array_equal(old["parts"]["tree"].threshold, old["fitted"].tree_.threshold)
+
+
+def test_an_old_pickle_opens_before_anything_is_imported():
+    script = "import pickle, sys; print(len(pickle.load(open(sys.argv[1], 'rb'))['fitted']))"
+    command = [sys.executable, "-c", script, FIXTURES / "pickles" / "batch.pickle"]
+    assert subprocess.check_output(command, text=True).strip() == "2"
+
+
+@pytest.mark.parametrize("name", PICKLED)
+def test_a_new_pickle_names_only_public_classes(name):
+    model, data = PICKLED[name]
+    fitted = recorded.fit(model, *data)
+    expected = output_of(fitted, data[0])
+    named = [x for op, x, _ in pickletools.genops(pickle.dumps(fitted, 2)) if op.name == "GLOBAL"]
+    public = {f"arrayboost {x}" for x in arrayboost.__all__}
+    public |= {f"arrayboost.model_selection {x}" for x in arrayboost.model_selection.__all__}
+    assert {x for x in named if x.startswith("arrayboost")} - public == set()
+    assert_array_equal(output_of(pickle.loads(pickle.dumps(fitted)), data[0]), expected)
+
+
+def test_a_pickle_comes_back_whole_unless_it_is_from_a_newer_release(monkeypatch):
+    model = boosted().fit(*smooth())
+    assert_identical(pickle.loads(pickle.dumps(model)), model)
+    with monkeypatch.context() as patch:
+        patch.setattr(plain, "FORMAT", plain.FORMAT + 1)
+        data = pickle.dumps(model)
+    with pytest.raises(ValueError, match="newer arrayboost"):
+        pickle.loads(data)
