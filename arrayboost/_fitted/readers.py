@@ -76,7 +76,7 @@ class TreeReader:
         )
 
     def leaves(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
-        """[model, round * lane, row] node numbers, for a tile that `in_tiles` has made."""
+        """[model, round * member, row] node numbers, for a tile that `in_tiles` has made."""
         roots = self._roots[models, rounds, :]
         return descend(
             engine, self._splits, self._depth, engine.xp.reshape(roots, (roots.shape[0], -1)), rows
