@@ -13,16 +13,14 @@ from .helpers import assert_identical, boosted, messy, uneven_weights
 
 ALL, HALVES = [slice(0, 6)], [slice(0, 3), slice(3, 6)]
 PLANS = {
-    "dense": Plan(ALL, []),
-    "dense, best column first": Plan(ALL, [], True),
-    "dense tiles": Plan(HALVES, [], True),
-    "packed": Plan([], ALL, block_rows=99),
-    "packed blocks": Plan([], ALL, block_rows=25),
-    "packed by class": Plan([], ALL, block_rows=25, by_class=True),
-    "packed tiles": Plan([], HALVES, True, block_rows=99),
-    "both": Plan([slice(0, 1), slice(1, 3)], HALVES[1:], True, block_rows=40),
-    "screened": Plan([], ALL, spacing=4, block_rows=99),
-    "screened by class": Plan([], ALL, spacing=3, block_rows=20, by_class=True),
+    "dense": Plan(ALL),
+    "dense, best column first": Plan(ALL, True),
+    "dense tiles": Plan(HALVES, True),
+    "packed": Plan([], block_rows=99),
+    "packed blocks": Plan([], block_rows=25),
+    "packed by class": Plan([], block_rows=25, by_class=True),
+    "screened": Plan([], spacing=4, block_rows=99),
+    "screened by class": Plan([], spacing=3, block_rows=20, by_class=True),
 }
 
 
@@ -56,7 +54,7 @@ def test_every_plan_gives_the_same_stumps(backend, monkeypatch, fixed_shapes, na
 def test_plans_follow_from_shapes():
     cpu, gpu = Tuning(2**17, False), Tuning(2**26, True)
     large = Shapes(1, 1_000_000, 100, 1, True, n_marks=100_000_100)
-    assert plan_search(Shapes(1, 1000, 2, 1), Edge(2), cpu) == Plan([slice(0, 2)], [])
+    assert plan_search(Shapes(1, 1000, 2, 1), Edge(2), cpu) == Plan([slice(0, 2)])
     assert plan_search(large, Edge(2), cpu).spacing > 1
-    assert plan_search(large, Edge(2), gpu) == Plan([slice(0, 50), slice(50, 100)], [], True)
-    assert plan_search(large._replace(n_marks=25_700), Variance(5), gpu).packed == [slice(0, 100)]
+    assert plan_search(large, Edge(2), gpu) == Plan([slice(0, 50), slice(50, 100)], True)
+    assert plan_search(large._replace(n_marks=25_700), Variance(4), gpu).dense == []

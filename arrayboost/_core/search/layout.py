@@ -8,15 +8,13 @@ from .columns import Columns
 from .criteria import Criterion
 from .dense import Dense
 from .packed import Packed, pack
-from .plan import READ_COST, Plan, Shapes, plan_search
-
-Tile = Dense | Packed
+from .plan import Plan, Shapes, plan_search
 
 
 class Layout(NamedTuple):
     plan: Plan
-    tiles: list[Tile]
-    place: Array | None  # [feature] among the tiles' columns, unless they are in order
+    dense: list[Dense]
+    packed: Packed | None
 
 
 def lay_out(
@@ -25,37 +23,17 @@ def lay_out(
     """labels: [row], if the members share their source and two classes."""
     xp = engine.xp
     n_sources, n_rows, n_features = columns.X.shape
-    shapes, order = Shapes(n_sources, n_rows, n_features, n_members), engine.arange(n_features)
+    n_marks = 2 * n_features + int(xp.count_nonzero(columns.is_cut))
+    shapes = Shapes(n_sources, n_rows, n_features, n_members, labels is not None, n_marks)
+    plan, features = plan_search(shapes, criterion, engine.tuning), engine.arange(n_features)
     if n_sources > 1:
-        plan = plan_search(shapes, criterion, engine.tuning)
-        every = xp.broadcast_to(order, (n_members, n_features))
+        every = xp.broadcast_to(features, (n_members, n_features))
         return Layout(
             plan, [Dense.by_member(engine, columns, every[:, x]) for x in plan.dense], None
         )
-
-    def count_marks(tile: slice) -> Array:
-        return xp.count_nonzero(columns.is_cut[tile, :], axis=1) + 2
-
-    marks = engine.join(engine.map(count_marks, engine.tiles(n_features, n_rows)))
-    repetitive = engine.flags(marks * READ_COST < n_rows)
-    shapes = shapes._replace(
-        same_labels=labels is not None,
-        n_marks=int(xp.sum(marks)),
-        n_repetitive=int(xp.count_nonzero(repetitive)),
-        n_repetitive_marks=int(xp.sum(marks * repetitive)),
-    )
-    plan, place = plan_search(shapes, criterion, engine.tuning), None
-    if plan.dense and plan.packed:
-        order = xp.argsort(repetitive, stable=True)
-        place = xp.argsort(order)
-
-    tiles: list[Tile] = [Dense.shared(engine, columns, order[tile]) for tile in plan.dense]
-    if plan.packed:
-        blocks = cut_blocks(engine, n_rows, plan.block_rows, labels if plan.by_class else None)
-        first = 0 if plan.spacing > 1 or plan.by_class else criterion.first_channel
-        n_sums = n_members * (1 if plan.by_class else criterion.n_channels - first)
-        tiles += engine.map(
-            lambda tile: pack(engine, columns, order[tile], blocks, first, n_sums, plan.spacing),
-            plan.packed,
-        )
-    return Layout(plan, tiles, place)
+    if plan.dense:
+        return Layout(plan, [Dense.shared(engine, columns, features[x]) for x in plan.dense], None)
+    blocks = cut_blocks(engine, n_rows, plan.block_rows, labels if plan.by_class else None)
+    first = 0 if plan.spacing > 1 or plan.by_class else criterion.first_channel
+    n_sums = n_members * (1 if plan.by_class else criterion.n_channels - first)
+    return Layout(plan, [], pack(engine, columns, features, blocks, first, n_sums, plan.spacing))
