@@ -5,6 +5,7 @@ from ._batch.batch import ModelBatch
 from ._batch.fit_many import fit_many
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
+from ._estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ._estimators.learners import (
     DecisionStump,
     DecisionTreeClassifier,
@@ -27,6 +28,8 @@ __all__ = [
     "DecisionTreeRegressor",
     "ModelBatch",
     "ObliqueStump",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "fit_many",
     "load",
     "model_selection",

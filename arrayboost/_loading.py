@@ -12,12 +12,20 @@ from ._batch.variants import PER_MODEL
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.base import adopt
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
+from ._estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ._estimators.learners import LEARNERS, ObliqueStump, is_built_in
 from ._files.plain import Tensors
 from ._files.reading import read, read_group, read_labels
 from ._files.soundness import require
 
-_ENSEMBLES = (AdaBoostClassifier, AdaBoostRegressor, BaggingClassifier, BaggingRegressor)
+_ENSEMBLES = (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 CLASSES = {kind.__name__: kind for kind in (*LEARNERS, *_ENSEMBLES)}
 
 

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from ._data.targets import label_numbers, one_target, one_weights
 from ._explain.steps import column_steps
 from ._fitted.combiners import Votes
+from ._fitted.outside import on_host
 from ._runtime.backends import HOST, to_host
 from ._runtime.engines import engine_on
 
@@ -50,7 +51,7 @@ def decision_regions(
             "decision_regions needs a model of two numeric columns, "
             f"and this has {schema.n_columns}{', with categories' * bool(schema.categories)}."
         )
-    across, up = to_host(model._rows(X))[0].T
+    across, up = on_host(model._rows(X)).T
     xs, ys = (np.linspace(*_padded_range(column), resolution) for column in (across, up))
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     with engine_on(HOST, None) as engine:

@@ -33,6 +33,10 @@ def stumps(max_bins=None, **options):
     return ab.AdaBoostClassifier(ab.DecisionStump(max_bins=max_bins), random_state=0, **options)
 
 
+def boosted_trees(depth):
+    return ab.AdaBoostClassifier(ab.DecisionTreeClassifier(max_depth=depth), random_state=0)
+
+
 def sklearn_boost(depth=1):
     return ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier(max_depth=depth), random_state=0)
 

@@ -12,6 +12,7 @@ from . import contenders as c
 from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
 from .data import Split, many_targets, read, synthetic, usual_split
 from .timing import Bar, Contender, Job
+from .tree_jobs import real_trees, shallow_trees, sparse
 
 BINNED = ", 256 bins"
 FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
@@ -97,7 +98,7 @@ def trees(folder):
         "100 rounds of depth-3 trees, 100,000 x 50",
         "rounds",
         [
-            *c.on_backends(_boosted_trees(3), data, 100, among=_numpy_and_gpus()),
+            *c.on_backends(c.boosted_trees(3), data, 100, among=_numpy_and_gpus()),
             c.fitting(SKLEARN, c.sklearn_boost(3), data, 100, timed=5),
         ],
         [Bar([NUMPY], [SKLEARN], 5)],
@@ -119,29 +120,25 @@ def datasets(folder):
     data = Split(X[:2000], y[:2000], X[2000:], y[2000:])
     discrete = SKLEARN + ", discrete"
 
-    def job(title, unit, amount, ours, peer, bound, peer_name=SKLEARN, **options):
-        contenders = c.on_backends(ours, data, amount, among=_numpy_and_gpus(), **options)
-        contenders.append(c.fitting(peer_name, peer, data, amount, **options))
-        return Job(title, unit, contenders, metric="R²" if options else "error", bound=bound)
+    def job(title, amount, ours, bound):
+        contenders = c.on_backends(ours, data, amount, among=_numpy_and_gpus())
+        contenders.append(c.fitting(discrete, c.sklearn_boost(), data, amount))
+        return Job(title, "rounds", contenders, bound=bound)
 
     real, gentle = c.stumps(algorithm="real"), c.stumps(algorithm="gentle")
-    yield job(
-        "Hastie 10.2, 400 Real stumps", "rounds", 400, real, c.sklearn_boost(), 0.065, discrete
-    )
+    yield job("Hastie 10.2, 400 Real stumps", 400, real, 0.065)
     if not folder:
         return
     data = usual_split(folder, "letter")
-    yield job("letter, 200 Gentle stumps", "rounds", 200, gentle, c.sklearn_boost(), 0.16, discrete)
-    title = "letter, 100 rounds of depth-12 trees"
-    yield job(title, "rounds", 100, _boosted_trees(12), c.sklearn_boost(12), 0.036)
-    ours = ab.BaggingClassifier(random_state=0)
-    yield job("letter, 50 bagged trees", "bags", 50, ours, _sklearn_bags(), 0.059)
+    yield job("letter, 200 Gentle stumps", 200, gentle, 0.16)
 
-    data = usual_split(folder, "abalone")
-    ours = ab.BaggingRegressor(random_state=0)
+    data, options = usual_split(folder, "abalone"), {"error": lambda model, X, y: model.score(X, y)}
     peer = ensemble.BaggingRegressor(n_jobs=CORES, random_state=0)
-    title = "abalone, 50 bagged trees"
-    yield job(title, "bags", 50, ours, peer, 0.48, error=lambda model, X, y: model.score(X, y))
+    contenders = [
+        c.fitting(NUMPY, ab.BaggingRegressor(random_state=0), data, 50, **options),
+        c.fitting(SKLEARN, peer, data, 50, **options),
+    ]
+    yield Job("abalone, 50 bagged trees", "bags", contenders, metric="R²", bound=0.48)
 
     contenders = [
         c.fitting(NUMPY + ", from the frame", gentle, usual_split(folder, "adult", False), 200),
@@ -270,15 +267,25 @@ def gpu(folder):
     )
 
 
-GROUPS = {x.__name__: x for x in (stumps, trees, datasets, batches, prediction, sizes, gpu)}
+GROUPS = {
+    x.__name__: x
+    for x in (
+        stumps,
+        trees,
+        real_trees,
+        shallow_trees,
+        sparse,
+        datasets,
+        batches,
+        prediction,
+        sizes,
+        gpu,
+    )
+}
 
 
 def _numpy_and_gpus():
     return {NUMPY: HOST, **c.gpus()}
-
-
-def _boosted_trees(depth):
-    return ab.AdaBoostClassifier(ab.DecisionTreeClassifier(max_depth=depth), random_state=0)
 
 
 def _sklearn_bags(depth=None):

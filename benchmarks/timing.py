@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from arrayboost._runtime.backends import HOST, Backend
 
 MOST_RUNS = 7
-SECONDS_EACH = 15  # a contender gets no further run once it has had this long
+SECONDS_EACH = 3  # a contender gets no further run once it has had this long
 
 
 @dataclass(frozen=True)

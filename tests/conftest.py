@@ -38,7 +38,7 @@ def available():
         strict.set_array_api_strict_flags(
             api_version="2024.12",
             boolean_indexing=False,
-            data_dependent_shapes=False,
+            data_dependent_shapes=True,
             enabled_extensions=(),
         )
         found["strict"] = backend_of(strict.empty(0, device=strict.Device("device1")))

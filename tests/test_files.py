@@ -183,7 +183,11 @@ def test_version_1_files_keep_opening(backend, file):
 
 
 def test_there_is_a_version_1_file_of_each_kind():
-    assert {type(load(file)) for file in VERSION_1} == {*CLASSES.values(), ModelBatch}
+    assert {type(load(file)) for file in VERSION_1} == {ModelBatch} | {
+        kind
+        for name, kind in CLASSES.items()
+        if "Forest" not in name  # which came with format 2
+    }
 
 
 def opened(file):

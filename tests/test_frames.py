@@ -221,7 +221,7 @@ def test_none_and_masked_cells_are_missing(X):
     assert DecisionStump().fit(X, [0, 0, 1, 1]).predict([[np.nan], [1]]).tolist() == [1, 0]
 
 
-def test_a_sparse_matrix_too_large_to_make_dense_is_refused_with_its_size():
-    X = scipy.sparse.csr_array((10**6, 10**7))
-    with pytest.raises(ValueError, match=r"sparse with shape \(1000000, 10000000\).* 74,505.8 GiB"):
-        boosted().fit(X, np.arange(10**6) % 2)
+def test_a_sparse_matrix_too_large_for_a_learner_that_needs_it_dense_is_refused_with_its_size():
+    X = scipy.sparse.csr_array((10**6, 10**5))
+    with pytest.raises(ValueError, match=r"sparse with shape \(1000000, 100000\).* 745.1 GiB"):
+        boosted(ObliqueStump()).fit(X, np.arange(10**6) % 2)

@@ -1,4 +1,4 @@
-"""The stump search and the level search, against brute force and against scikit-learn."""
+"""The stump search and the tree search, against brute force and against scikit-learn."""
 
 import numpy as np
 import pytest
@@ -77,7 +77,7 @@ def test_each_kind_of_column_is_searched_exactly(backend, tile_cells, cells, cri
 
 @given(
     problem=small_problems(),
-    criterion=st.sampled_from(["error", "gini", "squared_error"]),
+    criterion=st.sampled_from(["error", "gini", "entropy", "squared_error"]),
     max_depth=st.sampled_from([1, 2, None]),
     min_leaf=st.integers(1, 3),
 )
@@ -94,7 +94,8 @@ def test_a_tree_makes_the_best_split_in_every_node(
 
 
 @pytest.mark.parametrize(
-    ("criterion", "n_classes"), [("gini", 2), ("gini", 6), ("error", 3), ("squared_error", 0)]
+    ("criterion", "n_classes"),
+    [("gini", 2), ("gini", 6), ("entropy", 7), ("error", 3), ("error", 6), ("squared_error", 0)],
 )
 def test_a_full_tree_on_messy_data(backend, criterion, n_classes):
     (X, y), weights = messy(70, n_classes), uneven_weights(70)

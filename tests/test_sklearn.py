@@ -26,6 +26,8 @@ ESTIMATORS = [
     ab.AdaBoostRegressor(n_estimators=10),
     ab.BaggingClassifier(n_estimators=5),
     ab.BaggingRegressor(n_estimators=5),
+    ab.RandomForestClassifier(5),
+    ab.RandomForestRegressor(5),
 ]
 
 

@@ -27,6 +27,8 @@ def impurity(y, w, criterion):
     if criterion == "squared_error":
         return (w * (y - np.average(y, weights=w)) ** 2).sum()
     by_class = np.bincount(y, w)
+    if criterion == "entropy":
+        return -(by_class[by_class > 0] * np.log2(by_class[by_class > 0] / w.sum())).sum()
     return w.sum() - (by_class.max() if criterion == "error" else (by_class**2).sum() / w.sum())
 
 

@@ -3,7 +3,7 @@
 import copy
 import operator
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -93,7 +93,7 @@ class ModelBatch:
         """Shaped (models, rows)."""
         stack = self._read(X)
         if not hasattr(self, "classes_"):
-            return _unpadded(self._respond(stack, lambda answers, _: answers.values()), stack)
+            return _unpadded(self._respond(stack, lambda answers, classes: answers.values()), stack)
         return _unpadded(as_labels(self.classes_, self._respond(stack, _labels)), stack)
 
     @_if_the_models_have_it
@@ -186,11 +186,15 @@ class ModelBatch:
         )
         return stack
 
-    def _respond(self, stack: Stack, respond: Callable[[Answers, Ints], Array]) -> Array:
+    def _respond(self, stack: Stack, respond: Callable[..., Array]) -> Array:
         backend = backend_of(stack.table)
         with engine_on(backend, self._groups[0].template.n_jobs) as engine:
             results = [
-                respond(_answers(engine, group, stack), group.fitted.models.classes)
+                Predictor.of(group.fitted.models, backend).respond(
+                    engine,
+                    _rows(backend, group, stack),
+                    partial(respond, classes=group.fitted.models.classes),
+                )
                 for group in self._groups
             ]
             if (np.diff(self._place) == 1).all():
@@ -234,7 +238,7 @@ class ModelBatch:
 
 def _rows(backend: Backend, group: Group, stack: Stack) -> Array:
     X = group.fitted.schema.encode(stack.table)
-    return sources_of(backend, X if X.ndim == 3 else X[None, ...], group.indices)
+    return sources_of(backend, X, group.indices)
 
 
 def _answers(engine: Engine, group: Group, stack: Stack) -> Answers:

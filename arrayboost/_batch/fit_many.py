@@ -12,10 +12,10 @@ from .._core.engine import split_evenly
 from .._data.inputs import Inputs
 from .._data.parameters import check_integer, check_verbose
 from .._estimators.ensemble import Ensemble
-from .._runtime.backends import HOST, backend_of, where_x_lives
-from .._runtime.memory import require_memory
+from .._runtime.backends import backend_of, where_x_lives
 from .._training.advice import warn_about
 from .._training.progress import Progress, progress_bar
+from .._training.sizes import require_room
 from .._training.train import train
 from .._types import Ints
 from .batch import ModelBatch
@@ -76,7 +76,8 @@ def fit_variants(
     variants: Variants, inputs: Inputs, n_shards: int | None, verbose: int
 ) -> list[Group]:
     n_models, n_learners = len(variants.template), variants.per_model.n_estimators
-    _check_room(variants, inputs)
+    fits = [(x, n_learners[variants.template == i]) for i, x in enumerate(variants.specs)]
+    require_room(fits, inputs, f"The result of fitting {n_models:,} models")
     inputs = replace(inputs, names=np.arange(n_models))
     with progress_bar(verbose, f"{n_models} models", int(n_learners.sum())) as progress:
         groups = _fit_shard(variants, inputs, progress) if n_shards is None else []
@@ -113,18 +114,3 @@ def _fit_shard(variants: Variants, inputs: Inputs, progress: Progress | None = N
             found = train(spec, own, per_model, progress, sorted_once=sorted_once)
         groups += [Group(variants.templates[index], x, inputs.names[models[i]]) for i, x in found]
     return groups
-
-
-def _check_room(variants: Variants, inputs: Inputs) -> None:
-    n_rows, n_features = inputs.table.shape[-2:]
-    # The union of many models' labels says little of how many each has.
-    n_classes = 0 if inputs.labels is None else len(np.unique(inputs.target[0]))
-    size = 0
-    for index, spec in enumerate(variants.specs):
-        n_rounds = variants.per_model.n_estimators[variants.template == index]
-        size += int(n_rounds.sum()) * spec.bytes_per_round(
-            int(inputs.n_rows.mean()), n_features, n_classes
-        )
-        if spec.bagging and spec.bagging.oob_score:
-            size += len(n_rounds) * n_rows * max(n_classes, 1) * 8
-    require_memory(HOST, size, f"The result of fitting {len(variants.template):,} models")

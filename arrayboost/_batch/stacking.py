@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.cells import dense
 from .._data.encoding import Schema, Table, read_table
 from .._data.frames import Frame, is_frame
 from .._data.inputs import Inputs
@@ -108,7 +109,7 @@ def _pad(tables: list[Any] | tuple[Any, ...]) -> Stack:
                     f"X of model {index} has the columns {table.labels}, "
                     f"but the first has {labels}."
                 )
-            table = Schema.fit(table).encode(table)
+        table = dense(Schema.fit(table).encode(table))[0, ...]
         arrays.append(table)
         if table.shape[1] != arrays[0].shape[1]:
             raise ValueError(

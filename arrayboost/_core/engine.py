@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 Array: TypeAlias = Any
@@ -53,6 +53,10 @@ class Engine:
     @property
     def map(self) -> Mapper:
         return self.threads.map
+
+    def with_fixed_shapes(self, fixed_shapes: bool) -> "Engine":
+        tuning = self.tuning._replace(fixed_shapes=fixed_shapes)
+        return self if tuning == self.tuning else replace(self, tuning=tuning)
 
     def tiles(self, length: int, cells_each: int, most: int = 2**62) -> list[slice]:
         return split_evenly(length, min(most, self.tuning.tile_cells // max(cells_each, 1)))
@@ -111,7 +115,11 @@ class Engine:
         return self.xp.concat([first, *rest], axis=axis) if rest else first
 
     def running_sum(self, x: Array) -> Array:
-        """One running sum through all of `x`: a GPU spreads that over the whole device."""
+        """One running sum through all of `x`: a GPU spreads that over the whole device.
+
+        Through many entries it may wrap around, which leaves its differences right. The standard
+        leaves overflow to the libraries; they all wrap, and a test holds them to it.
+        """
         running = self.xp.cumulative_sum(self.flat(x))
         return running if x.ndim == 1 else self.xp.reshape(running, x.shape)
 
@@ -130,8 +138,26 @@ class Engine:
 
     def true_positions(self, mask: Array) -> Array:
         """Where the 1-D `mask` is true. This reads a count from the device."""
-        count = int(self.xp.count_nonzero(mask))
-        return self.xp.argsort(self.flags(~mask), stable=True)[:count]
+        return self.xp.nonzero(mask)[0]
+
+    def left_then_right(self, goes_left: Array, goes_right: Array) -> Array:
+        """The positions of each in turn. With fixed shapes, every position is in one of them."""
+        if self.tuning.fixed_shapes:
+            return self.xp.argsort(self.flags(goes_right), stable=True)
+        return self.xp.concat([self.true_positions(goes_left), self.true_positions(goes_right)])
+
+    def order_of(self, keys: Array, bound: int) -> Array:
+        """An argsort of 1-D keys from 0 to `bound`. A plain sort is quicker, if they fit."""
+        bits = int(keys.shape[0]).bit_length()
+        if bound.bit_length() + bits > 63:
+            return self.xp.argsort(keys, stable=False)
+        packed = self.xp.sort((keys << bits) + self.arange(keys.shape[0]), stable=False)
+        return packed & ((1 << bits) - 1)
+
+    def contains(self, in_order: Array, x: Array) -> Array:
+        """Whether each of `x` is in a sorted array that is not empty."""
+        place = self.xp.searchsorted(in_order[:-1], self.flat(x))
+        return self.xp.reshape(self.lookup(in_order, place), x.shape) == x
 
     def put_back(self, into: Array, mask: Array, values: Array) -> Array:
         """`into`, with the rows where `mask` is true replaced in turn by those of `values`."""

@@ -38,10 +38,11 @@ class Segments:
         return self.engine.xp.take(x, self._inside(position), axis=x.ndim - 1)
 
     def sum(self, x: Array) -> Array:
-        """[..., node] from [..., position] integers, all of which together fit in int64."""
-        running = self.engine.running_sum(x)
-        before = self.at(running, self.start) - self.at(x, self.start)
-        return (self.at(running, self.stop - 1) - before) * self.engine.flags(self.size > 0)
+        """[..., node] from [..., position] integers."""
+        xp, running = self.engine.xp, self.engine.running_sum(x)
+        before = xp.concat([running[..., :1] - x[..., :1], running], axis=x.ndim - 1)
+        at_stop, at_start = (xp.take(before, i, axis=x.ndim - 1) for i in (self.stop, self.start))
+        return at_stop - at_start
 
     def first(self, mask: Array) -> Array:
         """[node] the first position at which `mask` is true; past the node if there is none."""
@@ -53,6 +54,8 @@ class Segments:
     def max(self, x: Array) -> Array:
         """[any, node] from [any, position]."""
         xp = self.engine.xp
+        if self.start.shape[0] == 1:
+            return xp.max(x, axis=1, keepdims=True)
         chunks, hops, first_chunk = self._max_plan
         by_chunk = xp.reshape(xp.take(x, self.engine.flat(chunks), axis=1), (-1, *chunks.shape))
         best = xp.max(by_chunk, axis=1)
@@ -86,3 +89,30 @@ class Segments:
     def _inside(self, position: Array) -> Array:
         flags = self.engine.flags
         return position - flags(position >= self.node.shape[0]) + flags(position < 0)
+
+
+def previous(engine: Engine, x: Array) -> Array:
+    """0, and then all but the last of the 1-D `x`."""
+    return engine.xp.concat([engine.full((1,), 0, x.dtype), x[:-1]])
+
+
+def ends_of_equal(engine: Engine, keys: Array) -> tuple[Array, Array]:
+    """Where equal keys end: as positions or, with fixed shapes, as a mask. The other is None."""
+    is_end = engine.xp.concat([keys[1:] != keys[:-1], engine.full((1,), True, engine.xp.bool)])
+    return (None, is_end) if engine.tuning.fixed_shapes else (engine.true_positions(is_end), None)
+
+
+def first_of_equal(engine: Engine, keys: Array) -> Array:
+    """For each of some keys that never fall, the position of the first that equals it."""
+    if engine.tuning.fixed_shapes:
+        return engine.xp.searchsorted(keys, keys)
+    stop = ends_of_equal(engine, keys)[0] + 1
+    start = previous(engine, stop)
+    return engine.xp.repeat(start, stop - start)
+
+
+def last_of_equal(engine: Engine, keys: Array) -> Array:
+    if engine.tuning.fixed_shapes:
+        return engine.xp.searchsorted(keys, keys, side="right") - 1
+    stop = ends_of_equal(engine, keys)[0] + 1
+    return engine.xp.repeat(stop - 1, stop - previous(engine, stop))

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from .cells import Compact
 from .engine import Array, Engine
 from .projections import project
 
-_STEPS_BETWEEN_LOOKS = 6
+_FIRST_LOOK = 6  # steps; a round with fixed shapes takes no more
 
 
 class Splits(NamedTuple):
@@ -18,50 +19,45 @@ class Splits(NamedTuple):
     direction: Array  # [node, feature] float64; no features unless the trees are oblique
 
 
-def descend(engine: Engine, splits: Splits, depth: int, roots: Array, X: Array) -> Array:
+def descend(
+    engine: Engine, splits: Splits, depth: int, roots: Array, X: Array, has_missing: bool = True
+) -> Array:
     """The leaf that each row reaches in each tree: [model, tree, row] int64.
 
-    roots: [model, tree]. X: [1 or model, row, feature], from `scale_rows` if the trees are oblique.
-    No tree is deeper than `depth`.
+    roots: [model, tree]. X: [1 or model, row, feature], contiguous, and from `scale_rows` if the
+    trees are oblique. No tree is deeper than `depth`.
     """
     xp = engine.xp
     n_sources, n_rows, n_features = X.shape
     shape = (*roots.shape, n_rows)
     row = xp.reshape(engine.arange(n_sources * n_rows), (n_sources, 1, n_rows))
+    is_plain = not (splits.direction.shape[1] or isinstance(X, Compact))
+    row = row * n_features if is_plain else row  # the first cell, where that saves a pass a step
     node, row = (engine.flat(xp.broadcast_to(x, shape)) for x in (roots[..., None], row))
-    table = xp.reshape(X, (-1, n_features))
-    return xp.reshape(_walk(engine, splits, depth, node, table, row), shape)
 
+    def values(node: Array, row: Array) -> Array:
+        if is_plain:
+            return engine.floats(engine.lookup(X, row + engine.lookup(splits.feature, node)))
+        if isinstance(X, Compact):
+            return X.read(row, engine.lookup(splits.feature, node))
+        return project(engine, xp.reshape(X, (-1, n_features)), row, splits.direction, node)
 
-def _walk(
-    engine: Engine, splits: Splits, depth: int, node: Array, table: Array, row: Array
-) -> Array:
-    xp = engine.xp
-    first_cell = row * table.shape[1]
+    # Most rows reach a leaf long before the deepest one does, and are then set aside.
+    set_aside = []
     for step in range(1, depth + 1):
-        if splits.direction.shape[1]:
-            value = project(engine, table, row, splits.direction, node)
-        else:
-            cell = first_cell + engine.lookup(splits.feature, node)
-            value = engine.floats(engine.lookup(table, cell))
+        value = values(node, row)
         goes_right = value >= engine.lookup(splits.threshold, node)
-        goes_right = goes_right | (xp.isnan(value) & engine.lookup(splits.missing_right, node))
-        node = engine.lookup(splits.left, node) + engine.flags(goes_right)
-
-        if step % _STEPS_BETWEEN_LOOKS == 0 and step < depth:
-            # Most rows reach a leaf long before the deepest one does. Go on with the rest alone.
-            moving = engine.lookup(splits.left, node) != node
-            if 2 * int(xp.count_nonzero(moving)) <= node.shape[0]:
-                rest = engine.true_positions(moving)
-                if rest.shape[0] == 0:
-                    break
-                ends = _walk(
-                    engine,
-                    splits,
-                    depth - step,
-                    engine.lookup(node, rest),
-                    table,
-                    engine.lookup(row, rest),
-                )
-                return engine.put_back(node, moving, ends)
-    return node
+        if has_missing:
+            goes_right = goes_right | (xp.isnan(value) & engine.lookup(splits.missing_right, node))
+        before, node = node, engine.lookup(splits.left, node) + engine.flags(goes_right)
+        if _FIRST_LOOK <= step < depth and step % 2 == 0:
+            moved = node != before
+            if (n_moved := int(xp.count_nonzero(moved))) == 0:
+                break
+            if 2 * n_moved <= node.shape[0]:
+                set_aside.append((node, moved))
+                rest = engine.true_positions(moved)
+                node, row = engine.lookup(node, rest), engine.lookup(row, rest)
+    for leaves, moved in reversed(set_aside):
+        node = engine.put_back(leaves, moved, node)
+    return xp.reshape(node, shape)

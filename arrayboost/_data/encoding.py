@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy.sparse
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
 from .._types import Floats, Ints
+from .compact import Indicators, Sparse
 from .frames import Cells, Frame, Kind, is_frame, level_of, read_frame
 from .levels import Categories, Supervision
 from .matrix import check_shape, read_numbers
 
-Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end
+Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
 
 
 def read_table(X: Any, name: str = "X") -> Table:
@@ -98,14 +100,16 @@ class Schema:
             )
 
     def encode(self, table: Table, training: Supervision | None = None, name: str = "X") -> Array:
-        """[row, feature]. Pass `training` for the rows that the model is, or was, trained on."""
+        """[source, row, feature]. Pass `training` for the rows that the model is trained on."""
         if not isinstance(table, Frame):
             if self.categories:
                 raise TypeError(
                     f"{name} must be a data frame, because column "
                     f"{self.column_names[min(self.categories)]!r} held categories in training."
                 )
-            return table
+            if scipy.sparse.issparse(table):
+                return Sparse(table)
+            return table if table.ndim == 3 else table[None, ...]
         features = []
         for index, (label, cells) in enumerate(zip(table.labels, table.columns, strict=True)):
             expected = self.kinds[index] if self.kinds else "number"
@@ -120,7 +124,14 @@ class Schema:
                     f"Column {label!r} of {name} holds {cells.kind} values, but it held {expected} "
                     "values in training."
                 )
-        return np.hstack(features)
+        columns = np.hstack(features)
+        level = np.full(len(self.column_of_feature), np.nan)
+        for column, categories in self.categories.items():
+            if categories.means is None:
+                level[self.column_of_feature == column] = np.arange(categories.width)
+        if np.isnan(level).all():
+            return columns[None]
+        return Indicators(columns, np.cumsum(~(level > 0)) - 1, level)
 
 
 def _as_levels(cells: Cells) -> Any:

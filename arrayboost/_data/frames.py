@@ -17,7 +17,7 @@ _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 class Cells(NamedTuple):
     kind: Kind | None  # None if every cell is missing, since such a column's dtype means nothing
-    values: NDArray[Any]  # [row] float64 with NaN; for a category, its levels as text with None
+    values: NDArray[Any]  # [row] floats with NaN; for a category, its levels as text with None
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def _read_column(series: nw.Series[Any], name: str) -> Cells:
         raise TypeError(f"Column {series.name!r} of {name} holds {dtype}, and cannot be a feature.")
     present = series.drop_nulls() if missing.any() else series
     if dtype.is_numeric() or dtype == nw.Boolean:
-        cells = Cells("number", np.asarray(present.to_numpy(), dtype=np.float64))
+        floats = np.float32 if dtype == nw.Float32 else np.float64
+        cells = Cells("number", np.asarray(present.to_numpy(), dtype=floats))
     elif dtype in (nw.Datetime, nw.Date):
         cells = Cells("date", present.dt.timestamp("us").to_numpy() / 1e6)
     elif dtype == nw.Duration:
@@ -73,6 +74,8 @@ def _read_column(series: nw.Series[Any], name: str) -> Cells:
         cells = _read_objects(
             present.to_list(), dtype in (nw.Categorical, nw.Enum), series.name, name
         )
+    if not missing.any():
+        return cells
     values = np.full(len(series), None if cells.kind == "category" else np.nan, cells.values.dtype)
     values[~missing] = cells.values
     return Cells(cells.kind, values)

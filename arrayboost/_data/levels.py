@@ -50,13 +50,15 @@ class Categories:
         return [f": share of class {number}" for number in range(self.width)]
 
     def encode(self, values: NDArray[Any], training: Supervision | None) -> Floats:
-        """[row, width], NaN for a missing or unknown level.
+        """[row, width] means, or [row, 1] the level's number. NaN for a missing or unknown one.
 
         A training row's mean comes from the other folds, so that it does not see its own target.
         """
         number = self._numbers(values)
-        encoded = _rows_of(np.eye(self.width) if self.means is None else self.means, number)
-        if self.means is not None and training is not None:
+        if self.means is None:
+            return np.where(number < 0, np.nan, number)[:, None]
+        encoded = _rows_of(self.means, number)
+        if training is not None:
             rows = np.flatnonzero(training.live & (number >= 0))
             if len(rows) >= 5:
                 for others, fold in KFold(5, shuffle=True, random_state=0).split(rows):

@@ -7,18 +7,14 @@ import scipy.sparse
 
 from .._core.engine import Array
 from .._runtime.backends import HOST, as_plain_floats, backend_of
-from .._runtime.memory import require_memory
 
 
 def read_numbers(X: Any, name: str) -> Array:
-    """`X` in float32 or float64, where it lives, with any number of axes."""
+    """`X` where it lives, with any number of axes, or as CSR. On a device it is made floats."""
     if backend_of(X) is not HOST:
         return as_plain_floats(X, name)
     if scipy.sparse.issparse(X):
-        dtype = np.dtype(np.float32 if X.dtype == np.float32 else np.float64)
-        what = f"{name} is sparse with shape {X.shape}, and making it dense"
-        require_memory(HOST, int(np.prod(X.shape, dtype=object)) * dtype.itemsize, what)
-        return X.astype(dtype).toarray(order="C")
+        return _as_csr(X, name)
     try:
         values = np.asarray(X)
         if values.dtype.kind in "OUS":
@@ -32,9 +28,20 @@ def read_numbers(X: Any, name: str) -> Array:
         raise ValueError(f"Complex data not supported: {name} has dtype {values.dtype}.")
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} has dtype {values.dtype}. Pass dates and records in a data frame.")
-    if values.dtype not in (np.float32, np.float64):
-        values = values.astype(np.float32 if values.itemsize <= 2 else np.float64)
+    if values.itemsize > 8 or not values.dtype.isnative:
+        values = values.astype(np.float64)
     return np.where(np.ma.getmaskarray(X), np.nan, values) if np.ma.is_masked(X) else values
+
+
+def _as_csr(X: Any, name: str) -> Any:
+    check_shape(X.shape, name)
+    if X.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {X.dtype}.")
+    matrix = scipy.sparse.csr_array(X)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()  # it may share the caller's arrays
+        matrix.sum_duplicates()
+    return matrix
 
 
 def check_shape(shape: tuple[int, ...], name: str) -> None:

@@ -23,11 +23,9 @@ from .ensemble import Ensemble
 from .learners import DecisionTreeClassifier, DecisionTreeRegressor
 
 
-class _Bagger(Ensemble):
+class Bagger(Ensemble):
     max_samples: int | float | None
-    max_features: int | float
     bootstrap: bool
-    bootstrap_features: bool
     oob_score: bool
 
     @property
@@ -68,10 +66,14 @@ class _Bagger(Ensemble):
         found: Floats = oob[0, : self._fitted.models.n_rows[0]].copy()
         return found
 
-    def _bagging_spec(self, name: str) -> Spec:
+    def _bagging_spec(self, name: str, max_features: Any, bootstrap_features: Any) -> Spec:
         check_count_or_share("max_samples", self.max_samples, others=(None,))
-        check_count_or_share("max_features", self.max_features)
-        flags = {x: getattr(self, x) for x in ("bootstrap", "bootstrap_features", "oob_score")}
+        check_count_or_share("max_features", max_features)
+        flags = {
+            "bootstrap": self.bootstrap,
+            "bootstrap_features": bootstrap_features,
+            "oob_score": self.oob_score,
+        }
         for flag, value in flags.items():
             check_flag(flag, value)
         takes_all = self.max_samples in (None, 1) and not is_integer(self.max_samples)
@@ -80,11 +82,11 @@ class _Bagger(Ensemble):
                 "oob_score needs bootstrap=True or a smaller max_samples: "
                 "every row is in every bag."
             )
-        bagging = Bagging(self.max_samples, self.max_features, *map(bool, flags.values()))
+        bagging = Bagging(self.max_samples, max_features, *map(bool, flags.values()))
         return self._ensemble_spec(name, bagging=bagging)
 
 
-class BaggingClassifier(Classifier, _Bagger):
+class BaggingClassifier(Classifier, Bagger):
     """Learners fitted to random draws of the rows, which then vote.
 
     Parameters
@@ -159,10 +161,10 @@ class BaggingClassifier(Classifier, _Bagger):
 
     def _spec(self) -> Spec:
         check_option("voting", self.voting, self._methods())
-        return self._bagging_spec(self.voting)
+        return self._bagging_spec(self.voting, self.max_features, self.bootstrap_features)
 
 
-class BaggingRegressor(Regressor, _Bagger):
+class BaggingRegressor(Regressor, Bagger):
     """The mean of learners fitted to random draws of the rows.
 
     The default learner is `DecisionTreeRegressor()`. The arguments and attributes are those of
@@ -208,4 +210,4 @@ class BaggingRegressor(Regressor, _Bagger):
         return ("mean",)
 
     def _spec(self) -> Spec:
-        return self._bagging_spec("mean")
+        return self._bagging_spec("mean", self.max_features, self.bootstrap_features)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -26,12 +27,12 @@ from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
 from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
-from .._runtime.backends import HOST, backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
-from .._runtime.memory import require_memory
 from .._training.advice import warn_about
 from .._training.progress import progress_bar
-from .._training.scoring import default_scores
+from .._training.scoring import accuracy, default_scores, r_squared
+from .._training.sizes import require_room
 from .._training.spec import Spec
 from .._training.train import Prior, train
 from .._types import Floats
@@ -69,7 +70,9 @@ class Estimator(BaseEstimator):
         rows = self._rows(X)
         truth = self._truth(y, sample_weight, rows.shape[1])
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
-            return float(default_scores(self._predictor(rows).answers(engine, rows), *truth)[0])
+            predicted = self._predictor(rows).respond(engine, rows, partial(_numbers, "predict"))
+        measure = accuracy if is_classifier(self) else r_squared
+        return float(measure(to_host(predicted), *truth)[0])
 
     @property
     def feature_importances_(self) -> Floats:
@@ -114,7 +117,11 @@ class Estimator(BaseEstimator):
         return vars(self) | fitted
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        # An argument that is newer than the pickle has its default.
+        arguments = inspect.signature(type(self).__init__).parameters.values()
+        self.__dict__.update(
+            {x.name: x.default for x in arguments if x.default is not x.empty} | state
+        )
         if "_fitted" in state:
             self._fitted = unpickled(state["_fitted"])
 
@@ -153,9 +160,8 @@ class Estimator(BaseEstimator):
         inputs = self._inputs(table, y, sample_weight)
         if validation is not None:
             check_same_columns(table, validation.table)
-        n_labels, to_fit = 0 if inputs.labels is None else len(inputs.labels), spec.n_estimators
-        size = to_fit * spec.bytes_per_round(table.shape[0], table.shape[1], n_labels)
-        require_memory(HOST, size, f"A model with n_estimators={to_fit}")
+        to_fit = spec.n_estimators
+        require_room([(spec, np.array([to_fit]))], inputs, f"A model with n_estimators={to_fit}")
         if prior is not None:
             spec = replace(spec, random_state=int(prior.fitted.models.seed[0]))
             to_fit -= int(prior.fitted.models.n_rounds[0])
@@ -188,7 +194,7 @@ class Estimator(BaseEstimator):
     def _rows(self, X: Any) -> Array:
         """[1, row, feature] where X lives."""
         schema: Schema = self._state().schema
-        return schema.encode(schema.read(X, self))[None, ...]
+        return schema.encode(schema.read(X, self))
 
     def _predictor(self, rows: Array) -> Predictor:
         return Predictor.of(self._fitted.models, backend_of(rows))
@@ -197,7 +203,8 @@ class Estimator(BaseEstimator):
     def _respond(self, method: str, X: Any) -> Any:
         rows = self._rows(X)
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
-            return self._present(method, self._predictor(rows).answers(engine, rows))
+            numbers = self._predictor(rows).respond(engine, rows, partial(_numbers, method))
+            return self._finished(method, numbers)
 
     def _stages(self, rows: Array, respond: Callable[[Answers], Any]) -> Iterator[Any]:
         """`respond(answers)` after each round. Nothing stays set up between them."""
@@ -218,14 +225,13 @@ class Estimator(BaseEstimator):
 
     def _present(self, method: str, answers: Answers) -> Any:
         """What the public `method` returns, given the single model's answers."""
-        if method == "predict_proba":
-            return answers.probabilities()[0, ...]
-        if method == "decision_function":
-            decision = answers.decision()[0, ...]
-            return decision[:, 0] if decision.shape[1] == 1 else decision
-        if answers.n_classes == 0:
-            return answers.values()[0, :]
-        return as_labels(self.classes_, answers.labels()[0, :])
+        return self._finished(method, _numbers(method, answers))
+
+    def _finished(self, method: str, numbers: Array) -> Any:
+        if method == "predict" and hasattr(self, "classes_"):
+            return as_labels(self.classes_, numbers[0, :])
+        is_log_odds = method == "decision_function" and numbers.shape[2] == 1
+        return numbers[0, :, 0] if is_log_odds else numbers[0, ...]
 
     def _truth(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
         """[1, row] targets, as places in `classes_` or values, and weights."""
@@ -245,6 +251,12 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     score = Estimator.score
+
+
+def _numbers(method: str, answers: Answers) -> Array:
+    if method == "predict":
+        return answers.labels() if answers.n_classes else answers.values()
+    return answers.probabilities() if method == "predict_proba" else answers.decision()
 
 
 def spec_of(estimator: Estimator) -> Spec:

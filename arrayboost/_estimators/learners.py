@@ -1,10 +1,13 @@
 """The weak learners, which are estimators in their own right too."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
@@ -13,12 +16,17 @@ from .._data.parameters import (
     ParameterError,
     check_count_or_share,
     check_integer,
+    check_number,
     check_option,
     check_seed,
+    checked_class_weight,
     is_integer,
 )
 from .._fitted.combiners import LoneScore
+from .._fitted.readers import TreeReader
 from .._fitted.trees import Forest
+from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.engines import engine_on
 from .._training.spec import BuiltIn, Spec
 from .._types import Bools, Floats, Ints
 from .base import Classifier, Estimator, Regressor
@@ -43,6 +51,24 @@ class Tree:
     node_count: int
     n_leaves: int
     max_depth: int
+    _statistics: tuple[Ints, Floats] | None = None
+
+    @property
+    def n_node_samples(self) -> Ints:
+        """The node's rows of positive weight."""
+        return self._held("n_node_samples")[0]
+
+    @property
+    def impurity(self) -> Floats:
+        """By the tree's criterion. Entropy is in bits."""
+        return self._held("impurity")[1]
+
+    def _held(self, name: str) -> tuple[Ints, Floats]:
+        if self._statistics is None:
+            raise AttributeError(
+                f"This tree was saved in format 1, which never held {name}. Fit it again."
+            )
+        return self._statistics
 
 
 class Learner(Estimator):
@@ -82,6 +108,9 @@ class Learner(Estimator):
             node_count=len(is_leaf),
             n_leaves=int(is_leaf.sum()),
             max_depth=forest.depth,
+            _statistics=(forest.n_samples.copy(), forest.impurity.copy())
+            if forest.n_samples[0]
+            else None,
         )
 
 
@@ -207,10 +236,35 @@ class _Tree(Learner):
     max_features: int | float | str | None
     n_directions: int
     max_bins: int | None
+    max_leaf_nodes: int | None
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
 
     @property
     def tree_(self) -> Tree:
         return self._tree()
+
+    @where_x_lives
+    def apply(self, X: Any) -> Any:
+        """The number of each row's leaf in `tree_`, in X's library and on its device."""
+        rows = self._rows(X)
+        reader = self._predictor(rows).reader
+        assert isinstance(reader, TreeReader)
+        with engine_on(backend_of(rows), None) as engine:
+            leaves = partial(reader.leaves, engine, rounds=slice(0, 1))
+            return reader.in_tiles(engine, rows, 1, leaves, row_axis=2)[0, 0, :]
+
+    def decision_path(self, X: Any) -> Any:
+        """A CSR matrix of shape (n_samples, node_count), with 1 for each node that a row passes."""
+        left, node = self.tree_.children_left, to_host(self.apply(X))
+        parent = np.full(len(left), -1)
+        parent[left[left >= 0]] = parent[left[left >= 0] + 1] = np.flatnonzero(left >= 0)
+        shape, row, steps = (len(node), len(left)), np.arange(len(node)), []
+        while len(node):
+            steps.append((row, node))
+            row, node = row[node > 0], parent[node[node > 0]]
+        row, node = np.hstack(steps)
+        return scipy.sparse.csr_matrix((np.ones(len(row), np.int64), (row, node)), shape)
 
     def get_depth(self) -> int:
         return self._tree().max_depth
@@ -234,9 +288,24 @@ class _Tree(Learner):
             min(int(least), 2**40) if is_integer(least) else float(least)
             for least in (self.min_samples_split, self.min_samples_leaf)
         )
-        depth = self.max_depth and int(self.max_depth)
+        check_integer("max_leaf_nodes", self.max_leaf_nodes, 2, optional=True)
+        check_number("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5)
+        check_number("min_impurity_decrease", self.min_impurity_decrease, 0, math.inf)
+        n_leaves = self.max_leaf_nodes and int(self.max_leaf_nodes)
+        depth = min(
+            map(int, filter(None, [self.max_depth, n_leaves and n_leaves - 1])), default=None
+        )
         return BuiltIn(
-            self.criterion, depth, split, leaf, n_directions=int(self.n_directions), **search
+            self.criterion,
+            depth,
+            split,
+            leaf,
+            n_directions=int(self.n_directions),
+            max_leaf_nodes=n_leaves,
+            min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
+            min_impurity_decrease=float(self.min_impurity_decrease),
+            class_weight=checked_class_weight(getattr(self, "class_weight", None)),
+            **search,
         )
 
 
@@ -245,8 +314,9 @@ class DecisionTreeClassifier(Classifier, _Tree):
 
     Parameters
     ----------
-    criterion : {"gini", "error"}, default="gini"
+    criterion : {"gini", "error", "entropy", "log_loss"}, default="gini"
         "error" is the weighted misclassification, often the better one for shallow boosted trees.
+        The last two are the same.
     max_depth : int or None, default=None
     min_samples_split, min_samples_leaf : int or float, default=2 and 1
         The fewest rows of positive weight in a node that is split, and in a leaf. A float is a
@@ -257,6 +327,14 @@ class DecisionTreeClassifier(Classifier, _Tree):
         If positive, each node splits on the best of this many random projections.
     max_bins : int or None, default=None
         Cut only between this many bins of equal weight. None tries every threshold.
+    max_leaf_nodes : int or None, default=None
+        Keep the splits that lower the impurity most, taking the best leaf first.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of the weight in a leaf.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must lower the whole tree's weighted impurity.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the weights that this tree is fitted to. "balanced" goes by the counts of rows.
     random_state : int, RandomState, Generator or None, default=None
 
     Attributes
@@ -264,7 +342,7 @@ class DecisionTreeClassifier(Classifier, _Tree):
     tree_ : a record of flat arrays
     """
 
-    _CRITERIA = ("gini", "error")
+    _CRITERIA = ("gini", "error", "entropy", "log_loss")
 
     def __init__(
         self,
@@ -276,6 +354,10 @@ class DecisionTreeClassifier(Classifier, _Tree):
         max_features: int | float | str | None = None,
         n_directions: int = 0,
         max_bins: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_weight_fraction_leaf: float = 0.0,
+        min_impurity_decrease: float = 0.0,
+        class_weight: dict[Any, float] | str | None = None,
         random_state: Any = None,
     ) -> None:
         self.criterion = criterion
@@ -285,13 +367,18 @@ class DecisionTreeClassifier(Classifier, _Tree):
         self.max_features = max_features
         self.n_directions = n_directions
         self.max_bins = max_bins
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.min_impurity_decrease = min_impurity_decrease
+        self.class_weight = class_weight
         self.random_state = random_state
 
 
 class DecisionTreeRegressor(Regressor, _Tree):
     """A greedy regression tree, right at any scale or offset of the target.
 
-    `criterion` is "squared_error". The other arguments are those of `DecisionTreeClassifier`.
+    `criterion` is "squared_error". The other arguments are those of `DecisionTreeClassifier`,
+    but for `class_weight`.
     """
 
     _CRITERIA = ("squared_error",)
@@ -306,6 +393,9 @@ class DecisionTreeRegressor(Regressor, _Tree):
         max_features: int | float | str | None = None,
         n_directions: int = 0,
         max_bins: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_weight_fraction_leaf: float = 0.0,
+        min_impurity_decrease: float = 0.0,
         random_state: Any = None,
     ) -> None:
         self.criterion = criterion
@@ -315,6 +405,9 @@ class DecisionTreeRegressor(Regressor, _Tree):
         self.max_features = max_features
         self.n_directions = n_directions
         self.max_bins = max_bins
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.min_impurity_decrease = min_impurity_decrease
         self.random_state = random_state
 
 

@@ -43,7 +43,8 @@ def column_steps(fitted: Fitted, feature: int | str) -> ColumnSteps:
     levels, probes = None, np.r_[-np.inf, thresholds][:, None]
     if column in schema.categories:
         levels = schema.categories[column].levels
-        probes = schema.categories[column].encode(np.array(levels, dtype=object), None)
+        means = schema.categories[column].means
+        probes = np.eye(len(levels), len(features)) if means is None else means
     rows = np.zeros((1, len(probes), len(schema.column_of_feature)))
     rows[0][:, features] = probes
     values = contributions(fitted, rows, 1).values[:, column].reshape(len(probes), -1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT = 1
+FORMAT = 2
 KEY = "arrayboost"  # the file's one metadata entry
 
 # Each array of a group: its dtype and its axes. Axes of one name have one length.
@@ -22,6 +22,8 @@ ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
     "trees/value": (np.float64, ("node", "value")),
     "trees/weight": (np.float64, ("node",)),
     "trees/share": (np.float64, ("node",)),
+    "trees/n_samples": (np.int64, ("node",)),
+    "trees/impurity": (np.float64, ("node",)),
     "rounds/vote": (np.float64, ("round",)),
     "rounds/rate": (np.float64, ("round",)),
     "rounds/error": (np.float64, ("round", "error member")),
@@ -42,6 +44,19 @@ ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
     "models/oob": (np.float64, ("model", "oob row", "oob output")),
     "models/oob_score": (np.float64, ("model",)),
 }
+
+
+def upgraded(tensors: dict[str, NDArray[Any]], version: int) -> dict[str, NDArray[Any]]:
+    """The tensors of any groups, as the present format has them."""
+    if version >= 2:
+        return tensors
+    blanks = {  # format 1 never held these
+        name.removesuffix("left") + added: np.zeros(left.shape, dtype)
+        for name, left in tensors.items()
+        if name.endswith("trees/left")
+        for added, dtype in (("n_samples", np.int64), ("impurity", np.float64))
+    }
+    return tensors | blanks
 
 
 def checksum(content: Any, tensors: dict[str, NDArray[Any]]) -> str:

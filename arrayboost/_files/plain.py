@@ -12,7 +12,7 @@ from .._fitted.models import Bags, Fitted, Models, Rounds, Stops
 from .._fitted.outside import Outsider, Outsiders
 from .._fitted.registry import METHODS
 from .._fitted.trees import Forest
-from .layout import ARRAYS, FORMAT
+from .layout import ARRAYS, FORMAT, upgraded
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -99,4 +99,4 @@ def unpickled(state: Any) -> Fitted:
             f"This pickle is in format {state['format']}, from a newer arrayboost. "
             f"This one reads up to format {FORMAT}: upgrade it."
         )
-    return from_plain(state["described"], state["tensors"])
+    return from_plain(state["described"], upgraded(state["tensors"], state["format"]))

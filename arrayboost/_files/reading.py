@@ -11,7 +11,7 @@ import safetensors
 from numpy.typing import NDArray
 
 from .._fitted.models import Fitted
-from .layout import FORMAT, KEY, checksum
+from .layout import FORMAT, KEY, checksum, upgraded
 from .plain import Tensors, from_plain
 from .soundness import check_arrays, check_group, require
 
@@ -51,7 +51,7 @@ def read(path: str | PathLike[str], build: Callable[[dict[str, Any], Tensors], A
                 header["sha256"] == checksum(header["content"], tensors),
                 "its checksum does not match",
             )
-            return build(header["content"], tensors)
+            return build(header["content"], upgraded(tensors, version))
     except _MALFORMED as error:
         raise ValueError(f"{path} has been altered or damaged: {error}.") from error
     raise ValueError(

@@ -185,6 +185,8 @@ def _check_leaves(models: Models, forest: Forest) -> None:
         and np.isfinite(forest.output).all(),
         "its leaves do not suit its rule",
     )
+    counted = _within(forest.n_samples, 0, 2**31) and _within(forest.impurity, 0, np.inf)
+    require(counted, "a node's count or impurity is out of range")
     least = np.finfo(np.float64).tiny
     require(
         _within(forest.weight, least, 1) and _within(forest.share, least, 1),

@@ -6,9 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.cells import dense
+from .._core.engine import Array
 from .._core.learners.learner import LeafScore
+from .._runtime.backends import to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
+
+
+def on_host(X: Array) -> Floats:
+    """[row, feature] floats, from a single source."""
+    rows: Floats = to_host(dense(X))[0]
+    return (
+        rows
+        if rows.dtype in (np.float32, np.float64)
+        else rows.astype(np.float32 if rows.itemsize <= 2 else np.float64)
+    )
 
 
 class Outsider(NamedTuple):

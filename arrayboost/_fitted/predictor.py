@@ -1,16 +1,19 @@
 """What the models say of some rows, in full or round by round."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._core.engine import Array, Engine
+from .._core.cells import take_rows
+from .._core.engine import Array, Engine, split_evenly
 from .._core.prediction.answers import weighted_median
 from .._runtime.backends import Backend
 from .combiners import Answers, Median
 from .models import Models
 from .points import point_values, vote_points
 from .readers import reader_for
+
+_TILES_AT_ONCE = 16
 
 
 class Predictor:
@@ -42,11 +45,28 @@ class Predictor:
 
         def median(rows: slice) -> Array:
             return self._median(
-                engine, self.reader.points(engine, X[:, rows, :], slice(0, n_rounds))
+                engine, self.reader.points(engine, take_rows(engine, X, rows), slice(0, n_rounds))
             )
 
         tiles = engine.tiles(X.shape[1], self._votes.shape[0] * n_rounds // 16)
         return self._after(engine, engine.join(engine.map(median, tiles), axis=1), n_rounds)
+
+    def respond(self, engine: Engine, X: Array, respond: Callable[[Answers], Array]) -> Array:
+        """[model, row, ...] what `respond` makes of the answers, a bounded number at a time."""
+        cells_each = self._n_bags.shape[0] * max(self._n_classes, 2)
+        first, *rest = split_evenly(
+            X.shape[1], _TILES_AT_ONCE * engine.tuning.tile_cells // cells_each
+        )
+        if not rest:
+            return respond(self.answers(engine, X))
+        whole = None
+        for rows in (first, *rest):
+            some = respond(self.answers(engine, take_rows(engine, X, rows)))
+            if whole is None:
+                shape = (some.shape[0], X.shape[1], *some.shape[2:])
+                whole = engine.xp.empty(shape, dtype=some.dtype, device=engine.device)
+            whole[:, rows, ...] = some
+        return whole
 
     def stages(self, engine: Engine, X: Array, skip: int = 0) -> Iterator[Answers]:
         """The answers after each round but the first `skip`. A finished model repeats its last."""

@@ -6,14 +6,15 @@ from typing import Protocol
 
 import numpy as np
 
+from .._core.cells import Compact, dense, take_rows
 from .._core.engine import Array, Engine
 from .._core.prediction.step_tables import StepTables, look_up
 from .._core.projections import Scales, scale_rows
 from .._core.walk import descend
-from .._runtime.backends import Backend, to_host
+from .._runtime.backends import Backend
 from .combiners import to_points
 from .models import Models
-from .outside import Outsiders
+from .outside import Outsiders, on_host
 from .points import node_points, point_values
 from .tables import fold_stumps
 from .trees import Forest
@@ -78,9 +79,9 @@ class TreeReader:
     def leaves(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
         """[model, round * member, row] node numbers, for a tile that `in_tiles` has made."""
         roots = self._roots[models, rounds, :]
-        return descend(
-            engine, self._splits, self._depth, engine.xp.reshape(roots, (roots.shape[0], -1)), rows
-        )
+        roots = engine.xp.reshape(roots, (roots.shape[0], -1))
+        has_missing = isinstance(rows, Compact) or bool(engine.xp.any(engine.xp.isnan(rows)))
+        return descend(engine, self._splits, self._depth, roots, rows, has_missing)
 
     def in_tiles(
         self,
@@ -99,10 +100,10 @@ class TreeReader:
 
         def run(tile: tuple[slice, slice]) -> Array:
             models, some = tile
-            rows = X[models if n_sources > 1 else slice(None), some, :]
+            rows = take_rows(engine, X[models, ...] if n_sources > 1 else X, some)
             if scales is not None:
-                rows = scale_rows(engine, rows, Scales(*(x[models, :] for x in scales)))
-            return work(models, engine.xp.reshape(engine.flat(rows), rows.shape))
+                rows = scale_rows(engine, dense(rows), Scales(*(x[models, :] for x in scales)))
+            return work(models, rows)
 
         results = iter(
             engine.map(run, [(models, some) for models in model_tiles for some in row_tiles])
@@ -133,12 +134,12 @@ class _OutsiderReader:
         self._point_value = point_values(models)[0]
 
     def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
-        rows = to_host(X)[0]
+        rows = on_host(X)
         several = [self._read(rows, index) for index in range(rounds.start, rounds.stop)]
         return self._backend.send(np.stack(several)[None])
 
     def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
-        rows = to_host(X)[0]
+        rows = on_host(X)
         several = (self._read(rows, index) for index in range(n_rounds))
         return self._backend.send(sum(several, next(several))[None])
 

@@ -27,11 +27,19 @@ class Forest:
     value: Floats  # [node, class] each class's share of the node, or [node, 1] its mean
     weight: Floats  # [node] its share of the weights that the tree was fitted to
     share: Floats  # [node] its share of the input weights
+    n_samples: Ints  # [node] its live rows, or 0 if it was saved in format 1
+    impurity: Floats  # [node] or 0 if it was saved in format 1
 
     @classmethod
     def from_nodes(cls, nodes: Nodes) -> "Forest":
-        """Sort the core's nodes, which must be on the host, into trees."""
-        used = np.flatnonzero(nodes.tree >= 0)
+        """Sort the core's nodes, which must be on the host, into trees that go level by level."""
+        left = nodes.splits.left
+        is_root, is_split = nodes.tree >= 0, left != np.arange(len(left))
+        is_root[left[is_split]] = is_root[left[is_split] + 1] = False
+        levels = [np.flatnonzero(is_root)]
+        while len(parents := levels[-1][is_split[levels[-1]]]):
+            levels.append((left[parents, None] + [0, 1]).ravel())
+        used = np.concatenate(levels)
         used = used[np.argsort(nodes.tree[used], kind="stable")]
         size = np.bincount(nodes.tree[used])
         place = np.zeros_like(nodes.tree)
@@ -50,6 +58,8 @@ class Forest:
             value=nodes.value[used],
             weight=nodes.weight[used],
             share=held,
+            n_samples=nodes.n_samples[used],
+            impurity=nodes.impurity[used],
         )
         for parents, children in reversed(list(forest.generations())):
             held[parents] = held[children] + held[children + 1]

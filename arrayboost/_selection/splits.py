@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 from sklearn.utils import _safe_indexing
 
 from .._runtime.backends import HOST, backend_of, to_host
@@ -30,7 +31,7 @@ def trials_of(cv: Any, X: Any, targets: Any, groups: Any) -> list[Trial]:
 
 def rows_at(X: Any, rows: Ints) -> Any:
     if (backend := backend_of(X)) is HOST:
-        return _safe_indexing(X, rows)
+        return _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, rows)
     return backend.xp.take(X, backend.send(rows), axis=0)
 
 

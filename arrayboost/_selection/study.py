@@ -211,7 +211,7 @@ class _Fits(NamedTuple):
 
 def _key(model: Ensemble, leaving_out: list[str]) -> str:
     params = model.get_params()
-    params["estimator"] = type(params["estimator"])
+    params["estimator"] = type(model.estimator)
     return repr({name: value for name, value in params.items() if name not in leaving_out})
 
 

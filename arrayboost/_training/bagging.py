@@ -12,7 +12,7 @@ from .._core.sampling import draw_bag, draw_features
 from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.parameters import UnsuitableError, count_of, is_integer
 from .._fitted.models import Bags, Models, concat
-from .._fitted.outside import Outsider, Outsiders
+from .._fitted.outside import Outsider, Outsiders, on_host
 from .._fitted.predictor import Predictor
 from .._fitted.trees import Forest, places_within
 from .._runtime.backends import map_arrays, to_host
@@ -96,7 +96,7 @@ def _sampler(job: Job, bagging: Bagging) -> _Sampler:
     n_all = job.X.shape[2]
     if (n_features := count_of(bagging.max_features, n_all)) > n_all:
         raise UnsuitableError(f"max_features={n_features} is more than the {n_all} features of X.")
-    n_drawn = n_features if bagging.bootstrap_features or n_features < n_all else None
+    n_drawn = n_features if bagging.draws_features(n_all) else None
     size = _bag_sizes(job, bagging)
     if (prior := job.prior) is not None and prior.bags is not None:
         drawn_before = None if prior.bag_features is None else prior.bag_features.shape[1]
@@ -160,7 +160,10 @@ def _grow(
     engine, backend = job.engine, job.backend
     inputs = fixed_weights(engine, job.send_rows(job.weights, models))
     task = Task(job.send_rows(job.target, models), weights > 0.0, inputs, backend.send_all(drawn))
-    learner, key = features.learner(engine, settings, task), job.keys(Stream.LEARNER, models, index)
+    learner, key = (
+        features.learner(job, settings, task, models),
+        job.keys(Stream.LEARNER, models, index),
+    )
     channels = Channels(fixed_weights(engine, weights), task.target)
     record = learner.fit(channels, task.live, backend.send(key)).record
     return Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
@@ -170,7 +173,7 @@ def _fit_outsiders(
     sampler: _Sampler, outside: Outside, index: Ints, drawn: Ints | None
 ) -> Outsiders:
     job, model = sampler.job, np.zeros(1, np.int64)
-    X, labels = to_host(job.X)[0], labels_of(job)
+    X, labels = on_host(job.X), labels_of(job)
     as_counts = not sampler.bagging.bootstrap and not takes_weights(outside.estimator)
     if as_counts and len(np.unique(job.weights[job.weights > 0])) > 1:
         raise ValueError(

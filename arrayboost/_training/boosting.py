@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from .._core.cells import n_cells
 from .._core.learners.learner import Learner, Settings, Task
 from .._core.learners.tree import keeps_shapes
 from .._core.random_bits import Stream
@@ -55,7 +56,7 @@ def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models
     else:
         features = these.features(job, settings)
         task = Task(rule.target, rule.live.mask, fixed_weights(engine, inputs))
-        learner = features.learner(engine, settings, task)
+        learner = features.learner(job, settings, task, of_member)
         scales = features.scales_for(len(these.models), job.n_members)
         capture = capture_on(backend) if keeps_shapes(engine, settings) else None
         longest = _longest_gap(job, settings, len(of_member))
@@ -86,5 +87,7 @@ def _longest_gap(job: Job, settings: Settings, n_members: int) -> int:
     if keeps_shapes(job.engine, settings):
         return _LONGEST_GAP // 4
     levels = 1 if settings.is_axis_stump else 8 * (settings.max_depth or 32)
-    cells = n_members * job.X.shape[1] * job.X.shape[2] * (settings.criterion.n_channels - 1)
-    return int(max(min(_CPU_CELLS_PER_LOOK // (cells * levels), 1024 // levels, _LONGEST_GAP), 1))
+    cells = n_members * n_cells(job.X) * settings.criterion.n_sums_a_cell
+    return int(
+        max(min(_CPU_CELLS_PER_LOOK // (cells * levels + 1), 1024 // levels, _LONGEST_GAP), 1)
+    )

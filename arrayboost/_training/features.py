@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.cells import Compact, contiguous, dense, n_cells
 from .._core.engine import Array, Engine
+from .._core.learners.class_weights import ClassWeighted, counted
 from .._core.learners.learner import Learner, Settings, Task
+from .._core.learners.shallow import DEEPEST
 from .._core.learners.stump import StumpLearner
-from .._core.learners.tree import TreeLearner
+from .._core.learners.tree import Searchable, TreeLearner
 from .._core.projections import Scales, find_scales, scale_rows
-from .._core.search.columns import Columns, sort_columns
-from .._core.search.layout import Layout, lay_out
-from .._core.search.plan import Shapes, screens
+from .._core.search.columns import MISSING, sort_columns
+from .._core.search.entries import list_entries
+from .._core.search.layout import lay_out
 from .._core.weights import fixed_weights
 from .._runtime.backends import map_arrays, to_host
 from .._types import Ints
@@ -19,67 +22,94 @@ from .job import Job, rows_of, sources_of
 
 
 class Features(NamedTuple):
-    X: Array  # [source, row, feature], scaled if the learner is oblique
-    columns: Columns | None = None
+    searchable: Searchable
     scales: Scales | None = None  # [source, feature] on the host
-    layout: Layout | None = None
 
-    def learner(self, engine: Engine, settings: Settings, task: Task) -> Learner:
-        if settings.is_axis_stump and self.columns is not None and self.layout is not None:
-            return StumpLearner.prepare(engine, settings, task, self.columns, self.layout)
-        return TreeLearner.prepare(engine, settings, task, self.X, self.columns, self.layout)
+    def learner(self, job: Job, settings: Settings, task: Task, models: Ints) -> Learner:
+        """models: [member] whose each is."""
+        if job.class_factors is None:
+            return self._learner(job.engine, settings, task)
+        factors = job.send_rows(job.class_factors, models)
+        kept = counted(job.engine, factors, task.live)
+        learner = self._learner(job.engine, settings, task._replace(live=kept[1]))
+        return ClassWeighted(job.engine, learner, factors, task.live, kept)
 
     def scales_for(self, n_units: int, members_each: int = 1) -> Scales | None:
         """With a row for each model or bag."""
-        source = np.arange(n_units) * members_each * (self.X.shape[0] > 1)
+        source = np.arange(n_units) * members_each * (self.searchable.X.shape[0] > 1)
         return map_arrays(lambda x: x[source], self.scales)
+
+    def _learner(self, engine: Engine, settings: Settings, task: Task) -> Learner:
+        columns, layout = self.searchable.columns, self.searchable.layout
+        if settings.is_axis_stump and columns is not None and layout is not None:
+            return StumpLearner.prepare(engine, settings, task, columns, layout)
+        return TreeLearner.prepare(engine, settings, task, self.searchable)
 
 
 def depend_on_weights(settings: Settings) -> bool:
     return settings.max_bins is not None or settings.n_directions > 0
 
 
+def uses_entries(job: Job, settings: Settings) -> bool:
+    """Otherwise it is oblique, or a stump that a layout can serve."""
+    has_layout = not (settings.criterion.telescopes or isinstance(job.X, Compact))
+    return settings.n_directions == 0 and not (settings.is_axis_stump and has_layout)
+
+
 def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> Features:
     """models: [member] whose each is, or just one model if `n_members` share its features."""
     distinct, source = np.unique(models, return_inverse=True)
-    features = _prepared(job, settings, distinct)
-    X, columns, scales, _ = features
-    if X.shape[0] > 1 and len(distinct) < len(models):
-        columns = columns and columns.select(job.engine, job.backend.send(source))
-        X = columns.X if columns else sources_of(job.backend, X, source)
-        features = Features(X, columns, map_arrays(lambda x: x[source], scales))
-    if columns is None:
-        return features
-    if not settings.is_axis_stump:
-        alone = Shapes(X.shape[0], X.shape[1], X.shape[2], n_members=1)
-        if not (settings.has_plain_nodes and screens(alone, job.engine.tuning)):
-            return features
-        n_members = 1
-    same_labels = job.n_classes == 2 and len(job.target) == 1 and X.shape[0] == 1
-    labels = job.backend.send(job.target[0]) if same_labels else None
-    return features._replace(
-        layout=lay_out(job.engine, columns, settings.criterion, n_members, labels)
+    if len(distinct) == 1 or not (uses_entries(job, settings) or settings.n_directions):
+        models = distinct  # sorted once each, and then copied for their members
+    engine, X, weights = job.engine, sources_of(job.backend, job.X, models), None
+    if settings.n_directions:
+        X = dense(X)
+    if depend_on_weights(settings):
+        weights = fixed_weights(engine, job.backend.send(rows_of(job.weights, models)))
+        if len(job.weights) > 1 and len(models) > 1 and X.shape[0] == 1:
+            X = engine.xp.broadcast_to(X, (len(models), *X.shape[1:]))
+        weights = engine.xp.broadcast_to(weights, (X.shape[0], X.shape[1]))
+    if settings.n_directions:
+        return _scaled(job, X, weights)
+
+    kept = job.sorted_once if job.X.shape[0] == 1 and weights is None else {}
+    needs_entries = uses_entries(job, settings)
+    if not needs_entries or _may_be_shallow(job, settings, X, n_members):
+        if "columns" not in kept:
+            kept["columns"] = sort_columns(engine, X, weights, settings.max_bins)
+        same_labels = job.n_classes == 2 and len(job.target) == 1 and X.shape[0] == 1
+        labels = job.backend.send(job.target[0]) if same_labels else None
+        columns = kept["columns"]
+        if needs_entries:
+            columns = columns._replace(X=contiguous(engine, X))
+        elif 1 < X.shape[0] < len(source):
+            columns = columns.select(engine, job.backend.send(source))
+        layout = lay_out(engine, columns, settings.criterion, n_members, labels)
+        if not needs_entries or layout.packed is not None:
+            return Features(Searchable(columns.X, columns.has_missing, None, columns, layout))
+    if "entries" not in kept:
+        n_sharing = n_members if X.shape[0] == 1 else 1
+        kept["entries"] = list_entries(engine, X, weights, settings.max_bins, n_sharing)
+    has_missing = any(bool(engine.xp.any(x.steps.code == MISSING)) for x in kept["entries"])
+    return Features(
+        Searchable(contiguous(engine, X), has_missing or weights is not None, kept["entries"])
     )
 
 
-def _prepared(job: Job, settings: Settings, models: Ints) -> Features:
-    engine, xp = job.engine, job.engine.xp
-    X = sources_of(job.backend, job.X, models)
-    if not depend_on_weights(settings):
-        kept = job.sorted_once if job.X.shape[0] == 1 else {}
-        if "columns" not in kept:
-            kept["columns"] = sort_columns(engine, X, None, None)
-        return Features(X, kept["columns"])
+def _may_be_shallow(job: Job, settings: Settings, X: Array, n_members: int) -> bool:
+    """Whether `ShallowSplitter` can grow these trees, on data large enough for it to pay."""
+    bagging, tuning = job.spec.bagging, job.engine.tuning
+    has_all = bagging is None or not bagging.draws_features(X.shape[2])
+    is_large = n_members == 1 and n_cells(X) > tuning.tile_cells and not isinstance(X, Compact)
+    is_shallow = settings.has_plain_nodes and (settings.max_depth or DEEPEST + 1) <= DEEPEST
+    return is_shallow and is_large and has_all and not tuning.fixed_shapes
 
-    weights = fixed_weights(engine, job.backend.send(rows_of(job.weights, models)))
-    count = max(X.shape[0], weights.shape[0])
-    weights = xp.broadcast_to(weights, (count, weights.shape[1]))
-    X = xp.reshape(engine.flat(xp.broadcast_to(X, (count, *X.shape[1:]))), (count, *X.shape[1:]))
-    if settings.n_directions == 0:
-        return Features(X, sort_columns(engine, X, weights, settings.max_bins))
+
+def _scaled(job: Job, X: Array, weights: Array) -> Features:
+    engine = job.engine
     scales = job.backend.send_all(job.prior.scales) if job.prior else None
     scales = scales or find_scales(engine, X, weights)
-    scaled = xp.empty(X.shape, dtype=xp.float64, device=engine.device)
-    for rows in engine.tiles(X.shape[1], count * X.shape[2]):
+    scaled = engine.xp.empty(X.shape, dtype=engine.xp.float64, device=engine.device)
+    for rows in engine.tiles(X.shape[1], X.shape[0] * X.shape[2]):
         scaled[:, rows, :] = scale_rows(engine, X[:, rows, :], scales)
-    return Features(scaled, scales=map_arrays(to_host, scales))
+    return Features(Searchable(scaled), map_arrays(to_host, scales))

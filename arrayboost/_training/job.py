@@ -34,13 +34,14 @@ class Job:
     per_model: PerModel
     backend: Backend
     engine: Engine
-    X: Array  # [1 or model, row, feature], contiguous
+    X: Array  # [1 or model, row, feature]; perhaps `Compact`
     target: NDArray[Any]  # [1 or model, row] each model's own labels from 0, or float64 values
     weights: Floats  # [1 or model, row]
     labels: NDArray[Any] | None  # all the models' labels, sorted; None for regression
     classes: Ints  # [model, class] each model's, as places in `labels`
     n_rows: Ints  # [model] without any padding
     names: Ints | None  # [model] their indices in the user's batch, for messages
+    class_factors: Floats | None  # [1 or model, row] that the learner multiplies its weights by
     progress: Progress
     prior: Models | None  # for a warm start, of a single model
     sorted_once: dict[str, Any]  # shared by the jobs that share X

@@ -9,7 +9,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._core.engine import Array
 from .._core.learners.learner import Channels, LeafScore, Verdicts
-from .._fitted.outside import Outsider, Outsiders
+from .._fitted.outside import Outsider, Outsiders, on_host
 from .._runtime.backends import to_host
 from .._types import Floats, Ints
 from .job import Job
@@ -59,7 +59,7 @@ class OutsideLearner:
 
     def __init__(self, job: Job, outside: Outside) -> None:
         self._job, self._outside = job, outside
-        self._X, self._labels = to_host(job.X)[0], labels_of(job)
+        self._X, self._labels = on_host(job.X), labels_of(job)
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
         members = [

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from .._core.cells import contiguous, dense
 from .._core.engine import Array
 from .._core.learners.learner import Verdicts
 from .._core.projections import scale_rows
 from .._core.rules.rule import Rate, Rule
 from .._core.walk import descend
 from .._fitted.models import Models
+from .._fitted.outside import on_host
 from .._fitted.trees import Forest
 from .._runtime.backends import Backend, to_host
 from .._types import Floats
@@ -25,9 +27,11 @@ def replay(
     assert model.rounds is not None
     engine, n_members, score = rule.engine, model.n_members, model.method.leaf_score
     if not isinstance(model.learners, Forest):
-        X = to_host(X)[0]
+        X = on_host(X)
     elif model.scales is not None:
-        X = scale_rows(engine, X, backend.send_all(model.scales))
+        X = contiguous(engine, scale_rows(engine, dense(X), backend.send_all(model.scales)))
+    else:
+        X = contiguous(engine, X)
 
     def verdicts(index: int) -> Verdicts:
         learners = model.learners.select(np.arange(n_members) + index * n_members)

@@ -35,6 +35,6 @@ def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs
     with engine_on(backend, spec.n_jobs) as engine:
         target, weights = (backend.send(np.repeat(x, n_members, axis=0)) for x in (target, weights))
         rule, rows = kind.start(engine, target, weights, model.n_classes, spec.loss)
-        rows, _ = replay(backend, model, rule, rows, X[None, ...])
+        rows, _ = replay(backend, model, rule, rows, X)
         final = normalise(engine, rows, rule.live)[0] * (1 / TOTAL)
         return final[0, :] if n_members == 1 else engine.xp.matrix_transpose(final)

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.cells import Compact, n_cells
 from .._core.engine import Mapper, split_evenly
 from .._core.learners.learner import Settings
 from .._core.weights import MOST_MEMBERS
 from .._runtime.engines import Threads
 from .._types import Ints
-from .features import Features, depend_on_weights, features_for
+from .features import Features, depend_on_weights, features_for, uses_entries
 from .job import Job
 
 _BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member, roughly
+_CELLS_PER_ENTRY_CELL = 8
 
 
 class Slice(NamedTuple):
@@ -33,8 +35,10 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Mappe
     owner, members_each = np.repeat(np.arange(len(units)), units), job.n_members
     all_share = n_sources == 1 and (len(job.weights) == 1 or not depend_on_weights(settings))
 
-    cells = n_rows * members_each * max(settings.criterion.n_channels // 4, 1)
-    if not all_share:
+    cells = n_rows * members_each * max((settings.criterion.n_sums_a_cell + 1) // 4, 1)
+    if uses_entries(job, settings):  # whose rows go through a whole tile at once
+        cells = max(cells, members_each * n_cells(job.X) // _CELLS_PER_ENTRY_CELL)
+    if not all_share and not isinstance(job.X, Compact):
         cells = max(cells, n_rows * members_each * n_features // 16)
     size = max(min(tile_cells // cells, MOST_MEMBERS // members_each), 1)
     size = _balanced(len(owner), size, n_threads, tile_cells // 8 // cells)
@@ -43,7 +47,8 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Mappe
         ranges = split_evenly(stop - start, size, start)
         return _mapper(job, len(ranges), size * cells), [Slice(x, owner[x], shared) for x in ranges]
 
-    if not all_share and units.max() <= size:
+    # Members whose features differ are each given a source, which a compact matrix cannot have.
+    if not all_share and units.max() <= size and not isinstance(job.X, Compact):
         yield sliced(0, len(owner), None)
         return
     stops = [len(owner)] if all_share else np.cumsum(units).tolist()

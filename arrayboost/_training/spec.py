@@ -8,24 +8,28 @@ import numpy as np
 
 from .._core.learners.learner import LeafScore, Settings
 from .._core.projections import MOST_FEATURES
-from .._core.search.criteria import Criterion, Edge, Error, Variance
+from .._core.search.criteria import Criterion, Edge, Entropy, Error, Gini, Variance
 from .._data.parameters import UnsuitableError, count_of, draw_seeds
 from .._fitted.registry import METHODS, Method
 from .._types import Floats, Ints
 
-_BYTES_PER_NODE = 150  # with the copies that are made while a model is put together
+_MOST_CLASSES_SUMMED = 4  # with so few, a sum for each costs less than telescoping
 
 
 class BuiltIn(NamedTuple):
     """One of our own learners."""
 
-    criterion: str  # "gini", "error" or "squared_error"; for stumps also "edge" or "auto"
+    criterion: str  # as the trees take it; for stumps also "edge" or "auto"
     max_depth: int | None = 1
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
     max_features: int | float | str | None = None
     n_directions: int = 0
     max_bins: int | None = None
+    max_leaf_nodes: int | None = None
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    class_weight: dict[Any, float] | str | None = None
 
     def settings(self, n_classes: int, n_features: int, leaf_score: LeafScore | None) -> Settings:
         """For members that tell `n_classes` apart, and may use `n_features` features each."""
@@ -36,11 +40,14 @@ class BuiltIn(NamedTuple):
         n_classes, name = n_classes and max(n_classes, 2), self.criterion
         if name == "auto":
             name = "edge" if n_classes == 2 and leaf_score is None else "gini"
-        kind: type[Criterion] = Variance
-        if name in ("error", "edge"):
+        kind: type[Criterion] = Gini if n_classes > _MOST_CLASSES_SUMMED else Variance
+        if name in ("entropy", "log_loss"):
+            kind = Entropy
+        elif name in ("error", "edge"):
             kind = Edge if name == "edge" and n_classes == 2 else Error
         n_drawn = count_of(self.max_features, n_features)
         given = self._asdict()
+        del given["class_weight"]
         given.update(
             criterion=kind(n_classes), max_features=n_drawn if n_drawn < n_features else None
         )
@@ -66,6 +73,9 @@ class Bagging(NamedTuple):
     bootstrap: bool
     bootstrap_features: bool
     oob_score: bool
+
+    def draws_features(self, n_features: int) -> bool:
+        return self.bootstrap_features or count_of(self.max_features, n_features) < n_features
 
 
 class EarlyStopping(NamedTuple):
@@ -107,15 +117,3 @@ class Spec:
             np.full(n_models, self.learning_rate, float),
             np.full(n_models, self.n_estimators, np.int64),
         )
-
-    def bytes_per_round(self, n_rows: int, n_features: int, n_classes: int) -> int:
-        """About how much a fitted round takes, if the number of rounds is known in advance."""
-        learner, n_members = self.learner, self.method.members_per_model(n_classes)
-        if isinstance(learner, Outside) or self.stopping is not None:
-            return 0
-        # A classification tree stops at pure leaves, so the count for a deep one is a low guess.
-        least = learner.min_samples_leaf
-        n_leaves = n_rows // (16 if n_classes else 2) // least if isinstance(least, int) else 2
-        n_nodes = max(2 * min(n_leaves, 2 ** min(learner.max_depth or 62, 62)) - 1, 3)
-        oblique = n_features if learner.n_directions else 0
-        return n_members * n_nodes * (_BYTES_PER_NODE + 16 * n_classes // n_members + 4 * oblique)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.cells import dense
 from .._core.engine import Array
 from .._data.encoding import Schema
 from .._data.frames import Frame
@@ -47,6 +48,7 @@ def train(
     """
     fraction = spec.stopping.fraction if spec.stopping and validation is None else 0.0
     weights, held = training_weights(spec, inputs, per_model.seed, fraction)
+    factors = _learners_class_factors(spec, inputs, weights)
     present = _present_classes(inputs, weights)
     if prior is not None and prior.classes is not None and inputs.labels is not None:
         _check_same_classes(prior.classes, inputs.labels[present[0]])
@@ -59,21 +61,24 @@ def train(
         training = Supervision(target[0], rows_of(weights, models)[0] > 0, classes.shape[1])
         schema = Schema.fit(inputs.table, training) if prior is None else prior.fitted.schema
         X = schema.encode(inputs.table, training)
-        backend, shares_features = backend_of(X), X.ndim == 2 and not schema.categories
+        backend, shares_features = (
+            backend_of(X),
+            len(inputs.table.shape) == 2 and not schema.categories,
+        )
         with engine_on(backend, spec.n_jobs) as engine:
-            X = sources_of(backend, X if X.ndim == 3 else X[None, ...], models)
             job = Job(
                 spec,
                 PerModel._make(x[models] for x in per_model),
                 backend,
                 engine,
-                engine.xp.reshape(engine.flat(X), X.shape),
+                sources_of(backend, X, models),
                 target=target,
                 weights=rows_of(weights, models),
                 labels=inputs.labels,
                 classes=np.broadcast_to(classes, (len(models), classes.shape[1])),
                 n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
                 names=None if inputs.names is None else inputs.names[models],
+                class_factors=rows_of(factors, models) if factors is not None else None,
                 progress=progress,
                 prior=None if prior is None else prior.fitted.models,
                 sorted_once=sorted_once if shares_features else {},
@@ -82,7 +87,7 @@ def train(
                 held_out = held_out_rows(job, inputs, models, held[models])
                 job = replace(job, validation=validation_on(job, spec.stopping, held_out))
             elif spec.stopping and validation is not None:
-                X_val = _moved(schema.encode(validation.table, name="X_val"), backend)[None, ...]
+                X_val = _moved(schema.encode(validation.table, name="X_val"), backend)
                 held_out = replace(validation, table=X_val)
                 job = replace(job, validation=validation_on(job, spec.stopping, held_out))
             if spec.bagging:
@@ -108,6 +113,20 @@ def training_weights(
     if spec.class_weight == "balanced" and inputs.labels is not None:
         weights = balance(inputs.target, weights, len(inputs.labels))
     return weights, held
+
+
+def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floats | None:
+    """[1 or model, row] from a tree's own `class_weight`. Its "balanced" counts the live rows."""
+    class_weight = getattr(spec.learner, "class_weight", None)
+    if class_weight is None or inputs.labels is None:
+        return None
+    live = (weights > 0).astype(np.float64)
+    if isinstance(class_weight, dict):
+        factors = weigh_classes(replace(inputs, weights=live), class_weight)
+    else:
+        factors = balance(inputs.target, live, len(inputs.labels))
+    scaled: Floats = factors / factors.max(axis=1, keepdims=True)
+    return scaled
 
 
 def _own_labels(target: NDArray[Any], present: Bools) -> NDArray[Any]:
@@ -156,4 +175,4 @@ def _row_numbers(x: NDArray[Any]) -> Ints:
 
 
 def _moved(X: Array, backend: Backend) -> Array:
-    return X if backend_of(X) is backend else backend.send(to_host(X))
+    return X if backend_of(X) is backend else backend.send(to_host(dense(X)))

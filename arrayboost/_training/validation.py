@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .._core.cells import dense, take_rows
+from .._data.compact import Sparse
 from .._data.encoding import Schema
 from .._data.inputs import Inputs
 from .._data.targets import label_numbers
@@ -18,7 +20,7 @@ from .spec import EarlyStopping
 def held_out_rows(job: Job, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
     """held: [model, row] of the job's own rows."""
     rows = np.flatnonzero(held.any(axis=0))
-    X = job.engine.xp.take(job.X, job.backend.send(rows), axis=1)
+    X = take_rows(job.engine, job.X, job.backend.send(rows))
     weights = rows_of(inputs.weights, models)[:, rows] * held[:, rows]
     target = rows_of(inputs.target, models)[:, rows]
     return Inputs(X, target, inputs.labels, weights, inputs.n_rows)
@@ -42,7 +44,8 @@ def validation_on(job: Job, stopping: EarlyStopping, held_out: Inputs) -> Valida
             weight = rows_of(weights, model)[0]
             rows = np.flatnonzero(weight)
             places = job.backend.send(rows)
-            own = job.engine.xp.take(sources_of(job.backend, X, model)[0, ...], places, axis=0)
+            own = take_rows(job.engine, sources_of(job.backend, X, model), places)
+            own = own.matrix if isinstance(own, Sparse) else dense(own)[0, ...]
             known = answers.select(int(index), places)
             scores[index] = stopping.scorer(
                 stage, job.labels, own, known, rows_of(y, model)[0, rows], weight[rows]

@@ -22,6 +22,9 @@ class Settings:
     max_features: int | None = None  # None is all of them
     n_directions: int = 0
     max_bins: int | None = None
+    max_leaf_nodes: int | None = None
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
 
     @property
     def is_random(self) -> bool:
@@ -33,15 +36,23 @@ class Settings:
 
     @property
     def is_axis_stump(self) -> bool:
-        """Whether the one sorted order of each feature is all that the search needs."""
-        unconstrained = self.min_samples_split == 2 and self.min_samples_leaf == 1
-        classifies = self.criterion.n_classes > 0
-        return self.max_depth == 1 and self.n_directions == 0 and unconstrained and classifies
+        """Whether it is the best cut of all the live rows, on one feature."""
+        classifies = self.criterion.n_classes > 0 and self.n_directions == 0
+        return self.max_depth == 1 and classifies and self.min_samples_split == 2 and self._any_cut
 
     @property
     def has_plain_nodes(self) -> bool:
         """Whether each node's best cut is the best two-class stump of its rows."""
-        return self.criterion.n_classes == 2 and self.min_samples_leaf == 1 and not self.is_random
+        is_plain = self.criterion.n_classes == 2 and not self.criterion.telescopes
+        return is_plain and self._any_cut and not self.is_random
+
+    @property
+    def limits_rows(self) -> bool:
+        return self.min_samples_leaf != 1 or isinstance(self.min_samples_leaf, float)
+
+    @property
+    def _any_cut(self) -> bool:
+        return not (self.limits_rows or self.min_weight_fraction_leaf or self.min_impurity_decrease)
 
 
 class Channels(NamedTuple):
@@ -69,6 +80,8 @@ class Nodes(NamedTuple):
     value: Array  # [node, class] float64: each class's share of the node, or [node, 1] its mean
     weight: Array  # [node] float64: the node's share of the weights it was fitted to
     input_weight: Array  # [node] int64: in a leaf, the input weight of its rows
+    n_samples: Array  # [node] int64: its live rows
+    impurity: Array  # [node] float64
 
 
 class Verdicts(NamedTuple):
@@ -89,10 +102,16 @@ class Learner(Protocol):
 
 
 def walked(
-    engine: Engine, settings: Settings, nodes: Nodes, roots: Array, depth: int, X: Array
+    engine: Engine,
+    settings: Settings,
+    nodes: Nodes,
+    roots: Array,
+    depth: int,
+    X: Array,
+    has_missing: bool,
 ) -> Verdicts:
     """The verdicts of one tree a member, found by sending every row down it."""
-    leaf = descend(engine, nodes.splits, depth, roots[:, None], X)[:, 0, :]
+    leaf = descend(engine, nodes.splits, depth, roots[:, None], X, has_missing)[:, 0, :]
     output = engine.ints(nodes.output) if settings.gives_labels else nodes.output
     return Verdicts(leaf, output, engine.xp.where(nodes.tree < 0, 0, nodes.tree), nodes)
 

@@ -7,6 +7,7 @@ worked out afterwards, for many rounds at once.
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..cells import contiguous
 from ..engine import Array, Engine
 from ..sampling import choose, marked
 from ..search.chooser import Chooser, right_is_heavier
@@ -121,7 +122,15 @@ class StumpLearner:
         task = self.task._replace(target=channels.target, live=live)
         anew = self.prepare(engine, self.settings, task, columns, self.search.layout)
         nodes = anew.collect([anew.fit(channels, live, key).record])
-        return walked(engine, self.settings, nodes, engine.arange(live.shape[0]), 1, columns.X)
+        return walked(
+            engine,
+            self.settings,
+            nodes,
+            engine.arange(live.shape[0]),
+            1,
+            contiguous(engine, columns.X),
+            columns.has_missing,
+        )
 
     def _nodes(self, records: list[Stumps]) -> Nodes:
         """All the roots, then each stump's two leaves."""
@@ -134,16 +143,21 @@ class StumpLearner:
         stump = engine.arange(column.shape[0])
         member, feature, splits = stump % n_members, column % n_features, position < n_rows - 1
 
-        def measure(tile: slice) -> tuple[Array, Array]:
+        def measure(tile: slice) -> tuple[Array, ...]:
             return self._measure(member[tile], column[tile], position[tile])
 
         measured = engine.map(measure, engine.tiles(stump.shape[0], n_rows))
-        threshold, input_sums = (engine.join(arrays) for arrays in zip(*measured, strict=True))
+        threshold, input_sums, counts = (
+            engine.join(arrays) for arrays in zip(*measured, strict=True)
+        )
         input_total = engine.lookup(xp.sum(self.task.input_weights, axis=1), member)
         saw_missing = engine.lookup(self.saw_missing, member * n_features + feature)
         heavier = right_is_heavier(sums[0, :, 0], sums[0, :, 1])
         missing_right = xp.where(saw_missing, missing_right, heavier) & splits
-        input_right = input_sums[:, 0] + input_sums[:, 1] * engine.flags(missing_right)
+        input_right, n_right = (
+            x[:, 0] + x[:, 1] * engine.flags(missing_right) for x in (input_sums, counts)
+        )
+        n_live = engine.lookup(xp.count_nonzero(self.task.live, axis=1), member)
 
         def root_then_leaves(root: Array, leaves: Array | float) -> Array:
             if not hasattr(leaves, "shape"):
@@ -154,6 +168,7 @@ class StumpLearner:
         tolerance = self.settings.criterion.tolerance(whole[..., 0])
         root_value, root_weight = self._describe(whole)
         value, weight = self._describe(sums)
+        value = xp.concat([root_value, value])
         node = engine.arange(3 * stump.shape[0])
         left = root_then_leaves(xp.where(splits, stump.shape[0] + 2 * stump, -1), -1)
         as_unsplit = self._outputs(xp.concat([whole, xp.zeros_like(whole)], axis=2), tolerance)[::2]
@@ -168,11 +183,13 @@ class StumpLearner:
             ),
             tree=root_then_leaves(stump, xp.stack([tree_of_leaves] * 2, axis=1)),
             output=engine.floats(root_then_leaves(as_unsplit, self._outputs(sums, tolerance))),
-            value=xp.concat([root_value, value]),
+            value=value,
             weight=root_then_leaves(root_weight, weight),
             input_weight=root_then_leaves(
                 input_total, xp.stack([input_total - input_right, input_right], axis=1)
             ),
+            n_samples=root_then_leaves(n_live, xp.stack([n_live - n_right, n_right], axis=1)),
+            impurity=self.settings.criterion.impurity(engine, value),
         )
 
     def _sides(self, column: Array, position: Array, missing_right: Array) -> Array:
@@ -199,17 +216,15 @@ class StumpLearner:
         total = xp.sum(sums[0, ...], axis=1, keepdims=True)
         return shares, engine.flat(engine.floats(sums[0, ...]) / engine.floats(total))
 
-    def _measure(self, member: Array, column: Array, position: Array) -> tuple[Array, Array]:
-        """Each cut's threshold, and the input weight of [stump, 2] the rows past it and of NaN."""
+    def _measure(self, member: Array, column: Array, position: Array) -> tuple[Array, ...]:
+        """Each threshold; and [stump, 2] the input weight, and count, of rows past it and NaN."""
         engine, columns, xp = self.engine, self.search.columns, self.engine.xp
         _, n_rows, n_features = columns.X.shape
-        first_cell = column // n_features * (n_rows * n_features) + column % n_features
+        source, feature = column // n_features, column % n_features
 
         def value_at(place: Array) -> Array:
             row = engine.lookup(columns.order, column * (n_rows + 1) + place)
-            return engine.floats(
-                engine.lookup(columns.X, first_cell + engine.ints(row) * n_features)
-            )
+            return engine.floats(columns.X[source, engine.ints(row), feature])
 
         below, above = position, position + 1
         if self.search.window is not None:
@@ -226,9 +241,12 @@ class StumpLearner:
         code = xp.take(columns.code, column, axis=0)
         if self.search.window is None:
             past = code > columns.code_at(engine, column, position)[:, None]
+            counts = [n_rows - 1 - position, engine.lookup(columns.n_missing, column)]
         else:  # rows outside a bag may lie between the two values, so only the threshold can tell
-            cells = first_cell[:, None] + engine.arange(n_rows)[None, :] * n_features
-            past = engine.floats(engine.lookup(columns.X, cells)) >= threshold[:, None]
+            cells = columns.X[source[:, None], engine.arange(n_rows)[None, :], feature[:, None]]
+            past = engine.floats(cells) >= threshold[:, None]
+            live = xp.take(self.task.live, member, axis=0)
+            counts = [xp.count_nonzero(x & live, axis=1) for x in (past, code == MISSING)]
         weights = self.task.input_weights
         if weights.shape[0] > 1:
             weights = xp.take(weights, member, axis=0)
@@ -236,7 +254,7 @@ class StumpLearner:
         missing_weight = xp.zeros_like(past_weight)
         if columns.has_missing:
             missing_weight = engine.flagged_sum(weights, engine.flags(code == MISSING))
-        return threshold, xp.concat([past_weight, missing_weight], axis=1)
+        return threshold, xp.concat([past_weight, missing_weight], axis=1), xp.stack(counts, axis=1)
 
 
 def _is_impure(engine: Engine, target: Array, live: Array) -> Array:

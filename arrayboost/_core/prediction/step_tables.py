@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..cells import read_cells
 from ..engine import Array, Engine
 
 
@@ -16,11 +17,11 @@ class StepTables(NamedTuple):
 def look_up(engine: Engine, tables: StepTables, models: slice, X: Array) -> Array:
     """[model, row, output] int64 for some of the models. X: [1 or model, row, feature]."""
     xp = engine.xp
-    n_sources, n_rows, n_features = X.shape
+    n_sources, n_rows, _ = X.shape
     _, n_tables, width = tables.thresholds.shape
     feature = tables.feature[models, :]
-    first_cell = xp.reshape(engine.arange(n_sources * n_rows) * n_features, (n_sources, 1, n_rows))
-    value = engine.floats(engine.lookup(X, first_cell + feature[..., None]))  # [model, table, row]
+    row = xp.reshape(engine.arange(n_sources * n_rows), (n_sources, 1, n_rows))
+    value = read_cells(engine, X, row, feature[..., None])  # [model, table, row]
 
     table = engine.arange(feature.shape[0] * n_tables) + models.start * n_tables
     entry = xp.reshape(table * width, (-1, n_tables, 1))

@@ -80,6 +80,13 @@ class Chooser:
         channels = (left[channel, ...] for channel in range(first, left.shape[0]))
         return self.criterion.score(self.engine, channels, self._constants(cuts))
 
+    def score_of_nodes(self, node: Array, sums: list[Array]) -> Array:
+        """[cut] from [cut] sums of all channels, where the members are a level's nodes."""
+        constants = self.constants
+        if constants[0].shape[0] > 1:
+            constants = [self.engine.lookup(x, node) for x in constants]
+        return self.criterion.score(self.engine, sums[self.criterion.first_channel :], constants)
+
     def scores(self, sums: Sums, valid: list[Array]) -> list[Array]:
         """For each side of NaN. 0 where there is no cut."""
         return [
@@ -134,6 +141,11 @@ class Chooser:
         if cuts.member is None:
             return [x[:, None, None] for x in self.constants]
         return [self.engine.lookup(x, cuts.member) for x in self.constants]
+
+
+def tie_order(engine: Engine, feature: Array, code: Array, missing_right: Array) -> Array:
+    """For cuts that are listed in no such order: of those that tie, the least wins."""
+    return (feature << 32) + 2 * engine.ints(code) + engine.flags(missing_right)
 
 
 def either_side(engine: Engine, sides: list[Array]) -> Array:

@@ -1,16 +1,18 @@
 """Features, sorted once and replaced by small integer codes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..engine import Array, Engine
 from ..weights import MOST_MEMBERS, TIE_BITS
 
 MISSING = 0  # the code of NaN, below every value
 
+_Result = TypeVar("_Result")
+
 
 class Columns(NamedTuple):
-    X: Array  # [source, row, feature] float32 or float64, as it was given
+    X: Array  # [source, row, feature] as it was given, in any memory order
     code: Array  # [column, row] equal for rows that no cut can part, and rising with the value
     order: Array  # [column, row + 1] int32: the rows by rising value, NaN first, then n_rows
     is_cut: Array  # [column, row + 1] int8: whether the code changes after this position
@@ -55,10 +57,8 @@ def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None)
     n_missing = engine.full((n_columns,), 0, xp.int64)
 
     def sort_tile(columns: slice, values: Array, source: Array) -> None:
-        if max_bins is None:
-            rows, codes = _rank(engine, values)
-        else:
-            rows, codes = _bin(engine, values, xp.take(weights, source, axis=0), max_bins)
+        own = None if max_bins is None else xp.take(weights, source, axis=0)
+        rows, codes = codes_in_order(engine, values, own, max_bins)
         code[columns, :] = xp.astype(engine.sorted_by(rows, codes)[1], code.dtype)
         order[columns, :-1] = xp.astype(rows, xp.int32)
         is_cut[columns, :-2] = engine.flags(codes[:, 1:] != codes[:, :-1])
@@ -69,7 +69,9 @@ def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None)
     return Columns(X, code, order, is_cut, n_missing, position, bool(xp.any(n_missing > 0)))
 
 
-def for_column_tiles(engine: Engine, X: Array, work: Callable[[slice, Array, Array], None]) -> None:
+def for_column_tiles(
+    engine: Engine, X: Array, work: Callable[[slice, Array, Array], _Result]
+) -> list[_Result]:
     """Call `work(columns, values [column, row] float64, source [column])` on every tile of X."""
     xp = engine.xp
     n_sources, n_rows, n_features = X.shape
@@ -77,15 +79,17 @@ def for_column_tiles(engine: Engine, X: Array, work: Callable[[slice, Array, Arr
     together = MOST_MEMBERS // n_features if len(feature_tiles) == 1 else 1
     source_tiles = engine.tiles(n_sources, n_rows * n_features, together)
 
-    def run(tile: tuple[slice, slice]) -> None:
+    def run(tile: tuple[slice, slice]) -> _Result:
         sources, features = tile
         cells = xp.permute_dims(X[sources, :, features], (0, 2, 1))
         values = xp.reshape(engine.floats(engine.flat(cells)), (-1, n_rows))
         start = sources.start * n_features + features.start
         source = (engine.arange(values.shape[0]) + start) // n_features
-        work(slice(start, start + values.shape[0]), values, source)
+        return work(slice(start, start + values.shape[0]), values, source)
 
-    engine.map(run, [(sources, features) for sources in source_tiles for features in feature_tiles])
+    return engine.map(
+        run, [(sources, features) for sources in source_tiles for features in feature_tiles]
+    )
 
 
 def take_per_column(engine: Engine, table: Array, index: Array) -> Array:
@@ -95,10 +99,11 @@ def take_per_column(engine: Engine, table: Array, index: Array) -> Array:
     return engine.lookup(table, index)
 
 
-def rank_codes(engine: Engine, values: Array) -> Array:
-    """The codes of [column, row] values that are not NaN, without reading from the device."""
-    rows = engine.xp.argsort(values, axis=1, stable=False)
-    return engine.sorted_by(rows, _count_distinct(engine, take_per_column(engine, values, rows)))[1]
+def codes_in_order(
+    engine: Engine, values: Array, weights: Array | None, max_bins: int | None
+) -> tuple[Array, Array]:
+    """Each column's rows by rising value, NaN first, and their codes. All are [column, row]."""
+    return _rank(engine, values) if max_bins is None else _bin(engine, values, weights, max_bins)
 
 
 def reach(engine: Engine, weights: Array, shares: Array, slack: int) -> Array:
@@ -132,15 +137,15 @@ def _rank(engine: Engine, values: Array) -> tuple[Array, Array]:
     missing = xp.isnan(values)
     if not bool(xp.any(missing)):
         rows = xp.argsort(values, axis=1, stable=False)
-        return rows, _count_distinct(engine, take_per_column(engine, values, rows))
+        return rows, count_distinct(engine, take_per_column(engine, values, rows))
     # The libraries disagree on where NaN sorts. Sort it as -inf, then move it ahead of a true -inf.
     rows = xp.argsort(xp.where(missing, -xp.inf, values), axis=1, stable=False)
     present = engine.flags(~take_per_column(engine, missing, rows))
     rows = take_per_column(engine, rows, xp.argsort(present, axis=1, stable=True))
-    return rows, _count_distinct(engine, take_per_column(engine, values, rows))
+    return rows, count_distinct(engine, take_per_column(engine, values, rows))
 
 
-def _count_distinct(engine: Engine, ordered: Array) -> Array:
+def count_distinct(engine: Engine, ordered: Array) -> Array:
     xp = engine.xp
     present = ~xp.isnan(ordered)
     is_new = xp.concat(

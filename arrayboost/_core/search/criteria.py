@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
 
+from ..elementary import log
 from ..engine import Array, Engine
 from ..weights import TIE_BITS
 
@@ -24,6 +25,7 @@ class Criterion(ABC):
 
     first_channel: ClassVar[int]  # the score reads the channels from this one on
     peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
+    telescopes: ClassVar[bool] = False
 
     @property
     def n_channels(self) -> int:
@@ -32,6 +34,11 @@ class Criterion(ABC):
     @property
     def n_summed(self) -> int:
         return self.n_channels - self.first_channel
+
+    @property
+    def n_sums_a_cell(self) -> int:
+        """A measure of its cost."""
+        return 4 if self.telescopes else self.n_channels - 1
 
     @abstractmethod
     def constants(self, engine: Engine, total: Array) -> list[Array]:
@@ -58,6 +65,21 @@ class Criterion(ABC):
         """Whether to split an impure node whose best cut has this score."""
         return best > 0
 
+    def gain(self, engine: Engine, best: Array, total: Array) -> Array:
+        """The impurity that a cut with this score removes, per unit of its node's weight."""
+        return engine.xp.abs(best - 1.0)
+
+    def impurity(self, engine: Engine, shares: Array) -> Array:
+        """[node] from [node, class]. Unless a criterion has its own, Gini's."""
+        mixing = engine.ints(shares * (1.0 - shares) * 2.0**60)
+        return engine.floats(engine.xp.sum(mixing, axis=1)) * 2.0**-60
+
+    def by_class(self, engine: Engine, sums: Array) -> Array:
+        """[class, node] weights from [channel, node] sums."""
+        if self.n_classes > 2:
+            return sums[1:, :]
+        return engine.xp.stack([sums[0, :] - sums[1, :], sums[0, :] + sums[1, :]]) >> 1
+
     def basis(self, engine: Engine, labels: Array) -> Array:
         """[channel, ...] int8: what a row's weight is multiplied by in each channel."""
         xp = engine.xp
@@ -69,12 +91,8 @@ class Criterion(ABC):
 
     def class_shares(self, engine: Engine, sums: Array) -> Array:
         """[node, class] from [channel, node] sums. An empty node has none of any class."""
-        weight = sums[0, :]
-        if self.n_classes == 2:
-            by_class = engine.xp.stack([weight - sums[1, :], weight + sums[1, :]], axis=1) >> 1
-        else:
-            by_class = engine.xp.matrix_transpose(sums[1:, :])
-        return engine.floats(by_class) / engine.floats(at_least_one(engine, weight))[:, None]
+        by_class = engine.floats(engine.xp.matrix_transpose(self.by_class(engine, sums)))
+        return by_class / engine.floats(at_least_one(engine, sums[0, :]))[:, None]
 
     def majority(self, engine: Engine, sums: Array) -> Array:
         """The heaviest class in each node, or the first of those that tie."""
@@ -108,6 +126,15 @@ class Error(Criterion):
             return xp.maximum(xp.abs(sums[0] - half), without_a_cut) + _INTEGER_BASE
         right = (total - part for total, part in zip(constants, sums, strict=True))
         return reduce(xp.maximum, sums) + reduce(xp.maximum, right) + _INTEGER_BASE
+
+    def gain(self, engine: Engine, best: Array, total: Array) -> Array:
+        xp = engine.xp
+        before = xp.abs(total[1, :] >> 1) if self.n_classes == 2 else xp.max(total[1:, :], axis=0)
+        weight = engine.floats(at_least_one(engine, total[0, :]))
+        return xp.abs(engine.floats(best - _INTEGER_BASE - before)) / weight
+
+    def impurity(self, engine: Engine, shares: Array) -> Array:
+        return 1.0 - engine.xp.max(shares, axis=1)
 
 
 class Edge(Criterion):
@@ -177,6 +204,74 @@ class Variance(Criterion):
     def tolerance(self, total: Array) -> Array | float:
         # With targets of -1 and 1, the squared error is twice the Gini impurity.
         return 2.0**-TIE_BITS * (2 if self.n_classes == 2 else 1)
+
+    def gain(self, engine: Engine, best: Array, total: Array) -> Array:
+        return super().gain(engine, best, total) * (0.5 if self.n_classes == 2 else 1.0)
+
+
+class Telescoping(Criterion):
+    """Needs only the sum of an integer term a class, so it costs the same for any number.
+
+    `score` takes a side's weight, the sum of its terms, and the other side's sum less the node's.
+    It is the same whichever side that is.
+    """
+
+    first_channel = 0
+    telescopes = True
+    whole: ClassVar[float]  # what a node's weight is scaled to
+
+    @abstractmethod
+    def term(self, engine: Engine, weight: Array) -> Array: ...
+
+    def constants(self, engine: Engine, total: Array) -> list[Array]:
+        weight = engine.floats(at_least_one(engine, total[0, :]))
+        unit = engine.xp.full_like(weight, self.whole) / weight
+        terms = self.term(engine, engine.floats(self.by_class(engine, total)) * unit)
+        return [unit, total[0, :], engine.xp.sum(terms, axis=0)]
+
+    def tolerance(self, total: Array) -> Array | float:
+        return 2.0**-TIE_BITS
+
+
+class Gini(Telescoping):
+    """As `Variance`, for many classes. Rounding can move a score by about the tolerance, but only
+    where one side has about that share of the weight.
+    """
+
+    whole = 2.0**31
+
+    def term(self, engine: Engine, weight: Array) -> Array:
+        return engine.ints(weight * weight + 0.5)
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        (weight, terms, change), (unit, node_weight, node_terms) = left, constants
+        purity = engine.floats(terms) / (engine.floats(weight) + 2.0**-60)
+        purity += engine.floats(node_terms + change) / (
+            engine.floats(node_weight - weight) + 2.0**-60
+        )
+        return (purity / unit * self.whole - engine.floats(node_terms)) * 2.0**-62 + 1.0
+
+
+class Entropy(Telescoping):
+    """The information that a cut gains, in bits."""
+
+    whole = 1.0
+    _BITS = 2.0**-55 * 1.4426950408889634  # in one unit of a term
+
+    def term(self, engine: Engine, weight: Array) -> Array:
+        return engine.ints(
+            weight * log(engine, engine.xp.where(weight > 0.0, weight, 1.0)) * 2.0**55
+        )
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        (weight, terms, change), (unit, node_weight, _) = left, constants
+        one, other = (
+            self.term(engine, engine.floats(x) * unit) for x in (weight, node_weight - weight)
+        )
+        return engine.floats(terms + change - one - other) * self._BITS + 1.0
+
+    def impurity(self, engine: Engine, shares: Array) -> Array:
+        return engine.floats(-engine.xp.sum(self.term(engine, shares), axis=1)) * self._BITS
 
 
 def _squared_gap(x: Array, scratch: Array) -> Array:

@@ -1,0 +1,70 @@
+"""Reading a matrix of features, which is an array or is held in some more compact form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+from .engine import Array, Engine
+
+
+class Stored(NamedTuple):
+    """The cells of some columns. Row -1 is padding, but at position 0 it is all unlisted rows."""
+
+    feature: Array  # [column] int64
+    row: Array  # [column, position] int64
+    value: Array  # [column, position] float64
+
+
+class Compact(ABC):
+    """A single source that is never written out in full. It lives on the host."""
+
+    shape: tuple[int, int, int]
+
+    @abstractmethod
+    def read(self, row: Array, feature: Array) -> Array:
+        """The float64 cells at two index arrays of one axis."""
+
+    @abstractmethod
+    def rows(self, index: Array | slice) -> Self: ...
+
+    @abstractmethod
+    def stored(self, most_cells: int) -> Iterator[Stored]:
+        """Every column, in tiles."""
+
+    @abstractmethod
+    def dense(self) -> Array:
+        """[1, row, feature], for learners that need every cell."""
+
+    @property
+    @abstractmethod
+    def n_stored(self) -> int: ...
+
+
+def read_cells(engine: Engine, X: Array, row: Array, feature: Array) -> Array:
+    """Float64 cells of a contiguous [source, row, feature] X, whose rows count on through it."""
+    if not isinstance(X, Compact):
+        return engine.floats(engine.lookup(X, row * X.shape[2] + feature))
+    row, feature = engine.xp.broadcast_arrays(row, feature)
+    return engine.xp.reshape(X.read(engine.flat(row), engine.flat(feature)), row.shape)
+
+
+def take_rows(engine: Engine, X: Array, rows: Array | slice) -> Array:
+    """Of every source. The result is contiguous."""
+    if isinstance(X, Compact):
+        return X.rows(rows)
+    return contiguous(
+        engine, X[:, rows, :] if isinstance(rows, slice) else engine.xp.take(X, rows, axis=1)
+    )
+
+
+def contiguous(engine: Engine, X: Array) -> Array:
+    return X if isinstance(X, Compact) else engine.xp.reshape(engine.flat(X), X.shape)
+
+
+def dense(X: Array) -> Array:
+    return X.dense() if isinstance(X, Compact) else X
+
+
+def n_cells(X: Array) -> int:
+    """That one source holds."""
+    return X.n_stored if isinstance(X, Compact) else int(X.shape[1] * X.shape[2])

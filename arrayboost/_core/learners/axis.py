@@ -1,0 +1,129 @@
+"""Axis splits, from entries that are sorted once and then follow their rows down the tree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from ..cells import read_cells
+from ..engine import Array, Engine
+from ..random_bits import derive
+from ..sampling import marked
+from ..search.draws import Halves, draw_pairs
+from ..search.entries import HALVES, Entries
+from ..search.prefixes import Contenders, Level, contenders, winners_among
+from .learner import Settings, Task
+from .splitter import DRAWS, Found, Frontier, Move, is_past
+
+_MOST_KEPT = 16  # tiles' worth of entries that are kept ready at the roots, on a CPU
+
+
+@dataclass(frozen=True)
+class Roots:
+    """Puts X's entries in the order of the roots, which is the same in every round."""
+
+    engine: Engine
+    settings: Settings
+    task: Task
+    X: Array
+    tiles: list[Entries]
+    position: Array  # [member or 1, row] among the roots' rows; -1 unless it is live
+    node: Array  # [position]
+    target: Array  # [position]
+    is_ready: bool = False  # the tiles are already in that order
+
+    def made_ready(self) -> "Roots":
+        """If that takes little memory, or if a round may not read from the device."""
+        engine, tuning = self.engine, self.engine.tuning
+        n_entries = sum(tile.row.shape[0] for tile in self.tiles) * self.position.shape[0]
+        if n_entries > _MOST_KEPT * tuning.tile_cells and not tuning.fixed_shapes:
+            return self
+        return replace(self, tiles=engine.map(self.placed, self.tiles), is_ready=True)
+
+    def placed(self, tile: Entries) -> Entries:
+        if self.is_ready:
+            return tile
+        engine, criterion, xp = self.engine, self.settings.criterion, self.engine.xp
+        row = engine.flat(xp.take(self.position, tile.row, axis=1))
+        key = engine.flat(xp.broadcast_to(tile.key, (self.position.shape[0], tile.key.shape[0])))
+        tile = tile._replace(row=row, key=key)
+        if self.node.shape[0] < self.task.live.shape[0] * self.task.live.shape[1]:
+            tile = tile.select(engine, engine.true_positions(row >= 0))
+        if self.task.features is not None:
+            n_features = self.X.shape[2]
+            feature = engine.lookup(tile.steps.feature, (tile.key >> tile.half_shift) // HALVES)
+            pair = engine.lookup(self.node, tile.row) * n_features + feature
+            in_bag = engine.lookup(marked(engine, self.task.features, n_features), pair)
+            tile = tile.select(engine, engine.true_positions(in_bag))
+        if criterion.telescopes:
+            tile = tile.by_class(engine, self.node, self.target, criterion.n_classes)
+        return tile
+
+
+@dataclass
+class AxisSplitter:
+    roots: Roots
+    tiles: list[Entries] = field(default_factory=list)  # as they were on the last level
+
+    def best_cuts(self, frontier: Frontier, level: Level, move: Move) -> Found | None:
+        engine, X, settings = self.roots.engine, self.roots.X, self.roots.settings
+        tiles = self.tiles = list(self.roots.tiles) if move.n_left is None else self.tiles
+        n_positions, n_rows = frontier.row.shape[0], X.shape[1]
+
+        def advance(index: int) -> Entries:
+            tile = self.roots.placed(tiles[index]) if move.n_left is None else tiles[index]
+            tile = _moved(engine, tile, move, n_positions)
+            if settings.max_depth != 1:
+                tiles[index] = tile
+            return tile
+
+        if settings.max_features is None:
+            found = engine.map(lambda index: contenders(level, advance(index)), range(len(tiles)))
+        else:
+            found = self._among_drawn(frontier, level, advance, settings.max_features)
+        self.tiles = [tile for tile in tiles if tile.row.shape[0]]
+        if (winners := winners_among(level, found)) is None:
+            return None
+        row = frontier.row
+        if X.shape[0] < self.roots.task.live.shape[0]:
+            row = row - frontier.segments.spread(frontier.member * n_rows)
+        value = read_cells(engine, X, row, frontier.segments.spread(winners.feature))
+        nearest = read_cells(engine, X, winners.row, winners.feature)
+        past = is_past(engine, frontier.segments, winners, nearest, value)
+        return Found(winners.best, winners.feature, None, winners.missing_right, value, past)
+
+    def _among_drawn(
+        self, frontier: Frontier, level: Level, advance: Callable[[int], Entries], count: int
+    ) -> list[Contenders | None]:
+        engine, settings, task = self.roots.engine, self.roots.settings, self.roots.task
+        n_features = self.roots.X.shape[2]
+
+        def with_halves(index: int) -> tuple[Entries, Halves] | None:
+            tile = advance(index)
+            return (
+                (tile, Halves.of(engine, level.segments, tile, n_features))
+                if tile.row.shape[0]
+                else None
+            )
+
+        tiles = [x for x in engine.map(with_halves, range(len(self.tiles))) if x is not None]
+        if not tiles:
+            return []
+        key, listed = frontier.key, None
+        if not settings.is_axis_stump:  # a stump draws as the stump search does
+            key = derive(key, DRAWS)
+            if task.features is not None:
+                listed = engine.xp.take(task.features, frontier.member, axis=0)
+        drawn = draw_pairs(engine, [x for _, x in tiles], key, count, n_features, listed)
+        return engine.map(lambda x: contenders(level, *x[1].keep(engine, x[0], drawn)), tiles)
+
+
+def _moved(engine: Engine, tile: Entries, move: Move, n_positions: int) -> Entries:
+    """All the entries that go left, then all that go right: each node's stay together, in order."""
+    if move.position is None:
+        return tile
+    row = engine.lookup(move.position, tile.row)
+    if move.n_left is None:
+        index = engine.true_positions(row < n_positions)
+    else:
+        goes_right = row >= move.n_left
+        index = engine.left_then_right(~goes_right, goes_right & (row < n_positions))
+    return tile._replace(row=row).select(engine, index)

@@ -1,0 +1,33 @@
+"""A learner's own `class_weight`, which changes its fit and not the rule's weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..engine import Array, Engine
+from ..weights import fixed_weights
+from .learner import Channels, Learner, Verdicts
+
+
+def counted(engine: Engine, factors: Array, live: Array) -> tuple[Array, Array]:
+    """The factors and the rows that they leave live. A member left with none ignores them."""
+    xp = engine.xp
+    factors = xp.where(xp.any(live & (factors > 0.0), axis=1, keepdims=True), factors, 1.0)
+    return factors, live & (factors > 0.0)
+
+
+@dataclass(frozen=True)
+class ClassWeighted:
+    engine: Engine
+    learner: Learner  # prepared for `counted[1]`
+    factors: Array  # [member, row] float64, up to 1
+    live: Array  # [member, row] the rule's
+    counted: tuple[Array, Array]
+
+    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+        engine = self.engine
+        factors, live = self.counted if live is self.live else counted(engine, self.factors, live)
+        weight = fixed_weights(engine, engine.floats(channels.weight) * factors)
+        return self.learner.fit(channels._replace(weight=weight), live, key)
+
+    def collect(self, records: list[Any]) -> Any:
+        return self.learner.collect(records)

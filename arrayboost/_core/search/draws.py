@@ -1,0 +1,80 @@
+"""`max_features`: drawing, in each node, among the features that vary there."""
+
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..random_bits import derive
+from ..sampling import choose
+from ..segments import Segments, ends_of_equal, first_of_equal, last_of_equal, previous
+from .entries import HALVES, Entries
+
+
+class Halves(NamedTuple):
+    """Each node's share of each half in a tile. With fixed shapes, it is listed once an entry."""
+
+    first: Array  # [half] its first entry
+    size: Array  # [half]
+    pair: Array  # [half] node * n_features + feature, or -1 if that does not vary in the node
+
+    @classmethod
+    def of(cls, engine: Engine, nodes: Segments, entries: Entries, n_features: int) -> "Halves":
+        steps = entries.steps
+        half = entries.keys_by_node(engine, nodes.node) >> entries.half_shift
+        last, _ = ends_of_equal(engine, half)
+        if last is None:
+            first, last = first_of_equal(engine, half), last_of_equal(engine, half)
+        else:
+            first, half = previous(engine, last + 1), engine.lookup(half, last)
+        changes = entries.key
+        if entries.class_bits:  # the steps are not in order, so count where they differ
+            step = entries.key & ((1 << steps.step_bits) - 1)
+            changes = engine.running_sum(engine.ints(step != previous(engine, step)))
+        node, size = half >> steps.half_bits, last + 1 - first
+        varies = engine.lookup(changes, first) != engine.lookup(changes, last)
+        varies = varies | (size < engine.lookup(nodes.size, node))
+        feature = engine.lookup(steps.feature, (half & ((1 << steps.half_bits) - 1)) // HALVES)
+        return cls(first, size, engine.xp.where(varies, node * n_features + feature, -1))
+
+    def keep(self, engine: Engine, entries: Entries, drawn: Array) -> tuple[Entries, Array | None]:
+        """The entries of the drawn pairs or, with fixed shapes, all of them and a mask."""
+        is_drawn = engine.contains(drawn, self.pair) & (self.pair >= 0)
+        if engine.tuning.fixed_shapes:
+            return entries, is_drawn
+        kept = engine.true_positions(is_drawn)
+        first, size = engine.lookup(self.first, kept), engine.lookup(self.size, kept)
+        offset = engine.xp.repeat(first + size - engine.running_sum(size), size)
+        return entries.select(engine, offset + engine.arange(offset.shape[0])), None
+
+
+def draw_pairs(
+    engine: Engine,
+    tiles: list[Halves],
+    key: Array,
+    count: int,
+    n_features: int,
+    listed: Array | None,
+) -> Array:
+    """The drawn pairs in order, perhaps after some -1s.
+
+    key: [node]. listed: [node, draw] each node's bag's features, of which repeats count again.
+    """
+    xp = engine.xp
+    pair = xp.sort(engine.join(tile.pair for tile in tiles), stable=False)
+    if listed is not None or engine.tuning.fixed_shapes:
+        features = engine.arange(n_features)[None, :] if listed is None else listed
+        every = engine.arange(key.shape[0])[:, None] * n_features + features
+        drawn = choose(engine, key, engine.contains(pair, every), count)
+        return xp.sort(engine.flat(xp.where(drawn, every, -1)), stable=False)
+
+    # The same draw as `choose` makes, at no cost for the features that do not vary.
+    pair = engine.lookup(pair, engine.true_positions(pair + 1 != previous(engine, pair + 1)))
+    if pair.shape[0] == 0:
+        return engine.full((1,), -1, xp.int64)
+    node = pair // n_features
+    first = first_of_equal(engine, node)
+    ticket = (node << 32) + (
+        derive(engine.lookup(key, node), engine.arange(pair.shape[0]) + 1 - first) >> 31
+    )
+    last_drawn = xp.minimum(first + (count - 1), xp.full_like(first[:1], pair.shape[0] - 1))
+    bar = engine.lookup(xp.sort(ticket, stable=False), last_drawn)
+    return engine.lookup(pair, engine.true_positions(ticket <= bar))

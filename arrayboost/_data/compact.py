@@ -1,0 +1,107 @@
+"""Sparse matrices and frames' indicators, which are never written out in full."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from .._core.cells import Compact, Stored
+from .._core.engine import split_evenly
+from .._runtime.backends import HOST
+from .._runtime.memory import require_memory
+from .._types import Floats, Ints
+
+_PASSES = 8  # over a sparse matrix, each of which turns some of its columns round
+
+
+class Sparse(Compact):
+    def __init__(self, matrix: Any) -> None:
+        """matrix: CSR, with no duplicates."""
+        self.matrix, self.shape = matrix, (1, matrix.shape[0], matrix.shape[1])
+
+    @property
+    def n_stored(self) -> int:
+        return int(self.matrix.nnz)
+
+    def read(self, row: Ints, feature: Ints) -> Floats:
+        return np.asarray(self.matrix[row, feature], np.float64)
+
+    def rows(self, index: Ints | slice) -> Self:
+        return type(self)(self.matrix[index])
+
+    def stored(self, most_cells: int) -> Iterator[Stored]:
+        n_passes = min(_PASSES, self.n_stored // most_cells + 1)
+        for tile in split_evenly(self.shape[2], -(-self.shape[2] // n_passes)):
+            yield from _padded(self.matrix[:, tile].tocsc(), tile.start, most_cells)
+
+    def dense(self) -> Floats:
+        _require_room(self, f"X is sparse with shape {self.shape[1:]}, and making it dense")
+        found: Floats = self.matrix.astype(np.float64).toarray(order="C")[None]
+        return found
+
+
+class Indicators(Compact):
+    """Features of which some say whether a column holds one level. NaN is NaN in them all."""
+
+    def __init__(self, columns: Floats, column: Ints, level: Floats) -> None:
+        """columns: [row, column]. column, level: [feature]; the level is NaN for a plain one."""
+        self._columns, self._column, self._level = columns, column, level
+        self.shape = (1, len(columns), len(column))
+
+    @property
+    def n_stored(self) -> int:
+        return self._columns.size
+
+    def read(self, row: Ints, feature: Ints) -> Floats:
+        cell = row * self._columns.shape[1] + self._column.take(feature)
+        return _indicated(self._columns.take(cell), self._level.take(feature))
+
+    def rows(self, index: Ints | slice) -> Self:
+        return type(self)(self._columns[index], self._column, self._level)
+
+    def stored(self, most_cells: int) -> Iterator[Stored]:
+        every = np.arange(self.shape[1])
+        for column, values in enumerate(self._columns.T):
+            features = np.flatnonzero(self._column == column)
+            if np.isnan(self._level[features[0]]):
+                yield Stored(features, every[None], values[None].astype(np.float64))
+                continue
+            missing = np.flatnonzero(np.isnan(values))
+            rows = [np.r_[np.flatnonzero(values == x), missing] for x in self._level[features]]
+            starts, row = np.cumsum([0, *map(len, rows)]), np.concatenate(rows)
+            ones = scipy.sparse.csc_array(
+                (values[row] * 0 + 1, row, starts), (len(every), len(rows))
+            )
+            yield from _padded(ones, int(features[0]), most_cells)
+
+    def dense(self) -> Floats:
+        _require_room(self, f"X has {self.shape[2]:,} features, and writing out its indicators")
+        return _indicated(self._columns[:, self._column], self._level)[None]
+
+
+def _indicated(value: Floats, level: Floats) -> Floats:
+    return np.where(np.isnan(value) | np.isnan(level), value, value == level).astype(
+        np.float64, copy=False
+    )
+
+
+def _require_room(X: Compact, what: str) -> None:
+    require_memory(HOST, 8 * X.shape[1] * X.shape[2], f"{what} for this learner")
+
+
+def _padded(columns: Any, first: int, most_cells: int) -> Iterator[Stored]:
+    """From CSC. Columns of like length go together, so that padding at most doubles them."""
+    count = np.diff(columns.indptr)
+    length_class = np.frexp(count)[1]
+    for size in np.unique(length_class[count > 0]):
+        alike = np.flatnonzero(length_class == size)
+        for tile in split_evenly(len(alike), min(most_cells >> int(size), 1024)):
+            chosen = alike[tile]
+            place = np.arange(-1, count[chosen].max())
+            is_listed = (place >= 0) & (place < count[chosen, None])
+            cell = (columns.indptr[chosen, None] + place) * is_listed
+            row = np.where(is_listed, columns.indices[cell], -1).astype(np.int64)
+            yield Stored(
+                chosen + first, row, np.where(is_listed, columns.data[cell], 0).astype(np.float64)
+            )

@@ -1,0 +1,130 @@
+"""Trees on real tables, beside scikit-learn with as many jobs."""
+
+import numpy as np
+import scipy.sparse
+from sklearn import datasets, ensemble
+from sklearn.model_selection import train_test_split
+
+import arrayboost as ab
+
+from . import contenders as c
+from .contenders import NUMPY, SKLEARN
+from .data import Split, read, synthetic, usual_split
+from .timing import Bar, Contender, Job
+
+OURS = {1: NUMPY + ", 1 job", 2: NUMPY + ", 2 jobs"}
+THEIRS = {1: SKLEARN + ", 1 job", 2: SKLEARN + ", 2 jobs"}
+_BOUNDS = {"letter, 100 boosted trees of depth 12": 0.036, "letter, 50 bagged full trees": 0.059}
+
+
+def real_trees(folder):
+    for name in ("digits", *(("spambase", "letter", "adult") if folder else ())):
+        data = table(folder, name)
+        for title, kind, count, least in (
+            ("50 bagged full trees", "BaggingClassifier", 50, 1),
+            ("random forest of 100", "RandomForestClassifier", 100, 0.5),
+        ):
+            ours, theirs = (getattr(x, kind)(random_state=0) for x in (ab, ensemble))
+            yield _fits(f"{name}, {title}", ours, theirs, data, count, least)
+            models = [
+                c.sized(x, count).set_params(n_jobs=2).fit(data.X, data.y) for x in (ours, theirs)
+            ]
+            yield _predictions(f"{name}, predict with {title}", *models, data)
+        yield _boosted(name, data, 3, 50, 2)
+    yield _boosted("iris", table(folder, "iris"), 3, 50, 1)
+    if not folder:
+        return
+    yield _boosted("letter", table(folder, "letter"), 12, 100, 0.8)
+    for name in ("abalone", "winequality_white"):
+        for kind, count in ("BaggingRegressor", 10), ("AdaBoostRegressor", 50):
+            ours, theirs = (getattr(x, kind)(random_state=0) for x in (ab, ensemble))
+            yield _fits(f"{name}, default {kind}", ours, theirs, table(folder, name), count, 1.3)
+
+
+def shallow_trees(folder):
+    tables = {"100,000 x 50": synthetic(100_000, 50)}
+    tables |= {"adult": usual_split(folder, "adult")} if folder else {}
+    for name, data in tables.items():
+        data = Split(data.X, data.y == data.y[0], data.X_test, data.y_test == data.y[0])
+        trees, stumps = NUMPY + ", depth 3", NUMPY + ", stumps"
+        contenders = [
+            c.fitting(trees, c.boosted_trees(3), data, 100),
+            c.fitting(stumps, c.stumps(), data, 100),
+            c.fitting(c.XGB_HIST + ", depth 3", c.xgboost().set_params(max_depth=3), data, 100),
+        ]
+        yield Job(f"{name}, 100 rounds", "rounds", contenders, [Bar([trees], [stumps], 1 / 7)])
+
+
+def sparse(folder):
+    data = sparse_rows()
+    contenders = [
+        c.fitting(NUMPY, c.stumps(), data, 100),
+        c.fitting(SKLEARN, c.sklearn_boost(), data, 100, timed=5),
+    ]
+    title = "100 stumps on 100,000 x 50,000 with 50 stored values a row"
+    yield Job(title, "rounds", contenders, [Bar([NUMPY], [SKLEARN], 5)])
+
+
+def sparse_rows(n_rows=100_000, n_features=50_000, n_stored=50):
+    """Uniform values in uniform places. The class is the sign of a random direction."""
+    generator, n_all = np.random.default_rng(0), n_rows + 10_000
+    stride = n_features // n_stored
+    feature = generator.integers(stride, size=(n_all, n_stored)) + np.arange(n_stored) * stride
+    starts = np.arange(n_all + 1, dtype=np.int32) * n_stored
+    values = generator.random(feature.size, np.float32)
+    X = scipy.sparse.csr_array(
+        (values, feature.astype(np.int32).ravel(), starts), (n_all, n_features)
+    )
+    y = X @ generator.standard_cauchy(n_features) > 0
+    return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
+def table(folder, name):
+    """With its usual split or, if it has none, a fifth held out."""
+    if name in ("adult", "letter", "abalone"):
+        return usual_split(folder, name)
+    if name in ("digits", "iris"):
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    else:
+        X, y = (np.asarray(x) for x in read(folder, name))
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
+    return Split(X, y, X_test, y_test)
+
+
+def _boosted(name, data, depth, count, least):
+    title = f"{name}, {count} boosted trees of depth {depth}"
+    return _fits(title, c.boosted_trees(depth), c.sklearn_boost(depth), data, count, least)
+
+
+def _fits(title, ours, theirs, data, count, least):
+    """scikit-learn's AdaBoost has no `n_jobs`, so it stands against both of ours."""
+    options = {"error": lambda model, X, y: model.score(X, y)} if "Regressor" in title else {}
+    peers = THEIRS if hasattr(theirs, "n_jobs") else {1: SKLEARN}
+    contenders = [
+        c.fitting(name, _with_jobs(model, n_jobs), data, count, **options)
+        for model, names in ((ours, OURS), (theirs, peers))
+        for n_jobs, name in names.items()
+    ]
+    bars = [Bar([name], [peers.get(n_jobs, SKLEARN)], least) for n_jobs, name in OURS.items()]
+    return Job(
+        title, "learners", contenders, bars, "R²" if options else "error", _BOUNDS.get(title)
+    )
+
+
+def _predictions(title, ours, theirs, data):
+    def predicting(name, model, n_jobs):
+        def run(_):
+            return model.set_params(n_jobs=n_jobs).predict(data.X_test)
+
+        return Contender(name, 1, run, lambda predicted: np.mean(predicted != data.y_test))
+
+    contenders = [
+        predicting(name, model, n_jobs)
+        for model, names in ((ours, OURS), (theirs, THEIRS))
+        for n_jobs, name in names.items()
+    ]
+    return Job(title, "calls", contenders, [Bar([OURS[n]], [THEIRS[n]], 1) for n in OURS])
+
+
+def _with_jobs(model, n_jobs):
+    return c.sized(model, 1).set_params(**{"n_jobs": n_jobs} if hasattr(model, "n_jobs") else {})

@@ -1,0 +1,94 @@
+"""Sparse matrices and indicators give the dense matrix's model, in bounded memory."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+import arrayboost as ab
+from arrayboost import fit_many
+
+from .helpers import (
+    ENSEMBLES,
+    assert_identical,
+    bagged,
+    boosted,
+    messy,
+    output_of,
+    tree,
+    uneven_weights,
+)
+
+
+def mostly_zeros(n_classes):
+    X, y = messy(n_classes=n_classes)
+    X[np.random.default_rng(0).random(X.shape) < [0.5, 0.2, 0, 0, 0.9, 0]] = 0
+    return np.column_stack([X, np.zeros(len(y))]), y
+
+
+@pytest.mark.parametrize("name", ENSEMBLES)
+def test_a_sparse_matrix_gives_the_dense_model(tile_cells, name):
+    model, n_classes = ENSEMBLES[name]
+    X, y = mostly_zeros(n_classes)
+    sparse, weights = scipy.sparse.csc_matrix(X), [uneven_weights(120), np.ones(120)]
+    expected = fit_many(model, X, y, sample_weight=weights)
+    found = fit_many(model, sparse, y, sample_weight=weights)
+    assert_array_equal(output_of(found, sparse), output_of(expected, X))
+    tile_cells(200)
+    alone = clone(model).fit(sparse, y)
+    for ours, theirs in zip([*found, alone], [*expected, expected[1]], strict=True):
+        assert_identical(ours, theirs)
+    if name != "r2":
+        assert_array_equal(alone.contributions(sparse).values, alone.contributions(X).values)
+
+
+def test_duplicates_and_stored_zeros_leave_the_callers_matrix_alone():
+    X = scipy.sparse.csr_array(([1, 1, 0, 1], [0, 0, 0, 0], [0, 2, 3, 4, 4]), (4, 1))
+    assert ab.DecisionStump().fit(X, [1, 0, 0, 0]).threshold_ == 1.5
+    assert X.data.tolist() == [1, 1, 0, 1]
+    assert ab.DecisionStump().fit(X * 0, [1, 0, 0, 0]).feature_ == -1
+
+
+@pytest.mark.parametrize("model", [boosted(None, 9), bagged(tree(None, max_features=3))], ids=str)
+def test_indicators_give_the_model_of_their_dense_block(model):
+    X, y = messy()
+    level = np.digitize(X[:, 5] + y, [-1, 0, 0.5, 1])
+    frame = pd.DataFrame({"a": X[:, 0], "b": np.array([*"vwxy", None])[level], "c": X[:, 1]})
+    block = np.vstack([np.eye(4), np.full(4, np.nan)])[level]
+    dense = np.column_stack([X[:, 0], block, X[:, 1]])
+    ours, theirs = clone(model).fit(frame, y), clone(model).fit(dense, y)
+    assert_identical(ours, theirs)
+    assert_array_equal(output_of(ours, frame), output_of(theirs, dense))
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_matrix_that_could_never_be_dense_is_fitted_and_predicted():
+    X = scipy.sparse.random_array((20_000, 1_000_000), density=2e-6, rng=0, format="csr")
+    y = X.sum(axis=1) > 1
+    for model in boosted(None, 2), bagged(tree(), 2):
+        assert peak_bytes(lambda model=model: model.fit(X, y).predict(X)) < 100e6
+
+
+def test_labels_for_many_classes_take_bounded_memory():
+    X = np.random.default_rng(0).random((30_000, 1))
+    model = bagged(tree(2), 2).fit(X[:2000], np.arange(2000) // 4)
+    assert peak_bytes(lambda: model.predict(X)) < 8 * 30_000 * 500 / 2
+    assert_array_equal(model.predict(X)[-5:], model.predict(X[-5:]))
+
+
+def test_a_fit_that_cannot_fit_is_refused_with_its_size_and_cause():
+    X = np.arange(200_000.0)[:, None]
+    with pytest.raises(MemoryError, match=r"200,000 classes needs .* GiB.* use a regressor"):
+        ab.BaggingClassifier().fit(X, X[:, 0])
