@@ -1,59 +1,140 @@
-"""Peak memory beyond the input, with each fit in a process of its own."""
+"""Peak memory beyond the input, with each call in a process of its own."""
 
 import multiprocessing
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 import psutil
 
 import arrayboost as ab
 
 from . import contenders as c
 from .data import synthetic
+from .tree_jobs import sparse_rows
 
-SHAPE = 1_000_000, 50
-MOST_BYTES = 20  # for each cell of X
+STUMPS, TREES = (20, 200), (40, 500)  # the most bytes for each cell, and for each row
+MOST_TO_PREDICT = 100e6
+
+
+class Case(NamedTuple):
+    name: str
+    model: object
+    make: Callable[[], tuple]  # X and y
+    bound: tuple[int, int] | None = None
+    n_learners: int = 1  # in a round
 
 
 def measure():
-    bags = ab.BaggingClassifier(ab.DecisionStump(), random_state=0)
-    fits = [
-        ("AdaBoost, 10 rounds", c.stumps(n_estimators=10), MOST_BYTES),
-        ("AdaBoost, 100 rounds", c.stumps(n_estimators=100), MOST_BYTES),
-        ("AdaBoost, 256 bins, 10 rounds", c.stumps(256, n_estimators=10), MOST_BYTES),
-        ("10 bagged stumps", c.sized(bags, 10), MOST_BYTES),
-        ("50 bagged stumps", c.sized(bags, 50), MOST_BYTES),
-        (c.SKLEARN + ", 1 round", c.sized(c.sklearn_boost(), 1), None),
-        (c.XGB_HIST + ", 10 rounds", c.xgboost(n_estimators=10), None),
-        (c.LIGHTGBM + ", 10 rounds", c.lightgbm(n_estimators=10), None),
+    wide, tall = partial(_floats, 50), partial(_floats, 20)
+    stumps, bags = c.stumps(n_estimators=10), ab.BaggingClassifier(ab.DecisionStump())
+    shallow, deep = c.sized(c.boosted_trees(3), 3), ab.BaggingClassifier(n_estimators=2)
+    cases = [
+        Case("10 stumps, 1,000,000 x 50", stumps, wide, STUMPS),
+        Case("100 stumps", c.sized(stumps, 100), wide, STUMPS),
+        Case("10 stumps of 256 bins", c.stumps(256, n_estimators=10), wide, STUMPS),
+        Case("50 bagged stumps", c.sized(bags, 50), wide, STUMPS),
+        Case(c.SKLEARN + ", 1 round", c.sized(c.sklearn_boost(), 1), wide),
+        Case(c.XGB_HIST + ", 10 rounds", c.xgboost(n_estimators=10), wide),
+        Case(c.LIGHTGBM + ", 10 rounds", c.lightgbm(n_estimators=10), wide),
+        Case("10 stumps, 1,000,000 x 20", stumps, tall, STUMPS),
+        Case("In Fortran order", stumps, _fortran, STUMPS),
+        Case("As a pandas frame", stumps, _frame, (STUMPS[0] + 8, STUMPS[1])),
+        Case("With 3 classes", stumps, partial(_classes, 3), STUMPS),
+        Case("With 10 classes", stumps, partial(_classes, 10), STUMPS),
+        Case("Gentle", c.stumps(n_estimators=3, algorithm="gentle"), _classes, STUMPS, 10),
+        Case("With 10 classes and NaN", stumps, _with_gaps, STUMPS),
+        Case("10 stumps, 100,000 x 20 categories of 60", stumps, _levels, (28, STUMPS[1])),
+        Case("10 stumps, sparse 100,000 x 50,000", stumps, _sparse, STUMPS),
+        Case("3 trees of depth 3, 1,000,000 x 20", shallow, tall, TREES),
+        Case("With 10 classes", shallow, _classes, TREES),
+        Case("2 bagged full trees, 200,000 x 20", deep, partial(_floats, 20, 200_000), TREES),
     ]
-    return [
-        {"name": name, "bytes": peak_bytes(model, SHAPE) / (SHAPE[0] * SHAPE[1]), "most": most}
-        for name, model, most in fits
-    ]
+    rows = []
+    for case in cases:
+        grown, n_rows, n_cells = _peak(case, _fit)
+        most = case.bound and case.bound[0] * n_cells + case.bound[1] * n_rows * case.n_learners
+        rows.append({"name": case.name, "bytes": grown, "cells": n_cells, "most": most})
+    case = Case("`predict` on 200,000 rows of 1,000 classes", stumps, _many_classes)
+    grown, _, n_cells = _peak(case, _predict)
+    return [*rows, {"name": case.name, "bytes": grown, "cells": n_cells, "most": MOST_TO_PREDICT}]
 
 
-def peak_bytes(model, shape):
-    """The most by which the fitting process's resident memory grew, sampled every millisecond."""
-    print("memory of", model, file=sys.stderr)
+def _peak(case, call):
+    """The most by which resident memory grew, sampled every millisecond; the rows; the cells."""
+    print("memory:", case.name, file=sys.stderr)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        process = psutil.Process(pool.submit(_get_ready, model, shape).result())
+        pid, *sizes = pool.submit(_get_ready, case).result()
+        process = psutil.Process(pid)
         before = peak = process.memory_info().rss
-        fit = pool.submit(_fit, model, shape)
-        while not fit.done():
+        running = pool.submit(call)
+        while not running.done():
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.001)
-        fit.result()
-    return peak - before
+        running.result()
+    return peak - before, *sizes
 
 
-def _get_ready(model, shape):
-    data = synthetic(*shape)  # which is cached
-    c.sized(model, 1).fit(data.X[:100], data.y[:100])
-    return psutil.Process().pid
+_READY = {}  # in the process that is measured
 
 
-def _fit(model, shape):
-    data = synthetic(*shape)
-    model.fit(data.X, data.y)
+def _get_ready(case):
+    X, y = case.make()
+    _READY.update(X=X, y=y, model=case.model, small=c.sized(case.model, 2).fit(X[:2000], y[:2000]))
+    return psutil.Process().pid, len(y), int(X.size)
+
+
+def _fit():
+    _READY["model"].fit(_READY["X"], _READY["y"])
+
+
+def _predict():
+    _READY["small"].predict(_READY["X"])
+
+
+def _floats(n_features, n_rows=1_000_000):
+    data = synthetic(n_rows, n_features)
+    return data.X, data.y
+
+
+def _fortran():
+    X, y = _floats(20)
+    return np.asfortranarray(X), y
+
+
+def _frame():
+    X, y = _floats(20)
+    return pd.DataFrame(X, dtype=np.float64), y
+
+
+def _classes(count=10):
+    X, _ = _floats(20)
+    return X, (np.floor(X[:, 0] + X[:, 1]) % count).astype(np.int64)
+
+
+def _with_gaps():
+    X, y = _classes()
+    X[::10] = np.nan
+    return X, y
+
+
+def _many_classes():
+    X, _ = _floats(20, 200_000)
+    return X, np.arange(len(X)) % 1000
+
+
+def _levels():
+    codes = np.random.default_rng(0).integers(60, size=(20, 100_000))
+    names = [f"level {number}" for number in range(60)]
+    columns = {f"c{i}": pd.Categorical.from_codes(x, names) for i, x in enumerate(codes)}
+    return pd.DataFrame(columns), codes[0] + codes[1] < 60
+
+
+def _sparse():
+    data = sparse_rows()
+    return data.X, data.y

@@ -85,10 +85,12 @@ def _jobs(jobs):
 
 
 def _memory(rows):
-    return table(
-        ["Fit", "Bytes a cell", "Bar"],
-        [[x["name"], f"{x['bytes']:.1f}", _bar(x["most"], x["bytes"], -1, "{}")] for x in rows],
-    )
+    def cells(row):
+        bar = _bar(row["most"] and row["most"] / 1e6, row["bytes"] / 1e6, -1, "{:,.0f} MB")
+        amounts = f"{row['bytes'] / 1e6:,.0f} MB", f"{row['bytes'] / row['cells']:.1f}"
+        return [row["name"], *amounts, bar]
+
+    return table(["Call", "Peak", "Bytes a cell", "Bar"], map(cells, rows))
 
 
 def _patterns(rows):

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost import fit_many
+from arrayboost._training import features
 
 from .helpers import (
     ENSEMBLES,
@@ -31,16 +32,18 @@ def mostly_zeros(n_classes):
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
-def test_a_sparse_matrix_gives_the_dense_model(tile_cells, name):
+def test_a_sparse_matrix_gives_the_dense_model(tile_cells, monkeypatch, name):
     model, n_classes = ENSEMBLES[name]
     X, y = mostly_zeros(n_classes)
     sparse, weights = scipy.sparse.csc_matrix(X), [uneven_weights(120), np.ones(120)]
     expected = fit_many(model, X, y, sample_weight=weights)
     found = fit_many(model, sparse, y, sample_weight=weights)
     assert_array_equal(output_of(found, sparse), output_of(expected, X))
+    monkeypatch.setattr(features, "_MOST_CELLS_SORTED", 0)  # so that stumps use entries too
+    found = [*found, *fit_many(model, sparse, y, sample_weight=weights)]
     tile_cells(200)
     alone = clone(model).fit(sparse, y)
-    for ours, theirs in zip([*found, alone], [*expected, expected[1]], strict=True):
+    for ours, theirs in zip([*found, alone], [*expected, *expected, expected[1]], strict=True):
         assert_identical(ours, theirs)
     if name != "r2":
         assert_array_equal(alone.contributions(sparse).values, alone.contributions(X).values)
@@ -54,7 +57,9 @@ def test_duplicates_and_stored_zeros_leave_the_callers_matrix_alone():
 
 
 @pytest.mark.parametrize("model", [boosted(None, 9), bagged(tree(None, max_features=3))], ids=str)
-def test_indicators_give_the_model_of_their_dense_block(model):
+@pytest.mark.parametrize("most", [0, 2**22])
+def test_indicators_give_the_model_of_their_dense_block(monkeypatch, model, most):
+    monkeypatch.setattr(features, "_MOST_CELLS_SORTED", most)
     X, y = messy()
     level = np.digitize(X[:, 5] + y, [-1, 0, 0.5, 1])
     frame = pd.DataFrame({"a": X[:, 0], "b": np.array([*"vwxy", None])[level], "c": X[:, 1]})

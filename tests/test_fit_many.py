@@ -281,7 +281,7 @@ def test_predicting_for_the_wrong_number_of_models():
 
 
 def test_a_result_that_cannot_fit_is_refused_with_its_size():
-    with pytest.raises(MemoryError, match=r"100,000 models needs [\d,.]+ GiB"):
+    with pytest.raises(MemoryError, match=r"100,000 models on 10 rows .* needs [\d,.]+ GiB"):
         fit_many(boosted(None, 10**6), X, y, params={"random_state": range(100_000)})
 
 

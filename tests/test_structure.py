@@ -99,6 +99,8 @@ def test_the_running_sum_is_at_most_20_frames_below_fit(monkeypatch, tile_cells,
 class Flipped(Discrete):
     """Gives the learner another target, which only a rule's own error makes sense of."""
 
+    keeps_task = False
+
     def round(self, weights, fit, rate):
         return super().round(
             weights, lambda x, live: fit(x._replace(target=1 - x.target), live), rate
@@ -109,6 +111,8 @@ class Flipped(Discrete):
 
 
 class EvenRows(Discrete):
+    keeps_task = False
+
     def round(self, weights, fit, rate):
         even = self.engine.arange(weights.shape[1]) % 2 == 0
 

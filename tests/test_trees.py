@@ -52,6 +52,16 @@ def test_every_node_has_the_best_cut_under_tiny_weights(monkeypatch, criterion, 
         assert cost <= least + 2 * textbook.TIE * weights[rows].sum()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_scoring_only_the_boundaries_between_classes_changes_nothing(backend, monkeypatch, seed):
+    X, y = smooth(150, seed=seed)
+    X[::9, 0], X[:, 1] = np.nan, X[:, 1].round(2)
+    weights = np.random.default_rng(seed).random(len(y)) ** (10 * seed)
+    expected = tree(None).fit(X, y, weights)
+    monkeypatch.setattr(prefixes, "_FEWEST_TO_NARROW", 4)
+    assert_identical(tree(None).fit(backend(X), y, weights), expected)
+
+
 MANY_CLASSES = {
     "stumps": boosted(DecisionStump(max_features=4), 3),
     "entropy": boosted(tree(2, criterion="entropy", min_samples_leaf=4, max_bins=12), 2),

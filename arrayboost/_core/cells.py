@@ -44,8 +44,15 @@ def read_cells(engine: Engine, X: Array, row: Array, feature: Array) -> Array:
     """Float64 cells of a contiguous [source, row, feature] X, whose rows count on through it."""
     if not isinstance(X, Compact):
         return engine.floats(engine.lookup(X, row * X.shape[2] + feature))
-    row, feature = engine.xp.broadcast_arrays(row, feature)
+    row, feature = row + engine.xp.zeros_like(feature), feature + engine.xp.zeros_like(row)
     return engine.xp.reshape(X.read(engine.flat(row), engine.flat(feature)), row.shape)
+
+
+def read_anywhere(engine: Engine, X: Array, source: Array, row: Array, feature: Array) -> Array:
+    """As `read_cells`, but more slowly, from an X in any memory order."""
+    if isinstance(X, Compact):
+        return read_cells(engine, X, row, feature)
+    return engine.floats(X[source, row, feature])
 
 
 def take_rows(engine: Engine, X: Array, rows: Array | slice) -> Array:

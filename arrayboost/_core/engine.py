@@ -154,6 +154,11 @@ class Engine:
         packed = self.xp.sort((keys << bits) + self.arange(keys.shape[0]), stable=False)
         return packed & ((1 << bits) - 1)
 
+    def ranges(self, first: Array, size: Array) -> Array:
+        """The `size` numbers from each `first`, end to end. This reads a count from the device."""
+        offset = self.xp.repeat(first + size - self.running_sum(size), size)
+        return offset + self.arange(offset.shape[0])
+
     def contains(self, in_order: Array, x: Array) -> Array:
         """Whether each of `x` is in a sorted array that is not empty."""
         place = self.xp.searchsorted(in_order[:-1], self.flat(x))

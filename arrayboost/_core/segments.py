@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from .engine import Array, Engine
+
+_FEW_PAIRS = 2**15  # of nodes and positions: masking them all then costs less than a plan
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,6 @@ class Segments:
     def size(self) -> Array:
         return self.stop - self.start
 
-    @cached_property
-    def offset(self) -> Array:
-        """[position] how many positions of its node come before it."""
-        return self.engine.arange(self.node.shape[0]) - self.spread(self.start)
-
     def spread(self, x: Array) -> Array:
         """[..., position] from [..., node]."""
         return self.engine.xp.take(x, self.node, axis=x.ndim - 1)
@@ -44,11 +42,15 @@ class Segments:
         at_stop, at_start = (xp.take(before, i, axis=x.ndim - 1) for i in (self.stop, self.start))
         return at_stop - at_start
 
+    def ends(self, x: Array) -> tuple[Array, Array]:
+        """[node] the first and the last of [position] `x`."""
+        padded = self.engine.xp.concat([x[:1], x, x[:1]])
+        return self.engine.lookup(padded, self.start + 1), self.engine.lookup(padded, self.stop)
+
     def first(self, mask: Array) -> Array:
         """[node] the first position at which `mask` is true; past the node if there is none."""
-        flags = self.engine.ints(mask)
-        running = self.engine.running_sum(flags)
-        before = self.at(running, self.start) - self.at(flags, self.start)
+        running = self.engine.running_sum(self.engine.ints(mask))
+        before = self.engine.lookup(self.engine.xp.concat([running[:1] * 0, running]), self.start)
         return self.engine.xp.searchsorted(running, before + 1)
 
     def max(self, x: Array) -> Array:
@@ -56,6 +58,10 @@ class Segments:
         xp = self.engine.xp
         if self.start.shape[0] == 1:
             return xp.max(x, axis=1, keepdims=True)
+        if self.start.shape[0] * self.node.shape[0] <= _FEW_PAIRS:
+            least = -xp.inf if x.dtype == xp.float64 else -(2**63 - 1)
+            is_own = self.node == self.engine.arange(self.start.shape[0])[:, None]
+            return xp.max(xp.where(is_own, x[:, None, :], least), axis=2)
         chunks, hops, first_chunk = self._max_plan
         by_chunk = xp.reshape(xp.take(x, self.engine.flat(chunks), axis=1), (-1, *chunks.shape))
         best = xp.max(by_chunk, axis=1)
@@ -96,23 +102,43 @@ def previous(engine: Engine, x: Array) -> Array:
     return engine.xp.concat([engine.full((1,), 0, x.dtype), x[:-1]])
 
 
-def ends_of_equal(engine: Engine, keys: Array) -> tuple[Array, Array]:
-    """Where equal keys end: as positions or, with fixed shapes, as a mask. The other is None."""
-    is_end = engine.xp.concat([keys[1:] != keys[:-1], engine.full((1,), True, engine.xp.bool)])
-    return (None, is_end) if engine.tuning.fixed_shapes else (engine.true_positions(is_end), None)
+def is_last_of_equal(engine: Engine, keys: Array) -> Array:
+    return engine.xp.concat([keys[1:] != keys[:-1], engine.full((1,), True, engine.xp.bool)])
 
 
-def first_of_equal(engine: Engine, keys: Array) -> Array:
-    """For each of some keys that never fall, the position of the first that equals it."""
-    if engine.tuning.fixed_shapes:
-        return engine.xp.searchsorted(keys, keys)
-    stop = ends_of_equal(engine, keys)[0] + 1
-    start = previous(engine, stop)
-    return engine.xp.repeat(start, stop - start)
+class Equals(NamedTuple):
+    """The runs of equal keys, among some that never fall.
+
+    With fixed shapes each run is listed once for each of its keys, so spreading changes nothing.
+    """
+
+    engine: Engine
+    first: Array  # [run] int64
+    size: Array  # [run] int64
+
+    @classmethod
+    def of(cls, engine: Engine, keys: Array) -> "Equals":
+        if engine.tuning.fixed_shapes:
+            first, stop = (engine.xp.searchsorted(keys, keys, side=x) for x in ("left", "right"))
+        else:
+            stop = engine.true_positions(is_last_of_equal(engine, keys)) + 1
+            first = previous(engine, stop)
+        return cls(engine, first, stop - first)
+
+    @property
+    def last(self) -> Array:
+        return self.first + self.size - 1
+
+    def spread(self, x: Array) -> Array:
+        """[key] from [run]."""
+        return x if self.engine.tuning.fixed_shapes else self.engine.xp.repeat(x, self.size)
+
+    def before(self, running: Array) -> Array:
+        """[key] what a [key] running sum had come to before each one's run."""
+        is_later = self.engine.flags(self.first > 0)
+        return self.spread(self.engine.lookup(running, self.first - is_later) * is_later)
 
 
 def last_of_equal(engine: Engine, keys: Array) -> Array:
-    if engine.tuning.fixed_shapes:
-        return engine.xp.searchsorted(keys, keys, side="right") - 1
-    stop = ends_of_equal(engine, keys)[0] + 1
-    return engine.xp.repeat(stop - 1, stop - previous(engine, stop))
+    runs = Equals.of(engine, keys)
+    return runs.spread(runs.last)

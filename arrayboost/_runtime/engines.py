@@ -131,6 +131,10 @@ def running_on(backend: Backend) -> Iterator[None]:
         yield
 
 
+# Once glibc has freed a block of this size it keeps smaller ones. Otherwise it would give each
+# tile's arrays back to the system, and fault them in again. The block is never touched.
+np.empty(2**25 - 2**16, np.uint8)
+
 HOST_ENGINE = new_engine(HOST)  # for the small arrays that describe a model
 
 

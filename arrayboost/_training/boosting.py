@@ -58,7 +58,9 @@ def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models
         task = Task(rule.target, rule.live.mask, fixed_weights(engine, inputs))
         learner = features.learner(job, settings, task, of_member)
         scales = features.scales_for(len(these.models), job.n_members)
-        capture = capture_on(backend) if keeps_shapes(engine, settings) else None
+        capture = (
+            capture_on(backend) if kind.keeps_task and keeps_shapes(engine, settings) else None
+        )
         longest = _longest_gap(job, settings, len(of_member))
 
     history = History(job, rule, learner, these.models, scales, settings.is_random)

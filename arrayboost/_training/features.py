@@ -1,5 +1,6 @@
 """A job's features, in the form that one kind of learner searches."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,16 @@ from .._core.learners.stump import StumpLearner
 from .._core.learners.tree import Searchable, TreeLearner
 from .._core.projections import Scales, find_scales, scale_rows
 from .._core.search.columns import MISSING, sort_columns
+from .._core.search.criteria import Variance
 from .._core.search.entries import list_entries
 from .._core.search.layout import lay_out
 from .._core.weights import fixed_weights
 from .._runtime.backends import map_arrays, to_host
 from .._types import Ints
 from .job import Job, rows_of, sources_of
+
+# Of a compact matrix. A layout is quicker than entries, but takes 7 bytes for every cell.
+_MOST_CELLS_SORTED = 2**22
 
 
 class Features(NamedTuple):
@@ -52,7 +57,8 @@ def depend_on_weights(settings: Settings) -> bool:
 
 def uses_entries(job: Job, settings: Settings) -> bool:
     """Otherwise it is oblique, or a stump that a layout can serve."""
-    has_layout = not (settings.criterion.telescopes or isinstance(job.X, Compact))
+    is_too_wide = isinstance(job.X, Compact) and math.prod(job.X.shape) > _MOST_CELLS_SORTED
+    has_layout = not (settings.criterion.telescopes or is_too_wide)
     return settings.n_directions == 0 and not (settings.is_axis_stump and has_layout)
 
 
@@ -84,12 +90,17 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
             columns = columns._replace(X=contiguous(engine, X))
         elif 1 < X.shape[0] < len(source):
             columns = columns.select(engine, job.backend.send(source))
-        layout = lay_out(engine, columns, settings.criterion, n_members, labels)
+        criterion = Variance(2) if needs_entries else settings.criterion  # trees need the weights
+        layout = lay_out(engine, columns, criterion, n_members, labels)
         if not needs_entries or layout.packed is not None:
             return Features(Searchable(columns.X, columns.has_missing, None, columns, layout))
     if "entries" not in kept:
-        n_sharing = n_members if X.shape[0] == 1 else 1
-        kept["entries"] = list_entries(engine, X, weights, settings.max_bins, n_sharing)
+        # A deep tree's entries drop out, so on a CPU its tiles start larger than the cache.
+        most = engine.tuning.tile_cells * (
+            1 if settings.max_depth == 1 or engine.tuning.fixed_shapes else 4
+        )
+        most //= n_members if X.shape[0] == 1 else 1
+        kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most)
     has_missing = any(bool(engine.xp.any(x.steps.code == MISSING)) for x in kept["entries"])
     return Features(
         Searchable(contiguous(engine, X), has_missing or weights is not None, kept["entries"])

@@ -15,7 +15,8 @@ from .features import Features, depend_on_weights, features_for, uses_entries
 from .job import Job
 
 _BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member, roughly
-_CELLS_PER_ENTRY_CELL = 8
+# In a slice of trees, whose last levels have few rows and cost as many calls.
+_TILES_OF_ENTRIES = 32
 
 
 class Slice(NamedTuple):
@@ -36,8 +37,8 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Mappe
     all_share = n_sources == 1 and (len(job.weights) == 1 or not depend_on_weights(settings))
 
     cells = n_rows * members_each * max((settings.criterion.n_sums_a_cell + 1) // 4, 1)
-    if uses_entries(job, settings):  # whose rows go through a whole tile at once
-        cells = max(cells, members_each * n_cells(job.X) // _CELLS_PER_ENTRY_CELL)
+    if uses_entries(job, settings):
+        cells = max(cells, members_each * n_cells(job.X) // _TILES_OF_ENTRIES)
     if not all_share and not isinstance(job.X, Compact):
         cells = max(cells, n_rows * members_each * n_features // 16)
     size = max(min(tile_cells // cells, MOST_MEMBERS // members_each), 1)

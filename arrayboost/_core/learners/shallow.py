@@ -5,16 +5,16 @@ child's sums are its parent's less its sibling's. So it wins while the levels ha
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from ..cells import read_cells
 from ..engine import Array, Engine
-from ..search.chooser import Sums
+from ..search.chooser import Sums, valid_by_weight
 from ..search.columns import MISSING, Columns
 from ..search.dense import Summands
 from ..search.layout import Layout
 from ..search.prefixes import Level
-from ..search.stump_search import StumpSearch
-from ..search.windows import live_window
+from ..search.screen import Screen
 from .splitter import Found, Frontier, Move
 
 DEEPEST = 4
@@ -24,7 +24,7 @@ DEEPEST = 4
 class ShallowSplitter:
     engine: Engine
     columns: Columns
-    layout: Layout  # packed, for one member
+    layout: Layout  # packed, for both channels of one member
     channels: Array  # [channel, 1, row]
     live: Array  # [node, row] bool: the last level's rows, or at first the root's
     sums: Sums | None = None  # of the last level
@@ -32,16 +32,15 @@ class ShallowSplitter:
 
     def best_cuts(self, frontier: Frontier, level: Level, move: Move) -> Found | None:
         engine, columns, xp = self.engine, self.columns, self.engine.xp
-        n_rows, first = columns.X.shape[1], level.chooser.criterion.first_channel
-        sums = self._sums(first) if self.sums is None else self._children(self.sums, move, first)
-        summands = Summands(engine, self.channels * engine.flags(self.live), level.total, first)
-        window = (
-            None
-            if frontier.row.shape[0] == n_rows and move.n_left is None
-            else live_window(engine, columns, self.live)
-        )
-        search = StumpSearch.prepare(engine, columns, self.layout, window)
-        cut = search.best_cut_among(level.chooser, summands, sums, None)
+        chooser, n_rows, spacing = level.chooser, columns.X.shape[1], self.layout.plan.spacing
+        sums = self._sums() if self.sums is None else self._children(self.sums, move)
+        valid_cuts = partial(valid_by_weight, engine, level.total[0, :])
+        if spacing > 1:
+            summands = Summands(engine, self.channels * engine.flags(self.live), level.total, 0)
+            screen = Screen(chooser, columns, summands, sums, spacing, valid_cuts)
+            cut = screen.best_cut(valid_cuts(sums), None)
+        else:
+            cut = chooser.choose(sums.cuts, chooser.scores(sums, valid_cuts(sums)))
 
         code, position = xp.take(columns.code, cut.feature, axis=0), cut.position
         position = position * engine.flags(position >= 0)  # where there is no cut
@@ -55,16 +54,16 @@ class ShallowSplitter:
         past = engine.lookup(past, nodes.node * n_rows + frontier.row)
         return Found(cut.best, cut.feature, None, missing_right, value, past)
 
-    def _sums(self, first: int, live: Array | None = None) -> Sums:
+    def _sums(self, live: Array | None = None) -> Sums:
         engine, channels = self.engine, self.channels
         assert self.layout.packed is not None
         channels = channels if live is None else channels * engine.flags(live)
-        summands = Summands(engine, channels, engine.xp.sum(channels, axis=2), first)
+        summands = Summands(engine, channels, engine.xp.sum(channels, axis=2), 0)
         return self.layout.packed.sums(engine, summands)
 
-    def _children(self, parents: Sums, move: Move, first: int) -> Sums:
+    def _children(self, parents: Sums, move: Move) -> Sums:
         xp, goes_left = self.engine.xp, self.live & ~self.goes_right
-        left = self._sums(first, goes_left)
+        left = self._sums(goes_left)
 
         def still_open(left: Array, right: Array, axis: int) -> Array:
             both = xp.concat([left, right], axis=axis)

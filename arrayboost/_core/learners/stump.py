@@ -7,7 +7,7 @@ worked out afterwards, for many rounds at once.
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..cells import contiguous
+from ..cells import contiguous, read_anywhere
 from ..engine import Array, Engine
 from ..sampling import choose, marked
 from ..search.chooser import Chooser, right_is_heavier
@@ -224,7 +224,7 @@ class StumpLearner:
 
         def value_at(place: Array) -> Array:
             row = engine.lookup(columns.order, column * (n_rows + 1) + place)
-            return engine.floats(columns.X[source, engine.ints(row), feature])
+            return read_anywhere(engine, columns.X, source, engine.ints(row), feature)
 
         below, above = position, position + 1
         if self.search.window is not None:
@@ -243,8 +243,8 @@ class StumpLearner:
             past = code > columns.code_at(engine, column, position)[:, None]
             counts = [n_rows - 1 - position, engine.lookup(columns.n_missing, column)]
         else:  # rows outside a bag may lie between the two values, so only the threshold can tell
-            cells = columns.X[source[:, None], engine.arange(n_rows)[None, :], feature[:, None]]
-            past = engine.floats(cells) >= threshold[:, None]
+            cells = source[:, None], engine.arange(n_rows)[None, :], feature[:, None]
+            past = read_anywhere(engine, columns.X, *cells) >= threshold[:, None]
             live = xp.take(self.task.live, member, axis=0)
             counts = [xp.count_nonzero(x & live, axis=1) for x in (past, code == MISSING)]
         weights = self.task.input_weights

@@ -22,7 +22,7 @@ def summarise(
 ) -> Summary:
     """weight, target: [position], in order of target within each node."""
     xp, n_classes, n_nodes = engine.xp, criterion.n_classes, nodes.start.shape[0]
-    lowest, highest = nodes.at(target, nodes.start), nodes.at(target, nodes.stop - 1)
+    lowest, highest = nodes.ends(target)
     impure = lowest != highest
     if n_classes:
         classes = Segments.of(engine, nodes.node * n_classes + target, n_nodes * n_classes)

@@ -44,10 +44,9 @@ class Rule(ABC):
     loss: str
 
     classifies: ClassVar[bool] = True
-    leaf_score: ClassVar[Any] = (
-        None  # a static LeafScore; with none, a leaf gives a label or a mean
-    )
+    leaf_score: ClassVar[Any] = None  # a static LeafScore; otherwise a leaf gives a label or mean
     one_against_rest: ClassVar[bool] = False  # more than two classes get a member each
+    keeps_task: ClassVar[bool] = True  # every round has the same target and live rows
     least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
 
     @classmethod

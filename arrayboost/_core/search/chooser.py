@@ -1,5 +1,6 @@
 """From sums at cuts to the best cut. Ties, NaN and which cuts count are decided here alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -58,6 +59,16 @@ def valid_cuts(engine: Engine, cuts: Cuts, window: Window | None, has_missing: b
     return [keep, keep * engine.flags(cuts.position >= present)]
 
 
+def valid_by_weight(engine: Engine, total: Array, sums: Sums) -> list[Array]:
+    """As `valid_cuts`, from sums that have the weight as channel 0. total: [member]."""
+    member, weight = sums.cuts.member, sums.left[0, ...]
+    whole = total[:, None, None] if member is None else engine.lookup(total, member)
+    keep = sums.cuts.is_cut * engine.flags((weight > 0) & (weight < whole))
+    if sums.missing is None:
+        return [keep]
+    return [keep, keep * engine.flags(weight > sums.missing[0, ...])]
+
+
 @dataclass(frozen=True)
 class Chooser:
     """For one round. Of cuts that tie, the lowest feature wins, then position, then NaN left."""
@@ -80,12 +91,9 @@ class Chooser:
         channels = (left[channel, ...] for channel in range(first, left.shape[0]))
         return self.criterion.score(self.engine, channels, self._constants(cuts))
 
-    def score_of_nodes(self, node: Array, sums: list[Array]) -> Array:
-        """[cut] from [cut] sums of all channels, where the members are a level's nodes."""
-        constants = self.constants
-        if constants[0].shape[0] > 1:
-            constants = [self.engine.lookup(x, node) for x in constants]
-        return self.criterion.score(self.engine, sums[self.criterion.first_channel :], constants)
+    def score_of_nodes(self, sums: list[Array], spread: Callable[[Array], Array]) -> Array:
+        """[cut] from [cut] sums. The members are a level's nodes, which `spread` takes to cuts."""
+        return self.criterion.score(self.engine, sums, list(map(spread, self.constants)))
 
     def scores(self, sums: Sums, valid: list[Array]) -> list[Array]:
         """For each side of NaN. 0 where there is no cut."""

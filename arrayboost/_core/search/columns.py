@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from ..cells import Compact, read_cells
 from ..engine import Array, Engine
 from ..weights import MOST_MEMBERS, TIE_BITS
 
@@ -81,7 +82,12 @@ def for_column_tiles(
 
     def run(tile: tuple[slice, slice]) -> _Result:
         sources, features = tile
-        cells = xp.permute_dims(X[sources, :, features], (0, 2, 1))
+        if isinstance(X, Compact):
+            cells = read_cells(
+                engine, X, engine.arange(n_rows), engine.arange(n_features)[features, None]
+            )
+        else:
+            cells = xp.permute_dims(X[sources, :, features], (0, 2, 1))
         values = xp.reshape(engine.floats(engine.flat(cells)), (-1, n_rows))
         start = sources.start * n_features + features.start
         source = (engine.arange(values.shape[0]) + start) // n_features

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..engine import Array, Engine
 from ..random_bits import derive
 from ..sampling import choose
-from ..segments import Segments, ends_of_equal, first_of_equal, last_of_equal, previous
+from ..segments import Equals, Segments, previous
 from .entries import HALVES, Entries
 
 
@@ -20,16 +20,13 @@ class Halves(NamedTuple):
     def of(cls, engine: Engine, nodes: Segments, entries: Entries, n_features: int) -> "Halves":
         steps = entries.steps
         half = entries.keys_by_node(engine, nodes.node) >> entries.half_shift
-        last, _ = ends_of_equal(engine, half)
-        if last is None:
-            first, last = first_of_equal(engine, half), last_of_equal(engine, half)
-        else:
-            first, half = previous(engine, last + 1), engine.lookup(half, last)
+        runs = Equals.of(engine, half)
+        first, size, last, half = runs.first, runs.size, runs.last, engine.lookup(half, runs.first)
         changes = entries.key
         if entries.class_bits:  # the steps are not in order, so count where they differ
             step = entries.key & ((1 << steps.step_bits) - 1)
             changes = engine.running_sum(engine.ints(step != previous(engine, step)))
-        node, size = half >> steps.half_bits, last + 1 - first
+        node = half >> steps.half_bits
         varies = engine.lookup(changes, first) != engine.lookup(changes, last)
         varies = varies | (size < engine.lookup(nodes.size, node))
         feature = engine.lookup(steps.feature, (half & ((1 << steps.half_bits) - 1)) // HALVES)
@@ -42,8 +39,7 @@ class Halves(NamedTuple):
             return entries, is_drawn
         kept = engine.true_positions(is_drawn)
         first, size = engine.lookup(self.first, kept), engine.lookup(self.size, kept)
-        offset = engine.xp.repeat(first + size - engine.running_sum(size), size)
-        return entries.select(engine, offset + engine.arange(offset.shape[0])), None
+        return entries.select(engine, engine.ranges(first, size)), None
 
 
 def draw_pairs(
@@ -71,7 +67,8 @@ def draw_pairs(
     if pair.shape[0] == 0:
         return engine.full((1,), -1, xp.int64)
     node = pair // n_features
-    first = first_of_equal(engine, node)
+    nodes = Equals.of(engine, node)
+    first = nodes.spread(nodes.first)
     ticket = (node << 32) + (
         derive(engine.lookup(key, node), engine.arange(pair.shape[0]) + 1 - first) >> 31
     )

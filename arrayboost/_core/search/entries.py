@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..cells import Compact, Stored
 from ..engine import Array, Engine
-from ..segments import first_of_equal, last_of_equal
+from ..segments import Equals, last_of_equal
 from .columns import MISSING, codes_in_order, for_column_tiles, take_per_column
 
 FALLING, LED_BY_NAN, HALVES = 1, 2, 4  # a half's number is its column times HALVES, plus these
@@ -48,8 +48,10 @@ class Entries(NamedTuple):
     def select(self, engine: Engine, index: Array) -> "Entries":
         return self._replace(row=engine.lookup(self.row, index), key=engine.lookup(self.key, index))
 
-    def keys_by_node(self, engine: Engine, node: Array) -> Array:
-        """[entry] never falling, from the [position] nodes of the level's rows."""
+    def keys_by_node(self, engine: Engine, node: Array | None) -> Array:
+        """[entry] never falling, from the [position] nodes of the level's rows; None for one."""
+        if node is None:
+            return self.key
         return engine.lookup(node << (self.steps.half_bits + self.half_shift), self.row) + self.key
 
     def by_class(self, engine: Engine, node: Array, label: Array, n_classes: int) -> "Entries":
@@ -71,9 +73,12 @@ def entries_of(
 
 
 def list_entries(
-    engine: Engine, X: Array, weights: Array | None, max_bins: int | None, n_members: int
+    engine: Engine, X: Array, weights: Array | None, max_bins: int | None, most: int
 ) -> list[Entries]:
-    """weights: [source, row] fixed point, to place any bins. Rows count on through the sources."""
+    """weights: [source, row] fixed point, to place any bins. Rows count on through the sources.
+
+    Tiles are joined while they have no more than `most` entries.
+    """
     n_rows, n_features = X.shape[1:]
     if isinstance(X, Compact):
 
@@ -94,9 +99,8 @@ def list_entries(
 
         found = for_column_tiles(engine, X, of_columns)
 
-    # Join small tiles, freeing them on the way.
-    tiles, waiting, most = [], [], 2 * engine.tuning.tile_cells // n_members
-    while found:
+    tiles, waiting = [], []
+    while found:  # which frees them on the way
         waiting.append(found.pop(0))
         if not found or sum(x.row.shape[0] for x in (*waiting, found[0])) > most:
             tiles.append(_joined(engine, waiting))
@@ -159,10 +163,9 @@ def _commonest(engine: Engine, codes: Array) -> Array:
     n_columns, width = codes.shape
     sample = codes[:, :: max(width // _SAMPLES, 1)]
     key = engine.flat(sample + (engine.arange(n_columns) * (width + 1))[:, None])
-    count = engine.xp.reshape(
-        last_of_equal(engine, key) - first_of_equal(engine, key), sample.shape
-    )
-    place = engine.xp.argmax((count + 1) * engine.flags(sample != MISSING), axis=1)
+    runs = Equals.of(engine, key)
+    count = engine.xp.reshape(runs.spread(runs.size), sample.shape)
+    place = engine.xp.argmax(count * engine.flags(sample != MISSING), axis=1)
     common = take_per_column(engine, sample, place[:, None])
     return common + engine.flags(common == MISSING)
 

@@ -1,15 +1,20 @@
 """The best cut of every node on one level, among the prefixes of some entries."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
-from ..engine import Array
-from ..segments import Segments, ends_of_equal, first_of_equal, previous
+from ..engine import Array, Engine
+from ..segments import Equals, Segments, is_last_of_equal, previous
+from .boundaries import beside_best_boundaries
 from .chooser import Chooser, tie_order
-from .criteria import Telescoping, masked
+from .criteria import Telescoping, Variance, masked
 from .entries import FALLING, HALVES, LED_BY_NAN, Entries, Steps
 
 _FEWEST_TO_NARROW = 1500  # cuts; with fewer, a first rough pass costs more than it saves
+_SAMPLED = 16  # one cut in so many gives each node a score that its best must reach
 _NO_CUT = 2**62  # later in the order of ties than any cut
 
 
@@ -55,12 +60,12 @@ class Contenders:
         order = tie_order(engine, feature, engine.lookup(steps.code, step), missing_right)
         ties = self.score >= segments.spread(chooser.least_tie(best))
         order = engine.xp.where(ties, order, _NO_CUT)
-        first = -segments.max(-order[None, :])[0, :]
+        first = _NO_CUT - _best(segments, _NO_CUT - order)
         cut = segments.first(order == segments.spread(first))
+        cut = cut * engine.flags(cut < order.shape[0])
         feature, step, *flags = (
-            segments.at(x, cut) for x in (feature, step, is_falling, missing_right)
+            engine.lookup(x, cut) for x in (feature, step, is_falling, missing_right)
         )
-        first = engine.xp.where(segments.size > 0, first, _NO_CUT)
         return [first, feature, engine.ints(engine.lookup(steps.row, step)), *flags]
 
 
@@ -81,9 +86,9 @@ def winners_among(level: Level, tiles: list[Contenders | None]) -> Winners | Non
 
 class _Prefixes(NamedTuple):
     key: Array  # [cut] the bits of the node, the half and the step
-    node: Array  # [cut]
-    sums: list[Array]  # [cut] each, over the prefix. The first is the weight
-    keep: Array  # [cut] int8: whether it is a cut, and leaves enough on both sides
+    sums: list[Array]  # [cut] over the prefix, of each channel or term that the criterion reads
+    keep: Array  # [cut] bool: whether it is a cut, and leaves enough on both sides
+    spread: Callable[[Array], Array]  # [cut] from [node]
 
 
 def contenders(level: Level, entries: Entries, allowed: Array | None = None) -> Contenders | None:
@@ -92,86 +97,145 @@ def contenders(level: Level, entries: Entries, allowed: Array | None = None) -> 
         return None
     chooser, engine, steps = level.chooser, level.chooser.engine, entries.steps
     criterion, n_nodes = chooser.criterion, level.total.shape[1]
-    key = entries.keys_by_node(engine, level.segments.node)
-    if criterion.telescopes:
-        cuts = _prefixes(level, steps, *_telescoped(level, entries, key, allowed))
-    else:
-        cuts = _prefixes(level, steps, key, _channels(level, entries.row), None, allowed)
-
-    segments, is_exact = Segments.of(engine, cuts.node, n_nodes), criterion.telescopes
-    score = None
-    if not engine.tuning.fixed_shapes and cuts.key.shape[0] > _FEWEST_TO_NARROW:
-        # Taking every prefix for a left side changes a score by no more than its rounding.
-        score = masked(engine, chooser.score_of_nodes(cuts.node, cuts.sums), cuts.keep)
-        bar = chooser.least_tie(chooser.least_tie(segments.max(score[None, :])[0, :]))
-        near = engine.true_positions(score >= segments.spread(engine.xp.where(bar > 0, bar, 1)))
-        if near.shape[0] == 0:
-            return None
-        key, node, keep, score, *sums = (
-            engine.lookup(x, near) for x in (cuts.key, cuts.node, cuts.keep, score, *cuts.sums)
+    node_shift, may_narrow = steps.step_bits + steps.half_bits, not engine.tuning.fixed_shapes
+    key = entries.keys_by_node(engine, level.segments.node if n_nodes > 1 else None)
+    is_end = None if criterion.telescopes else is_last_of_equal(engine, key)
+    if is_end is None:
+        key, terms, n_rows, allowed = _telescoped(level, entries, key, allowed)
+        key, sums, keep = _likely(
+            level,
+            steps,
+            _prefixes(level, steps, key, is_last_of_equal(engine, key), terms, n_rows, allowed),
         )
-        cuts, segments = _Prefixes(key, node, sums, keep), Segments.of(engine, node, n_nodes)
-    if score is None or not is_exact:
-        left = cuts.sums
-        if not is_exact:
-            is_falling = (cuts.key & (FALLING << steps.step_bits)) > 0
-            left = [
-                engine.xp.where(is_falling, segments.spread(level.total[channel, :]) - x, x)
-                for channel, x in enumerate(left)
-            ]
-        score = masked(engine, chooser.score_of_nodes(cuts.node, left), cuts.keep)
-    best = masked(engine, segments.max(score[None, :])[0, :], engine.flags(segments.size > 0))
-    return Contenders(steps, segments, cuts.key, score, best)
+    elif _has_boundaries(level, is_end):
+        signed = engine.lookup(level.channels[1], entries.row)
+        key, sums, keep = beside_best_boundaries(
+            chooser, level.total[0, :], steps, key, is_end, signed
+        )
+    else:
+        terms = _channels(level, entries.row)
+        key, sums, keep = _likely(
+            level, steps, _prefixes(level, steps, key, is_end, terms, None, allowed)
+        )
+    if key.shape[0] == 0:
+        return None
+
+    segments = Segments.of(engine, key >> node_shift, n_nodes)
+    if not criterion.telescopes:  # whose score is the same from either side
+        is_falling = engine.flags((key & (FALLING << steps.step_bits)) > 0)
+        totals = engine.xp.unstack(level.total[criterion.first_channel :, :])
+        sums = [
+            x + (segments.spread(whole) - 2 * x) * is_falling
+            for whole, x in zip(totals, sums, strict=True)
+        ]
+    score = masked(engine, chooser.score_of_nodes(sums, segments.spread), engine.flags(keep))
+    best = _best(segments, score)
+    if may_narrow and key.shape[0] > _FEWEST_TO_NARROW // 4:
+        ties = engine.true_positions(score >= segments.spread(chooser.least_tie(best)))
+        key, score = engine.lookup(key, ties), engine.lookup(score, ties)
+        segments = Segments.of(engine, key >> node_shift, n_nodes)
+    return Contenders(steps, segments, key, score, best)
+
+
+def _has_boundaries(level: Level, is_end: Array) -> bool:
+    engine, criterion = level.chooser.engine, level.chooser.criterion
+    is_plain = criterion.n_classes == 2 and level.min_rows is None and level.min_weight is None
+    is_long = not engine.tuning.fixed_shapes and is_end.shape[0] > _FEWEST_TO_NARROW
+    return (
+        is_plain and is_long and isinstance(criterion, Variance) and _are_distinct(engine, is_end)
+    )
+
+
+def _are_distinct(engine: Engine, is_end: Array) -> bool:
+    """Whether so few values repeat that it does not pay to pick out the ends of their steps."""
+    return bool(4 * int(engine.xp.count_nonzero(is_end)) >= 3 * is_end.shape[0])
+
+
+def _likely(level: Level, steps: Steps, prefixes: _Prefixes) -> tuple[Array, list[Array], Array]:
+    """Those that reach the best of a sample, if there are many and shapes may change.
+
+    Taking every prefix for a left side changes a score by no more than its rounding.
+    """
+    chooser, engine, (key, sums, keep, spread) = level.chooser, level.chooser.engine, prefixes
+    if engine.tuning.fixed_shapes or key.shape[0] <= _FEWEST_TO_NARROW:
+        return key, sums, keep
+    score, node = (
+        chooser.score_of_nodes(sums, spread),
+        key[::_SAMPLED] >> (steps.step_bits + steps.half_bits),
+    )
+    sampled = masked(engine, score[::_SAMPLED], engine.flags(keep[::_SAMPLED]))
+    best = _best(Segments.of(engine, node, level.total.shape[1]), sampled)
+    near = engine.true_positions(
+        (score >= spread(chooser.least_tie(chooser.least_tie(best)))) & keep
+    )
+    return (
+        engine.lookup(key, near),
+        [engine.lookup(x, near) for x in sums],
+        engine.lookup(keep, near),
+    )
+
+
+def _best(segments: Segments, score: Array) -> Array:
+    """[node], and 0 for a node with no cuts."""
+    return segments.engine.xp.where(segments.size > 0, segments.max(score[None, :])[0, :], 0)
 
 
 def _channels(level: Level, row: Array) -> list[Array]:
-    engine = level.chooser.engine
-    if level.chooser.criterion.n_classes == 2:  # one gather gives both
+    """Of the entries. The weight is left out if nothing reads it."""
+    engine, criterion = level.chooser.engine, level.chooser.criterion
+    first = criterion.first_channel if level.min_weight is None else 0
+    if criterion.n_classes == 2 and first == 0:  # one gather gives both
         signed = engine.lookup(level.channels[1], row)
         return [engine.xp.abs(signed), signed]
-    return [engine.lookup(channel, row) for channel in level.channels]
+    return [engine.lookup(channel, row) for channel in level.channels[first:]]
 
 
 def _prefixes(
     level: Level,
     steps: Steps,
     key: Array,
+    is_end: Array,
     terms: list[Array],
     n_rows: Array | None,
-    keep: Array | None,
+    allowed: Array | None,
 ) -> _Prefixes:
     """Sum the terms along each half. Each term stands for `n_rows` rows, or for one."""
-    engine = level.chooser.engine
-    ends, is_end = ends_of_equal(engine, key)
+    engine, criterion = level.chooser.engine, level.chooser.criterion
+    keep, ends = is_end, None
+    if allowed is not None:
+        keep = keep & allowed
+    if not engine.tuning.fixed_shapes and not _are_distinct(engine, is_end):
+        keep, ends = None, engine.true_positions(keep)
+        key = engine.lookup(key, ends)
+    halves = Equals.of(engine, key >> steps.step_bits)
+    node = engine.lookup(key, halves.first) >> (steps.step_bits + steps.half_bits)
 
-    def at_ends(x: Array) -> Array:
-        return x if ends is None else engine.lookup(x, ends)
+    def spread(x: Array) -> Array:
+        return x if x.shape[0] == 1 else halves.spread(engine.lookup(x, node))
 
-    key = at_ends(key)
-    first = first_of_equal(engine, key >> steps.step_bits)
+    def in_prefix(running: Array) -> Array:
+        running = running if ends is None else engine.lookup(running, ends)
+        return running - halves.before(running)
 
-    def since_first(running: Array) -> Array:
-        return running - engine.lookup(previous(engine, running), first)
+    def leaves_enough(amount: Array, whole: Array, least: Array) -> Array:
+        return (amount >= spread(least)) & (amount <= spread(whole - least))
 
-    sums = [since_first(at_ends(engine.running_sum(x))) for x in terms]
-    node = key >> (steps.step_bits + steps.half_bits)
-    checks = [x for x in (is_end, keep) if x is not None]
-
-    def leaves_enough(amount: Array, whole: Array, least: Array) -> None:
-        checks.append(amount >= engine.lookup(least, node))
-        checks.append(amount <= engine.lookup(whole - least, node))
-
+    sums, checks = [in_prefix(engine.running_sum(x)) for x in terms], [] if keep is None else [keep]
     if level.min_weight is not None:
-        leaves_enough(sums[0], level.total[0, :], level.min_weight)
-    if level.min_rows is not None:
+        checks.append(leaves_enough(sums[0], level.total[0, :], level.min_weight))
+    if level.min_rows is None and criterion.first_channel == 0:
+        checks.append(sums[0] < spread(level.total[0, :]))
+    else:
         count = (
             engine.arange(terms[0].shape[0]) + 1 if n_rows is None else engine.running_sum(n_rows)
         )
-        leaves_enough(since_first(at_ends(count)), level.segments.size, level.min_rows)
-    keep = sums[0] < engine.lookup(level.total[0, :], node)
-    for check in checks:
-        keep = keep & check
-    return _Prefixes(key, node, sums, engine.flags(keep))
+        size = level.segments.size
+        if level.min_rows is None:
+            checks.append(in_prefix(count) < spread(size))
+        else:
+            checks.append(leaves_enough(in_prefix(count), size, level.min_rows))
+    read = sums if criterion.telescopes else sums[-criterion.n_summed :]
+    return _Prefixes(key, read, reduce(and_, checks), spread)
 
 
 def _telescoped(
@@ -187,30 +251,34 @@ def _telescoped(
     assert isinstance(criterion, Telescoping)
     step_bits, class_bits = steps.step_bits, entries.class_bits
     running, n_rows = engine.running_sum(engine.lookup(level.channels[0], entries.row)), None
-    ends, _ = ends_of_equal(engine, key)
-    if ends is not None:
+    if not engine.tuning.fixed_shapes:
+        ends = engine.true_positions(is_last_of_equal(engine, key))
         key, running = engine.lookup(key, ends), engine.lookup(running, ends)
         if level.min_rows is not None:
             n_rows = ends + 1 - previous(engine, ends + 1)
-    group, earlier = key >> step_bits, previous(engine, running)
-    start = engine.lookup(earlier, first_of_equal(engine, group))
-    half = group >> class_bits
-    node = half >> steps.half_bits
-    label = group & ((1 << class_bits) - 1)
-    by_class = engine.xp.matrix_transpose(criterion.by_class(engine, level.total))
-    whole = engine.lookup(by_class, node * criterion.n_classes + label)
-    unit = engine.lookup(level.chooser.constants[0], node)
+    group = key >> step_bits
+    classes = Equals.of(engine, group)  # within each half
+    of_class = engine.lookup(group, classes.first)
+    node, label = of_class >> (class_bits + steps.half_bits), of_class & ((1 << class_bits) - 1)
+    whole = engine.lookup(
+        criterion.by_class(engine, level.total), label * level.total.shape[1] + node
+    )
+    whole, unit = (
+        classes.spread(whole),
+        classes.spread(engine.lookup(level.chooser.constants[0], node)),
+    )
 
     def term(weight: Array) -> Array:
         return criterion.term(engine, engine.floats(weight) * unit)
 
-    after, before = running - start, earlier - start
+    start = classes.before(running)
+    after, before = running - start, previous(engine, running) - start
     changes = [
         after - before,
         term(after) - term(before),
         term(whole - after) - term(whole - before),
     ]
-    key = (half << step_bits) + (key & ((1 << step_bits) - 1))
+    key = (group >> class_bits << step_bits) + (key & ((1 << step_bits) - 1))
     order = engine.order_of(key, level.total.shape[1] << (steps.half_bits + step_bits))
     key, *changes = (engine.lookup(x, order) for x in (key, *changes))
     n_rows, allowed = (x if x is None else engine.lookup(x, order) for x in (n_rows, allowed))

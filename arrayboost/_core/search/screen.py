@@ -5,28 +5,28 @@ the two lie in a box. Every criterion is convex in them, so no cut there scores 
 best corner. Only the runs whose corners reach the best mark are looked into.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
 from ..engine import Array
 from ..segments import Segments
-from .chooser import Choice, Chooser, Cuts, Sums, either_side, valid_cuts
+from .chooser import Choice, Chooser, Cuts, Sums, either_side
 from .columns import Columns
 from .criteria import masked
 from .dense import Summands
-from .windows import Window
 
 
 class Screen(NamedTuple):
     chooser: Chooser
     columns: Columns
-    window: Window | None
     summands: Summands
     marked: Sums  # [channel, member, 1, mark], of both channels
     spacing: int
+    valid_cuts: Callable[[Sums], list[Array]]
 
     def best_cut(self, valid: list[Array], allowed: Array | None) -> Choice:
-        """valid: of the marks. allowed: [member, 1, mark] int8, or None for all."""
+        """valid: of the marks. allowed: [member, feature] int8, or None for all."""
         chooser, engine = self.chooser, self.chooser.engine
         _, n_members, _, n_marks = self.marked.left.shape
         runs = engine.true_positions(engine.flat(self._shortlist(valid, allowed)))
@@ -65,6 +65,7 @@ class Screen(NamedTuple):
         by_side = zip(*map(at_marks_and_between, self.marked.sides(), valid), strict=True)
         at_marks, between = (either_side(engine, list(scores)) for scores in by_side)
         if allowed is not None:
+            allowed = cuts.read(engine, allowed)
             at_marks, between = (masked(engine, x, allowed[..., 1:]) for x in (at_marks, between))
         # A tie of a tie leaves room for the rounding of a bound. A score of 0 is no cut.
         bar = chooser.least_tie(chooser.least_tie(xp.max(at_marks, axis=(1, 2))))
@@ -94,5 +95,5 @@ class Screen(NamedTuple):
         running = xp.cumulative_sum(gather(self.summands.channels, rows) * exists, axis=3)
         left = running + (gather(marked.left, runs) - running[..., -1:])
         missing = None if marked.missing is None else gather(marked.missing, runs)
-        valid = valid_cuts(engine, cuts, self.window, columns.has_missing)
-        return cuts, self.chooser.scores(Sums(cuts, left, missing), valid)
+        sums = Sums(cuts, left, missing)
+        return cuts, self.chooser.scores(sums, self.valid_cuts(sums))

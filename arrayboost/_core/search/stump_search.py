@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..engine import Array, Engine
-from .chooser import Choice, Chooser, Cuts, Sums, valid_cuts
+from .chooser import Choice, Chooser, Sums, valid_cuts
 from .columns import Columns
 from .criteria import masked
 from .dense import Dense, Summands
@@ -33,29 +33,23 @@ class StumpSearch:
         engine, (plan, dense, packed) = self.engine, self.layout
         if not plan.best_column_first:
             sums = (packed or dense[0]).sums(engine, summands)
-            return self.best_cut_among(chooser, summands, sums, allowed)
+            if plan.spacing > 1:
+                screen = Screen(chooser, self.columns, summands, sums, plan.spacing, self._valid)
+                return screen.best_cut(self.valid or [], allowed)
+            valid = self.valid or []
+            if allowed is not None:
+                valid = [side * sums.cuts.read(engine, allowed) for side in valid]
+            return chooser.choose(sums.cuts, chooser.scores(sums, valid))
 
         def peaks(tile: Dense) -> Array:
             sums = tile.sums(engine, summands)
             is_plain = tile.cuts.all_cuts and self.window is None and sums.missing is None
-            return chooser.peaks(sums, None if is_plain else self.valid or self._valid(tile.cuts))
+            return chooser.peaks(sums, None if is_plain else self.valid or self._valid(sums))
 
         scores = engine.join(engine.map(peaks, dense), axis=1)
         if allowed is not None:
             scores = masked(engine, scores, allowed)
         return self.best_cut_of(chooser, summands, *chooser.first_best(scores))
-
-    def best_cut_among(
-        self, chooser: Chooser, summands: Summands, sums: Sums, allowed: Array | None
-    ) -> Choice:
-        """From the sums of the one tile."""
-        valid, spacing = self.valid or [], self.layout.plan.spacing
-        keep = None if allowed is None else sums.cuts.read(self.engine, allowed)
-        if spacing > 1:
-            screen = Screen(chooser, self.columns, self.window, summands, sums, spacing)
-            return screen.best_cut(valid, keep)
-        valid = valid if keep is None else [side * keep for side in valid]
-        return chooser.choose(sums.cuts, chooser.scores(sums, valid))
 
     def best_cut_of(
         self, chooser: Chooser, summands: Summands, feature: Array, best: Array | None = None
@@ -64,7 +58,7 @@ class StumpSearch:
         sums = Dense.by_member(self.engine, self.columns, feature[:, None]).sums(
             self.engine, summands
         )
-        return chooser.choose(sums.cuts, chooser.scores(sums, self._valid(sums.cuts)), best)
+        return chooser.choose(sums.cuts, chooser.scores(sums, self._valid(sums)), best)
 
-    def _valid(self, cuts: Cuts) -> list[Array]:
-        return valid_cuts(self.engine, cuts, self.window, self.columns.has_missing)
+    def _valid(self, sums: Sums) -> list[Array]:
+        return valid_cuts(self.engine, sums.cuts, self.window, self.columns.has_missing)
