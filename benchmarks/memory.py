@@ -1,5 +1,6 @@
 """Peak memory beyond the input, with each call in a process of its own."""
 
+import ctypes
 import multiprocessing
 import sys
 import time
@@ -33,7 +34,7 @@ class Case(NamedTuple):
 def measure():
     wide, tall = partial(_floats, 50), partial(_floats, 20)
     stumps, bags = c.stumps(n_estimators=10), ab.BaggingClassifier(ab.DecisionStump())
-    shallow, deep = c.sized(c.boosted_trees(3), 3), ab.BaggingClassifier(n_estimators=2)
+    shallow, deep = c.sized(c.boosted_trees(3), 2), ab.BaggingClassifier(n_estimators=2)
     cases = [
         Case("10 stumps, 1,000,000 x 50", stumps, wide, STUMPS),
         Case("100 stumps", c.sized(stumps, 100), wide, STUMPS),
@@ -45,14 +46,20 @@ def measure():
         Case("10 stumps, 1,000,000 x 20", stumps, tall, STUMPS),
         Case("In Fortran order", stumps, _fortran, STUMPS),
         Case("As a pandas frame", stumps, _frame, (STUMPS[0] + 8, STUMPS[1])),
-        Case("With 3 classes", stumps, partial(_classes, 3), STUMPS),
-        Case("With 10 classes", stumps, partial(_classes, 10), STUMPS),
-        Case("Gentle", c.stumps(n_estimators=3, algorithm="gentle"), _classes, STUMPS, 10),
-        Case("With 10 classes and NaN", stumps, _with_gaps, STUMPS),
+        Case("2 stumps on 3 classes", c.sized(stumps, 2), partial(_classes, 3), STUMPS),
+        Case("2 stumps on 10 classes", c.sized(stumps, 2), _classes, STUMPS),
+        Case(
+            "2 Gentle rounds on 10 classes",
+            c.stumps(n_estimators=2, algorithm="gentle"),
+            _classes,
+            STUMPS,
+            10,
+        ),
+        Case("2 stumps on 10 classes, with NaN", c.sized(stumps, 2), _with_gaps, STUMPS),
         Case("10 stumps, 100,000 x 20 categories of 60", stumps, _levels, (28, STUMPS[1])),
         Case("10 stumps, sparse 100,000 x 50,000", stumps, _sparse, STUMPS),
-        Case("3 trees of depth 3, 1,000,000 x 20", shallow, tall, TREES),
-        Case("With 10 classes", shallow, _classes, TREES),
+        Case("2 trees of depth 3, 1,000,000 x 20", shallow, tall, TREES),
+        Case("On 10 classes", shallow, _classes, TREES),
         Case("2 bagged full trees, 200,000 x 20", deep, partial(_floats, 20, 200_000), TREES),
     ]
     rows = []
@@ -86,6 +93,8 @@ _READY = {}  # in the process that is measured
 def _get_ready(case):
     X, y = case.make()
     _READY.update(X=X, y=y, model=case.model, small=c.sized(case.model, 2).fit(X[:2000], y[:2000]))
+    if sys.platform == "linux":  # or the call would reuse memory that making the data freed
+        ctypes.CDLL(None).malloc_trim(0)
     return psutil.Process().pid, len(y), int(X.size)
 
 

@@ -97,7 +97,7 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
     if "entries" not in kept:
         # A deep tree's entries drop out, so on a CPU its tiles start larger than the cache.
         most = engine.tuning.tile_cells * (
-            1 if settings.max_depth == 1 or engine.tuning.fixed_shapes else 4
+            1 if settings.max_depth == 1 or engine.tuning.fixed_shapes else 2
         )
         most //= n_members if X.shape[0] == 1 else 1
         kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most)

@@ -16,7 +16,7 @@ from .job import Job
 
 _BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member, roughly
 # In a slice of trees, whose last levels have few rows and cost as many calls.
-_TILES_OF_ENTRIES = 32
+_TILES_OF_ENTRIES = 16
 
 
 class Slice(NamedTuple):

@@ -43,7 +43,9 @@ class Roots:
             return tile
         engine, criterion, xp = self.engine, self.settings.criterion, self.engine.xp
         row = engine.flat(xp.take(self.position, tile.row, axis=1))
-        key = engine.flat(xp.broadcast_to(tile.key, (self.position.shape[0], tile.key.shape[0])))
+        key = engine.flat(
+            xp.broadcast_to(engine.ints(tile.key), (self.position.shape[0], tile.key.shape[0]))
+        )
         tile = tile._replace(row=row, key=key)
         if self.node.shape[0] < self.task.live.shape[0] * self.task.live.shape[1]:
             tile = tile.select(engine, engine.true_positions(row >= 0))
@@ -54,7 +56,9 @@ class Roots:
             in_bag = engine.lookup(marked(engine, self.task.features, n_features), pair)
             tile = tile.select(engine, engine.true_positions(in_bag))
         if criterion.telescopes:
-            tile = tile.by_class(engine, self.node, self.target, criterion.n_classes)
+            tile = tile.by_class(
+                engine, self.node, self.task.live.shape[0], self.target, criterion.n_classes
+            )
         return tile
 
 

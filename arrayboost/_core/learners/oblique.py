@@ -64,5 +64,6 @@ class ObliqueSplitter:
         half, numbers = group % n_directions * HALVES, engine.arange(n_directions) + first
         entries = entries_of(engine, numbers, half, row, code, step)
         if criterion.telescopes:
-            entries = entries.by_class(engine, node, engine.ints(level.target), criterion.n_classes)
+            n_nodes, label = level.total.shape[1], engine.ints(level.target)
+            entries = entries.by_class(engine, node, n_nodes, label, criterion.n_classes)
         return contenders(level, entries)

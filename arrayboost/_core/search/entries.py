@@ -38,7 +38,7 @@ class Entries(NamedTuple):
 
     steps: Steps
     row: Array  # [entry] in X at first, and in a tree the position among its level's rows
-    key: Array  # [entry] int64: the bits of the half, of any class, and of the step
+    key: Array  # [entry] the bits of the half, of any class, and of the step
     class_bits: int = 0
 
     @property
@@ -54,15 +54,18 @@ class Entries(NamedTuple):
             return self.key
         return engine.lookup(node << (self.steps.half_bits + self.half_shift), self.row) + self.key
 
-    def by_class(self, engine: Engine, node: Array, label: Array, n_classes: int) -> "Entries":
+    def by_class(
+        self, engine: Engine, node: Array, n_nodes: int, label: Array, n_classes: int
+    ) -> "Entries":
         """With the entries of each half in order of class. node, label: [position]."""
         step_bits, class_bits = self.steps.step_bits, (n_classes - 1).bit_length()
         with_class = (self.key >> step_bits << class_bits) + engine.lookup(label, self.row)
         key = (with_class << step_bits) + (self.key & ((1 << step_bits) - 1))
         keyed = self._replace(key=key, class_bits=class_bits)
-        return keyed.select(
-            engine, engine.xp.argsort(keyed.keys_by_node(engine, node), stable=False)
-        )
+        # Each half is in order of step already, and `order_of` keeps that order.
+        group = keyed.keys_by_node(engine, node) >> step_bits
+        bound = n_nodes << (self.steps.half_bits + class_bits)
+        return keyed.select(engine, engine.order_of(group, bound))
 
 
 def entries_of(
@@ -70,6 +73,12 @@ def entries_of(
 ) -> Entries:
     steps = Steps(feature, row, code)
     return Entries(steps, row, (half << steps.step_bits) + step)
+
+
+def _narrowed(engine: Engine, tile: Entries) -> Entries:
+    """As it is kept between rounds."""
+    fits = tile.steps.step_bits + tile.steps.half_bits < 32
+    return tile._replace(key=engine.xp.astype(tile.key, engine.xp.int32)) if fits else tile
 
 
 def list_entries(
@@ -155,7 +164,7 @@ def _of_tile(
     )
     step = last_of_equal(engine, half * (width + 2) + rising) if cell.shape[0] else cell
     row, code = (xp.astype(x, xp.int32) for x in (engine.lookup(rows, cell), code))
-    return entries_of(engine, stored.feature, half, row, code, step)
+    return _narrowed(engine, entries_of(engine, stored.feature, half, row, code, step))
 
 
 def _commonest(engine: Engine, codes: Array) -> Array:
@@ -175,10 +184,12 @@ def _joined(engine: Engine, tiles: list[Entries]) -> Entries:
         return tiles[0]
     halves, steps, first_half, first_step = [], [], 0, 0
     for tile in tiles:
-        bits = tile.steps.step_bits
-        halves.append((tile.key >> bits) + first_half)
-        steps.append((tile.key & ((1 << bits) - 1)) + first_step)
+        bits, key = tile.steps.step_bits, engine.ints(tile.key)
+        halves.append((key >> bits) + first_half)
+        steps.append((key & ((1 << bits) - 1)) + first_step)
         first_half += tile.steps.feature.shape[0] * HALVES
         first_step += tile.row.shape[0]
     feature, row, code = map(engine.join, zip(*(tile.steps for tile in tiles), strict=True))
-    return entries_of(engine, feature, engine.join(halves), row, code, engine.join(steps))
+    return _narrowed(
+        engine, entries_of(engine, feature, engine.join(halves), row, code, engine.join(steps))
+    )

@@ -101,12 +101,7 @@ def contenders(level: Level, entries: Entries, allowed: Array | None = None) -> 
     key = entries.keys_by_node(engine, level.segments.node if n_nodes > 1 else None)
     is_end = None if criterion.telescopes else is_last_of_equal(engine, key)
     if is_end is None:
-        key, terms, n_rows, allowed = _telescoped(level, entries, key, allowed)
-        key, sums, keep = _likely(
-            level,
-            steps,
-            _prefixes(level, steps, key, is_last_of_equal(engine, key), terms, n_rows, allowed),
-        )
+        key, sums, keep = _likely(level, steps, _telescoped(level, entries, key, allowed))
     elif _has_boundaries(level, is_end):
         signed = engine.lookup(level.channels[1], entries.row)
         key, sums, keep = beside_best_boundaries(
@@ -238,48 +233,54 @@ def _prefixes(
     return _Prefixes(key, read, reduce(and_, checks), spread)
 
 
-def _telescoped(
-    level: Level, entries: Entries, key: Array, allowed: Array | None
-) -> tuple[Array, list[Array], Array | None, Array | None]:
-    """The arguments of `_prefixes`, whatever the number of classes.
+def _telescoped(level: Level, entries: Entries, key: Array, allowed: Array | None) -> _Prefixes:
+    """At a cost that does not depend on the number of classes.
 
     The criterion needs only the sum over the classes of some term of each one's weight on a side.
     A run of one class and step changes its own class's term alone, and by an integer. So the
     changes, put back in order of step, add up to that sum exactly.
     """
-    engine, criterion, steps = level.chooser.engine, level.chooser.criterion, entries.steps
-    assert isinstance(criterion, Telescoping)
+    engine, steps = level.chooser.engine, entries.steps
     step_bits, class_bits = steps.step_bits, entries.class_bits
     running, n_rows = engine.running_sum(engine.lookup(level.channels[0], entries.row)), None
-    if not engine.tuning.fixed_shapes:
-        ends = engine.true_positions(is_last_of_equal(engine, key))
+    is_end = is_last_of_equal(engine, key)
+    if not engine.tuning.fixed_shapes and not _are_distinct(engine, is_end):
+        ends = engine.true_positions(is_end)
         key, running = engine.lookup(key, ends), engine.lookup(running, ends)
         if level.min_rows is not None:
             n_rows = ends + 1 - previous(engine, ends + 1)
-    group = key >> step_bits
-    classes = Equals.of(engine, group)  # within each half
-    of_class = engine.lookup(group, classes.first)
-    node, label = of_class >> (class_bits + steps.half_bits), of_class & ((1 << class_bits) - 1)
-    whole = engine.lookup(
-        criterion.by_class(engine, level.total), label * level.total.shape[1] + node
-    )
-    whole, unit = (
-        classes.spread(whole),
-        classes.spread(engine.lookup(level.chooser.constants[0], node)),
-    )
-
-    def term(weight: Array) -> Array:
-        return criterion.term(engine, engine.floats(weight) * unit)
-
-    start = classes.before(running)
-    after, before = running - start, previous(engine, running) - start
-    changes = [
-        after - before,
-        term(after) - term(before),
-        term(whole - after) - term(whole - before),
-    ]
-    key = (group >> class_bits << step_bits) + (key & ((1 << step_bits) - 1))
+    changes = _changes(level, entries, key >> step_bits, running)
+    key = (key >> (step_bits + class_bits) << step_bits) + (key & ((1 << step_bits) - 1))
     order = engine.order_of(key, level.total.shape[1] << (steps.half_bits + step_bits))
-    key, *changes = (engine.lookup(x, order) for x in (key, *changes))
+    changes = [engine.lookup(x, order) for x in changes]
     n_rows, allowed = (x if x is None else engine.lookup(x, order) for x in (n_rows, allowed))
-    return key, changes, n_rows, allowed
+    key = engine.lookup(key, order)
+    del running, order  # a tile can be a whole column
+    return _prefixes(level, steps, key, is_last_of_equal(engine, key), changes, n_rows, allowed)
+
+
+def _changes(level: Level, entries: Entries, group: Array, running: Array) -> list[Array]:
+    """[run] what each adds to its prefix's weight, to its terms, and to those of the rest.
+
+    group: [run] the bits of the node, the half and the class. running: [run] of the weight.
+    """
+    engine, criterion, bits = level.chooser.engine, level.chooser.criterion, entries.class_bits
+    assert isinstance(criterion, Telescoping)
+    classes = Equals.of(engine, group)
+    group = engine.lookup(group, classes.first)
+    node, label = group >> (bits + entries.steps.half_bits), group & ((1 << bits) - 1)
+    by_class = criterion.by_class(engine, level.total)
+    whole = classes.spread(engine.lookup(by_class, label * level.total.shape[1] + node))
+    unit = classes.spread(engine.lookup(level.chooser.constants[0], node))
+    weight, after = running - previous(engine, running), running - classes.before(running)
+
+    def change(weight: Array, after: Array, whole: Array, unit: Array) -> Array:
+        def term(amount: Array) -> Array:
+            return criterion.term(engine, engine.floats(amount) * unit)
+
+        rest = whole - after
+        return engine.xp.stack(
+            [term(after) - term(after - weight), term(rest) - term(rest + weight)]
+        )
+
+    return [weight, *engine.xp.unstack(engine.by_rows(change, weight, after, whole, unit))]
