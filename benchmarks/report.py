@@ -43,11 +43,12 @@ def bars(results):
 
 
 def headline(results):
-    """Each chosen job's first contender, as a multiple of the speed of two kinds of peer."""
+    """Each chosen job on all the cores, as a multiple of the speed of two kinds of peer."""
     rows = []
     for name, title in _HEADLINES:
         job = next(job for job in results[name] if job["title"] == title)
-        ours = job["rows"][0]["seconds"]
+        seconds = {row["name"]: row["seconds"] for row in job["rows"]}
+        ours = seconds.get("NumPy, 2 jobs") or seconds["NumPy"]
         cells = [title, _duration(ours)]
         for peers in ("scikit-learn",), ("XGBoost hist", "LightGBM"):
             times = [row["seconds"] for row in job["rows"] if row["name"].startswith(peers)]
@@ -140,6 +141,11 @@ _HEADLINES = [
     ("stumps", "100,000 x 50, 200 rounds"),
     ("stumps", "2,000 x 10,000, 100 rounds"),
     ("trees", "100 rounds of depth-3 trees, 100,000 x 50"),
+    ("real_trees", "adult, 50 boosted trees of depth 3"),
+    ("real_trees", "spambase, 50 bagged full trees"),
+    ("real_trees", "letter, 50 bagged full trees"),
+    ("real_trees", "adult, random forest of 100"),
+    ("sparse", "100 stumps on 100,000 x 50,000 with 50 stored values a row"),
     ("batches", "256 models of 2,000 x 20, 100 rounds"),
     ("prediction", "predict 100,000 rows with 1,000 stumps on 20 features"),
 ]

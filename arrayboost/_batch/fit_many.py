@@ -41,7 +41,7 @@ def fit_many(
 
     Parameters
     ----------
-    estimator : one of the four ensembles, over one of arrayboost's learners
+    estimator : an AdaBoost, bagging or forest estimator, over one of arrayboost's learners
         It is left as it is.
     X : shaped (rows, features) or (models, rows, features), or a list of tables
         The tables of a list may differ in length. `y` and `sample_weight` are then lists too.

@@ -93,7 +93,13 @@ def cupy_namespace() -> Namespace:
     def count_nonzero(x: Array, /, **axes: Any) -> Array:
         return xp.sum(x if x.dtype == np.bool_ else x != 0, **axes)
 
+    def owners(counts: Array) -> Array:
+        """Each place in the 1-D `counts`, that many times, by one device-wide running sum."""
+        stops = cupy.cumsum(counts, dtype=np.int64)
+        return cupy.searchsorted(stops, cupy.arange(int(stops[-1]) if stops.size else 0), "right")
+
     xp = _with(standard, concat=concat, stack=stack, astype=astype, count_nonzero=count_nonzero)
+    xp.nonzero, xp.repeat = lambda x, /: (owners(x),), lambda x, counts, /: x.take(owners(counts))
     plain = _with(xp)
     for name in ("sum", "max", "min", "any", "all"):
         setattr(xp, name, in_two_stages(plain, getattr(plain, name)))
