@@ -39,8 +39,11 @@ def main():
     )
     title, other = _ask(here), _ask(there)
     while other is not None:
-        while title != other:  # a job that only this checkout has
+        while title not in (other, None):  # a job that only this checkout has
             title = _ask(here, "")
+        if title is None:
+            there.kill()
+            parser.error(f"this checkout has no job {other!r}")
         ours, theirs = [], []
         while len(ours) < 15 and sum(theirs) < options.seconds:
             ours.append(_ask(here, "run"))

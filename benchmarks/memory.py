@@ -21,6 +21,7 @@ from .tree_jobs import sparse_rows
 
 STUMPS, TREES = (20, 200), (40, 500)  # the most bytes for each cell, and for each row
 MOST_TO_PREDICT = 100e6
+FOR_DEEP_TREES = 150e6 * c.CORES
 
 
 class Case(NamedTuple):
@@ -29,10 +30,11 @@ class Case(NamedTuple):
     make: Callable[[], tuple]  # X and y
     bound: tuple[int, int] | None = None
     n_learners: int = 1  # in a round
+    allowance: float = 0
 
 
 def measure():
-    wide, tall = partial(_floats, 50), partial(_floats, 20)
+    wide, tall, shorter = partial(_floats, 50), partial(_floats, 20), partial(_floats, 20, 200_000)
     stumps, bags = c.stumps(n_estimators=10), ab.BaggingClassifier(ab.DecisionStump())
     shallow, deep = c.sized(c.boosted_trees(3), 2), ab.BaggingClassifier(n_estimators=2)
     cases = [
@@ -60,12 +62,13 @@ def measure():
         Case("10 stumps, sparse 100,000 x 50,000", stumps, _sparse, STUMPS),
         Case("2 trees of depth 3, 1,000,000 x 20", shallow, tall, TREES),
         Case("On 10 classes", shallow, _classes, TREES),
-        Case("2 bagged full trees, 200,000 x 20", deep, partial(_floats, 20, 200_000), TREES),
+        Case("2 bagged full trees, 200,000 x 20", deep, shorter, TREES, allowance=FOR_DEEP_TREES),
     ]
     rows = []
     for case in cases:
         grown, n_rows, n_cells = _peak(case, _fit)
         most = case.bound and case.bound[0] * n_cells + case.bound[1] * n_rows * case.n_learners
+        most = most and most + case.allowance
         rows.append({"name": case.name, "bytes": grown, "cells": n_cells, "most": most})
     case = Case("`predict` on 200,000 rows of 1,000 classes", stumps, _many_classes)
     grown, _, n_cells = _peak(case, _predict)

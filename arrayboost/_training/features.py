@@ -95,16 +95,22 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
         if not needs_entries or layout.packed is not None:
             return Features(Searchable(columns.X, columns.has_missing, None, columns, layout))
     if "entries" not in kept:
-        # A deep tree's entries drop out, so on a CPU its tiles start larger than the cache.
-        most = engine.tuning.tile_cells * (
-            1 if settings.max_depth == 1 or engine.tuning.fixed_shapes else 2
-        )
+        most = _entries_in_a_tile(engine, settings)
         most //= n_members if X.shape[0] == 1 else 1
         kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most)
     has_missing = any(bool(engine.xp.any(x.steps.code == MISSING)) for x in kept["entries"])
     return Features(
         Searchable(contiguous(engine, X), has_missing or weights is not None, kept["entries"])
     )
+
+
+def _entries_in_a_tile(engine: Engine, settings: Settings) -> int:
+    """A tree's entries drop out, so on a CPU its tiles start larger than the cache."""
+    tuning = engine.tuning
+    if settings.max_depth == 1 or tuning.fixed_shapes:
+        return tuning.tile_cells
+    # Threads hand the interpreter's lock over at every call, so they gain most from fewer calls.
+    return tuning.tile_cells * (16 if settings.is_deep and engine.threads.count > 1 else 2)
 
 
 def _may_be_shallow(job: Job, settings: Settings, X: Array, n_members: int) -> bool:

@@ -8,7 +8,7 @@ from ..engine import Array, Engine
 from ..random_bits import derive
 from ..sampling import marked
 from ..search.draws import Halves, draw_pairs
-from ..search.entries import HALVES, Entries
+from ..search.entries import HALVES, Entries, gathered
 from ..search.prefixes import Contenders, Level, contenders, winners_among
 from .learner import Settings, Task
 from .splitter import DRAWS, Found, Frontier, Move, is_past
@@ -84,6 +84,8 @@ class AxisSplitter:
         else:
             found = self._among_drawn(frontier, level, advance, settings.max_features)
         self.tiles = [tile for tile in tiles if tile.row.shape[0]]
+        if settings.is_deep:  # its last levels would cost many calls for few entries
+            self.tiles = gathered(engine, self.tiles, frontier.segments.node, frontier.key.shape[0])
         if (winners := winners_among(level, found)) is None:
             return None
         row = frontier.row

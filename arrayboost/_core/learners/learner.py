@@ -31,6 +31,11 @@ class Settings:
         return self.max_features is not None or self.n_directions > 0
 
     @property
+    def is_deep(self) -> bool:
+        """Too deep for fixed shapes: a full level has 2^depth nodes, however few are in use."""
+        return self.max_depth is None or self.max_depth > 6
+
+    @property
     def gives_labels(self) -> bool:
         return self.leaf_score is None and self.criterion.n_classes > 0
 

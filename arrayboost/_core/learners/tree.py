@@ -16,8 +16,6 @@ from .pruning import best_first
 from .shallow import ShallowSplitter
 from .splitter import Frontier, Splitter
 
-DEEPEST_WITH_FIXED_SHAPES = 6  # a full level has 2^depth nodes, however few are in use
-
 
 class Searchable(NamedTuple):
     """Features, with entries or with a layout. Oblique learners have neither."""
@@ -130,5 +128,4 @@ class TreeLearner:
 
 def keeps_shapes(engine: Engine, settings: Settings) -> bool:
     """Whether a round runs with fixed shapes and no reads from the device."""
-    shallow = settings.max_depth is not None and settings.max_depth <= DEEPEST_WITH_FIXED_SHAPES
-    return engine.tuning.fixed_shapes and shallow
+    return engine.tuning.fixed_shapes and not settings.is_deep

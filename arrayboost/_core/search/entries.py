@@ -14,6 +14,7 @@ from ..segments import Equals, last_of_equal
 from .columns import MISSING, codes_in_order, for_column_tiles, take_per_column
 
 FALLING, LED_BY_NAN, HALVES = 1, 2, 4  # a half's number is its column times HALVES, plus these
+_MOST_GATHERED = 4  # tiles' worth of entries
 _SAMPLES = 64  # of a column, to find its commonest value. Any other would give the same cuts
 
 
@@ -78,7 +79,9 @@ def entries_of(
 def _narrowed(engine: Engine, tile: Entries) -> Entries:
     """As it is kept between rounds."""
     fits = tile.steps.step_bits + tile.steps.half_bits < 32
-    return tile._replace(key=engine.xp.astype(tile.key, engine.xp.int32)) if fits else tile
+    return (
+        tile._replace(key=engine.xp.astype(tile.key, engine.xp.int32, copy=False)) if fits else tile
+    )
 
 
 def list_entries(
@@ -112,7 +115,7 @@ def list_entries(
     while found:  # which frees them on the way
         waiting.append(found.pop(0))
         if not found or sum(x.row.shape[0] for x in (*waiting, found[0])) > most:
-            tiles.append(_joined(engine, waiting))
+            tiles.append(_narrowed(engine, _joined(engine, waiting)))
             waiting = []
     return [tile for tile in tiles if tile.row.shape[0]]
 
@@ -179,17 +182,30 @@ def _commonest(engine: Engine, codes: Array) -> Array:
     return common + engine.flags(common == MISSING)
 
 
+def gathered(engine: Engine, tiles: list[Entries], node: Array, n_nodes: int) -> list[Entries]:
+    """One tile in place of a level's many, once they have shrunk to little. node: [position]."""
+    n_entries = sum(tile.row.shape[0] for tile in tiles)
+    if len(tiles) < 2 or n_entries > _MOST_GATHERED * engine.tuning.tile_cells:
+        return tiles
+    n_steps = sum(tile.steps.row.shape[0] for tile in tiles)
+    n_columns = sum(tile.steps.feature.shape[0] for tile in tiles)
+    if (n_steps * n_columns * HALVES * n_nodes).bit_length() + tiles[0].class_bits > 58:
+        return tiles  # their keys would not fit
+    tile = _joined(engine, tiles)
+    return [tile.select(engine, engine.order_of(engine.lookup(node, tile.row), n_nodes))]
+
+
 def _joined(engine: Engine, tiles: list[Entries]) -> Entries:
     if len(tiles) == 1:
         return tiles[0]
-    halves, steps, first_half, first_step = [], [], 0, 0
+    steps = Steps(*map(engine.join, zip(*(tile.steps for tile in tiles), strict=True)))
+    keys, first_half, first_step, class_bits = [], 0, 0, tiles[0].class_bits
     for tile in tiles:
         bits, key = tile.steps.step_bits, engine.ints(tile.key)
-        halves.append((key >> bits) + first_half)
-        steps.append((key & ((1 << bits) - 1)) + first_step)
+        high = (key >> bits) + (first_half << class_bits)
+        keys.append((high << steps.step_bits) + (key & ((1 << bits) - 1)) + first_step)
         first_half += tile.steps.feature.shape[0] * HALVES
-        first_step += tile.row.shape[0]
-    feature, row, code = map(engine.join, zip(*(tile.steps for tile in tiles), strict=True))
-    return _narrowed(
-        engine, entries_of(engine, feature, engine.join(halves), row, code, engine.join(steps))
-    )
+        first_step += tile.steps.row.shape[0]
+    are_listed = all(tile.row is tile.steps.row for tile in tiles)
+    row = steps.row if are_listed else engine.join(tile.row for tile in tiles)
+    return Entries(steps, row, engine.join(keys), class_bits)
