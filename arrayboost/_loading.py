@@ -17,6 +17,7 @@ from ._estimators.learners import LEARNERS, ObliqueStump, is_built_in
 from ._files.plain import Tensors
 from ._files.reading import read, read_group, read_labels
 from ._files.soundness import require
+from ._runtime.backends import usual_errors
 
 _ENSEMBLES = (
     AdaBoostClassifier,
@@ -29,6 +30,7 @@ _ENSEMBLES = (
 CLASSES = {kind.__name__: kind for kind in (*LEARNERS, *_ENSEMBLES)}
 
 
+@usual_errors
 def load(path: str | PathLike[str]) -> Any:
     """The estimator or `ModelBatch` that `save` wrote. Nothing in the file is run as code.
 

@@ -10,8 +10,9 @@ from . import crossover, machine, report, speed, timing
 
 ROOT = Path(__file__).parent.parent
 PUBLISHED = ROOT / "benchmarks" / "results" / "cpu.json"
-PAGES = [ROOT / "README.md", ROOT / "docs" / "benchmarks.md"]
-OTHER_GROUPS = ["memory", "patterns", *(["traffic"] if find_spec("torch") else [])]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+ON_REAL_SETS = ["rare"]
+OTHER_GROUPS = ["memory", "patterns", *ON_REAL_SETS, *(["traffic"] if find_spec("torch") else [])]
 
 
 def main(arguments=None):
@@ -39,15 +40,24 @@ def main(arguments=None):
         if name in speed.GROUPS:
             results[name] = [timing.measure(job) for job in speed.GROUPS[name](options.data)]
         else:
-            results[name] = import_module(f".{name}", __package__).measure()
-        text = report.section(name, results) if results[name] else "There is no GPU to run on."
+            folder = [options.data] * (name in ON_REAL_SETS)
+            results[name] = import_module(f".{name}", __package__).measure(*folder)
+        lack = "There is no GPU to run on." if name == "gpu" else "This group needs --data."
+        text = report.section(name, results) if results[name] else lack
         print(f"\n## {name}\n\n{text}", flush=True)
         if options.save:
-            options.save.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+            _save(options.save, results)
     print(f"\n## bars\n\n{report.bars(results)}")
     if options.plot:
         crossover.draw(results["sizes"], results["machine"]).savefig(options.plot)
     return None
+
+
+def _save(path, results):
+    """The file's other groups stay, if they are from the same machine."""
+    before = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    kept = before if before.get("machine") == results["machine"] else {}
+    path.write_text(json.dumps(kept | results, indent=1) + "\n", encoding="utf-8")
 
 
 def render(results):

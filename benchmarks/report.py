@@ -113,6 +113,16 @@ def _traffic(rows):
     return table(["Data", "Search", "Operations", "Bytes", "Bytes a cell"], map(cells, rows))
 
 
+def _scores(rows):
+    """Text and numbers as they come. The first column says a thing once."""
+    cells = [[x if isinstance(x, str) else f"{x:.3f}" for x in row.values()] for row in rows]
+    above = [None, *(row[0] for row in cells)]
+    cells = [
+        ["" if row[0] == x else row[0], *row[1:]] for row, x in zip(cells, above, strict=False)
+    ]
+    return table([name[0].upper() + name[1:] for name in rows[0]], cells)
+
+
 def _bar(bound, value, sign, form):
     if bound is None:
         return ""
@@ -135,7 +145,13 @@ def _duration(seconds):
     return f"{_figure(seconds)} s" if seconds >= 1 else f"{_figure(seconds * 1000)} ms"
 
 
-_SECTIONS = {"machine": machine, "memory": _memory, "patterns": _patterns, "traffic": _traffic}
+_SECTIONS = {
+    "machine": machine,
+    "memory": _memory,
+    "patterns": _patterns,
+    "traffic": _traffic,
+    "rare": _scores,
+}
 _SUMMARIES = {"bars": bars, "headline": headline}
 _HEADLINES = [
     ("stumps", "100,000 x 50, 200 rounds"),

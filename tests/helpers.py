@@ -28,6 +28,12 @@ def smooth(n_rows=120, n_features=4, n_classes=2, seed=0):
     return X, np.digitize(signal, np.quantile(signal, np.arange(1, n_classes) / n_classes))
 
 
+def plain(classifies=True):
+    """200 x 4 normal rows. The class is x0 + x1 > 0, and the number 2 x0 + x1."""
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    return X, (X[:, 0] + X[:, 1] > 0).astype(np.int64) if classifies else 2 * X[:, 0] + X[:, 1]
+
+
 def messy(n_rows=120, n_classes=2, seed=0):
     """Repeats, zeros, a constant, gaps and infinities."""
     X, y = smooth(n_rows, 6, n_classes, seed)
@@ -70,6 +76,7 @@ ENSEMBLES = {
     "trees": (boosted(tree(2, criterion="error", max_features=2), 4), 3),
     "real-trees": (boosted(tree(2, max_bins=8), 3, algorithm="real"), 3),
     "early": (boosted(None, 12, n_iter_no_change=2, class_weight="balanced"), 2),
+    "resampled": (boosted(resample=True), 2),
     "r2": (AdaBoostRegressor(n_estimators=3, loss="exponential", random_state=3), 0),
     "bagged-stumps": (bagged(DecisionStump(), 30, max_features=0.5, oob_score=True), 2),
     "pasted": (

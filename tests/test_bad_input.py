@@ -89,7 +89,7 @@ def test_scoring_against_labels_of_another_type():
         (boosted(), "n_estimators", [0, 2.5, True, "5", 10**7]),
         (boosted(), "learning_rate", [0, -1, np.nan, np.inf, "1", 1e7]),
         (boosted(), "algorithm", ["SAMME.R", None]),
-        (boosted(), "class_weight", ["even", {0: -1}, {0: np.nan}, {7: 1}, {0: 0, 1: 0}, [1, 2]]),
+        (boosted(), "class_weight", ["even", {0: -1}, {0: np.nan}, {"7": 1}, {0: 0, 1: 0}, [1, 2]]),
         (boosted(), "n_iter_no_change", [0, 1.5]),
         (boosted(n_iter_no_change=2), "validation_fraction", [0, 1, None, 0.001]),
         (boosted(), "scoring", ["best", 3]),

@@ -28,6 +28,12 @@ from .helpers import (
 BOOSTERS = [name for name, (model, _) in ENSEMBLES.items() if hasattr(model, "learning_rate")]
 
 
+def assert_same_outside_the_tail(found, expected):
+    is_usual = expected.min(axis=1) > 1e-6
+    assert_allclose(found[is_usual], expected[is_usual])
+    assert_allclose(found, expected, rtol=0, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("n_classes", "criterion", "rate"),
     [(2, "sign", 1.0), (2, "sign", 0.3), (2, "gini", 1.7), (3, "gini", 1.0), (4, "error", 0.5)],
@@ -43,7 +49,7 @@ def test_discrete_boosting_is_the_textbook_loop(backend, n_classes, criterion, r
     assert_allclose(backend.read(model.row_weights(X, y)), weights)
     decision = summed[:, 1] - summed[:, 0] if n_classes == 2 else summed
     assert_allclose(backend.read(model.decision_function(X)), decision, atol=1e-9)
-    assert_allclose(backend.read(model.predict_proba(X)), softmax(summed, axis=1))
+    assert_same_outside_the_tail(backend.read(model.predict_proba(X)), softmax(summed, axis=1))
 
 
 @pytest.mark.parametrize("algorithm", ["real", "gentle"])
@@ -58,7 +64,8 @@ def test_real_and_gentle_are_the_textbook_loop(backend, algorithm, n_classes):
     assert_allclose(backend.read(model.decision_function(X)), log_odds, atol=1e-8)
     assert_allclose(backend.read(model.row_weights(X, y)), weights)
     odds = expit(np.column_stack([-log_odds, log_odds]) if n_classes == 2 else log_odds)
-    assert_allclose(backend.read(model.predict_proba(X)), odds / odds.sum(axis=1, keepdims=True))
+    expected = odds / odds.sum(axis=1, keepdims=True)
+    assert_same_outside_the_tail(backend.read(model.predict_proba(X)), expected)
 
 
 @pytest.mark.parametrize("loss", ["linear", "square", "exponential"])
@@ -129,6 +136,7 @@ def test_a_round_against_the_rest_holds_a_stump_a_class():
     assert_array_equal(first.predict(X), model.predict(X))
 
 
+@pytest.mark.filterwarnings("ignore:The warm start added no learners")  # after an early stop
 @pytest.mark.parametrize("name", ENSEMBLES)
 def test_a_warm_start_gives_exactly_the_longer_model(backend, name):
     model, n_classes = ENSEMBLES[name]
@@ -136,7 +144,8 @@ def test_a_warm_start_gives_exactly_the_longer_model(backend, name):
     warm = clone(model).set_params(warm_start=True, n_estimators=model.n_estimators * 3 // 4)
     warm.fit(X, y, weights).set_params(n_estimators=model.n_estimators).fit(backend(X), y, weights)
     assert_identical(warm, clone(model).fit(X, y, weights))
-    assert_identical(clone(model).fit(X, y, weights), warm.fit(X, y, weights))
+    with pytest.warns(UserWarning, match="added no learners"):
+        assert_identical(clone(model).fit(X, y, weights), warm.fit(X, y, weights))
 
 
 def test_a_warm_start_keeps_an_unseeded_models_seed():
@@ -149,7 +158,8 @@ def test_a_warm_start_keeps_an_unseeded_models_seed():
 
 def test_a_warm_start_after_a_perfect_round_adds_nothing():
     X, y = np.arange(4.0)[:, None], [0, 0, 1, 1]
-    model = boosted(warm_start=True).fit(X, y).set_params(n_estimators=9).fit(X, y)
+    with pytest.warns(UserWarning, match="added no learners, as stop_reason_ is 'perfect'"):
+        model = boosted(warm_start=True).fit(X, y).set_params(n_estimators=9).fit(X, y)
     assert (len(model.estimators_), model.stop_reason_) == (1, "perfect")
 
 

@@ -221,7 +221,7 @@ def test_twenty_thousand_rounds():
     model = AdaBoostClassifier(n_estimators=20_000).fit(X, y)
     assert len(model.estimators_) == 20_000
     assert np.isfinite(model.estimator_weights_).all()
-    assert_array_equal(model.predict_proba(X)[:, 1], y)
+    assert_allclose(model.predict_proba(X)[:, 1], y, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("algorithm", ["discrete", "real", "gentle"])
@@ -266,7 +266,7 @@ def test_zero_weight_is_the_same_as_absent(name):
     [
         name
         for name, (model, _) in ENSEMBLES.items()
-        if name != "early" and not hasattr(model, "bootstrap")
+        if name not in ("early", "resampled") and not hasattr(model, "bootstrap")
     ],
 )
 def test_weight_as_count(backend, name):

@@ -10,7 +10,18 @@ from sklearn.linear_model import LogisticRegression
 
 from arrayboost import AdaBoostRegressor, DecisionStump, DecisionTreeRegressor, ObliqueStump
 
-from .helpers import ENSEMBLES, XOR, bagged, boosted, messy, output_of, smooth, tree, uneven_weights
+from .helpers import (
+    ENSEMBLES,
+    XOR,
+    bagged,
+    boosted,
+    messy,
+    output_of,
+    plain,
+    smooth,
+    tree,
+    uneven_weights,
+)
 
 ADDITIVE = {name: case for name, case in ENSEMBLES.items() if name != "r2"} | {
     "stump": (DecisionStump(), 2),
@@ -99,3 +110,32 @@ def test_what_shap_cannot_hold_is_refused():
         boosted(ObliqueStump()).fit(X, y).to_shap()
     with pytest.raises(ValueError, match="'side' holds category"):
         boosted().fit(pd.DataFrame({"side": np.where(X[:, 0] > 0, "up", "down")}), y).to_shap()
+
+
+def awkward(kind):
+    X, y = plain()
+    gaps = np.where(np.random.default_rng(1).random(X.shape) < 0.2, np.nan, X)
+    gaps[y == 1, 2] = np.nan
+    forms = {"whole": np.round(X * 9), "tenths": np.round(X, 1), "gaps": gaps}
+    return (forms | {"float32": X.astype(np.float32)})[kind], y ^ (np.arange(200) % 7 == 0)
+
+
+@pytest.mark.parametrize("kind", ["whole", "tenths", "gaps", "float32"])
+@pytest.mark.parametrize("model", [bagged(None, 10), boosted(tree(), 20)], ids=["bags", "boosted"])
+def test_shap_adds_up_against_a_background(model, kind):
+    X, y = awkward(kind)
+    model = clone(model).fit(X[:120], y[:120])
+    explainer = shap.TreeExplainer(model.to_shap(), X[:50])
+    total = explainer.expected_value + explainer.shap_values(X).sum(axis=1)
+    assert_allclose(total, output_of(model, X), rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(("offset", "scale"), [(1.7e9, 1), (0, 1e50), (1, 1e-10)])
+def test_a_background_is_refused_where_float32_cannot_part_the_rows(offset, scale):
+    X, y = awkward("whole")
+    model = boosted(None, 20).fit(X := X * scale + offset, y)
+    with pytest.raises(ValueError, match="background: it rounds to float32"):
+        shap.TreeExplainer(model.to_shap(), X[:50])
+    assert_allclose(
+        shap.TreeExplainer(model.to_shap()).shap_values(X), model.contributions(X).values, atol=1e-9
+    )

@@ -52,6 +52,7 @@ def attributes(model):
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
+@pytest.mark.filterwarnings("ignore:The warm start added no learners")  # after an early stop
 def test_a_model_comes_back_whole(backend, path, name):
     model, n_classes = ENSEMBLES[name]
     (X, y), weights = messy(60, n_classes), uneven_weights(60)
@@ -318,3 +319,22 @@ def with_a_value_changed(content, generator):
             node[key] = [None, -1, 0, 10**12, "real", [], {}, [[1]], 0.5][generator.integers(9)]
             return content
         node = node[key]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_saving_over_a_file_keeps_its_mode(path, mode):
+    path.touch()
+    path.chmod(mode)
+    boosted().fit(*smooth()).save(path)
+    assert path.stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("holder", ["levels", "labels"])
+def test_a_header_that_could_not_be_opened_is_refused_before_writing(path, holder):
+    texts = ['"' * 13_000_000 + end for end in "ab"]  # each of which takes four bytes there
+    X, y = (texts, [0, 1]) if holder == "levels" else (["a", "b"], pd.Series(texts, dtype=object))
+    path.write_text("before")
+    with pytest.raises(ValueError, match="header holds 100 MB"):
+        boosted().fit(pd.DataFrame({"c": X}), y).save(path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["before"]

@@ -70,7 +70,7 @@ FORMS = {
     "polars": lambda table: pl.DataFrame(table).cast({"grade": pl.Categorical}),
     "polars, narrow": lambda table: pl.DataFrame(table).cast(
         {
-            "grade": pl.Enum(["C", "B", "A", "Z"]),
+            "grade": pl.Categorical,
             "joined": pl.Date,
             "count": pl.UInt8,
             "size": pl.Decimal(5, 1),

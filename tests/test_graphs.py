@@ -16,7 +16,9 @@ from arrayboost._training import boosting
 
 from .helpers import ENSEMBLES, assert_identical, boosted, messy, smooth, uneven_weights
 
-BOOSTERS = [name for name, (model, _) in ENSEMBLES.items() if hasattr(model, "learning_rate")]
+BOOSTERS = [
+    name for name, (model, _) in ENSEMBLES.items() if getattr(model, "resample", None) == "auto"
+]
 
 
 @pytest.mark.parametrize("name", BOOSTERS)

@@ -79,13 +79,14 @@ def test_an_iterator_of_splits_a_pipeline_and_small_batches(monkeypatch):
         assert_array_equal(ours.cross_val_score(model, X, y, cv=SHUFFLED.split(X)), expected)
 
 
+@pytest.mark.filterwarnings("ignore:In column 'many'.*never saw")
 def test_each_fold_of_a_frame_has_its_own_levels():
     X, y = smooth(300)
     frame = pd.DataFrame(
         {
             "x": X[:, 0],
             "few": (X[:, 3] ** 2).round().astype(str),
-            "many": X[:, 3].round(2).astype(str),
+            "many": [f"x{value:.2f}" for value in X[:, 3]],
         }
     )
     for scoring in None, "neg_log_loss":
@@ -235,3 +236,16 @@ def test_a_bad_candidate_gets_the_error_score():
         search = ours.GridSearchCV(boosted(), {"learning_rate": [-1, 1]}, cv=2).fit(*smooth())
     assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [True, False]
     assert search.best_params_ == {"learning_rate": 1}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [boosted(class_weight={2: 5}), bagged(tree(class_weight={2: 5}))],
+    ids=["own", "tree's"],
+)
+def test_class_weight_may_name_a_class_that_a_fold_lacks(model):
+    X, y = smooth()
+    y[-30:-10], options = 2, {"cv": theirs.TimeSeriesSplit(3), "error_score": "raise"}
+    with pytest.warns(UserWarning, match="class_weight names 2, which is not a label"):
+        expected = theirs.cross_val_score(model, X, y, **options)
+    assert_array_equal(ours.cross_val_score(model, X, y, **options), expected)

@@ -89,3 +89,28 @@ def test_what_cannot_be_exported_is_refused():
             model.to_onnx()
     with pytest.raises(ValueError, match="dtype"):
         boosted().fit(X, y).to_onnx("float16")
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_no_roots_children_share_a_number(whole):
+    """ONNX Runtime 1.22 and 1.23 would take that root for a leaf."""
+    for seed in range(30):
+        generator = np.random.default_rng(seed)
+        X = generator.normal(size=(60, 3))
+        y = X[:, 0] ** 3 + generator.normal(size=60)
+        X = np.where(X > 1.5, np.nan, np.round(X * 3)) if whole else X
+        model = AdaBoostRegressor(DecisionTreeRegressor(max_depth=2), n_estimators=4).fit(X, y)
+        assert_array_equal(run(model, X)["prediction"], model.predict(X))
+        (node,) = (x for x in model.to_onnx().graph.node if x.op_type == "TreeEnsemble")
+        lists = {x.name: np.array(x.ints) for x in node.attribute}
+        is_mixed = lists["nodes_trueleafs"] != lists["nodes_falseleafs"]
+        is_shared = lists["nodes_truenodeids"] == lists["nodes_falsenodeids"]
+        assert not (is_mixed & is_shared)[lists["tree_roots"]].any()
+
+
+@pytest.mark.parametrize(("algorithm", "n_classes"), [("discrete", 2), ("real", 3)])
+def test_the_tail_of_the_probabilities_is_exported(algorithm, n_classes):
+    X, y = smooth(n_classes=n_classes)
+    model = boosted(tree(), 60, algorithm=algorithm).fit(X, y)
+    assert model.predict_proba(X).min() < 1e-7
+    assert_allclose(run(model, X)["probabilities"], model.predict_proba(X), rtol=1e-10)

@@ -1,17 +1,23 @@
+import pickle
+
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import LinearSVC
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from arrayboost import AdaBoostRegressor, BaggingRegressor, DecisionStump
 from arrayboost._estimators import ensemble as our_ensemble
 
-from .helpers import XOR, bagged, boosted, output_of, smooth
+from .helpers import XOR, bagged, boosted, output_of, plain, smooth
 
 pytestmark = pytest.mark.filterwarnings("ignore:scikit-learn's DecisionTree")
 
@@ -54,11 +60,9 @@ def test_scikit_learns_tree_runs_through_the_same_update_and_sampler(backend, mo
 
 def test_logistic_regression_boosts_as_in_scikit_learn():
     X, y = smooth()
-    learner = LogisticRegression(C=100)
-    ours, theirs = (
-        boosted(learner, 3).fit(X, y),
-        ensemble.AdaBoostClassifier(learner, n_estimators=3).fit(X, y),
-    )
+    learner, in_their_units = (LogisticRegression(C=C, tol=1e-12) for C in (1, len(y)))
+    ours = boosted(learner, 3).fit(X, y)
+    theirs = ensemble.AdaBoostClassifier(in_their_units, n_estimators=3).fit(X, y)
     assert_allclose(ours.estimator_weights_, theirs.estimator_weights_)
     assert not hasattr(ours, "feature_importances_")
     assert not hasattr(learner, "coef_")
@@ -128,7 +132,10 @@ def test_the_fast_path_is_pointed_out_once(monkeypatch):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (boosted(KNeighborsClassifier()), "takes sample_weight"),
+        (boosted(KNeighborsClassifier(), resample=False), "resample=False.*takes sample_weight"),
+        (boosted(KNeighborsClassifier(), algorithm="real"), "'real'.*takes sample_weight"),
+        (boosted(algorithm="gentle", resample=True), "resample=True does not apply"),
+        (boosted(resample="yes"), "resample must be"),
         (boosted(LinearSVC(), algorithm="real"), "predict_proba"),
         (bagged(LinearSVC(), voting="soft"), "predict_proba"),
         (bagged(KNeighborsClassifier(), bootstrap=False), "takes no sample_weight"),
@@ -139,3 +146,81 @@ def test_the_fast_path_is_pointed_out_once(monkeypatch):
 def test_a_learner_that_cannot_do_the_job_is_refused(model, message):
     with pytest.raises((TypeError, ValueError), match=message):
         model.fit(*smooth(), np.arange(120))
+
+
+def test_weights_average_one(backend):
+    X, y = plain(classifies=False)
+    assert AdaBoostRegressor(SVR(), n_estimators=5).fit(backend(X), y).score(X, y) > 0.95
+    pasted = BaggingRegressor(SVR(), 2, bootstrap=False).fit(backend(X), y, np.full(200, 1e-9))
+    assert_allclose(pasted.predict(X), SVR().fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize(
+    "learner", [KNeighborsClassifier(), make_pipeline(StandardScaler(), LogisticRegression())]
+)
+def test_a_learner_without_weights_is_boosted_by_resampling(backend, learner):
+    X, y = plain()
+    model = boosted(learner).fit(backend(X), y)
+    assert model.score(X, y) > 0.95
+    assert_array_equal(model.decision_function(X), boosted(learner).fit(X, y).decision_function(X))
+
+
+class FromZero(LogisticRegression):
+    """As strict as XGBoost is."""
+
+    def fit(self, X, y, sample_weight=None):
+        if np.unique(y).tolist() != list(range(len(set(y)))):
+            raise ValueError("The labels must be 0 to K - 1.")
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.mark.parametrize("voting", ["hard", "soft"])
+@pytest.mark.parametrize("learner", [LogisticRegression(), FromZero()])
+def test_a_bag_may_lack_a_class(backend, learner, voting):
+    X, _ = plain()
+    y = np.where(X[:, 0] >= np.sort(X[:, 0])[-3], "rare", "usual")
+    model = bagged(learner, 50, voting=voting).fit(backend(X), y)
+    assert {len(set(y[rows])) for rows in model.estimators_samples_} == {1, 2}
+    assert {label for member in model for label in member.predict(X)} == {"rare", "usual"}
+    assert (model.predict(X)[y == "usual"] == "usual").all()
+    whole = [x.decision_function(X) for x in model if len(x.classes_) == 2]
+    assert_allclose(backend.read(model.decision_function(backend(X))), np.mean(whole, axis=0))
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [1, 2, 3], [-1, 10, 20], ["a", "b", "c"]])
+@pytest.mark.parametrize("make", [boosted, lambda x: bagged(x, 12, voting="soft")])
+def test_a_learner_that_takes_only_class_numbers(make, labels):
+    X, y = plain()
+    y = 2 * y
+    y[0] = 1  # which some bags lack
+    model = make(FromZero(class_weight={labels[2]: 3.0})).fit(X, np.array(labels)[y])
+    expected = make(LogisticRegression(class_weight={2: 3.0})).fit(X, y)
+    model = pickle.loads(pickle.dumps(model))
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X))
+    for member, other in zip(model, expected, strict=True):
+        assert_array_equal(member.predict(X), np.array(labels)[other.predict(X)])
+        assert_array_equal(pickle.loads(pickle.dumps(member)).coef_, other.coef_)
+
+
+def test_a_learners_own_error_is_the_one_that_is_raised():
+    with pytest.raises(ValueError, match="'C' parameter"):
+        bagged(LogisticRegression(C=-1)).fit(plain()[0], np.array(["a", "b"])[plain()[1]])
+
+
+class OnlySparse(LogisticRegression):
+    def fit(self, X, y, sample_weight=None):
+        assert scipy.sparse.issparse(X)
+        return super().fit(X, y, sample_weight)
+
+    def decision_function(self, X):
+        assert scipy.sparse.issparse(X)
+        return super().decision_function(X)
+
+
+@pytest.mark.parametrize("make", [boosted, lambda x: bagged(x, 30, max_features=3, oob_score=True)])
+def test_a_sparse_matrix_stays_sparse_if_the_learner_takes_that(make):
+    X, y = plain()
+    sparse = scipy.sparse.coo_array(X)
+    for learner, dense in (OnlySparse(), LogisticRegression()), (GaussianNB(), GaussianNB()):
+        expected = make(dense).fit(X, y).predict(sparse)
+        assert_array_equal(make(learner).fit(sparse, y).predict(sparse), expected)

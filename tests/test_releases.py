@@ -35,6 +35,7 @@ def test_a_model_keeps_its_bits(name):
 
 
 @pytest.mark.parametrize("name", PICKLED)
+@pytest.mark.filterwarnings("ignore:The warm start added no learners")  # after an early stop
 def test_an_unversioned_pickle_predicts_refits_and_warm_starts(name):
     (model, data), old = PICKLED[name], old_pickle(name)
     assert old["unfitted"].get_params().keys() == model.get_params().keys()

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier
 from sklearn.inspection import partial_dependence, permutation_importance
@@ -14,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import arrayboost as ab
 
-from .helpers import bagged, boosted, smooth, tree
+from .helpers import XOR, assert_identical, bagged, boosted, smooth, tree
 
 ESTIMATORS = [
     ab.DecisionStump(),
@@ -99,3 +100,25 @@ def test_inspection_of_a_frame_with_text():
     )
     effect = model.contributions(frame).values[:, 2]
     assert_allclose(np.diff(dependence.average[0]), effect.max() - effect.min())
+
+
+@pytest.mark.parametrize("model", [boosted(), bagged(), ab.RandomForestClassifier(3)])
+def test_habits_from_scikit_learn(backend, model):
+    X, y = smooth(n_classes=3)
+    model = clone(model)
+    assert model
+    assert len(model.fit(X, y)) == len(list(model)) == len(model[:]) == model.n_estimators
+    assert_array_equal(model[-1].predict(X), model.estimators_[-1].predict(X))
+    with np.errstate(divide="ignore"):
+        expected = np.log(model.predict_proba(X))
+    assert_allclose(backend.read(model.predict_log_proba(backend(X))), expected, atol=1e-15)
+    batch = ab.fit_many(model, X, [y])
+    assert_array_equal(batch.predict_log_proba(X)[0], batch[0].predict_log_proba(X))
+    assert hasattr(model, "decision_function") == hasattr(model, "algorithm")
+
+
+def test_samme_is_discrete_and_a_model_with_no_learners_is_true():
+    assert_identical(boosted(algorithm="SAMME").fit(*smooth()), boosted().fit(*smooth()))
+    with pytest.warns(UserWarning, match="chance"):
+        model = boosted().fit(*XOR)
+    assert (len(model), bool(model)) == (0, True)

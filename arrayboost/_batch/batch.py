@@ -13,7 +13,9 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from .._core.engine import Array, Engine
+from .._core.prediction.answers import log_of_shares
 from .._data.frames import is_frame
+from .._data.suspects import warn_of_unseen_levels
 from .._data.targets import label_numbers
 from .._estimators.base import adopt
 from .._estimators.ensemble import Ensemble, learner_of
@@ -109,6 +111,18 @@ class ModelBatch:
 
     @_if_the_models_have_it
     @where_x_lives
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        stack, n_classes = self._read(X), len(self.classes_)
+
+        def respond(answers: Answers, classes: Ints) -> Array:
+            logarithms = log_of_shares(answers.engine, answers.probabilities())
+            return _widened(answers.engine, logarithms, classes, n_classes, -np.inf)
+
+        return _unpadded(self._respond(stack, respond), stack)
+
+    @_if_the_models_have_it
+    @where_x_lives
     def decision_function(self, X: Any) -> Any:
         """Shaped (models, rows) if the batch has two classes, and else (models, rows, classes).
 
@@ -176,6 +190,7 @@ class ModelBatch:
         schema = self._groups[0].fitted.schema
         stack = Stack(schema.read(X, self._first), None) if is_frame(X) else read_stack(X)
         schema.check_width(stack.table.shape[-1], "ModelBatch")
+        warn_of_unseen_levels([group.fitted.schema for group in self._groups], stack.table)
         if stack.n_models is not None:
             agreed_count({"the batch": len(self), "X": stack.n_models})
         size = 8 * len(self) * stack.n_rows * len(getattr(self, "classes_", "1"))

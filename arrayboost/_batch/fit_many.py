@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from .._core.engine import split_evenly
 from .._data.inputs import Inputs
 from .._data.parameters import check_integer, check_verbose
+from .._data.suspects import warn_of_misread_text
 from .._estimators.ensemble import Ensemble
 from .._runtime.backends import backend_of, where_x_lives
 from .._training.advice import warn_about
@@ -78,6 +79,7 @@ def fit_variants(
     n_models, n_learners = len(variants.template), variants.per_model.n_estimators
     fits = [(x, n_learners[variants.template == i]) for i, x in enumerate(variants.specs)]
     require_room(fits, inputs, f"The result of fitting {n_models:,} models")
+    warn_of_misread_text(inputs.table)
     inputs = replace(inputs, names=np.arange(n_models))
     with progress_bar(verbose, f"{n_models} models", int(n_learners.sum())) as progress:
         groups = _fit_shard(variants, inputs, progress) if n_shards is None else []

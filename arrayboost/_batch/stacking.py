@@ -11,7 +11,7 @@ from .._data.encoding import Schema, Table, read_table
 from .._data.frames import Frame, is_frame
 from .._data.inputs import Inputs
 from .._data.matrix import check_shape, read_numbers
-from .._data.targets import check_length, read_target, read_weights
+from .._data.targets import check_length, read_target, read_weights, unmasked
 from .._runtime.backends import backend_of, to_host
 from .._runtime.memory import require_memory
 from .._training.job import rows_of, sources_of
@@ -45,12 +45,12 @@ def read_rows(
     stack: Stack, y: Any, sample_weight: Any, classifies: bool
 ) -> tuple[NDArray[Any], Floats, dict[str, int]]:
     """[1 or model, row] targets and weights, and how many models each argument is for."""
-    target = read_target(_stacked(y, stack, "y"), classifies)
     weights = (
         np.ones(stack.n_rows)
         if sample_weight is None
-        else read_weights(_stacked(sample_weight, stack, "sample_weight", 0.0))
+        else read_weights(_stacked(unmasked(sample_weight, 0), stack, "sample_weight", 0.0))
     )
+    target = read_target(_stacked(unmasked(y, None), stack, "y"), classifies, weights=weights)
     counts = {} if stack.n_models is None else {"X": stack.n_models}
     for name, values in ("y", target), ("sample_weight", weights):
         if values.ndim not in (1, 2):

@@ -46,7 +46,7 @@ def read_params(params: Any) -> dict[str, list[Any]]:
     columns = {}
     for name, values in params.items():
         values = to_host(values)
-        if isinstance(values, str | Mapping) or not hasattr(values, "__len__"):
+        if isinstance(values, str | Mapping | Ensemble) or not hasattr(values, "__len__"):
             raise TypeError(
                 f"params[{name!r}] must be a list with a value for each model, not {values!r}."
             )

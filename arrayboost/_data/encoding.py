@@ -9,9 +9,11 @@ from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
 from .._types import Floats, Ints
+from .._warnings import warn
 from .compact import Indicators, Sparse
-from .frames import Cells, Frame, Kind, is_frame, level_of, read_frame
+from .frames import Frame, Kind, is_frame, read_frame
 from .levels import Categories, Supervision
+from .matching import NUMERIC, level_of, types_of
 from .matrix import check_shape, read_numbers
 
 Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
@@ -38,20 +40,22 @@ class Schema:
     names: list[str] | None  # from a frame whose labels are all text
     kinds: list[Kind | None] | None  # from a frame
     categories: dict[int, Categories]  # by column
+    labels: list[str] | None = None  # as text, from a frame whose labels are not
 
     @classmethod
     def fit(cls, table: Table, training: Supervision | None = None) -> "Schema":
         """`training` is needed if there are categories."""
         if not isinstance(table, Frame):
             return cls(table.shape[-1], None, None, {})
-        named = all(isinstance(label, str) for label in table.labels)
+        named = _is_named(table)
         categories = {
-            index: Categories.fit(cells.values, training)
+            index: Categories.fit(cells, training)
             for index, cells in enumerate(table.columns)
             if cells.kind == "category" and training is not None
         }
         kinds = [cells.kind for cells in table.columns]
-        return cls(len(kinds), list(table.labels) if named else None, kinds, categories)
+        names, labels = (_texts(table), None) if named else (None, _texts(table))
+        return cls(len(kinds), names, kinds, categories, labels)
 
     @property
     def column_of_feature(self) -> Ints:
@@ -87,10 +91,24 @@ class Schema:
     def read(self, X: Any, owner: Any, name: str = "X") -> Table:
         """Check new rows against the columns that the fitted estimator `owner` was given."""
         table = read_table(X, name)
-        if self.names is not None or isinstance(table, Frame):
+        if isinstance(table, Frame):
+            self.check_order(table, name)
+        if self.names is not None or (isinstance(table, Frame) and _is_named(table)):
             validate_data(owner, X, reset=False, skip_check_array=True, ensure_2d=False)
         self.check_width(table.shape[1], type(owner).__name__, name)
         return table
+
+    def check_order(self, table: Frame, name: str = "X") -> None:
+        """For labels that are not all text, which scikit-learn does not check."""
+        trained, given = self.labels or self.names, _texts(table)
+        if trained is None or trained == given or (self.names and _is_named(table)):
+            return
+        fault = f"{name} has the columns {given[:8]}, but training had {trained[:8]}."
+        if sorted(trained) == sorted(given):
+            raise ValueError(f"{fault} They must be in the same order as they were in fit.")
+        places = list(map(str, range(len(given))))
+        if self.labels and len(given) == len(trained) and places not in (given, trained):
+            warn(f"{fault} They are taken by place.")
 
     def check_width(self, width: int, owner: str, name: str = "X") -> None:
         if width != self.n_columns:
@@ -113,12 +131,15 @@ class Schema:
         features = []
         for index, (label, cells) in enumerate(zip(table.labels, table.columns, strict=True)):
             expected = self.kinds[index] if self.kinds else "number"
-            if index in self.categories and cells.kind in ("category", "number", None):
-                features.append(self.categories[index].encode(_as_levels(cells), training))
+            if index in self.categories and self.categories[index].suits(cells):
+                features.append(self.categories[index].encode(cells, training))
             elif expected is None:  # empty in training, and so never used
                 features.append(np.full((table.n_rows, 1), np.nan))
             elif cells.kind in (expected, None):
-                features.append(cells.values[:, None])
+                features.append(cells.numbers[:, None])
+            elif expected == "number" and set(types_of(cells)) <= set(NUMERIC):
+                numbers = np.array(cells.distinct.values, np.float64)
+                features.append(cells.distinct.by_row(numbers, np.nan)[:, None])
             else:
                 raise ValueError(
                     f"Column {label!r} of {name} holds {cells.kind} values, but it held {expected} "
@@ -134,9 +155,12 @@ class Schema:
         return Indicators(columns, np.cumsum(~(level > 0)) - 1, level)
 
 
-def _as_levels(cells: Cells) -> Any:
-    if cells.kind == "category":
-        return cells.values
-    return np.array(
-        [None if np.isnan(value) else level_of(value) for value in cells.values], object
-    )
+def _is_named(table: Frame) -> bool:
+    return all(isinstance(label, str) for label in table.labels)
+
+
+def _texts(table: Frame) -> list[str]:
+    return [
+        ", ".join(map(level_of, label if isinstance(label, tuple) else [label]))
+        for label in table.labels
+    ]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._core.random_bits import LARGEST_KEY, Stream, derive
 from .._types import Bools, Floats, Ints
+from .._warnings import warn
 from .encoding import Table
 from .parameters import UnsuitableError
 from .targets import distinct_labels, label_numbers
@@ -57,7 +58,11 @@ def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
     labels = inputs.labels.tolist()
     unknown = [label for label in class_weight if label not in labels]
     if unknown and not all(label in class_weight for label in labels):
-        raise UnsuitableError(f"class_weight names {unknown[0]!r}, which is not a label in y.")
+        # A fold may lack a class, but no fold changes its labels' type.
+        fault = f"class_weight names {unknown[0]!r}, which is not a label in y"
+        if isinstance(unknown[0], str) != isinstance(labels[0], str):
+            raise UnsuitableError(f"{fault}: those are such as {labels[0]!r}.")
+        warn(f"{fault}, so that weight is not used.")
     factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)
     with np.errstate(over="ignore"):
         weights: Floats = inputs.weights * factors[inputs.target]
@@ -87,7 +92,7 @@ def balance(target: NDArray[Any], weights: Floats, n_labels: int) -> Floats:
     balanced: Floats = np.divide(
         scaled * mean, total[model, target], out=np.zeros(weights.shape), where=live
     )
-    return balanced
+    return np.maximum(balanced, live * np.finfo(np.float64).tiny)  # a live row stays live
 
 
 def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:

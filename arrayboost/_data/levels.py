@@ -1,15 +1,17 @@
-"""Categorical columns as numbers: an indicator a level or, with many levels, the target's mean."""
+"""Categorical columns as numbers: an indicator a level, its rank, or the target's mean."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold
-from sklearn.preprocessing import OrdinalEncoder, TargetEncoder
+from sklearn.preprocessing import TargetEncoder
 
 from .._types import Bools, Floats, Ints
+from .frames import Cells
+from .matching import cast_levels, key_of, level_of, types_of
 
 MOST_INDICATORS = 64
 
@@ -25,16 +27,24 @@ class Supervision(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Categories:
     levels: list[str]  # sorted
-    means: Floats | None  # [level, output] the smoothed target, if there are many levels
+    means: Floats | None  # [level, output] the rank or, if there are many, the smoothed target
+    types: list[str] = field(default_factory=list)  # that the values had; format 1 does not say
+    is_ordered: bool = False
 
     @classmethod
-    def fit(cls, values: NDArray[Any], training: Supervision) -> "Categories":
-        indicators = cls(sorted(set(values[training.live]) - {None}), None)
+    def fit(cls, cells: Cells, training: Supervision) -> "Categories":
+        types, (values, place) = sorted(set(types_of(cells))), cells.distinct
+        if cells.order is not None:
+            rank = {level: index for index, level in enumerate(map(level_of, cells.order))}
+            levels = sorted(rank)
+            return cls(levels, np.array([[rank[x]] for x in levels], np.float64), types, True)
+        seen = np.unique(place[training.live & (place >= 0)])
+        indicators = cls(sorted({level_of(values[index]) for index in seen}), None, types)
         if len(indicators.levels) <= MOST_INDICATORS:
             return indicators
-        number = indicators._numbers(values)
+        number = indicators.numbers(cells)
         rows = np.flatnonzero(training.live & (number >= 0))
-        return cls(indicators.levels, indicators._target_means(number, training, rows))
+        return replace(indicators, means=indicators._target_means(number, training, rows))
 
     @property
     def width(self) -> int:
@@ -46,19 +56,19 @@ class Categories:
         if self.means is None:
             return [f"={level}" for level in self.levels] or [""]
         if self.width == 1:
-            return [": mean target"]
+            return ["" if self.is_ordered else ": mean target"]
         return [f": share of class {number}" for number in range(self.width)]
 
-    def encode(self, values: NDArray[Any], training: Supervision | None) -> Floats:
+    def encode(self, cells: Cells, training: Supervision | None) -> Floats:
         """[row, width] means, or [row, 1] the level's number. NaN for a missing or unknown one.
 
         A training row's mean comes from the other folds, so that it does not see its own target.
         """
-        number = self._numbers(values)
+        number = self.numbers(cells)
         if self.means is None:
             return np.where(number < 0, np.nan, number)[:, None]
         encoded = _rows_of(self.means, number)
-        if training is not None:
+        if training is not None and not self.is_ordered:
             rows = np.flatnonzero(training.live & (number >= 0))
             if len(rows) >= 5:
                 for others, fold in KFold(5, shuffle=True, random_state=0).split(rows):
@@ -66,23 +76,41 @@ class Categories:
                     encoded[rows[fold]] = means[number[rows[fold]]]
         return encoded
 
-    @cached_property
-    def _matcher(self) -> OrdinalEncoder:
-        levels = np.array(self.levels, dtype=object)
-        encoder = OrdinalEncoder(
-            categories=[levels],
-            handle_unknown="use_encoded_value",
-            unknown_value=-1,
-            dtype=np.int64,
-        )
-        return encoder.set_output(transform="default").fit(levels[:1, None])
-
-    def _numbers(self, values: NDArray[Any]) -> Ints:
+    def numbers(self, cells: Cells) -> Ints:
         """[row] places in `levels`, or -1."""
-        if not self.levels:
-            return np.full(len(values), -1)
-        numbers: Ints = self._matcher.transform(values[:, None])[:, 0]
-        return numbers
+        return cells.distinct.by_row(self.places(cells), -1)
+
+    def places(self, cells: Cells) -> Ints:
+        """Of the column's distinct values in `levels`, or -1."""
+        types = types_of(cells)
+        cast = {name: self._cast(name, cells) for name in set(types) - set(self.types)}
+
+        def place_of(value: Any, type_name: str) -> int:
+            place = cast[type_name].get(key_of(value, type_name)) if type_name in cast else None
+            return self._by_text.get(level_of(value), -1) if place is None else place
+
+        return np.fromiter(map(place_of, cells.distinct.values, types), np.int64, len(types))
+
+    def suits(self, cells: Cells) -> bool:
+        """False for dates or durations that none of these levels could stand for."""
+        if cells.kind not in ("date", "duration"):
+            return True
+        types = set(types_of(cells))
+        is_own = not self.types or types <= set(self.types)
+        return is_own or any(self._cast(name, cells) for name in types)
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {level: place for place, level in enumerate(self.levels)}
+
+    @cached_property
+    def _casts(self) -> dict[Any, dict[Any, int]]:
+        return {}
+
+    def _cast(self, type_name: str, cells: Cells) -> dict[Any, int]:
+        if (key := (type_name, cells.series.implementation)) not in self._casts:
+            self._casts[key] = cast_levels(self.levels, self.types, type_name, cells)
+        return self._casts[key]
 
     def _target_means(self, number: Ints, training: Supervision, rows: Ints) -> Floats:
         """[level, output] from some rows. A level that they lack is NaN, as an unknown one is."""

@@ -17,7 +17,7 @@ def read_numbers(X: Any, name: str) -> Array:
         return _as_csr(X, name)
     try:
         values = np.asarray(X)
-        if values.dtype.kind in "OUS":
+        if values.dtype.kind in "OUST":
             values = values.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise type(error)(

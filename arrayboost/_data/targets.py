@@ -1,35 +1,42 @@
 """Targets and sample weights, checked on the host."""
 
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from .._runtime.backends import to_host
-from .._types import Floats
+from .._types import Bools, Floats
 
 
-def read_target(y: Any, classifies: bool, name: str = "y") -> NDArray[Any]:
-    """Labels or float64 values, with any number of axes."""
+def read_target(
+    y: Any, classifies: bool, name: str = "y", weights: Floats | None = None
+) -> NDArray[Any]:
+    """Labels or float64 values, with any number of axes. A row of weight 0 needs none."""
     if y is None:
         raise ValueError(
             f"This estimator requires {name} to be passed, but the target {name} is None."
         )
     if scipy.sparse.issparse(y):
         raise TypeError(f"{name} is sparse. Pass a dense array.")
-    values = _as_array(y, name)
-    if values.dtype.kind == "U" and isinstance(y, list | tuple):
-        _plain_objects(np.array(y, dtype=object), name)  # NumPy has spelt any NaN as "nan"
+    values = _as_array(unmasked(y, None), name)
+    if values.dtype.kind in "US" and isinstance(y, list | tuple):
+        objects = np.array(y, dtype=object)  # NumPy has spelt any NaN as "nan"
+        values = values if len(set(map(type, objects.ravel()))) == 1 else objects
+    if weights is not None:
+        values = _filled(values, weights)
     if values.dtype.kind == "O":
-        values = _plain_objects(values, name)
+        values = _plain_objects(values, name, classifies)
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {values.dtype}.")
     if not classifies:
         values = _as_floats(values, name)
-    if np.ma.is_masked(y) or (values.dtype.kind in "fmM" and not np.isfinite(values).all()):
+    if values.dtype.kind in "fmM" and not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN or infinity{_where(values)}. Drop those rows.")
     if classifies and values.dtype.kind == "f" and (fraction := values != np.floor(values)).any():
         raise ValueError(
@@ -40,8 +47,10 @@ def read_target(y: Any, classifies: bool, name: str = "y") -> NDArray[Any]:
     return values
 
 
-def one_target(y: Any, n_rows: int, classifies: bool, name: str = "y") -> NDArray[Any]:
-    values = read_target(y, classifies, name)
+def one_target(
+    y: Any, n_rows: int, classifies: bool, name: str = "y", weights: Floats | None = None
+) -> NDArray[Any]:
+    values = read_target(y, classifies, name, weights)
     if values.ndim == 2 and values.shape[1] == 1:
         values = column_or_1d(values, warn=True)
     if values.ndim != 1:
@@ -55,7 +64,7 @@ def one_target(y: Any, n_rows: int, classifies: bool, name: str = "y") -> NDArra
 
 def read_weights(weights: Any, name: str = "sample_weight") -> Floats:
     """[row] or [model, row]."""
-    values = _as_floats(_as_array(weights, name), name)
+    values = _as_floats(_as_array(unmasked(weights, 0), name), name)
     if not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN or infinity{_where(values)}.")
     if (values < 0).any():
@@ -87,13 +96,13 @@ def check_length(values: NDArray[Any], n_rows: int, name: str) -> None:
 
 def label_numbers(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int32]:
     """Each label's place in the sorted `classes`, or -1."""
-    if (classes.dtype.kind in "OUS") != (labels.dtype.kind in "OUS"):
+    if (classes.dtype.kind in "OUST") != (labels.dtype.kind in "OUS"):
         raise ValueError(
             f"y holds labels such as {labels.flat[0]!r}, "
             f"but the classes are such as {classes[0]!r}."
         )
-    if classes.dtype.kind == "O" or labels.dtype.kind == "O":
-        classes, labels = classes.astype(str), labels.astype(str)  # far quicker to search
+    if "O" in (kinds := {classes.dtype.kind, labels.dtype.kind}) or kinds == {"S", "U"}:
+        classes, labels = _as_text(classes), _as_text(labels)
     place = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
     return np.where(classes[place] == labels, place, -1).astype(np.int32)
 
@@ -104,11 +113,49 @@ def distinct_labels(labels: NDArray[Any]) -> NDArray[Any]:
     return np.unique(labels)
 
 
+def unmasked(values: Any, fill: Any) -> Any:
+    """A masked array, or a list of them, with `fill` in its masked places."""
+    if isinstance(values, list | tuple) and values and isinstance(values[0], np.ndarray):
+        return [unmasked(x, fill) for x in values]
+    return np.where(values.mask, fill, values.data) if np.ma.is_masked(values) else values
+
+
 def _as_array(values: Any, name: str) -> NDArray[Any]:
+    """In this machine's byte order, with NumPy's variable-width strings as Python's."""
+    column = nw.from_native(values, pass_through=True, allow_series=True)
+    if isinstance(column, nw.Series) and column.dtype in (nw.Int128, nw.UInt128):
+        return np.array(column.to_list(), dtype=object)
     try:
-        return np.asarray(to_host(values))
+        array = np.asarray(to_host(values))
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from error
+    if array.dtype.kind == "T":
+        return array.astype(object)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _as_text(labels: NDArray[Any]) -> NDArray[np.str_]:
+    """Which is far quicker to search than objects are."""
+    if labels.dtype.kind == "S":
+        return np.strings.decode(labels, "utf-8")
+    return labels.astype(object, copy=False).astype(str)
+
+
+def _filled(values: NDArray[Any], weights: Floats) -> NDArray[Any]:
+    """With some other row's value in each gap that no model gives a weight."""
+    if weights.all() or values.dtype.kind not in "OfmM":
+        return values
+    is_absent = weights == 0
+    if weights.ndim == 1 and values.shape == (len(weights), 1):
+        is_absent = is_absent[:, None]
+    elif values.ndim < weights.ndim:
+        is_absent = is_absent.all(axis=0)
+    if values.shape[-is_absent.ndim :] != is_absent.shape:
+        return values  # a later check says how the shapes differ
+    is_gap = _are_missing(values) if values.dtype.kind == "O" else ~np.isfinite(values)
+    if is_gap.all() or not is_gap.any():
+        return values
+    return np.where(is_gap & is_absent, values[~is_gap][:1], values)
 
 
 def _as_floats(values: NDArray[Any], name: str) -> Floats:
@@ -120,15 +167,22 @@ def _as_floats(values: NDArray[Any], name: str) -> Floats:
         raise ValueError(f"{name} must hold numbers: {error}") from error
 
 
-def _plain_objects(values: NDArray[Any], name: str) -> NDArray[Any]:
+def _plain_objects(values: NDArray[Any], name: str, classifies: bool) -> NDArray[Any]:
     """Text stays as it is, and numbers get a numeric dtype."""
     types = set(map(type, values.ravel()))
     if all(issubclass(kind, str) for kind in types):
         return values
-    if all(issubclass(kind, Real | np.bool_) for kind in types):
-        return np.array(values.tolist())
-    missing = np.vectorize(_is_missing, otypes=[bool])(values)
-    if missing.any():
+    if all(issubclass(kind, bytes) for kind in types):
+        return values.astype(bytes)
+    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in types):
+        numbers = np.array(values.tolist())
+        if numbers.dtype.kind != "O":
+            return numbers
+        floats = numbers.astype(np.float64)
+        if classifies and np.abs(floats).max() >= 2**53:
+            raise ValueError(f"{name} has labels too large to tell apart. Pass them as text.")
+        return floats
+    if (missing := _are_missing(values)).any():
         raise ValueError(
             f"{name} contains missing values (None or NaN){_model(missing)}. Drop those rows."
         )
@@ -136,6 +190,11 @@ def _plain_objects(values: NDArray[Any], name: str) -> NDArray[Any]:
     raise ValueError(
         f"Unknown label type: {name} must be all numbers or all text, not {', '.join(names)}."
     )
+
+
+def _are_missing(values: NDArray[Any]) -> Bools:
+    found: Bools = np.vectorize(_is_missing, otypes=[bool])(values)
+    return found
 
 
 def _is_missing(value: Any) -> bool:

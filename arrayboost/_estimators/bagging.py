@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from .._core.random_bits import Stream, derive
 from .._core.sampling import draw_bag
@@ -15,6 +16,8 @@ from .._data.parameters import (
     is_integer,
 )
 from .._fitted.models import Bags
+from .._fitted.outside import HostRows, Outsiders
+from .._runtime.backends import backend_of, usual_errors, where_x_lives
 from .._runtime.engines import HOST_ENGINE
 from .._training.spec import Bagging, Spec
 from .._types import Floats, Ints
@@ -42,6 +45,7 @@ class Bagger(Ensemble):
         return list(every if models.bag_features is None else models.bag_features.copy())
 
     @property
+    @usual_errors
     def estimators_samples_(self) -> list[Ints]:
         """The rows in each bag, as often as they were drawn. They are drawn again on each call."""
         models, bags = self._state().models, self._bags()
@@ -84,6 +88,10 @@ class Bagger(Ensemble):
             )
         bagging = Bagging(self.max_samples, max_features, *map(bool, flags.values()))
         return self._ensemble_spec(name, bagging=bagging)
+
+
+def _learner_decides(model: Bagger) -> bool:
+    return hasattr(model.estimator, "decision_function")
 
 
 class BaggingClassifier(Classifier, Bagger):
@@ -152,6 +160,14 @@ class BaggingClassifier(Classifier, Bagger):
     def oob_decision_function_(self) -> Floats:
         """Each training row's out-of-bag probabilities, or NaN if it is in every bag."""
         return self._out_of_bag()
+
+    @available_if(_learner_decides)  # type: ignore[untyped-decorator]
+    @where_x_lives
+    def decision_function(self, X: Any) -> Any:
+        """The mean of the learners', over the bags that hold every class."""
+        rows, learners = self._rows(X), self._state().models.learners
+        assert isinstance(learners, Outsiders)
+        return backend_of(rows).send(learners.mean_decision(HostRows(rows)))
 
     def _default_learner(self) -> Any:
         return DecisionTreeClassifier()

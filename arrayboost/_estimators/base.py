@@ -16,8 +16,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from .._core.engine import Array
+from .._core.prediction.answers import log_of_shares
 from .._data.encoding import Schema, check_same_columns, read_table
 from .._data.inputs import Inputs
+from .._data.suspects import warn_of_misread_text, warn_of_unseen_levels
 from .._data.targets import label_numbers, one_target, one_weights
 from .._explain.contributions import Contributions, contributions
 from .._explain.shap import to_shap
@@ -29,7 +31,7 @@ from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
-from .._training.advice import warn_about
+from .._training.advice import warn_about, warn_unless_grown
 from .._training.progress import progress_bar
 from .._training.scoring import accuracy, default_scores, r_squared
 from .._training.sizes import require_room
@@ -148,8 +150,8 @@ class Estimator(BaseEstimator):
 
     def _inputs(self, table: Any, y: Any, sample_weight: Any, suffix: str = "") -> Inputs:
         n_rows, classifies = table.shape[0], is_classifier(self)
-        target = one_target(y, n_rows, classifies, "y" + suffix)
         weights = one_weights(sample_weight, n_rows, "sample_weight" + suffix)
+        target = one_target(y, n_rows, classifies, "y" + suffix, weights)
         return Inputs.of(table, target[None], weights[None], classifies)
 
     @where_x_lives
@@ -162,7 +164,10 @@ class Estimator(BaseEstimator):
             check_same_columns(table, validation.table)
         to_fit = spec.n_estimators
         require_room([(spec, np.array([to_fit]))], inputs, f"A model with n_estimators={to_fit}")
-        if prior is not None:
+        if prior is None:
+            warn_of_misread_text(table)
+        else:
+            warn_of_unseen_levels([prior.fitted.schema], table)
             spec = replace(spec, random_state=int(prior.fitted.models.seed[0]))
             to_fit -= int(prior.fitted.models.n_rounds[0])
         with progress_bar(spec.verbose, type(self).__name__, to_fit) as progress:
@@ -170,6 +175,8 @@ class Estimator(BaseEstimator):
                 spec, inputs, spec.per_model(1), progress, prior=prior, validation=validation
             )
         warn_about(fitted.models, None)
+        if prior is not None:
+            warn_unless_grown(prior.fitted.models, fitted.models, spec.n_estimators)
         return self._adopt(fitted, inputs.labels)
 
     def _adopt(self, fitted: Fitted, labels: NDArray[Any] | None) -> Self:
@@ -194,7 +201,9 @@ class Estimator(BaseEstimator):
     def _rows(self, X: Any) -> Array:
         """[1, row, feature] where X lives."""
         schema: Schema = self._state().schema
-        return schema.encode(schema.read(X, self))
+        table = schema.read(X, self)
+        warn_of_unseen_levels([schema], table)
+        return schema.encode(table)
 
     def _predictor(self, rows: Array) -> Predictor:
         return Predictor.of(self._fitted.models, backend_of(rows))
@@ -235,10 +244,11 @@ class Estimator(BaseEstimator):
 
     def _truth(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
         """[1, row] targets, as places in `classes_` or values, and weights."""
-        target = one_target(y, n_rows, is_classifier(self))
+        weights = one_weights(sample_weight, n_rows)
+        target = one_target(y, n_rows, is_classifier(self), weights=weights)
         if is_classifier(self):
             target = label_numbers(self.classes_, target)
-        return target[None], one_weights(sample_weight, n_rows)[None]
+        return target[None], weights[None]
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -248,6 +258,10 @@ class Classifier(ClassifierMixin, Estimator):
         """Probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
         return self._respond("predict_proba", X)
 
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        return self._respond("predict_log_proba", X)
+
 
 class Regressor(RegressorMixin, Estimator):
     score = Estimator.score
@@ -256,6 +270,8 @@ class Regressor(RegressorMixin, Estimator):
 def _numbers(method: str, answers: Answers) -> Array:
     if method == "predict":
         return answers.labels() if answers.n_classes else answers.values()
+    if method == "predict_log_proba":
+        return log_of_shares(answers.engine, answers.probabilities())
     return answers.probabilities() if method == "predict_proba" else answers.decision()
 
 
@@ -280,7 +296,7 @@ class ForScorer:
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self._model, name)
-        if name not in ("predict", "predict_proba", "decision_function"):
+        if name not in ("predict", "predict_proba", "predict_log_proba", "decision_function"):
             return attribute
 
         @wraps(attribute)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -26,12 +27,23 @@ from .base import Classifier, ForScorer, Regressor
 from .ensemble import Ensemble
 from .learners import DecisionStump, DecisionTreeRegressor
 
+# What a tree's limits on its size are when they are off, in scikit-learn's trees too.
+_NO_LIMITS = {
+    "max_depth": None,
+    "max_leaf_nodes": None,
+    "min_samples_split": 2,
+    "min_samples_leaf": 1,
+    "min_weight_fraction_leaf": 0,
+    "min_impurity_decrease": 0,
+}
+
 
 class _Booster(Ensemble):
     learning_rate: float
     n_iter_no_change: int | None
     validation_fraction: float
     scoring: Any
+    resample: bool | str
 
     def fit(
         self,
@@ -122,21 +134,37 @@ class _Booster(Ensemble):
         check_number("validation_fraction", fraction := self.validation_fraction, 0, 1)
         if fraction in (0, 1):
             raise ParameterError(f"validation_fraction must be between 0 and 1, not {fraction}.")
-        is_named = isinstance(self.scoring, str) and self.scoring in get_scorer_names()
+        is_named = isinstance(self.scoring, str) and self.scoring in ("loss", *get_scorer_names())
         if not (self.scoring is None or callable(self.scoring) or is_named):
             raise ParameterError(
-                f"scoring must be None, a callable or the name of a scorer, not {self.scoring!r}."
+                "scoring must be None, 'loss', a callable or the name of a scorer, "
+                f"not {self.scoring!r}."
             )
         if self.n_iter_no_change is not None:
-            scorer = None if self.scoring is None else self._score_stage
-            own["stopping"] = EarlyStopping(self.n_iter_no_change, fraction, scorer)
+            scorer = None if self.scoring in (None, "loss") else self._score_stage
+            by_loss = self.scoring == "loss"
+            own["stopping"] = EarlyStopping(self.n_iter_no_change, fraction, scorer, by_loss)
         spec = self._ensemble_spec(name, learning_rate=self.learning_rate, **own)
-        if isinstance(spec.learner, Outside) and not takes_weights(self.estimator):
+        return replace(spec, resamples=self._resamples(spec))
+
+    def _resamples(self, spec: Spec) -> bool:
+        is_auto = isinstance(self.resample, str) and self.resample == "auto"
+        if not (is_auto or isinstance(self.resample, bool | np.bool_)):
+            raise ParameterError(f"resample must be 'auto', True or False, not {self.resample!r}.")
+        assert spec.method.rule is not None
+        may = spec.method.rule.may_resample
+        must = isinstance(spec.learner, Outside) and not takes_weights(self.estimator)
+        if not (may or is_auto or not self.resample):
+            raise ParameterError(f"resample=True does not apply to algorithm={spec.name!r}.")
+        if must and not (may and self.resample):
+            cause = "resample=False" if may else f"algorithm={spec.name!r}"
             raise ParameterError(
-                "Boosting needs an estimator whose fit takes sample_weight, "
+                f"With {cause}, boosting needs an estimator whose fit takes sample_weight, "
                 f"and {type(self.estimator).__name__}'s does not."
             )
-        return spec
+        if not is_auto:
+            return bool(self.resample)
+        return may and (must or (not is_classifier(self) and _is_unlimited_tree(self.estimator)))
 
     def _score_stage(
         self,
@@ -160,14 +188,19 @@ class AdaBoostClassifier(Classifier, _Booster):
     Parameters
     ----------
     estimator : object, default=None
-        The weak learner; None is `DecisionStump()`. Besides arrayboost's own, any classifier whose
-        `fit` takes `sample_weight` will do. Real and Gentle also need its `predict_proba`.
+        The weak learner; None is `DecisionStump()`. Besides arrayboost's own, any classifier will
+        do. Real and Gentle need its `predict_proba`, and a `fit` that takes `sample_weight`.
     n_estimators : int, default=50
         The most rounds to run.
     learning_rate : float, default=1.0
         Multiplies each round's vote or score.
     algorithm : {"discrete", "real", "gentle"}, default="discrete"
         Real and Gentle give each leaf a score, and boost each of many classes against the rest.
+        "SAMME" is "discrete".
+    resample : bool or "auto", default="auto"
+        Give each learner a bootstrap drawn by the weights, in place of the weights. "auto" does so
+        for a learner that takes no weights, and for a regression tree with no limit on its size.
+        It is for discrete AdaBoost and AdaBoost.R2.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the rows' weights.
     n_iter_no_change : int or None, default=None
@@ -175,7 +208,8 @@ class AdaBoostClassifier(Classifier, _Booster):
     validation_fraction : float, default=0.1
         The share of each class that early stopping holds out, unless `fit` is given `X_val`.
     scoring : str, callable or None, default=None
-        A scikit-learn scorer for early stopping. None is `score`.
+        For early stopping: a scikit-learn scorer, or "loss" for minus the log loss or squared
+        error. None is `score`.
     warm_start : bool, default=False
         Go on from the fitted rounds. On the same data, that gives exactly the model of one fit.
     n_jobs : int or None, default=None
@@ -198,6 +232,7 @@ class AdaBoostClassifier(Classifier, _Booster):
         n_estimators: int = 50,
         learning_rate: float = 1.0,
         algorithm: str = "discrete",
+        resample: bool | str = "auto",
         class_weight: dict[Any, float] | str | None = None,
         n_iter_no_change: int | None = None,
         validation_fraction: float = 0.1,
@@ -211,6 +246,7 @@ class AdaBoostClassifier(Classifier, _Booster):
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.algorithm = algorithm
+        self.resample = resample
         self.class_weight = class_weight
         self.n_iter_no_change = n_iter_no_change
         self.validation_fraction = validation_fraction
@@ -236,12 +272,12 @@ class AdaBoostClassifier(Classifier, _Booster):
         return DecisionStump()
 
     def _spec(self) -> Spec:
-        check_option("algorithm", self.algorithm, self._methods())
-        return self._boosting_spec(self.algorithm)
+        check_option("algorithm", self.algorithm, (*self._methods(), "SAMME"))
+        return self._boosting_spec("discrete" if self.algorithm == "SAMME" else self.algorithm)
 
 
 class AdaBoostRegressor(Regressor, _Booster):
-    """Drucker's AdaBoost.R2, by reweighting. It predicts the learners' weighted median.
+    """Drucker's AdaBoost.R2. It predicts the learners' weighted median.
 
     Parameters
     ----------
@@ -260,6 +296,7 @@ class AdaBoostRegressor(Regressor, _Booster):
         n_estimators: int = 50,
         learning_rate: float = 1.0,
         loss: str = "linear",
+        resample: bool | str = "auto",
         n_iter_no_change: int | None = None,
         validation_fraction: float = 0.1,
         scoring: Any = None,
@@ -272,6 +309,7 @@ class AdaBoostRegressor(Regressor, _Booster):
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.loss = loss
+        self.resample = resample
         self.n_iter_no_change = n_iter_no_change
         self.validation_fraction = validation_fraction
         self.scoring = scoring
@@ -286,3 +324,9 @@ class AdaBoostRegressor(Regressor, _Booster):
     def _spec(self) -> Spec:
         check_option("loss", self.loss, LOSSES)
         return self._boosting_spec("median", loss=self.loss)
+
+
+def _is_unlimited_tree(learner: Any) -> bool:
+    """Such a tree would fit every row of the first round, and so end the boosting."""
+    is_tree = hasattr(learner, "get_n_leaves") and not getattr(learner, "ccp_alpha", 0)
+    return is_tree and all(getattr(learner, name, off) == off for name, off in _NO_LIMITS.items())

@@ -1,6 +1,6 @@
 """What boosting and bagging share: the weak learner, warm starts and class weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -40,6 +40,18 @@ class Ensemble(Estimator):
     def estimators_(self) -> Sequence[Any]:
         """The fitted learners, each of which predicts the original labels."""
         return Members(self._state(), self.estimator_, getattr(self, "classes_", None))
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # even with no learners, which `__len__` alone would make false
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. `estimator__...` with no `estimator` sets the default learner."""

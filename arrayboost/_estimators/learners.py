@@ -25,7 +25,7 @@ from .._data.parameters import (
 from .._fitted.combiners import LoneScore
 from .._fitted.readers import TreeReader
 from .._fitted.trees import Forest
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host, usual_errors, where_x_lives
 from .._runtime.engines import engine_on
 from .._training.spec import BuiltIn, Spec
 from .._types import Bools, Floats, Ints
@@ -86,6 +86,7 @@ class Learner(Estimator):
     def _built_in(self) -> BuiltIn:
         raise NotImplementedError
 
+    @usual_errors
     def _tree(self) -> Tree:
         models = self._state().models
         forest = models.learners

@@ -51,7 +51,7 @@ class Members(Sequence[Any]):
     def _learner(self, index: int, classes: NDArray[Any] | None) -> Any:
         models, schema = self._fitted
         if not isinstance(models.learners, Forest):
-            return models.learners.members[index].learner
+            return models.learners.members[index].labelled
         name = "value" if classes is None else "score" if models.method.leaf_score else "label"
         tree, one = models.learners.select(np.array([index])), np.ones(1, np.int64)
         own_classes = np.arange(0 if classes is None else len(classes))[None]

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from .._fitted.models import Fitted
+from .._fitted.trees import Forest
+from .._types import Floats
 from .expectations import additive_forest, expectations
 
 
+@np.errstate(over="ignore", under="ignore")
 def to_shap(fitted: Fitted) -> dict[str, Any]:
     models = fitted.models
     forest = additive_forest(models, "to_shap")
@@ -18,23 +21,76 @@ def to_shap(fitted: Fitted) -> dict[str, Any]:
     fitted.schema.require_plain_numbers("to_shap", "Use contributions.")
     if len(forest) == 0:
         raise ValueError("to_shap needs at least one learner, and this model kept none.")
-    right = np.where(forest.left < 0, -1, forest.left + 1)
-    # shap sends x <= threshold left. Under -inf there is no float, but no x is <= NaN either.
-    below = np.where(forest.threshold == -np.inf, np.nan, np.nextafter(forest.threshold, -np.inf))
+    left, right = forest.left, np.where(forest.left < 0, -1, forest.left + 1)
+    # shap sends x <= threshold left, so to part NaN from all else the children change places.
+    is_swapped, fault = forest.threshold == -np.inf, _beyond_float32(forest)
+    below = np.nextafter(forest.threshold, -np.inf)
+    if fault is None:
+        below = _for_float32(forest.threshold, below)
     arrays = {
-        "children_left": forest.left,
-        "children_right": right,
-        "children_default": np.where(forest.missing_right, right, forest.left),
+        "children_left": np.where(is_swapped, right, left),
+        "children_right": np.where(is_swapped, left, right),
+        "children_default": np.where(forest.missing_right, right, left),
         "features": forest.feature,
-        "thresholds": below,
+        "thresholds": np.where(is_swapped, np.inf, below),
         "values": expectations(models, forest),
         "node_sample_weight": forest.share,
     }
     by_tree = zip(*(np.split(x.copy(), forest.root[1:]) for x in arrays.values()), strict=True)
+    trees = [dict(zip(arrays, tree, strict=True)) for tree in by_tree]
+    if fault is not None:
+        weights = trees[0]["node_sample_weight"] = trees[0]["node_sample_weight"].view(
+            _NoBackground
+        )
+        weights.fault = fault
     return {
-        "trees": [dict(zip(arrays, tree, strict=True)) for tree in by_tree],
+        "trees": trees,
         "base_offset": 0.0,
         "tree_output": "raw_value",
         "input_dtype": np.float64,
         "internal_dtype": np.float64,
     }
+
+
+class _NoBackground(np.ndarray[Any, Any]):
+    """Node weights that refuse a background, for which shap first clears them.
+
+    Without one, shap works in float64 and is exact, so `to_shap` itself has no cause to refuse.
+    """
+
+    fault = "its thresholds need more than float32"
+
+    def fill(self, value: Any) -> None:
+        raise ValueError(
+            f"shap cannot explain this model against a background: {self.fault}. "
+            "Leave the background out, or use contributions."
+        )
+
+
+def _beyond_float32(forest: Forest) -> str | None:
+    """With a background, shap holds thresholds in float32 and node numbers in 16 bits."""
+    if forest.size.max() >= 2**15:
+        return f"it numbers nodes in 16 bits, and a tree has {forest.size.max():,}"
+    for feature in np.unique(forest.feature[np.isfinite(forest.threshold)]):
+        cuts = np.unique(
+            forest.threshold[(forest.feature == feature) & np.isfinite(forest.threshold)]
+        )
+        size, limits = np.abs(cuts), np.finfo(np.float32)
+        parts_whole_numbers = (size > 2**24) & (cuts % 0.5 == 0)
+        is_lost = parts_whole_numbers | (size > limits.max) | ((size > 0) & (size < limits.tiny))
+        apart = cuts[np.r_[True, np.diff(cuts) > 8 * np.spacing(size[1:])]]
+        if is_lost.any() or 2 * len(np.unique(apart.astype(np.float32))) <= len(apart):
+            cut = float(cuts[is_lost.argmax()])
+            return f"it rounds to float32, which cannot part feature {feature} at {cut!r}"
+    return None
+
+
+def _for_float32(threshold: Floats, below: Floats) -> Floats:
+    """A row may lie on a round threshold. Rounding to float32 must leave it on its own side."""
+    short = np.array([float(f"{x:.7g}") for x in threshold.tolist()])
+    value = np.where(threshold.astype(np.float32) == threshold, threshold, short)
+    is_round = np.isclose(value, threshold, rtol=2.0**-49, atol=0)
+    near, goes_right = value.astype(np.float32), value >= threshold
+    toward = np.where(goes_right, -np.inf, np.inf).astype(np.float32)
+    safe = np.where((near >= value) == goes_right, np.nextafter(near, toward), near)
+    return np.where(is_round & (below.astype(np.float32) != safe), safe, below)

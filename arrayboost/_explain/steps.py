@@ -7,6 +7,7 @@ import numpy as np
 from .._data.frames import Kind
 from .._data.parameters import is_integer
 from .._fitted.models import Fitted
+from .._runtime.backends import usual_errors
 from .._types import Floats
 from .contributions import contributions
 from .expectations import additive_forest
@@ -20,6 +21,7 @@ class ColumnSteps(NamedTuple):
     values: Floats  # [level, output], or [step + 1, output] from below the first threshold
 
 
+@usual_errors
 def column_steps(fitted: Fitted, feature: int | str) -> ColumnSteps:
     models, schema = fitted
     forest = additive_forest(models, "step_function")

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.prediction.answers import tail_of
 from .._fitted.combiners import LoneLabel, LoneScore, Median, Scores
 from .._fitted.models import Fitted, Models
 from .._fitted.points import node_points, point_values, vote_points
 from .._fitted.trees import Forest
+from .._runtime.backends import usual_errors
 from .._types import Floats, Ints
 
 try:
@@ -26,6 +28,7 @@ _IR_VERSION = 10
 _BRANCH_GTE = 2
 
 
+@usual_errors
 def to_onnx(fitted: Fitted, classes: NDArray[Any] | None, dtype: Any) -> ModelProto:
     models, schema = fitted
     forest = models.learners
@@ -93,6 +96,12 @@ class _Graph:
         number = np.where(
             is_leaf, np.cumsum(is_leaf) - 1, np.searchsorted(branches, np.arange(len(is_leaf)))
         )
+        # ONNX Runtime 1.22 and 1.23 take a root whose children share a number for a leaf. Unused
+        # leaves at the start move the others until no leaf has its sibling branch's number.
+        gaps = (number[right] - number[left]) * (is_leaf[left].astype(int) - is_leaf[right])
+        clashes = set(gaps[np.isin(branches, forest.root) & (is_leaf[left] != is_leaf[right])])
+        unused = (next(shift for shift in count() if shift not in clashes), 0)
+        number = number + is_leaf * unused[0]
         thresholds = np.where(is_leaf[branches], 0.0, forest.threshold[branches])
         return self.add(
             "TreeEnsemble",
@@ -108,8 +117,10 @@ class _Graph:
             nodes_truenodeids=number[right].tolist(),
             nodes_falseleafs=is_leaf[left].astype(int).tolist(),
             nodes_falsenodeids=number[left].tolist(),
-            leaf_targetids=np.broadcast_to(target, len(is_leaf))[is_leaf].tolist(),
-            leaf_weights=numpy_helper.from_array(amount[is_leaf].astype(np.float64)),
+            leaf_targetids=np.pad(np.broadcast_to(target, len(is_leaf))[is_leaf], unused).tolist(),
+            leaf_weights=numpy_helper.from_array(
+                np.pad(amount[is_leaf].astype(np.float64), unused)
+            ),
         )
 
     def model(self, n_features: int) -> ModelProto:
@@ -150,13 +161,24 @@ def _classify(graph: _Graph, models: Models, forest: Forest) -> tuple[str, str]:
     scores = graph.add("Mul", tally, point_values(models)[0])
     if combiner.gives_shares:
         return place, graph.add("Div", scores, float(len(forest)))
-    if isinstance(combiner, Scores) and n_classes > 2:  # the log of the sigmoid
-        soft_part = graph.add(
-            "Log",
-            graph.add("Add", 1.0, graph.add("Exp", graph.add("Neg", graph.add("Abs", scores)))),
+    if isinstance(combiner, Scores) and n_classes > 2:  # as in `normalised_sigmoids`
+        divisor = graph.add(
+            "Add", 1.0, graph.add("Exp", graph.add("Neg", graph.add("Abs", scores)))
         )
-        scores = graph.add("Sub", graph.add("Min", scores, 0.0), soft_part)
-    return place, graph.add("Softmax", scores, axis=1)
+        masses = graph.add("Div", _masses(graph, graph.add("Min", scores, 0.0), n_classes), divisor)
+    else:
+        masses = _masses(graph, scores, n_classes)
+    return place, graph.add("Div", masses, graph.add("ReduceSum", masses, [1]))
+
+
+def _masses(graph: _Graph, scores: str, n_classes: int) -> Any:
+    start, mass = tail_of(n_classes)
+    gap = graph.add("Sub", graph.add("ReduceMax", scores, [1]), scores)
+    tail = graph.add(
+        "Div", mass, graph.add("Add", graph.add("Abs", graph.add("Sub", gap, start)), 1.0)
+    )
+    is_far = graph.add("Greater", gap, start)
+    return graph.add("Where", is_far, tail, graph.add("Exp", graph.add("Neg", gap)))
 
 
 def _values(graph: _Graph, models: Models, forest: Forest) -> Any:
@@ -181,7 +203,7 @@ def _rounded_up(thresholds: Floats, dtype: np.dtype[Any]) -> Floats:
 
 
 def _exportable(classes: NDArray[Any]) -> NDArray[Any]:
-    if classes.dtype.kind in "OU":
+    if classes.dtype.kind in "OUST":
         return classes.astype(object)
     if classes.dtype.kind not in "biuf":
         raise ValueError(f"ONNX has no type for labels of dtype {classes.dtype}.")

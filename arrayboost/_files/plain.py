@@ -27,6 +27,9 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Tensors]:
         "names": schema.names,
         "kinds": schema.kinds,
         "levels": {str(column): x.levels for column, x in schema.categories.items()},
+        "level_types": {str(column): x.types for column, x in schema.categories.items()},
+        "ordered": [column for column, x in schema.categories.items() if x.is_ordered],
+        "column_labels": schema.labels,
     }
     found = vars(models) | {"features": models.bag_features}
     for record in (models.scales, models.rounds, models.stops, models.bags):
@@ -77,13 +80,22 @@ def from_plain(described: dict[str, Any], tensors: Tensors) -> Fitted:
         bags=record(Bags) if METHODS[name].is_bagged else None,
         bag_features=found["features"],
     )
+    return Fitted(models, _schema(described, tensors))
+
+
+def _schema(described: dict[str, Any], tensors: Tensors) -> Schema:
+    """Format 1 has no types, orders or labels but text."""
     categories = {
-        int(column): Categories(levels, tensors.get(f"means/{column}"))
+        int(column): Categories(
+            levels,
+            tensors.get(f"means/{column}"),
+            described.get("level_types", {}).get(column, []),
+            int(column) in described.get("ordered", []),
+        )
         for column, levels in described["levels"].items()
     }
-    return Fitted(
-        models, Schema(described["n_columns"], described["names"], described["kinds"], categories)
-    )
+    columns = described["n_columns"], described["names"], described["kinds"]
+    return Schema(*columns, categories, described.get("column_labels"))
 
 
 def pickled(fitted: Fitted) -> dict[str, Any]:
@@ -93,7 +105,7 @@ def pickled(fitted: Fitted) -> dict[str, Any]:
 
 def unpickled(state: Any) -> Fitted:
     if not isinstance(state, dict):
-        state = state.as_format_1()  # see `_old_pickles`
+        state = state.as_format_1()  # see `old_pickles.py`
     if state["format"] > FORMAT:
         raise ValueError(
             f"This pickle is in format {state['format']}, from a newer arrayboost. "

@@ -21,6 +21,7 @@ _OPENING = (
 _LABEL_DTYPES = {
     "str",
     "object",
+    "bytes",
     "bool",
     *(f"{kind}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)),
 }
@@ -94,7 +95,9 @@ def read_labels(stored: dict[str, Any] | None) -> NDArray[Any] | None:
     if stored is None:
         return None
     require(stored["dtype"] in _LABEL_DTYPES, "its labels have an unknown type")
-    labels = np.array(stored["values"], dtype=stored["dtype"])
+    values = stored["values"]
+    values = [x.encode("latin-1") for x in values] if stored["dtype"] == "bytes" else values
+    labels = np.array(values, dtype=stored["dtype"])
     require(
         labels.ndim == 1 and len(labels) > 0 and (labels[1:] > labels[:-1]).all(),
         "its labels are not in order",

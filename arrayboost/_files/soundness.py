@@ -14,6 +14,7 @@ from .._core.rules.rule import STOP_REASONS
 from .._data.encoding import Schema
 from .._data.frames import Kind
 from .._data.levels import MOST_INDICATORS
+from .._data.matching import TYPE_NAMES
 from .._data.parameters import MOST_ESTIMATORS, RATE_RANGE
 from .._fitted.combiners import LoneScore
 from .._fitted.models import Bags, Fitted, Models, Rounds, Stops
@@ -66,10 +67,9 @@ def _check_schema(schema: Schema) -> int:
     """Returns the number of features."""
     n_columns, names, kinds = schema.n_columns, schema.names, schema.kinds
     require(type(n_columns) is int and 0 < n_columns < 2**31, "its number of columns is not one")
-    require(
-        names is None or (_texts(names) and len(names) == n_columns),
-        "its column names do not match",
-    )
+    for texts in names, schema.labels:
+        fits = texts is None or (_texts(texts) and len(texts) == n_columns)
+        require(fits, "its column names do not match")
     known = kinds is None or (
         isinstance(kinds, list)
         and len(kinds) == n_columns
@@ -81,6 +81,10 @@ def _check_schema(schema: Schema) -> int:
     for categories in schema.categories.values():
         levels, means = categories.levels, categories.means
         require(_texts(levels) and levels == sorted(set(levels)), "its levels are not in order")
+        is_typed = _texts(categories.types) and set(categories.types) <= set(TYPE_NAMES)
+        require(is_typed, "its levels have an unknown type")
+        is_ranked = means is not None and categories.width == 1
+        require(is_ranked or not categories.is_ordered, "an ordered column has no ranks")
         if means is None:
             require(len(levels) <= MOST_INDICATORS, "a column has too many indicators")
         else:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from .._fitted.models import Fitted
 from .layout import FORMAT, KEY, checksum
 from .plain import to_plain
 
+_LARGEST_HEADER = 100_000_000  # bytes
+_BYTES_PER_ENTRY = 160  # at most, to describe one tensor there
 _USE_PICKLE = "A saved model holds no code. Use pickle for this one."
 
 
@@ -35,7 +38,13 @@ def save(
         tensors |= {f"{index}/indices": indices for index, indices in enumerate(batch[0])}
         content["batch"] = {name: [_value(name, x) for x in xs] for name, xs in batch[1].items()}
     header = {"format": FORMAT, "sha256": checksum(content, tensors), "content": content}
-    _write(Path(path), safetensors.numpy.save(tensors, {KEY: json.dumps(header)}))
+    text = json.dumps(header)
+    if (size := len(json.dumps(text)) + _BYTES_PER_ENTRY * len(tensors)) > _LARGEST_HEADER:
+        raise ValueError(
+            f"Cannot save: the levels, names and labels take {size / 1e6:,.0f} MB, and a "
+            f"safetensors header holds {_LARGEST_HEADER / 1e6:,.0f} MB. Use pickle for this one."
+        )
+    _write(Path(path), safetensors.numpy.save(tensors, {KEY: text}))
 
 
 def _value(name: str, value: Any) -> Any:
@@ -61,11 +70,13 @@ def _value(name: str, value: Any) -> Any:
 def _labels(classes: NDArray[Any] | None) -> dict[str, Any] | None:
     if classes is None:
         return None
-    if classes.dtype.kind in "OU":
+    if classes.dtype.kind in "OUT":
         return {
-            "dtype": "object" if classes.dtype.kind == "O" else "str",
+            "dtype": "object" if classes.dtype.kind != "U" else "str",
             "values": list(map(str, classes)),
         }
+    if classes.dtype.kind == "S":
+        return {"dtype": "bytes", "values": np.strings.decode(classes, "latin-1").tolist()}
     if classes.dtype.kind not in "biuf" or classes.itemsize > 8:
         raise ValueError(
             f"Cannot save labels of dtype {classes.dtype}. Use numbers or text, or pickle."
@@ -81,6 +92,8 @@ def _write(path: Path, data: bytes) -> None:
     temporary = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with temporary.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, temporary)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

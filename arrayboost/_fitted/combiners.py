@@ -13,7 +13,7 @@ from .._core.engine import Array, Engine
 from .._core.prediction.answers import normalised_sigmoids, softmax
 from .._types import Floats, Ints
 
-LIMB = 2.0**40  # the points in one bag's vote, and the ratio of a mean's two limbs
+LIMB = 2.0**40  # the points in one bag's vote, and the ratio of a mean's limbs
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Combiner:
         """[leaf, output] what leaves add to the decision function, or to a sum over bags."""
         return shares if self.reads_shares else output[:, None]
 
-    def points(self, worth: Floats, output: Floats) -> Any:
-        """[leaf, output] what is tallied, from a worth that is counted in points."""
+    def points(self, worth: Floats, point_value: Floats, output: Floats) -> Any:
+        """[leaf, output] what is tallied. point_value: [leaf, 1]."""
         return worth
 
     def labels(self, answers: Answers) -> Array:
@@ -82,8 +82,8 @@ class Median(Combiner):
 
 
 class _Sum(Combiner):
-    def points(self, worth: Floats, output: Floats) -> Any:
-        return to_points(worth)
+    def points(self, worth: Floats, point_value: Floats, output: Floats) -> Any:
+        return to_points(worth / point_value)
 
 
 class HardVotes(_Sum):
@@ -98,15 +98,25 @@ class SoftVotes(_Sum):
 
 
 class Mean(_Sum):
-    def points(self, worth: Floats, output: Floats) -> Any:
-        """A second limb keeps small targets precise beside large ones."""
-        return to_points(np.hstack([worth, (worth - np.rint(worth)) * LIMB]))
+    def points(self, worth: Floats, point_value: Floats, output: Floats) -> Any:
+        """In as many limbs as it takes to keep small leaves exact beside large ones."""
+        limbs: list[Floats] = []
+        while len(limbs) < 2 or (worth * (point_value > 0)).any():
+            unit = np.where(point_value > 0, point_value, 1.0)
+            limbs.append(np.rint(worth / unit))
+            worth = np.where(limbs[-1] == 0, worth, (worth / unit - limbs[-1]) * unit)
+            point_value = point_value / LIMB
+        return to_points(np.hstack(limbs))
 
     def values(self, answers: Answers) -> Array:
-        total = answers.engine.floats(answers.tally[..., :1])
-        if answers.tally.shape[2] == 2:
-            total = total + answers.engine.floats(answers.tally[..., 1:]) * (1 / LIMB)
-        return (total / answers.n_bags * answers.point_value)[..., 0]
+        total, *lower = answers.engine.xp.unstack(answers.engine.floats(answers.tally), axis=2)
+        n_bags, unit = answers.n_bags[..., 0], answers.point_value[..., 0]
+        mean = (total + lower[0] * (1 / LIMB) if lower else total) / n_bags * unit
+        unit = unit * (1 / LIMB)
+        for limb in lower[1:]:
+            unit = unit * (1 / LIMB)
+            mean = mean + limb / n_bags * unit
+        return mean
 
 
 class LogOdds(_Sum):
@@ -143,7 +153,7 @@ class LoneLabel(Combiner):
 
     gives_shares = reads_shares = True
 
-    def points(self, worth: Floats, output: Floats) -> Any:
+    def points(self, worth: Floats, point_value: Floats, output: Floats) -> Any:
         return np.column_stack([worth, output])
 
     def labels(self, answers: Answers) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._runtime.backends import usual_errors
 from .._types import Floats, Ints
 from .combiners import Median
 from .models import Models
@@ -11,6 +12,7 @@ from .trees import Forest
 _NOISE = 2.0**-48  # children whose values differ by less, relative to the tree's, do not differ
 
 
+@usual_errors
 def feature_importances(models: Models, n_features: int) -> Floats:
     """[feature] adding up to 1, or all 0 if no learner found anything."""
     learners, credit = models.learners, _credit(models)
@@ -26,6 +28,8 @@ def feature_importances(models: Models, n_features: int) -> Floats:
             np.add.at(total, learners.feature[parents], amount)
     else:
         for member, amount in zip(learners.members, credit, strict=True):
+            if member.seen is not None and len(member.seen) == 1:  # it learnt nothing
+                continue
             if not hasattr(member.learner, "feature_importances_"):
                 raise AttributeError(
                     f"{type(member.learner).__name__} has no feature_importances_."

@@ -1,14 +1,18 @@
 """Fitted learners from outside arrayboost, which are asked one at a time on the host."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score
 
 from .._core.cells import dense
 from .._core.engine import Array
 from .._core.learners.learner import LeafScore
+from .._data.compact import Sparse
 from .._runtime.backends import to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
@@ -24,46 +28,111 @@ def on_host(X: Array) -> Floats:
     )
 
 
+class HostRows:
+    """A single source, in whichever form a learner asks for."""
+
+    def __init__(self, X: Array) -> None:
+        self._X, self.n_rows = X, int(X.shape[1])
+
+    def get(self, sparse: bool, features: Ints | None, rows: Ints | None = None) -> Any:
+        X = self._sparse if sparse and self.may_stay_sparse else self._dense
+        X = X if rows is None else X[rows]
+        return X if features is None else X[:, features]
+
+    @cached_property
+    def may_stay_sparse(self) -> bool:
+        """scikit-learn's learners take NaN only in dense rows."""
+        return isinstance(self._X, Sparse) and not np.isnan(self._X.matrix.data).any()
+
+    @cached_property
+    def _dense(self) -> Floats:
+        return on_host(self._X)
+
+    @cached_property
+    def _sparse(self) -> Any:
+        matrix = self._X.matrix
+        return scipy.sparse.csr_matrix(matrix, dtype=np.result_type(matrix.dtype, np.float32))
+
+
+class Renumbered:
+    """A learner that was fitted to class numbers, and answers with the labels."""
+
+    def __init__(self, learner: Any, labels: NDArray[Any]) -> None:
+        self.learner, self._labels = learner, labels
+        self.classes_ = self._as_labels(getattr(learner, "classes_", np.arange(len(labels))))
+
+    def __getattr__(self, name: str) -> Any:
+        if "learner" not in vars(self) or name.startswith("__"):  # as while it is unpickled
+            raise AttributeError(name)
+        return getattr(self.learner, name)
+
+    def __repr__(self) -> str:
+        return f"<{self.learner!r} for the labels {self._labels}>"
+
+    def predict(self, X: Any) -> Any:
+        return self._as_labels(self.learner.predict(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def _as_labels(self, numbers: Any) -> Any:
+        return self._labels[_places(np.asarray(numbers), np.arange(len(self._labels)))]
+
+
 class Outsider(NamedTuple):
     learner: Any
     labels: NDArray[Any] | None  # the sorted labels that it may predict; None for regression
     features: Ints | None  # the columns that it was fitted on; None is all
+    seen: NDArray[Any] | None = None  # the labels that its rows had, if known
+    is_renumbered: bool = False  # it was fitted to places in `seen`
+    is_sparse: bool = False  # it was fitted to a sparse matrix
 
-    def outputs(self, X: Floats, score: LeafScore | None) -> NDArray[Any]:
+    @property
+    def labelled(self) -> Any:
+        """The learner, predicting the user's labels."""
+        if self.seen is None or not self.is_renumbered:
+            return self.learner
+        return Renumbered(self.learner, self.seen)
+
+    @property
+    def saw_every_class(self) -> bool:
+        assert self.labels is not None
+        seen = getattr(self.learner, "classes_", self.labels) if self.seen is None else self.seen
+        return len(seen) == len(self.labels)
+
+    def outputs(self, X: HostRows, score: LeafScore | None) -> NDArray[Any]:
         """[row] what a leaf's `output` would be."""
         if score is not None:
-            scores: Floats = score(HOST_ENGINE, self.shares(X), np.ones(len(X)))
+            scores: Floats = score(HOST_ENGINE, self.shares(X), np.ones(X.n_rows))
             return scores
-        predicted = np.asarray(self.learner.predict(self._columns(X)))
-        if predicted.shape not in ((len(X),), (len(X), 1)):
+        predicted = np.asarray(self.labelled.predict(self.rows(X)))
+        if predicted.shape not in ((X.n_rows,), (X.n_rows, 1)):
             raise ValueError(
-                f"estimator.predict returned shape {predicted.shape} for {len(X)} rows."
+                f"estimator.predict returned shape {predicted.shape} for {X.n_rows} rows."
             )
         if self.labels is not None:
-            return self._numbers(predicted.ravel())
+            return _places(predicted.ravel(), self.labels)
         if not np.isfinite(predicted).all():
             raise ValueError("estimator.predict returned NaN or infinity.")
         return predicted.ravel().astype(np.float64)
 
-    def shares(self, X: Floats) -> Floats:
+    def shares(self, X: HostRows) -> Floats:
         """[row, class] probabilities, with a column for classes that the learner never saw."""
         assert self.labels is not None
-        shares = np.zeros((len(X), max(len(self.labels), 2)))
-        seen = np.asarray(getattr(self.learner, "classes_", self.labels))
-        shares[:, self._numbers(seen)] = self.learner.predict_proba(self._columns(X))
+        shares = np.zeros((X.n_rows, max(len(self.labels), 2)))
+        seen = self.labels if self.seen is None else self.seen
+        if len(seen) == 1:
+            shares[:, _places(seen, self.labels)] = 1.0
+            return shares
+        found = np.asarray(self.learner.predict_proba(self.rows(X)))
+        seen = seen if found.shape[-1] == len(seen) else self.labels
+        shares[:, _places(np.asarray(getattr(self.labelled, "classes_", seen)), self.labels)] = (
+            found
+        )
         return shares
 
-    def _columns(self, X: Floats) -> Floats:
-        return X if self.features is None else X[:, self.features]
-
-    def _numbers(self, labels: NDArray[Any]) -> Ints:
-        assert self.labels is not None
-        known = np.isin(labels, self.labels)
-        if not known.all():
-            raise ValueError(
-                f"estimator predicted {labels[~known][0]!r}, which is not a label in y."
-            )
-        return np.searchsorted(self.labels, labels)
+    def rows(self, X: HostRows) -> Any:
+        return X.get(self.is_sparse, self.features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,3 +150,19 @@ class Outsiders:
 
     def select(self, trees: Ints) -> "Outsiders":
         return Outsiders([self.members[index] for index in trees])
+
+    def mean_decision(self, X: HostRows) -> Floats:
+        """Over the learners that saw every class, since the others' scores mean something else."""
+        whole = [x for x in self.members if x.saw_every_class]
+        if not whole:
+            raise ValueError("decision_function needs a bag with every class. Use predict_proba.")
+        total = sum(x.learner.decision_function(x.rows(X)) for x in whole)
+        return np.asarray(total, np.float64) / len(whole)
+
+
+def _places(predicted: NDArray[Any], labels: NDArray[Any]) -> Ints:
+    if not (known := np.isin(predicted, labels)).all():
+        raise ValueError(
+            f"estimator predicted {predicted[~known][0]!r}, which is not a label in y."
+        )
+    return np.searchsorted(labels, predicted)

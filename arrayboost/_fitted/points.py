@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Floats, Ints
-from .combiners import LIMB, Median, to_points
+from .combiners import LIMB, to_points
 from .models import Models
 from .trees import Forest
 
@@ -42,9 +42,7 @@ def node_worth(models: Models, forest: Forest) -> tuple[Floats, Floats]:
 def node_points(models: Models, forest: Forest) -> Any:
     """[node, output]. What is not added up stays a float."""
     worth, point_value = node_worth(models, forest)
-    if isinstance(models.combiner, Median):  # its points are those of the votes
-        return worth
-    return models.combiner.points(worth / point_value, forest.output)
+    return models.combiner.points(worth, point_value, forest.output)
 
 
 def vote_points(models: Models) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.cells import take_rows
 from .._core.engine import Array, Engine, split_evenly
 from .._core.prediction.answers import weighted_median
-from .._runtime.backends import Backend
+from .._runtime.backends import Backend, usual_errors
 from .combiners import Answers, Median
 from .models import Models
 from .points import point_values, vote_points
@@ -19,6 +19,7 @@ _TILES_AT_ONCE = 16
 class Predictor:
     """The models' copy on one back end. X is [1 or model, row, feature] there."""
 
+    @usual_errors
     def __init__(self, models: Models, backend: Backend) -> None:
         self.reader = reader_for(models, backend)
         self._combiner, self._n_classes = models.combiner, models.n_classes

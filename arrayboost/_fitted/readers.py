@@ -14,7 +14,7 @@ from .._core.walk import descend
 from .._runtime.backends import Backend
 from .combiners import to_points
 from .models import Models
-from .outside import Outsiders, on_host
+from .outside import HostRows, Outsiders
 from .points import node_points, point_values
 from .tables import fold_stumps
 from .trees import Forest
@@ -134,22 +134,22 @@ class _OutsiderReader:
         self._point_value = point_values(models)[0]
 
     def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
-        rows = on_host(X)
+        rows = HostRows(X)
         several = [self._read(rows, index) for index in range(rounds.start, rounds.stop)]
         return self._backend.send(np.stack(several)[None])
 
     def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
-        rows = on_host(X)
+        rows = HostRows(X)
         several = (self._read(rows, index) for index in range(n_rounds))
         return self._backend.send(sum(several, next(several))[None])
 
-    def _read(self, X: Array, index: int) -> Array:
+    def _read(self, X: HostRows, index: int) -> Array:
         """[row, output] for one round."""
-        models, combiner, nothing = self._models, self._models.combiner, np.zeros(len(X))
+        models, combiner, nothing = self._models, self._models.combiner, np.zeros(X.n_rows)
         if not self._members:
             worth = combiner.worth(models.n_classes, nothing, nothing, nothing)
             return to_points(np.tile(worth, models.n_members))
-        vote, score = np.full(len(X), models.votes[index]), models.method.leaf_score
+        vote, score = np.full(X.n_rows, models.votes[index]), models.method.leaf_score
         amount = np.hstack(
             [
                 member.shares(X)

@@ -92,11 +92,23 @@ def backend_of(x: object) -> Backend:
     return HOST
 
 
+def usual_errors(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
+    """NumPy's default error state holds in the call, whatever the caller has set."""
+
+    @wraps(call)
+    def with_defaults(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
+        with np.errstate(all="warn", under="ignore"):
+            return call(*args, **kwargs)
+
+    return with_defaults
+
+
 def where_x_lives(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
     """For a public call: the device of its `X`, or of a list's first table, is current in it."""
     place = list(inspect.signature(call).parameters).index("X")
 
     @wraps(call)
+    @usual_errors
     def on_that_device(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
         X = args[place] if place < len(args) else kwargs.get("X")
         with backend_of(X[0] if isinstance(X, list | tuple) and X else X).selected():

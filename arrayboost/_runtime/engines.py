@@ -120,7 +120,9 @@ def tuning_for(backend: Backend) -> Tuning:
 def running_on(backend: Backend) -> Iterator[None]:
     """The settings that the core needs. Each holds for this thread alone."""
     with ExitStack() as stack:
-        stack.enter_context(np.errstate(over="ignore", under="ignore"))  # the core clips those
+        stack.enter_context(
+            np.errstate(all="warn", over="ignore", under="ignore")
+        )  # the core clips
         if backend.library == "torch":
             torch = import_module("torch")
             if torch.is_inference_mode_enabled():  # our other threads could not fill its tensors

@@ -42,7 +42,7 @@ def reason_in_splits(
     """A split becomes a set of weights, which keep the rows in their order and take each once."""
     has_categories = isinstance(table, Frame) and table.has_categories
     draws_rows = has_categories or any(spec.bagging or spec.stopping for spec in specs)
-    for _, train, _ in trials:
+    for *_, train, _ in trials:
         if not weights[train].any():
             return "a split has no training row of positive weight"
         if (np.diff(train if draws_rows else np.sort(train)) <= 0).any():

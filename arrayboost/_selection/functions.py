@@ -33,6 +33,7 @@ def cross_val_score(
     """`sklearn.model_selection.cross_val_score`, with the folds trained as one batch."""
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
+    unused_cv = copy.deepcopy(cv)
     study = Study([estimator], X, y, groups, cv, {"score": scoring}, params, n_jobs, verbose)
     if found := study.run():
         return found.test["score"][:, 0]
@@ -42,7 +43,7 @@ def cross_val_score(
         y,
         groups=groups,
         scoring=scoring,
-        cv=cv,
+        cv=unused_cv,
         n_jobs=n_jobs,
         verbose=verbose,
         params=params,
@@ -72,14 +73,15 @@ def permutation_test_score(
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     check_integer("n_permutations", n_permutations, 1)
 
-    def versions(target: Any) -> Any:
-        generator = check_random_state(copy.deepcopy(random_state))
-        orders = (_shuffled(len(target), groups, generator) for _ in range(n_permutations))
-        return np.stack([target, *(target[order] for order in orders)])
+    unused_cv, unused_state = copy.deepcopy((cv, random_state))
+
+    def shuffles(n_rows: int) -> list[Ints]:
+        generator = check_random_state(random_state)
+        return [_shuffled(n_rows, groups, generator) for _ in range(n_permutations)]
 
     metrics = {"score": scoring}
     study = Study(
-        [estimator], X, y, groups, cv, metrics, params, n_jobs, verbose, versions=versions
+        [estimator], X, y, groups, cv, metrics, params, n_jobs, verbose, shuffles=shuffles
     )
     if found := study.run():
         means = found.test["score"].reshape(n_permutations + 1, -1).mean(axis=1)
@@ -89,10 +91,10 @@ def permutation_test_score(
         to_host(X),
         y,
         groups=groups,
-        cv=cv,
+        cv=unused_cv,
         n_permutations=n_permutations,
         n_jobs=n_jobs,
-        random_state=random_state,
+        random_state=unused_state,
         verbose=verbose,
         scoring=scoring,
         params=params,

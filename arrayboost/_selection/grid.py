@@ -1,5 +1,7 @@
 """Grid search."""
 
+import copy
+import operator
 import time
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 
 from .._runtime.backends import to_host, where_x_lives
+from .._warnings import warn
 from .fallback import announce
 from .splits import host_params
 from .study import Scores, Study
@@ -26,11 +29,14 @@ class GridSearchCV(model_selection.GridSearchCV):
 
     @where_x_lives
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        self._validate_params()
         y, params = to_host(y), host_params(params)
         given = self.cv
         self.cv = model_selection.check_cv(given, y, classifier=is_classifier(self.estimator))
+        unused_cv = copy.deepcopy(self.cv)
         try:  # an iterator of splits can be read only once, so both ways use the checked one
             if not self._fit_as_batch(X, y, params):
+                self.cv = unused_cv
                 super().fit(to_host(X), y, **params)
             return self
         finally:
@@ -70,7 +76,9 @@ class GridSearchCV(model_selection.GridSearchCV):
         results = _results(settings, scores)
         if self.refit or not is_multiple:
             if callable(self.refit):
-                self.best_index_ = range(len(settings))[self.refit(results)]
+                self.best_index_ = self.refit(results)
+                if operator.index(self.best_index_) not in range(len(settings)):
+                    raise IndexError(f"refit gave {self.best_index_}, which is out of range.")
             else:
                 self.best_index_ = results[f"rank_test_{refit_metric}"].argmin()
                 self.best_score_ = results[f"mean_test_{refit_metric}"][self.best_index_]
@@ -93,6 +101,7 @@ class GridSearchCV(model_selection.GridSearchCV):
         if isinstance(self.scoring, dict):
             return self.scoring
         if isinstance(self.scoring, list | tuple | set):
+            check_scoring(self.estimator, self.scoring)
             return {name: name for name in self.scoring}
         return {"score": self.scoring}
 
@@ -117,6 +126,8 @@ def _results(settings: list[dict[str, Any]], scores: Scores) -> dict[str, Any]:
             key, table = f"{side}_{metric}", np.ascontiguousarray(by_metric[metric].T)
             results.update({f"split{split}_{key}": column for split, column in enumerate(table.T)})
             results[f"mean_{key}"], results[f"std_{key}"] = table.mean(axis=1), table.std(axis=1)
+            if not np.isfinite(results[f"mean_{key}"]).all():
+                warn(f"One or more of the {side} scores are non-finite: {results[f'mean_{key}']}")
             if side == "test":
                 means = np.nan_to_num(table.mean(axis=1), nan=-np.inf)
                 results[f"rank_{key}"] = rankdata(-means, method="min").astype(np.int32)

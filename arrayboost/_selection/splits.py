@@ -13,19 +13,20 @@ from .._types import Ints
 class Trial(NamedTuple):
     """One split of one version of the target."""
 
-    target: int  # a row of `Study.targets`
+    target: int  # the version's number
+    order: Ints  # [row] the row of y that each has in that version
     train: Ints
     test: Ints
 
 
-def trials_of(cv: Any, X: Any, targets: Any, groups: Any) -> list[Trial]:
-    """targets: [version, row]. A splitter needs only the length of an X that is on a device."""
+def trials_of(cv: Any, X: Any, y: Any, orders: list[Ints], groups: Any) -> list[Trial]:
+    """A splitter needs only the length of an X that is on a device."""
     stand_in = X if backend_of(X) is HOST else np.empty((X.shape[0], 0))
-    every = np.arange(targets.shape[1])
+    every = orders[0]
     return [
-        Trial(version, every[to_host(train)], every[to_host(test)])
-        for version, y in enumerate(targets)
-        for train, test in cv.split(stand_in, y, groups)
+        Trial(version, order, every[to_host(train)], every[to_host(test)])
+        for version, order in enumerate(orders)
+        for train, test in cv.split(stand_in, rows_at(y, order) if version else y, groups)
     ]
 
 

@@ -24,7 +24,7 @@ from .._data.targets import one_target, one_weights
 from .._estimators.base import ForScorer, spec_of
 from .._estimators.ensemble import Ensemble
 from .._fitted.models import Fitted
-from .._runtime.backends import to_host
+from .._runtime.backends import HOST, backend_of, to_host
 from .._training.spec import PerModel, Spec
 from .._training.stopping import best_rounds
 from .._types import Floats, Ints
@@ -54,16 +54,23 @@ class Study:
     verbose: int
     weighs_scores: bool = False
     scores_training: bool = False
-    versions: Callable[[NDArray[Any]], NDArray[Any]] = np.atleast_2d  # [version, row] of the target
+    shuffles: Callable[[int], list[Ints]] | None = None  # further orders of y, from its length
 
     def run(self) -> Scores | None:
-        """None if it must be left to scikit-learn, which `verbose` reports."""
+        """None if it must be left to scikit-learn, which `verbose` reports.
+
+        Either way it may have drawn from `cv`, so scikit-learn should be given an earlier copy.
+        """
         if not (reason := reason_in_arguments(self.candidates, self.fit_params)):
-            table, fits = read_table(self.X), _Fits.of(self.candidates, self.n_jobs)
+            # A scorer of the user's own may read more of a model than its predictions.
+            shares = all(x is None or isinstance(x, str) for x in self.metrics.values())
+            table, fits = read_table(self.X), _Fits.of(self.candidates, self.n_jobs, shares)
             n_rows, classifies = table.shape[0], is_classifier(self.candidates[0])
-            targets = self.versions(one_target(self.y, n_rows, classifies))
             weights = one_weights(self.fit_params.get("sample_weight"), n_rows)
-            trials = trials_of(copy.deepcopy(self.cv), self.X, targets, self.groups)
+            orders = [np.arange(n_rows), *(self.shuffles(n_rows) if self.shuffles else [])]
+            target = one_target(self.y, n_rows, classifies, weights=None if orders[1:] else weights)
+            targets = target[np.array(orders)]
+            trials = trials_of(self.cv, self.X, self.y, orders, self.groups)
             reason = reason_in_splits(fits.specs, table, weights, trials)
         if not reason:
             try:
@@ -144,10 +151,11 @@ class Study:
             found |= dict.fromkeys(own, to_host(models.score(self.X, y, picked)).reshape(shape))
         for index, trial in enumerate(trials if scorers else []):
             rows = getattr(trial, side)
-            X, y = rows_at(self.X, rows), targets[trial.target, rows]
+            X, y = rows_at(self.X, rows), rows_at(self.y, trial.order[rows])
             options = {"sample_weight": weights[rows]} if self.weighs_scores else {}
             for candidate in range(shape[1]):
-                model = ForScorer(models[index * shape[1] + candidate])
+                model = models[index * shape[1] + candidate]
+                model = model if backend_of(X) is HOST else ForScorer(model)
                 for name, scorer in scorers.items():
                     found[name][index, candidate] = _scored(scorer, model, X, y, options)
         return found
@@ -164,7 +172,7 @@ def _scored(scorer: Any, model: Any, X: Any, y: Any, options: dict[str, Any]) ->
 
 
 class _Fits(NamedTuple):
-    """Candidates that differ only in `n_estimators` share the fit of the longest."""
+    """Candidates that differ only in `n_estimators` may share the fit of the longest."""
 
     longest: list[Ensemble]  # [fit]
     specs: list[Spec]  # [fit]
@@ -173,9 +181,9 @@ class _Fits(NamedTuple):
     n_estimators: Ints  # [candidate]
 
     @classmethod
-    def of(cls, candidates: list[Ensemble], n_jobs: int | None) -> "_Fits":
+    def of(cls, candidates: list[Ensemble], n_jobs: int | None, shares: bool) -> "_Fits":
         longest: dict[str, Ensemble] = {}
-        keys = [_key(model, ["n_estimators"]) for model in candidates]
+        keys = [_key(model, ["n_estimators"] * shares) for model in candidates]
         for key, model in zip(keys, candidates, strict=True):
             if key not in longest or model.n_estimators > longest[key].n_estimators:
                 longest[key] = copy.copy(model).set_params(n_jobs=n_jobs or model.n_jobs)
@@ -221,4 +229,6 @@ def _shortened(group: Group, limit: Ints) -> Group:
     if models.stops is not None and (scores := models.stops.validation) is not None:
         scores = np.where(np.arange(scores.shape[1]) < limit[:, None], scores, np.nan)
         n_rounds = np.minimum(n_rounds, best_rounds(scores, group.template.n_iter_no_change)[0])
+    if (n_rounds == models.n_rounds).all():
+        return group
     return group._replace(fitted=Fitted(models.select(np.arange(len(limit)), n_rounds), schema))

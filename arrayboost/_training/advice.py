@@ -4,29 +4,60 @@ from typing import Any
 
 import numpy as np
 
+from .._core.rules.rule import STOP_REASONS, VALIDATION
 from .._fitted.models import Models
+from .._fitted.predictor import Predictor
+from .._runtime.backends import to_host
 from .._types import Ints
 from .._warnings import warn
+from .job import Job
 
 
 def warn_about(models: Models, names: Ints | None) -> None:
     """`names` are their indices in a batch."""
-
-    def which(faulty: Any) -> str:
-        if names is None:
-            return ""
-        more = f" and {faulty.sum() - 5} more" * int(faulty.sum() > 5)
-        return f"In model {', '.join(map(str, names[faulty][:5]))}{more} of the batch: "
-
     if (useless := ~models.by_model(models.votes, 0.0).any(axis=1)).any():
         tree = "Classifier(max_depth=3)" if models.n_classes else "Regressor(max_depth=6)"
         warn(
-            f"{which(useless)}No learner did better than chance, so nothing was boosted. "
+            f"{_which(useless, names)}No learner did better than chance, so nothing was boosted. "
             f"Try deeper trees, such as estimator=DecisionTree{tree}."
         )
     oob = models.bags and models.bags.oob
     if isinstance(oob, np.ndarray) and (unscored := np.isnan(oob[..., 0]).any(axis=1)).any():
         warn(
-            f"{which(unscored)}Some rows are never out of bag. Their out-of-bag predictions are "
-            "NaN, and oob_score_ leaves them out. Raise n_estimators."
+            f"{_which(unscored, names)}Some rows are never out of bag. Their out-of-bag "
+            "predictions are NaN, and oob_score_ leaves them out. Raise n_estimators."
         )
+
+
+def warn_of_blind_stops(job: Job, models: Models) -> None:
+    """Accuracy cannot see the progress of rounds that change no label, as with a rare class."""
+    stopping, stops, validation = job.spec.stopping, models.stops, job.validation
+    if not (stopping and stops and validation) or stopping.scorer or stopping.by_loss:
+        return
+    if not (stopped := stops.stop == VALIDATION).any() or stops.validation is None:
+        return
+    is_flat = ~(np.abs(stops.validation - stops.validation[:, :1]) > 0).any(axis=1)
+    faulty, fault = stopped & is_flat, "on a score that never changed"
+    if not faulty.any() and models.n_classes > 1:
+        labels = to_host(Predictor(models, job.backend).answers(job.engine, validation.X).labels())
+        highest = np.where(validation.live, labels, 0).max(axis=1, keepdims=True)
+        faulty = stopped & ~((labels != highest) & validation.live).any(axis=1)
+        fault = "with a model that predicts one class"
+    if faulty.any():
+        warn(f'{_which(faulty, job.names)}Early stopping ended {fault}. Try scoring="loss".')
+
+
+def warn_unless_grown(before: Models, after: Models, n_estimators: int) -> None:
+    if after.n_rounds[0] > before.n_rounds[0]:
+        return
+    cause = f"{n_estimators} are fitted already. Raise n_estimators"
+    if after.stops is not None and n_estimators > before.n_rounds[0]:
+        cause = f"stop_reason_ is {STOP_REASONS[after.stops.stop[0]]!r}. Turn warm_start off"
+    warn(f"The warm start added no learners, as {cause} to learn from this data.")
+
+
+def _which(faulty: Any, names: Ints | None) -> str:
+    if names is None:
+        return ""
+    more = f" and {faulty.sum() - 5} more" * int(faulty.sum() > 5)
+    return f"In model {', '.join(map(str, names[faulty][:5]))}{more} of the batch: "

@@ -12,7 +12,7 @@ from .._core.sampling import draw_bag, draw_features
 from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.parameters import UnsuitableError, count_of, is_integer
 from .._fitted.models import Bags, Models, concat
-from .._fitted.outside import Outsider, Outsiders, on_host
+from .._fitted.outside import Outsider, Outsiders
 from .._fitted.predictor import Predictor
 from .._fitted.trees import Forest, places_within
 from .._runtime.backends import map_arrays, to_host
@@ -20,7 +20,7 @@ from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
 from .features import Features, features_for
 from .job import Job, sources_of
-from .outside import fit_outsider, labels_of, takes_weights
+from .outside import Teacher, takes_weights
 from .scoring import accuracy, r_squared
 from .slices import Slice, slices_of
 from .spec import Bagging, Outside
@@ -173,9 +173,9 @@ def _fit_outsiders(
     sampler: _Sampler, outside: Outside, index: Ints, drawn: Ints | None
 ) -> Outsiders:
     job, model = sampler.job, np.zeros(1, np.int64)
-    X, labels = on_host(job.X), labels_of(job)
-    as_counts = not sampler.bagging.bootstrap and not takes_weights(outside.estimator)
-    if as_counts and len(np.unique(job.weights[job.weights > 0])) > 1:
+    teacher, draws = Teacher(job, outside), sampler.bagging.bootstrap
+    repeats = not takes_weights(outside.estimator)
+    if repeats and not draws and len(np.unique(job.weights[job.weights > 0])) > 1:
         raise ValueError(
             "estimator.fit takes no sample_weight, so with bootstrap=False the weights cannot be "
             "passed on."
@@ -184,10 +184,12 @@ def _fit_outsiders(
     def fit(place: int) -> Outsider:
         number = index[place : place + 1]
         weights = to_host(sampler.rows(model, number))[0]
-        weights = np.sign(weights) if as_counts else weights
+        if not draws:  # like the counts of a bootstrap, they average 1
+            weights = weights / weights.max()
+            weights = weights / weights[weights > 0].mean()
         key = int(job.keys(Stream.LEARNER, model, number)[0])
         features = None if drawn is None else drawn[place]
-        member = fit_outsider(outside, X, job.target[0], labels, weights, key, features)
+        member = teacher.fit(job.target[0], weights, repeats, key, features)
         job.progress.advance(1)
         return member
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.cells import n_cells
 from .._core.learners.learner import Learner, Settings, Task
+from .._core.learners.resampling import Resampled
 from .._core.learners.tree import keeps_shapes
 from .._core.random_bits import Stream
 from .._core.round import Round, State
@@ -58,12 +59,13 @@ def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models
         task = Task(rule.target, rule.live.mask, fixed_weights(engine, inputs))
         learner = features.learner(job, settings, task, of_member)
         scales = features.scales_for(len(these.models), job.n_members)
-        capture = (
-            capture_on(backend) if kind.keeps_task and keeps_shapes(engine, settings) else None
-        )
+        is_fixed = kind.keeps_task and keeps_shapes(engine, settings) and not job.spec.resamples
+        capture = capture_on(backend) if is_fixed else None
         longest = _longest_gap(job, settings, len(of_member))
 
-    history = History(job, rule, learner, these.models, scales, settings.is_random)
+    learner = Resampled(engine, learner) if job.spec.resamples else learner
+    is_random = settings.is_random or job.spec.resamples
+    history = History(job, rule, learner, these.models, scales, is_random)
     if job.prior is not None and job.prior.stops is not None:
         rows, is_perfect = replay(backend, job.prior, rule, rows, job.X)
         if is_perfect and job.prior.stops.stop[0] == PERFECT:
@@ -71,7 +73,7 @@ def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models
         history.resume(job.prior)
     key = job.keys(Stream.LEARNER, of_member, np.arange(len(of_member)) % job.n_members)
     rate = rate_on(backend, job.per_model.rate[of_member])
-    draws = isinstance(settings, Outside) or settings.is_random
+    draws = isinstance(settings, Outside) or is_random
     step = Round(rule, learner, rate, backend.send(key), draws)
     state = State(rows, backend.send(np.array([history.n_rounds])))
 

@@ -13,13 +13,14 @@ from .._core.random_bits import Stream, derive
 from .._fitted.combiners import Answers
 from .._fitted.models import Learners, Models
 from .._runtime.backends import Backend
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 from .progress import Progress
 from .spec import BuiltIn, PerModel, Spec
 
 
 class Validation(NamedTuple):
     X: Array  # [1 or model, row, feature]
+    live: Bools  # [1 or model, row]
     patience: int
     # Scores [model], given which of the job's models they are, their rounds so far, how many of
     # those to count, and the answers on X after that many.

@@ -1,82 +1,138 @@
-"""Fitting learners from outside arrayboost, one at a time."""
+"""Fitting learners from outside arrayboost, one at a time, on the terms that they expect."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.engine import Array
 from .._core.learners.learner import Channels, LeafScore, Verdicts
-from .._fitted.outside import Outsider, Outsiders, on_host
+from .._fitted.outside import HostRows, Outsider, Outsiders
 from .._runtime.backends import to_host
 from .._types import Floats, Ints
 from .job import Job
 from .spec import Outside
 
 
-def fit_outsider(
-    outside: Outside,
-    X: Floats,
-    target: NDArray[Any],
-    labels: NDArray[Any] | None,
-    weights: Floats,
-    key: int,
-    features: Ints | None = None,
-) -> Outsider:
-    """It sees the live rows alone. If it takes no weights, they must be counts."""
-    learner, seed = clone(outside.estimator, safe=False), key % 2**31
-    if hasattr(learner, "get_params") and hasattr(learner, "set_params"):
-        names = [x for x in learner.get_params() if x.rpartition("__")[2] == "random_state"]
-        learner.set_params(**dict.fromkeys(names, seed))
-    elif hasattr(learner, "random_state"):
-        learner.random_state = seed
-
-    rows, options = np.flatnonzero(weights), {}
-    if takes_weights(learner):
-        options = {"sample_weight": weights[rows]}
-    else:
-        rows = np.repeat(rows, weights[rows].astype(np.int64))
-    X = X[rows] if features is None else X[np.ix_(rows, features)]
-    learner.fit(X, target[rows] if labels is None else labels[target[rows]], **options)
-    return Outsider(learner, labels, features)
-
-
 def takes_weights(estimator: Any) -> bool:
     return bool(has_fit_parameter(estimator, "sample_weight"))
 
 
-def labels_of(job: Job) -> NDArray[Any] | None:
-    """What an outsider is trained to predict: the user's labels, or 0 and 1 against the rest."""
-    if job.labels is None:
-        return None
-    return job.labels[job.classes[0]] if job.n_members == 1 else np.arange(2)
+class Teacher:
+    """Fits copies of one learner to some of a job's rows."""
+
+    def __init__(self, job: Job, outside: Outside) -> None:
+        self.X, self._template, self._labels = HostRows(job.X), outside.estimator, None
+        if job.labels is not None:  # against the rest, they are 0 and 1
+            self._labels = job.labels[job.classes[0]] if job.n_members == 1 else np.arange(2)
+        has_tags = hasattr(type(self._template), "__sklearn_tags__") and self.X.may_stay_sparse
+        self._is_sparse = has_tags and get_tags(self._template).input_tags.sparse
+        self._wants_numbers: bool | None = None  # until a fit has shown it
+
+    def fit(
+        self, target: NDArray[Any], weights: Floats, repeats: bool, key: int, features: Ints | None
+    ) -> Outsider:
+        """It sees the live rows alone. With `repeats`, the weights say how often."""
+        rows, labels = np.flatnonzero(weights), self._labels
+        options = {} if repeats else {"sample_weight": weights[rows]}
+        rows = np.repeat(rows, weights[rows].astype(np.int64)) if repeats else rows
+        X, y = self.X.get(self._is_sparse, features, rows), target[rows]
+
+        def fitted(y: NDArray[Any], names: dict[Any, Any]) -> Any:
+            learner = self._copy(key % 2**31, names)
+            learner.fit(X, y, **options)
+            return learner
+
+        if labels is None:
+            return Outsider(fitted(y, {}), None, features, is_sparse=self._is_sparse)
+        present, number = np.unique(y, return_inverse=True)
+        seen = labels[present]
+
+        def member(renumbers: bool) -> Outsider:
+            taught = range(len(seen)) if renumbers else seen.tolist()
+            names = dict.fromkeys(labels.tolist()) | dict(zip(seen.tolist(), taught, strict=True))
+            learner = fitted(number if renumbers else labels[y], names)
+            return Outsider(learner, labels, features, seen, renumbers, self._is_sparse)
+
+        renumbers = bool(self._wants_numbers) or _has_gaps(seen, labels)
+        try:
+            found = member(renumbers)
+        except (ValueError, TypeError) as error:
+            if len(seen) == 1 < len(labels):  # many learners refuse a single class
+                return Outsider(DummyClassifier().fit(X, labels[y]), labels, features, seen)
+            if renumbers or self._wants_numbers is not None or _are_numbers(seen):
+                raise
+            self._wants_numbers = True
+            try:
+                return member(True)
+            except (ValueError, TypeError):
+                raise error from None  # the labels were not the cause
+        if len(seen) > 1 and not renumbers:
+            self._wants_numbers = False
+        return found
+
+    def _copy(self, seed: int, names: dict[Any, Any]) -> Any:
+        """names: what the learner will know each label as, or None if its rows lack it."""
+        learner = clone(self._template, safe=False)
+        has_params = hasattr(learner, "get_params") and hasattr(learner, "set_params")
+        params = learner.get_params() if has_params else getattr(learner, "__dict__", {})
+        changes: dict[str, Any] = {}
+        for name, value in params.items():
+            if name.rpartition("__")[2] == "random_state":
+                changes[name] = seed
+            elif name.rpartition("__")[2] == "class_weight" and isinstance(value, dict):
+                changes[name] = _renamed(value, names)
+        if has_params:
+            learner.set_params(**changes)
+        elif changes:
+            vars(learner).update(changes)
+        return learner
 
 
 class OutsideLearner:
     """An outsider in a boosting round. Each row is a leaf of its own."""
 
     def __init__(self, job: Job, outside: Outside) -> None:
-        self._job, self._outside = job, outside
-        self._X, self._labels = on_host(job.X), labels_of(job)
+        self._job, self._teacher = job, Teacher(job, outside)
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
-        members = [
-            fit_outsider(
-                self._outside, self._X, target, self._labels, fixed / fixed.sum(), int(seed)
-            )
-            for fixed, target, seed in zip(*map(to_host, (*channels, key)), strict=True)
-        ]
-        verdicts = verdicts_of(members, self._X, self._job.spec.method.leaf_score)
-        return self._job.backend.send_all(verdicts)._replace(record=members)
+        job, members = self._job, []
+        for fixed, target, seed in zip(*map(to_host, (*channels, key)), strict=True):
+            # They average 1, or a learner's own penalty would swamp them. Drawn, they are counts.
+            weights = fixed / fixed.sum() * np.count_nonzero(job.weights)
+            weights = np.rint(weights) if job.spec.resamples else weights
+            members.append(self._teacher.fit(target, weights, job.spec.resamples, int(seed), None))
+        verdicts = verdicts_of(members, self._teacher.X, job.spec.method.leaf_score)
+        return job.backend.send_all(verdicts)._replace(record=members)
 
     def collect(self, records: list[list[Outsider]]) -> Outsiders:
         return Outsiders([member for members in records for member in members])
 
 
-def verdicts_of(members: list[Outsider], X: Floats, score: LeafScore | None) -> Verdicts:
+def verdicts_of(members: list[Outsider], X: HostRows, score: LeafScore | None) -> Verdicts:
     """On the host."""
     outputs = np.concatenate([member.outputs(X, score) for member in members])
     leaf = np.arange(len(outputs))
-    return Verdicts(leaf.reshape(-1, len(X)), outputs, leaf // len(X))
+    return Verdicts(leaf.reshape(-1, X.n_rows), outputs, leaf // X.n_rows)
+
+
+def _are_numbers(labels: NDArray[Any]) -> bool:
+    """Whether they are 0, 1, 2 and so on."""
+    return labels.dtype.kind in "iuf" and np.array_equal(labels, np.arange(len(labels)))
+
+
+def _has_gaps(seen: NDArray[Any], labels: NDArray[Any]) -> bool:
+    """Whole numbers that skip some, or lack some of the model's."""
+    if seen.dtype.kind not in "iuf" or _are_numbers(seen):
+        return False
+    return len(seen) < len(labels) or int(seen[-1]) - int(seen[0]) >= len(seen)
+
+
+def _renamed(class_weight: dict[Any, float], names: dict[Any, Any]) -> dict[Any, float]:
+    if all(label == name for label, name in names.items()):
+        return class_weight
+    return {names[x]: weight for x, weight in class_weight.items() if names.get(x) is not None}

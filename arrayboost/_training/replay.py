@@ -9,7 +9,7 @@ from .._core.projections import scale_rows
 from .._core.rules.rule import Rate, Rule
 from .._core.walk import descend
 from .._fitted.models import Models
-from .._fitted.outside import on_host
+from .._fitted.outside import HostRows
 from .._fitted.trees import Forest
 from .._runtime.backends import Backend, to_host
 from .._types import Floats
@@ -27,7 +27,7 @@ def replay(
     assert model.rounds is not None
     engine, n_members, score = rule.engine, model.n_members, model.method.leaf_score
     if not isinstance(model.learners, Forest):
-        X = on_host(X)
+        X = HostRows(X)
     elif model.scales is not None:
         X = contiguous(engine, scale_rows(engine, dense(X), backend.send_all(model.scales)))
     else:

@@ -1,12 +1,14 @@
-"""Accuracy and R squared for many models at once. Every argument is [1 or model, row]."""
+"""Accuracy, R squared and losses for many models at once. Every argument is [1 or model, row]."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.elementary import log
 from .._fitted.combiners import Answers
 from .._runtime.backends import to_host
+from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
 
 
@@ -20,6 +22,14 @@ def default_scores(
     if classes is not None:
         predicted = np.take_along_axis(classes, predicted, axis=1)
     return accuracy(predicted, target, weights)
+
+
+def loss_scores(answers: Answers, target: NDArray[Any], weights: Floats, classes: Ints) -> Floats:
+    """[model] minus the log loss or the mean squared error."""
+    if answers.n_classes == 0:
+        return -_mean(((to_host(answers.values()) - target) * (weights > 0)) ** 2, weights)
+    own = (to_host(answers.probabilities()) * (classes[:, None] == target[..., None])).sum(axis=2)
+    return _mean(log(HOST_ENGINE, np.maximum(own, np.finfo(np.float64).eps)), weights)
 
 
 def accuracy(predicted: NDArray[Any], target: NDArray[Any], weights: Floats) -> Floats:

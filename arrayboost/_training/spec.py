@@ -83,6 +83,7 @@ class EarlyStopping(NamedTuple):
     fraction: float  # to hold out, unless validation rows are given
     # Of (fitted, labels, X, answers on X, y, weights). None is accuracy or R squared.
     scorer: Callable[..., float] | None
+    by_loss: bool  # with no scorer: minus the log loss or the squared error instead
 
 
 class PerModel(NamedTuple):
@@ -102,6 +103,7 @@ class Spec:
     learning_rate: float = 1.0
     class_weight: dict[Any, float] | str | None = None
     loss: str = "linear"
+    resamples: bool = False
     bagging: Bagging | None = None
     stopping: EarlyStopping | None = None
     n_jobs: int | None = None

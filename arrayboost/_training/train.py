@@ -12,10 +12,12 @@ from .._data.encoding import Schema
 from .._data.frames import Frame
 from .._data.inputs import Inputs, balance, by_class, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS, Supervision
+from .._data.suspects import warn_of_unseen_levels
 from .._fitted.models import Fitted
 from .._runtime.backends import Backend, backend_of, to_host
 from .._runtime.engines import engine_on
 from .._types import Bools, Floats, Ints
+from .advice import warn_of_blind_stops
 from .bagging import bag, fit_alone
 from .boosting import boost
 from .job import Job, rows_of, sources_of
@@ -87,6 +89,7 @@ def train(
                 held_out = held_out_rows(job, inputs, models, held[models])
                 job = replace(job, validation=validation_on(job, spec.stopping, held_out))
             elif spec.stopping and validation is not None:
+                warn_of_unseen_levels([schema], validation.table)
                 X_val = _moved(schema.encode(validation.table, name="X_val"), backend)
                 held_out = replace(validation, table=X_val)
                 job = replace(job, validation=validation_on(job, spec.stopping, held_out))
@@ -94,6 +97,7 @@ def train(
                 fitted = bag(job, spec.bagging)
             else:
                 fitted = boost(job) if spec.method.rule else fit_alone(job)
+                warn_of_blind_stops(job, fitted)
         stops = fitted.stops and fitted.stops._replace(held_out=np.full(len(models), fraction))
         fitted = replace(fitted, classes=job.classes.copy(), stops=stops)
         results.append((models, Fitted(fitted, schema)))
@@ -161,7 +165,7 @@ def _groups(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> l
         # Levels come from a model's own live rows, and the means of many levels from its target.
         keys.append(_row_numbers(np.packbits(weights > 0, axis=1)))
         if any(
-            cells.kind == "category" and len(set(cells.values)) > MOST_INDICATORS
+            cells.kind == "category" and len(cells.distinct.values) > MOST_INDICATORS
             for cells in table.columns
         ):
             keys.append(_row_numbers(inputs.target))

@@ -10,6 +10,8 @@ from .rule import Fit, Outcome, Rate, Rule
 
 
 class Discrete(Rule):
+    may_resample = True
+
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine, one, channels = self.engine, self._one, self.channels(weights)
         total = self.total(channels.weight)

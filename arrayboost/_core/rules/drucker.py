@@ -1,4 +1,4 @@
-"""AdaBoost.R2 (Drucker, 1997), by reweighting."""
+"""AdaBoost.R2 (Drucker, 1997)."""
 
 from ..elementary import exp
 from ..engine import Array
@@ -10,6 +10,7 @@ LOSSES = ("linear", "square", "exponential")
 
 class Drucker(Rule):
     classifies = False
+    may_resample = True
     least_rounds = 1  # a median needs one value to choose
 
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:

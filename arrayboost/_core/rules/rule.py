@@ -47,6 +47,7 @@ class Rule(ABC):
     leaf_score: ClassVar[Any] = None  # a static LeafScore; otherwise a leaf gives a label or mean
     one_against_rest: ClassVar[bool] = False  # more than two classes get a member each
     keeps_task: ClassVar[bool] = True  # every round has the same target and live rows
+    may_resample: ClassVar[bool] = False  # a bootstrap can stand for the weights
     least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
 
     @classmethod
