@@ -7,7 +7,7 @@ import arrayboost as ab
 
 from .data import read
 
-METRICS = {"average precision": "average_precision", "balanced accuracy": "balanced_accuracy"}
+METRICS = {"AUC": "roc_auc", "average precision": "average_precision", "balanced accuracy": "balanced_accuracy"}
 
 
 def measure(folder):
