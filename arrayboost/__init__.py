@@ -5,6 +5,7 @@ from ._batch.batch import ModelBatch
 from ._batch.fit_many import fit_many
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
+from ._estimators.export import export_text
 from ._estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ._estimators.learners import (
     DecisionStump,
@@ -30,6 +31,7 @@ __all__ = [
     "ObliqueStump",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "export_text",
     "fit_many",
     "load",
     "model_selection",

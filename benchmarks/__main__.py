@@ -11,7 +11,7 @@ from . import crossover, machine, report, speed, timing
 ROOT = Path(__file__).parent.parent
 PUBLISHED = ROOT / "benchmarks" / "results" / "cpu.json"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-ON_REAL_SETS = ["rare"]
+ON_REAL_SETS = ["rare", "additive"]
 OTHER_GROUPS = ["memory", "patterns", *ON_REAL_SETS, *(["traffic"] if find_spec("torch") else [])]
 
 

@@ -7,7 +7,11 @@ import arrayboost as ab
 
 from .data import read
 
-METRICS = {"AUC": "roc_auc", "average precision": "average_precision", "balanced accuracy": "balanced_accuracy"}
+METRICS = {
+    "AUC": "roc_auc",
+    "average precision": "average_precision",
+    "balanced accuracy": "balanced_accuracy",
+}
 
 
 def measure(folder):

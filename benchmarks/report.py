@@ -151,6 +151,7 @@ _SECTIONS = {
     "patterns": _patterns,
     "traffic": _traffic,
     "rare": _scores,
+    "additive": _scores,
 }
 _SUMMARIES = {"bars": bars, "headline": headline}
 _HEADLINES = [

@@ -9,6 +9,7 @@ from arrayboost._runtime.backends import HOST, to_host
 from arrayboost.model_selection import GridSearchCV
 
 from . import contenders as c
+from .additive import descent
 from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
 from .data import Split, many_targets, read, synthetic, usual_split
 from .timing import Bar, Contender, Job
@@ -271,6 +272,7 @@ GROUPS = {
     x.__name__: x
     for x in (
         stumps,
+        descent,
         trees,
         real_trees,
         shallow_trees,

@@ -59,6 +59,11 @@ def bagged(learner=None, n_estimators=4, **options):
     return BaggingClassifier(learner, n_estimators, random_state=3, **options)
 
 
+def summed(learner=None, n_estimators=6, **options):
+    options = {"algorithm": "least_squares", "learning_rate": 0.5, "random_state": 3} | options
+    return AdaBoostRegressor(learner, n_estimators=n_estimators, **options)
+
+
 def tree(max_depth=3, **options):
     return DecisionTreeClassifier(max_depth=max_depth, **options)
 
@@ -77,6 +82,10 @@ ENSEMBLES = {
     "real-trees": (boosted(tree(2, max_bins=8), 3, algorithm="real"), 3),
     "early": (boosted(None, 12, n_iter_no_change=2, class_weight="balanced"), 2),
     "resampled": (boosted(resample=True), 2),
+    "logit": (boosted(DecisionStump(min_samples_leaf=5), algorithm="logit", learning_rate=0.5), 2),
+    "logit-trees": (boosted(tree(2), 3, algorithm="logit"), 3),
+    "least-squares": (summed(None, 5), 0),
+    "least-squares-trees": (summed(DecisionTreeRegressor(max_depth=2), 3), 0),
     "r2": (AdaBoostRegressor(n_estimators=3, loss="exponential", random_state=3), 0),
     "bagged-stumps": (bagged(DecisionStump(), 30, max_features=0.5, oob_score=True), 2),
     "pasted": (
@@ -104,7 +113,7 @@ def assert_identical(actual, expected):
     for name, array in arrays.items():
         if name.startswith(("trees/", "rounds/")):
             assert array.tobytes() == others[name].tobytes(), name
-    for name in ("stop", "centre", "half_spread", "oob_score"):
+    for name in ("stop", "base", "centre", "half_spread", "oob_score"):
         assert_array_equal(arrays[f"models/{name}"], others[f"models/{name}"], name)
     assert_array_equal(getattr(actual, "classes_", ()), getattr(expected, "classes_", ()))
 

@@ -266,7 +266,8 @@ def test_zero_weight_is_the_same_as_absent(name):
     [
         name
         for name, (model, _) in ENSEMBLES.items()
-        if name not in ("early", "resampled") and not hasattr(model, "bootstrap")
+        if name not in ("early", "resampled", "logit", "logit-trees")  # which draw or count rows
+        and not hasattr(model, "bootstrap")
     ],
 )
 def test_weight_as_count(backend, name):

@@ -1,7 +1,6 @@
 from itertools import permutations
 
 import numpy as np
-import pandas as pd
 import pytest
 import shap
 from numpy.testing import assert_allclose
@@ -108,8 +107,6 @@ def test_what_shap_cannot_hold_is_refused():
     X, y = smooth()
     with pytest.raises(ValueError, match="oblique"):
         boosted(ObliqueStump()).fit(X, y).to_shap()
-    with pytest.raises(ValueError, match="'side' holds category"):
-        boosted().fit(pd.DataFrame({"side": np.where(X[:, 0] > 0, "up", "down")}), y).to_shap()
 
 
 def awkward(kind):

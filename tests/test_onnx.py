@@ -1,7 +1,6 @@
 import numpy as np
 import onnx
 import onnxruntime
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -80,10 +79,6 @@ def test_what_cannot_be_exported_is_refused():
     for model, message in [
         (boosted(ObliqueStump()).fit(X, y), "oblique"),
         (boosted(LogisticRegression()).fit(X, y), "outside"),
-        (
-            boosted().fit(pd.DataFrame({"side": np.where(X[:, 0] > 0, "up", "down")}), y),
-            "'side' holds category",
-        ),
     ]:
         with pytest.raises(ValueError, match=message):
             model.to_onnx()

@@ -24,7 +24,9 @@ ESTIMATORS = [
     ab.DecisionTreeRegressor(),
     ab.AdaBoostClassifier(n_estimators=20),
     ab.AdaBoostClassifier(n_estimators=10, algorithm="gentle"),
+    ab.AdaBoostClassifier(n_estimators=10, algorithm="logit"),
     ab.AdaBoostRegressor(n_estimators=10),
+    ab.AdaBoostRegressor(n_estimators=20, algorithm="least_squares"),
     ab.BaggingClassifier(n_estimators=5),
     ab.BaggingRegressor(n_estimators=5),
     ab.RandomForestClassifier(5),
@@ -34,11 +36,12 @@ ESTIMATORS = [
 
 def expected_failures(estimator):
     failures = {"check_array_api_same_namespace": "a fitted model predicts on any back end"}
-    if hasattr(estimator, "bootstrap"):
-        reason = "a bag draws as many rows as there are, so a weight is not a count"
+    is_logit = getattr(estimator, "algorithm", "") == "logit"
+    if hasattr(estimator, "bootstrap") or is_logit:
+        reason = "bags and LogitBoost's smoothing go by the rows, so a weight is not a count"
         for data in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{data}_data"] = reason
-    if hasattr(estimator, "algorithm"):
+    if hasattr(estimator, "algorithm") and not is_logit:
         reason = "boosting raises the weights of the rows that class_weight made light"
         failures["check_class_weight_classifiers"] = reason
     return failures

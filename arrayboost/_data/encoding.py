@@ -80,14 +80,6 @@ class Schema:
     def by_column(self, by_feature: Floats) -> Floats:
         return np.bincount(self.column_of_feature, by_feature, self.n_columns).astype(np.float64)
 
-    def require_plain_numbers(self, what: str, advice: str) -> None:
-        """For exports, which take a matrix and cannot encode a frame."""
-        for name, kind in zip(self.column_names, self.kinds or [], strict=False):
-            if kind not in ("number", None):
-                raise ValueError(
-                    f"{what} needs numeric columns, and {name!r} holds {kind} values. {advice}"
-                )
-
     def read(self, X: Any, owner: Any, name: str = "X") -> Table:
         """Check new rows against the columns that the fitted estimator `owner` was given."""
         table = read_table(X, name)

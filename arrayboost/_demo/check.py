@@ -112,6 +112,8 @@ def _cases() -> Iterator[Case]:
         ("SAMME", boost(learning_rate=0.5), three),
         ("Real stumps", boost(algorithm="real"), two),
         ("Gentle, each class against the rest", boost(algorithm="gentle"), three),
+        ("LogitBoost", boost(algorithm="logit"), three),
+        ("Least squares", ab.AdaBoostRegressor(algorithm="least_squares"), target),
         ("Oblique stumps", boost(ab.ObliqueStump(n_directions=2)), two),
         ("Boosted trees", boost(tree(max_depth=3, max_features=3)), three),
         ("AdaBoost.R2", ab.AdaBoostRegressor(), target),

@@ -15,10 +15,11 @@ from .._data.parameters import (
     check_option,
     is_integer,
 )
+from .._fitted.combiners import Answers
 from .._fitted.models import Bags
 from .._fitted.outside import HostRows, Outsiders
 from .._runtime.backends import backend_of, usual_errors, where_x_lives
-from .._runtime.engines import HOST_ENGINE
+from .._runtime.engines import HOST_ENGINE, engine_on
 from .._training.spec import Bagging, Spec
 from .._types import Floats, Ints
 from .base import Classifier, Regressor
@@ -180,7 +181,31 @@ class BaggingClassifier(Classifier, Bagger):
         return self._bagging_spec(self.voting, self.max_features, self.bootstrap_features)
 
 
-class BaggingRegressor(Regressor, Bagger):
+class Averager(Regressor, Bagger):
+    @where_x_lives
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The mean of the learners and, with `return_std`, their standard deviation too.
+
+        That is how much they disagree, which leaves out the noise in the target.
+        """
+        if not return_std:
+            return super().predict(X)
+        rows = self._rows(X)
+        with engine_on(backend_of(rows), self.n_jobs) as engine:
+            predictor = self._predictor(rows)
+            mean = predictor.respond(engine, rows, Answers.values)
+            return mean[0, :], predictor.spread(engine, rows, mean)[0, :]
+
+    @property
+    def oob_prediction_(self) -> Floats:
+        """Each training row's out-of-bag prediction, or NaN if it is in every bag."""
+        return self._out_of_bag()[:, 0]
+
+    def _methods(self) -> Collection[str]:
+        return ("mean",)
+
+
+class BaggingRegressor(Averager):
     """The mean of learners fitted to random draws of the rows.
 
     The default learner is `DecisionTreeRegressor()`. The arguments and attributes are those of
@@ -214,16 +239,8 @@ class BaggingRegressor(Regressor, Bagger):
         self.random_state = random_state
         self.verbose = verbose
 
-    @property
-    def oob_prediction_(self) -> Floats:
-        """Each training row's out-of-bag prediction, or NaN if it is in every bag."""
-        return self._out_of_bag()[:, 0]
-
     def _default_learner(self) -> Any:
         return DecisionTreeRegressor()
-
-    def _methods(self) -> Collection[str]:
-        return ("mean",)
 
     def _spec(self) -> Spec:
         return self._bagging_spec("mean", self.max_features, self.bootstrap_features)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
@@ -15,13 +16,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from .._core.cells import dense
 from .._core.engine import Array
 from .._core.prediction.answers import log_of_shares
-from .._data.encoding import Schema, check_same_columns, read_table
+from .._data.compact import Sparse
+from .._data.encoding import Table, check_same_columns, read_table
 from .._data.inputs import Inputs
+from .._data.parameters import check_integer
 from .._data.suspects import warn_of_misread_text, warn_of_unseen_levels
 from .._data.targets import label_numbers, one_target, one_weights
-from .._explain.contributions import Contributions, contributions
+from .._explain.contributions import Contributions, contributions, reasons
+from .._explain.scorecard import Scorecard
 from .._explain.shap import to_shap
 from .._files.plain import pickled, unpickled
 from .._files.writing import save
@@ -96,14 +101,52 @@ class Estimator(BaseEstimator):
         """
         return contributions(self._state(), self._rows(X), getattr(self, "n_jobs", None))
 
+    @where_x_lives
+    def reasons(self, X: Any, top: int = 4) -> NDArray[Any]:
+        """The names of the `top` columns that push each row furthest, strongest first.
+
+        That is toward its predicted class or, for regression, either way from the base.
+        """
+        check_integer("top", top, 1)
+        rows, n_jobs, predicted = self._rows(X), getattr(self, "n_jobs", None), None
+        parts = contributions(self._state(), rows, n_jobs)
+        if is_classifier(self):
+            with engine_on(backend_of(rows), n_jobs) as engine:
+                predicted = to_host(self._predictor(rows).respond(engine, rows, Answers.labels))[0]
+        return reasons(parts, predicted, top)
+
+    def scorecard(
+        self, pdo: float | None = None, points: float = 600, odds: float = 50
+    ) -> Scorecard:
+        """A model of axis stumps as a table of points, which add up as `contributions` do.
+
+        With `pdo`, `odds` to 1 for the second class scores `points`, and twice the odds scores
+        `pdo` more.
+        """
+        fitted, as_now = self._state(), copy.copy(self)
+        return Scorecard(fitted, getattr(self, "classes_", None), as_now._table, pdo, points, odds)
+
+    @where_x_lives
+    def encode(self, X: Any) -> Any:
+        """The numbers that the learners see, named by `split_feature_names_`, where X lives.
+
+        They are float64, and a sparse matrix stays sparse.
+        """
+        rows = self._rows(X)
+        if isinstance(rows, Sparse):
+            return rows.matrix.astype(np.float64)
+        xp = backend_of(rows).xp
+        return xp.astype(dense(rows)[0, ...], xp.float64)
+
     def to_shap(self) -> dict[str, Any]:
-        """The model as `shap.TreeExplainer` accepts it."""
+        """The model as `shap.TreeExplainer` accepts it. Its rows are those of `encode`."""
         return to_shap(self._state())
 
     def to_onnx(self, dtype: Any = "float32") -> ModelProto:
         """The model in ONNX, for rows of `dtype`: "float32" or "float64".
 
-        The input is `X`. The outputs are `label` and `probabilities`, or `prediction`.
+        The input is `X` or, for a frame with text, categories or dates, one for each column.
+        The outputs are `label` and `probabilities`, or `prediction`.
         """
         from .._files.onnx import to_onnx
 
@@ -198,12 +241,14 @@ class Estimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._fitted
 
+    def _table(self, X: Any) -> Table:
+        table = self._state().schema.read(X, self)
+        warn_of_unseen_levels([self._fitted.schema], table)
+        return table
+
     def _rows(self, X: Any) -> Array:
         """[1, row, feature] where X lives."""
-        schema: Schema = self._state().schema
-        table = schema.read(X, self)
-        warn_of_unseen_levels([schema], table)
-        return schema.encode(table)
+        return self._state().schema.encode(self._table(X))
 
     def _predictor(self, rows: Array) -> Predictor:
         return Predictor.of(self._fitted.models, backend_of(rows))

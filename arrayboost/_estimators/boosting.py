@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from .._core.rules.descent import Descent
 from .._core.rules.drucker import LOSSES
 from .._core.rules.rule import STOP_REASONS
 from .._data.encoding import read_table
@@ -79,12 +80,16 @@ class _Booster(Ensemble):
 
     @property
     def estimator_weights_(self) -> Floats:
-        """Each round's vote. Under Real and Gentle AdaBoost it is the learning rate."""
+        """Each round's vote. Under a rule whose leaves hold scores, it is the learning rate."""
         return self._history()[0].vote.copy()
 
     @property
     def estimator_errors_(self) -> Floats:
-        """Each round's weighted error or mean loss; one against the rest, the classes' mean."""
+        """Each round's weighted error or mean loss; with a learner a class, their mean.
+
+        Under "logit" it is the probabilities' squared error after the round, and under
+        "least_squares" the share of the target's variance that is left.
+        """
         errors: Floats = self._history()[0].error.mean(axis=1)
         return errors
 
@@ -112,7 +117,8 @@ class _Booster(Ensemble):
     def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """The weights that the rounds leave on the training rows, which add up to 1.
 
-        The heaviest rows are the hardest, and often mislabelled. The shape is (n_samples,), or
+        The heaviest rows are the hardest, and often mislabelled. Under "logit" and
+        "least_squares" they go by the size of the residuals. The shape is (n_samples,), or
         (n_samples, n_classes) where each class is boosted against the rest.
         """
         fitted = self._state()
@@ -153,7 +159,8 @@ class _Booster(Ensemble):
             raise ParameterError(f"resample must be 'auto', True or False, not {self.resample!r}.")
         assert spec.method.rule is not None
         may = spec.method.rule.may_resample
-        must = isinstance(spec.learner, Outside) and not takes_weights(self.estimator)
+        reweighs = not issubclass(spec.method.rule, Descent)
+        must = reweighs and isinstance(spec.learner, Outside) and not takes_weights(self.estimator)
         if not (may or is_auto or not self.resample):
             raise ParameterError(f"resample=True does not apply to algorithm={spec.name!r}.")
         if must and not (may and self.resample):
@@ -183,7 +190,7 @@ class _Booster(Ensemble):
 
 
 class AdaBoostClassifier(Classifier, _Booster):
-    """AdaBoost: discrete (SAMME for many classes), Real or Gentle.
+    """AdaBoost: discrete (SAMME for many classes), Real or Gentle; or LogitBoost.
 
     Parameters
     ----------
@@ -194,9 +201,10 @@ class AdaBoostClassifier(Classifier, _Booster):
         The most rounds to run.
     learning_rate : float, default=1.0
         Multiplies each round's vote or score.
-    algorithm : {"discrete", "real", "gentle"}, default="discrete"
+    algorithm : {"discrete", "real", "gentle", "logit"}, default="discrete"
         Real and Gentle give each leaf a score, and boost each of many classes against the rest.
-        "SAMME" is "discrete".
+        "logit" takes Newton steps on the log loss, with arrayboost's own learners, whose
+        `criterion` it ignores. "SAMME" is "discrete".
     resample : bool or "auto", default="auto"
         Give each learner a bootstrap drawn by the weights, in place of the weights. "auto" does so
         for a learner that takes no weights, and for a regression tree with no limit on its size.
@@ -277,14 +285,18 @@ class AdaBoostClassifier(Classifier, _Booster):
 
 
 class AdaBoostRegressor(Regressor, _Booster):
-    """Drucker's AdaBoost.R2. It predicts the learners' weighted median.
+    """Drucker's AdaBoost.R2, or least-squares boosting.
 
     Parameters
     ----------
     estimator : object, default=None
-        The weak learner; None is `DecisionTreeRegressor(max_depth=3)`.
+        The weak learner; None is `DecisionTreeRegressor(max_depth=3)`, or under least squares
+        `DecisionTreeRegressor(max_depth=1)`.
+    algorithm : {"drucker", "least_squares"}, default="drucker"
+        AdaBoost.R2 predicts the learners' weighted median. Least squares fits each learner to the
+        residuals, and predicts the target's mean plus their sum.
     loss : {"linear", "square", "exponential"}, default="linear"
-        How a row's error, as a share of the largest, becomes its loss.
+        Under AdaBoost.R2, how a row's error, as a share of the largest, becomes its loss.
 
     The other arguments, and the attributes, are those of `AdaBoostClassifier`.
     """
@@ -295,6 +307,7 @@ class AdaBoostRegressor(Regressor, _Booster):
         *,
         n_estimators: int = 50,
         learning_rate: float = 1.0,
+        algorithm: str = "drucker",
         loss: str = "linear",
         resample: bool | str = "auto",
         n_iter_no_change: int | None = None,
@@ -308,6 +321,7 @@ class AdaBoostRegressor(Regressor, _Booster):
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
+        self.algorithm = algorithm
         self.loss = loss
         self.resample = resample
         self.n_iter_no_change = n_iter_no_change
@@ -319,11 +333,13 @@ class AdaBoostRegressor(Regressor, _Booster):
         self.verbose = verbose
 
     def _default_learner(self) -> Any:
-        return DecisionTreeRegressor(max_depth=3)
+        return DecisionTreeRegressor(max_depth=3 if self.algorithm == "drucker" else 1)
 
     def _spec(self) -> Spec:
         check_option("loss", self.loss, LOSSES)
-        return self._boosting_spec("median", loss=self.loss)
+        names = {"drucker" if name == "median" else name: name for name in self._methods()}
+        check_option("algorithm", self.algorithm, names)
+        return self._boosting_spec(names[self.algorithm], loss=self.loss)
 
 
 def _is_unlimited_tree(learner: Any) -> bool:

@@ -59,7 +59,8 @@ class Ensemble(Estimator):
             any(name.startswith("estimator__") for name in params)
             and params.get("estimator", self.estimator) is None
         ):
-            params["estimator"] = self._default_learner()
+            super().set_params(**{name: x for name, x in params.items() if "__" not in name})
+            params["estimator"] = self._default_learner()  # which may depend on those
         super().set_params(**params)
         return self
 
@@ -102,6 +103,15 @@ class Ensemble(Estimator):
         if hasattr(learner, "__sklearn_tags__") and wrong_kind(learner):
             kind = "classifier" if is_classifier(self) else "regressor"
             raise ParameterError(f"estimator must be a {kind}, and {name} is not.")
+        rule = METHODS[method].rule
+        if rule and rule.criterion and not is_built_in(learner):
+            raise ParameterError(
+                f"algorithm={method!r} needs one of arrayboost's own learners, not {name}."
+            )
+        if rule and rule.criterion and getattr(learner, "class_weight", None) is not None:
+            raise ParameterError(
+                f"With algorithm={method!r}, give class_weight to the booster, not to its tree."
+            )
         if is_built_in(learner):
             spec: Spec = learner._spec()
             return spec.learner

@@ -5,13 +5,13 @@ from typing import Any
 
 from .._training.spec import Spec
 from .._types import Floats
-from .bagging import Bagger
-from .base import Classifier, Regressor
+from .bagging import Averager, Bagger
+from .base import Classifier
 from .learners import DecisionTreeClassifier, DecisionTreeRegressor
 
 _TREE_ARGUMENTS = (
     "criterion max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features "
-    "max_leaf_nodes min_impurity_decrease max_bins"
+    "max_leaf_nodes min_impurity_decrease max_bins monotonic_cst"
 )
 
 
@@ -54,6 +54,7 @@ class RandomForestClassifier(Classifier, _Forest):
         warm_start: bool = False,
         class_weight: dict[Any, float] | str | None = None,
         max_samples: int | float | None = None,
+        monotonic_cst: Any = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -73,6 +74,7 @@ class RandomForestClassifier(Classifier, _Forest):
         self.warm_start = warm_start
         self.class_weight = class_weight
         self.max_samples = max_samples
+        self.monotonic_cst = monotonic_cst
 
     @property
     def oob_decision_function_(self) -> Floats:
@@ -86,7 +88,7 @@ class RandomForestClassifier(Classifier, _Forest):
         return ("soft",)
 
 
-class RandomForestRegressor(Regressor, _Forest):
+class RandomForestRegressor(Averager, _Forest):
     """`BaggingRegressor` of `DecisionTreeRegressor`. See `RandomForestClassifier`."""
 
     def __init__(
@@ -109,6 +111,7 @@ class RandomForestRegressor(Regressor, _Forest):
         verbose: int = 0,
         warm_start: bool = False,
         max_samples: int | float | None = None,
+        monotonic_cst: Any = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -127,14 +130,7 @@ class RandomForestRegressor(Regressor, _Forest):
         self.verbose = verbose
         self.warm_start = warm_start
         self.max_samples = max_samples
-
-    @property
-    def oob_prediction_(self) -> Floats:
-        """Each training row's out-of-bag prediction, or NaN if it is in every bag."""
-        return self._out_of_bag()[:, 0]
+        self.monotonic_cst = monotonic_cst
 
     def _default_learner(self) -> Any:
         return DecisionTreeRegressor(**self._tree_arguments())
-
-    def _methods(self) -> Collection[str]:
-        return ("mean",)

@@ -22,6 +22,7 @@ from .._data.parameters import (
     checked_class_weight,
     is_integer,
 )
+from .._data.signs import checked_signs
 from .._fitted.combiners import LoneScore
 from .._fitted.readers import TreeReader
 from .._fitted.trees import Forest
@@ -127,7 +128,7 @@ class _Stump(Classifier, Learner):
 
     @property
     def leaf_values_(self) -> Any:
-        """The left and right label or, inside Real or Gentle AdaBoost, score."""
+        """The left and right label or, inside a booster whose leaves hold scores, score."""
         models = self._state().models
         assert isinstance(models.learners, Forest)
         output = models.learners.output
@@ -160,6 +161,11 @@ class DecisionStump(_Stump):
         How many of the features that vary to draw and search. 1 is the random-axis stump.
     max_bins : int or None, default=None
         Cut only between this many bins of equal weight. None tries every threshold.
+    min_samples_leaf : int or float, default=1
+        The fewest rows of positive weight on a side. A float is a share of all such rows.
+    monotonic_cst : list, dict or None, default=None
+        For each column, or by column name: 1 if its effect may only rise, -1 if it may only fall,
+        and 0 if it is free. The effect is on the second class. NaN is always free.
     random_state : int, RandomState, Generator or None, default=None
 
     Attributes
@@ -173,11 +179,15 @@ class DecisionStump(_Stump):
         criterion: str = "auto",
         max_features: int | float | str | None = None,
         max_bins: int | None = None,
+        min_samples_leaf: int | float = 1,
+        monotonic_cst: Any = None,
         random_state: Any = None,
     ) -> None:
         self.criterion = criterion
         self.max_features = max_features
         self.max_bins = max_bins
+        self.min_samples_leaf = min_samples_leaf
+        self.monotonic_cst = monotonic_cst
         self.random_state = random_state
 
     @property
@@ -186,7 +196,7 @@ class DecisionStump(_Stump):
         return int(self._tree().feature[0])
 
     def _built_in(self) -> BuiltIn:
-        return BuiltIn(self._criterion(), **_search(self.max_features, self.max_bins))
+        return BuiltIn(self._criterion(), **_search(self))
 
 
 class ObliqueStump(_Stump):
@@ -240,6 +250,7 @@ class _Tree(Learner):
     max_leaf_nodes: int | None
     min_weight_fraction_leaf: float
     min_impurity_decrease: float
+    monotonic_cst: Any
 
     @property
     def tree_(self) -> Tree:
@@ -277,18 +288,14 @@ class _Tree(Learner):
         check_option("criterion", self.criterion, self._CRITERIA)
         check_integer("max_depth", self.max_depth, 1, optional=True)
         check_count_or_share("min_samples_split", self.min_samples_split, 2)
-        check_count_or_share("min_samples_leaf", self.min_samples_leaf)
         check_integer("n_directions", self.n_directions, 0)
-        search = _search(self.max_features, self.max_bins)
-        if self.n_directions and not (self.max_features is None and self.max_bins is None):
+        search = _search(self)
+        of_axes = self.max_features, self.max_bins, self.monotonic_cst
+        if self.n_directions and any(value is not None for value in of_axes):
             raise ParameterError(
-                "max_features and max_bins apply to axis splits, "
+                "max_features, max_bins and monotonic_cst apply to axis splits, "
                 "so with n_directions they must be None."
             )
-        split, leaf = (
-            min(int(least), 2**40) if is_integer(least) else float(least)
-            for least in (self.min_samples_split, self.min_samples_leaf)
-        )
         check_integer("max_leaf_nodes", self.max_leaf_nodes, 2, optional=True)
         check_number("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5)
         check_number("min_impurity_decrease", self.min_impurity_decrease, 0, math.inf)
@@ -299,8 +306,7 @@ class _Tree(Learner):
         return BuiltIn(
             self.criterion,
             depth,
-            split,
-            leaf,
+            _rows(self.min_samples_split),
             n_directions=int(self.n_directions),
             max_leaf_nodes=n_leaves,
             min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
@@ -336,6 +342,8 @@ class DecisionTreeClassifier(Classifier, _Tree):
         The least that a split must lower the whole tree's weighted impurity.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the weights that this tree is fitted to. "balanced" goes by the counts of rows.
+    monotonic_cst : list, dict or None, default=None
+        As for `DecisionStump`.
     random_state : int, RandomState, Generator or None, default=None
 
     Attributes
@@ -359,6 +367,7 @@ class DecisionTreeClassifier(Classifier, _Tree):
         min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         class_weight: dict[Any, float] | str | None = None,
+        monotonic_cst: Any = None,
         random_state: Any = None,
     ) -> None:
         self.criterion = criterion
@@ -371,6 +380,7 @@ class DecisionTreeClassifier(Classifier, _Tree):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_impurity_decrease = min_impurity_decrease
+        self.monotonic_cst = monotonic_cst
         self.class_weight = class_weight
         self.random_state = random_state
 
@@ -397,6 +407,7 @@ class DecisionTreeRegressor(Regressor, _Tree):
         max_leaf_nodes: int | None = None,
         min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
+        monotonic_cst: Any = None,
         random_state: Any = None,
     ) -> None:
         self.criterion = criterion
@@ -409,6 +420,7 @@ class DecisionTreeRegressor(Regressor, _Tree):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.min_impurity_decrease = min_impurity_decrease
+        self.monotonic_cst = monotonic_cst
         self.random_state = random_state
 
 
@@ -420,7 +432,17 @@ def is_built_in(learner: Any) -> bool:
     return type(learner) in LEARNERS
 
 
-def _search(max_features: Any, max_bins: Any) -> dict[str, Any]:
-    check_count_or_share("max_features", max_features, others=("sqrt", "log2", None))
-    check_integer("max_bins", max_bins, 2, optional=True)
-    return {"max_features": max_features, "max_bins": max_bins and int(max_bins)}
+def _search(learner: DecisionStump | _Tree) -> dict[str, Any]:
+    check_count_or_share("max_features", learner.max_features, others=("sqrt", "log2", None))
+    check_integer("max_bins", learner.max_bins, 2, optional=True)
+    check_count_or_share("min_samples_leaf", learner.min_samples_leaf)
+    return {
+        "max_features": learner.max_features,
+        "max_bins": learner.max_bins and int(learner.max_bins),
+        "min_samples_leaf": _rows(learner.min_samples_leaf),
+        "monotonic_cst": checked_signs(learner.monotonic_cst),
+    }
+
+
+def _rows(least: int | float) -> int | float:
+    return min(int(least), 2**40) if is_integer(least) else float(least)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core.engine import Array, split_evenly
 from .._core.prediction.attribution import Steps, attribute
@@ -12,11 +13,11 @@ from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
 from .._fitted.readers import TreeReader
 from .._fitted.trees import Forest
-from .._runtime.backends import backend_of
+from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
 from .._runtime.memory import require_memory
 from .._types import Floats, Ints
-from .expectations import additive_forest, expectations
+from .expectations import additive_forest, expectations, origin_of
 
 _TREES_AT_ONCE = 64
 
@@ -52,10 +53,23 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
 
         at_once = min(len(forest), _TREES_AT_ONCE) * schema.n_columns // 4
         values = reader.in_tiles(engine, rows, max(cells, at_once), explain, row_axis=0)
-    base = backend.send(expected[forest.root].sum(axis=0))
+    base = backend.send(expected[forest.root].sum(axis=0) + origin_of(models))
     if expected.shape[1] == 1 and not models.combiner.gives_shares:
         values, base = values[..., 0], base[0]
     return Contributions(values, base, schema.column_names)
+
+
+def reasons(parts: Contributions, predicted: Ints | None, top: int) -> NDArray[Any]:
+    """[row, top] column names. predicted: [row] places among the classes, unless it regresses."""
+    push = to_host(parts.values)
+    if predicted is None:
+        push = np.abs(push)
+    elif push.ndim == 2:  # the log-odds of the second class
+        push = push * (2 * predicted[:, None] - 1)
+    else:
+        push = push[np.arange(len(push)), :, predicted]
+    order = np.argsort(-push, axis=1, kind="stable")[:, :top]
+    return np.array(parts.feature_names, dtype=object)[order]
 
 
 def _steps(forest: Forest, expected: Floats, column_of_feature: Ints) -> Steps:

@@ -7,7 +7,7 @@ import numpy as np
 from .._fitted.models import Fitted
 from .._fitted.trees import Forest
 from .._types import Floats
-from .expectations import additive_forest, expectations
+from .expectations import additive_forest, expectations, origin_of
 
 
 @np.errstate(over="ignore", under="ignore")
@@ -18,7 +18,6 @@ def to_shap(fitted: Fitted) -> dict[str, Any]:
         raise ValueError(
             "to_shap needs axis splits: shap's trees cannot be oblique. Use contributions."
         )
-    fitted.schema.require_plain_numbers("to_shap", "Use contributions.")
     if len(forest) == 0:
         raise ValueError("to_shap needs at least one learner, and this model kept none.")
     left, right = forest.left, np.where(forest.left < 0, -1, forest.left + 1)
@@ -45,7 +44,7 @@ def to_shap(fitted: Fitted) -> dict[str, Any]:
         weights.fault = fault
     return {
         "trees": trees,
-        "base_offset": 0.0,
+        "base_offset": origin_of(models) + np.zeros(arrays["values"].shape[1]),
         "tree_output": "raw_value",
         "input_dtype": np.float64,
         "internal_dtype": np.float64,
@@ -77,6 +76,8 @@ def _beyond_float32(forest: Forest) -> str | None:
         )
         size, limits = np.abs(cuts), np.finfo(np.float32)
         parts_whole_numbers = (size > 2**24) & (cuts % 0.5 == 0)
+        if (cuts % 1800 == 0).all() and size.max() < 2**32:  # as between dates, which lie apart
+            parts_whole_numbers[:] = False
         is_lost = parts_whole_numbers | (size > limits.max) | ((size > 0) & (size < limits.tiny))
         apart = cuts[np.r_[True, np.diff(cuts) > 8 * np.spacing(size[1:])]]
         if is_lost.any() or 2 * len(np.unique(apart.astype(np.float32))) <= len(apart):
@@ -88,7 +89,8 @@ def _beyond_float32(forest: Forest) -> str | None:
 def _for_float32(threshold: Floats, below: Floats) -> Floats:
     """A row may lie on a round threshold. Rounding to float32 must leave it on its own side."""
     short = np.array([float(f"{x:.7g}") for x in threshold.tolist()])
-    value = np.where(threshold.astype(np.float32) == threshold, threshold, short)
+    is_short = (threshold.astype(np.float32) == threshold) | (threshold == np.rint(threshold))
+    value = np.where(is_short, threshold, short)
     is_round = np.isclose(value, threshold, rtol=2.0**-49, atol=0)
     near, goes_right = value.astype(np.float32), value >= threshold
     toward = np.where(goes_right, -np.inf, np.inf).astype(np.float32)

@@ -24,6 +24,7 @@ ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
     "trees/share": (np.float64, ("node",)),
     "trees/n_samples": (np.int64, ("node",)),
     "trees/impurity": (np.float64, ("node",)),
+    "trees/missing": (np.float64, ("node",)),
     "rounds/vote": (np.float64, ("round",)),
     "rounds/rate": (np.float64, ("round",)),
     "rounds/error": (np.float64, ("round", "error member")),
@@ -35,6 +36,9 @@ ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
     "models/stop": (np.int64, ("model",)),
     "models/centre": (np.float64, ("model", "oblique feature")),
     "models/half_spread": (np.float64, ("model", "oblique feature")),
+    "models/base": (np.float64, ("model", "origin member")),
+    "models/unit": (np.float64, ("model", "origin member")),
+    "models/level_shares": (np.float64, ("model", "level")),
     "models/validation": (np.float64, ("model", "validated round")),
     "models/held_out": (np.float64, ("model",)),
     "models/n_rows": (np.int64, ("model",)),
@@ -50,12 +54,15 @@ def upgraded(tensors: dict[str, NDArray[Any]], version: int) -> dict[str, NDArra
     """The tensors of any groups, as the present format has them."""
     if version >= 2:
         return tensors
-    blanks = {  # format 1 never held these
-        name.removesuffix("left") + added: np.zeros(left.shape, dtype)
-        for name, left in tensors.items()
-        if name.endswith("trees/left")
-        for added, dtype in (("n_samples", np.int64), ("impurity", np.float64))
-    }
+    blanks: dict[str, NDArray[Any]] = {}  # format 1 never held these
+    for name, tensor in tensors.items():
+        folder = name.rpartition("/")[0]
+        if name.endswith("trees/left"):
+            for added in ("n_samples", "impurity", "missing"):
+                blanks[f"{folder}/{added}"] = np.zeros(len(tensor), ARRAYS[f"trees/{added}"][0])
+        elif name.endswith("models/seed"):
+            for added in ("base", "unit", "level_shares"):
+                blanks[f"{folder}/{added}"] = np.zeros((len(tensor), 0))
     return tensors | blanks
 
 

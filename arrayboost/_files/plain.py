@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.projections import Scales
+from .._core.rules.rule import Origin
 from .._data.encoding import Schema
 from .._data.levels import Categories
 from .._fitted.models import Bags, Fitted, Models, Rounds, Stops
@@ -32,7 +33,7 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Tensors]:
         "column_labels": schema.labels,
     }
     found = vars(models) | {"features": models.bag_features}
-    for record in (models.scales, models.rounds, models.stops, models.bags):
+    for record in (models.scales, models.rounds, models.stops, models.bags, models.origin):
         found |= {} if record is None else record._asdict()
     if isinstance(models.learners, Forest):
         found |= models.learners.arrays()
@@ -79,6 +80,8 @@ def from_plain(described: dict[str, Any], tensors: Tensors) -> Fitted:
         stops=record(Stops) if is_boosted else None,
         bags=record(Bags) if METHODS[name].is_bagged else None,
         bag_features=found["features"],
+        origin=None if found["base"] is None else record(Origin),
+        level_shares=found["level_shares"],
     )
     return Fitted(models, _schema(described, tensors))
 

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.projections import DIRECTION_SCALE
+from .._core.rules.descent import Descent
 from .._core.rules.rule import STOP_REASONS
+from .._core.search.criteria import LARGEST_STEP
 from .._data.encoding import Schema
 from .._data.frames import Kind
 from .._data.levels import MOST_INDICATORS
@@ -21,8 +23,6 @@ from .._fitted.models import Bags, Fitted, Models, Rounds, Stops
 from .._fitted.points import point_values
 from .._fitted.trees import Forest, places_within
 from .layout import ARRAYS
-
-_LARGEST_SCORE = 64.0  # far beyond what Real AdaBoost's smoothing allows
 
 
 def require(condition: object, fault: str) -> None:
@@ -47,6 +47,12 @@ def check_group(fitted: Fitted, n_labels: int) -> None:
     assert isinstance(models.learners, Forest)
     n_features = _check_schema(schema)
     _check_models(models, n_labels)
+    _check_origin(models)
+    shares, n_levels = models.level_shares, sum(len(x.levels) for x in schema.categories.values())
+    require(
+        shares is None or (shares.shape[1] == n_levels and _within(shares, 0, 1)),
+        "its levels' shares are out of range",
+    )
     if models.rounds and models.stops:
         _check_boosting(models, models.rounds, models.stops)
     if models.bags:
@@ -114,6 +120,18 @@ def _check_models(models: Models, n_labels: int) -> None:
     )
 
 
+def _check_origin(models: Models) -> None:
+    rule, origin = models.method.rule, models.origin
+    require(
+        (rule is not None and issubclass(rule, Descent)) == (origin is not None),
+        "its base does not suit its rule",
+    )
+    if origin is not None:
+        largest = 1e3 if models.n_classes else 1e291
+        fits = origin.base.shape[1] == models.n_members and _within(origin.base, -largest, largest)
+        require(fits and _within(origin.unit, 2.0**-1022, largest), "its base is out of range")
+
+
 def _check_boosting(models: Models, rounds: Rounds, stops: Stops) -> None:
     require(_within(stops.stop, 0, len(STOP_REASONS) - 1), "a reason to stop is unknown")
     require(_within(stops.held_out, 0, 1), "its share of validation rows is out of range")
@@ -125,7 +143,9 @@ def _check_boosting(models: Models, rounds: Rounds, stops: Stops) -> None:
     largest = point_values(models)[models.model_of_round] * 2.0 ** (
         40 if models.method.leaf_score else 62
     )
-    require(_within(rounds.vote, 0, largest), "its votes are out of range")
+    is_rate = models.origin is not None
+    sound = (rounds.vote == rounds.rate).all() if is_rate else _within(rounds.vote, 0, largest)
+    require(sound, "its votes are out of range")
 
 
 def _check_bags(models: Models, bags: Bags, n_features: int) -> None:
@@ -189,6 +209,10 @@ def _check_leaves(models: Models, forest: Forest) -> None:
         and np.isfinite(forest.output).all(),
         "its leaves do not suit its rule",
     )
+    if n_classes == 0 and models.origin is not None:
+        unit = np.repeat(models.origin.unit[:, 0], models.n_rounds)[forest.tree]
+        require(_within(forest.output, -32 * unit, 32 * unit), "a leaf's value is out of range")
+    require(_within(forest.missing, 0, 1), "a share of missing values is out of range")
     counted = _within(forest.n_samples, 0, 2**31) and _within(forest.impurity, 0, np.inf)
     require(counted, "a node's count or impurity is out of range")
     least = np.finfo(np.float64).tiny
@@ -203,7 +227,7 @@ def _check_leaves(models: Models, forest: Forest) -> None:
     if n_classes:
         require(
             _within(forest.value, 0, 1)
-            and (not has_scores or _within(forest.output, -_LARGEST_SCORE, _LARGEST_SCORE)),
+            and (not has_scores or _within(forest.output, -LARGEST_STEP, LARGEST_STEP)),
             "a leaf's score is out of range",
         )
     require(

@@ -56,6 +56,8 @@ def _value(name: str, value: Any) -> Any:
         return None  # the seed that it gave is saved with the model
     if isinstance(value, dict):
         return {"pairs": [[_value(name, key), _value(name, x)] for key, x in value.items()]}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_value(name, x) for x in value]
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, bool | int | float | str):
         return value

@@ -26,17 +26,19 @@ class Answers:
     tally: Array  # [model, row, output] the learners' points added up, or their weighted median
     point_value: Array  # [model, 1, 1] float64
     n_bags: Array  # [model, row or 1, 1] float64: how many learners were heard
+    base: Array | None  # [model, 1, output] what the learners are added to, if anything
 
     def select(self, model: int, rows: Array) -> "Answers":
         one = slice(model, model + 1)
         tally = self.engine.xp.take(self.tally[one, ...], rows, axis=1)
-        return replace(
-            self, tally=tally, point_value=self.point_value[one, ...], n_bags=self.n_bags[one, ...]
-        )
+        point_value, n_bags = self.point_value[one, ...], self.n_bags[one, ...]
+        base = None if self.base is None else self.base[one, ...]
+        return replace(self, tally=tally, point_value=point_value, n_bags=n_bags, base=base)
 
     def decision(self) -> Array:
         """[model, row, class] for more than two classes; else [model, row, 1], the log-odds."""
-        return self.engine.floats(self.tally) * self.point_value
+        scores = self.engine.floats(self.tally) * self.point_value
+        return scores if self.base is None else scores + self.base
 
     def labels(self) -> Array:
         """[model, row] int64: places among each model's own classes. The first wins a tie."""
@@ -66,9 +68,10 @@ class Combiner:
         return worth
 
     def labels(self, answers: Answers) -> Array:
-        if answers.tally.shape[2] == 1:
-            return answers.engine.ints(answers.tally[..., 0] > 0)
-        return answers.engine.xp.argmax(answers.tally, axis=2)
+        scores = answers.tally if answers.base is None else answers.decision()
+        if scores.shape[2] == 1:
+            return answers.engine.ints(scores[..., 0] > 0)
+        return answers.engine.xp.argmax(scores, axis=2)
 
     def probabilities(self, answers: Answers) -> Array:
         return (answers.decision() / answers.n_bags)[..., : answers.n_classes]
@@ -119,6 +122,18 @@ class Mean(_Sum):
         return mean
 
 
+class Total(Mean):
+    """The base, plus each leaf times its vote."""
+
+    def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
+        return (vote * output)[:, None]
+
+    def values(self, answers: Answers) -> Array:
+        assert answers.base is not None
+        ones = answers.engine.xp.ones_like(answers.point_value)
+        return super().values(replace(answers, n_bags=ones)) + answers.base[..., 0]
+
+
 class LogOdds(_Sum):
     """The sum is the log-odds of two classes, or under a softmax the scores of more."""
 
@@ -146,6 +161,13 @@ class Scores(LogOdds):
         if answers.n_classes <= 2:
             return super().probabilities(answers)
         return normalised_sigmoids(answers.engine, answers.decision())
+
+
+class Margins(LogOdds):
+    """A leaf adds to the log-odds of two classes, or to its own class's score."""
+
+    def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
+        return (vote * output)[:, None]
 
 
 class LoneLabel(Combiner):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._core.projections import Scales
+from .._core.rules.rule import Origin
 from .._data.encoding import Schema
 from .._runtime.backends import map_arrays
 from .._types import Bools, Floats, Ints
@@ -58,6 +59,8 @@ class Models:
     stops: Stops | None = None  # if boosted
     bags: Bags | None = None  # if bagged
     bag_features: Ints | None = None  # [round, draw], unless each bag has them all
+    origin: Origin | None = None  # [model, member] if the rule starts from a constant
+    level_shares: Floats | None = None  # [model, level] of the input weight, for axis stumps
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # by back end
 
     def __len__(self) -> int:
@@ -119,7 +122,17 @@ class Models:
         return padded
 
 
-_BY_MODEL = ("n_rounds", "classes", "seed", "n_rows", "scales", "stops", "bags")
+_BY_MODEL = (
+    "n_rounds",
+    "classes",
+    "seed",
+    "n_rows",
+    "scales",
+    "stops",
+    "bags",
+    "origin",
+    "level_shares",
+)
 _BY_ROUND = ("rounds", "bag_features")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Floats, Ints
-from .combiners import LIMB, to_points
+from .combiners import LIMB, Total, to_points
 from .models import Models
 from .trees import Forest
 
@@ -15,11 +15,17 @@ _VOTE_BITS = 36
 def point_values(models: Models) -> Floats:
     """[model] what one point is worth in the model's output, before any division by its bags.
 
-    A booster's follows from its learning rate alone, so that it is the same at every stage.
+    A booster's follows from its learning rate and any unit, so it is the same at every stage.
     """
     learners = models.learners
+    if isinstance(models.combiner, Total) and not isinstance(learners, Forest):
+        return np.ones(len(models))
     if models.rounds is not None:
         rate = models.by_model(models.rounds.rate, 0.0).max(axis=1)
+        if isinstance(models.combiner, Total) and models.origin is not None:
+            return _power_of_two_below(
+                np.maximum(rate * models.origin.unit[:, 0] * 2.0**-_VOTE_BITS, 2.0**-1022)
+            )
         # However small the rate, a perfect learner's vote of 1 must fit.
         return _power_of_two_below(np.maximum(rate, 2.0**-16)) * 2.0**-_VOTE_BITS
     if models.bags is not None and models.n_classes:

@@ -27,6 +27,7 @@ class Predictor:
         self.n_rounds = int(n_rounds.max())
         self._n_bags = backend.send(n_rounds.astype(np.float64)[:, None, None])
         self._point_value = backend.send(point_values(models)[:, None, None])
+        self._base = None if models.origin is None else backend.send(models.origin.base[:, None])
         self._votes: Array = (
             backend.send(vote_points(models)) if isinstance(models.combiner, Median) else None
         )
@@ -84,8 +85,24 @@ class Predictor:
                 tally = tally + points[:, index, ...]
                 yield self._after(engine, tally, skip + tile.start + index + 1)
 
+    def spread(self, engine: Engine, X: Array, mean: Array) -> Array:
+        """[1, row] the standard deviation of one model's bags, around their [1, row] mean."""
+        xp, one = engine.xp, engine.xp.ones_like(self._n_bags)
+
+        def of_rows(rows: slice) -> Array:
+            points = self.reader.points(engine, take_rows(engine, X, rows), slice(0, self.n_rounds))
+            gap = self.from_tally(engine, points[0, ...], one).values() * 0.5 - mean[:, rows] * 0.5
+            widest = xp.max(xp.abs(gap), axis=0, keepdims=True)
+            share = gap / xp.where(widest > 0.0, widest, 1.0)
+            squares = xp.sum(engine.ints(share * share * 2.0**42 + 0.5), axis=0, keepdims=True)
+            return xp.sqrt(engine.floats(squares) / self._n_bags[0, ...]) * 2.0**-20 * widest
+
+        return engine.join(map(of_rows, engine.tiles(X.shape[1], self.n_rounds // 8)), axis=1)
+
     def from_tally(self, engine: Engine, tally: Array, n_bags: Array) -> Answers:
-        return Answers(engine, self._combiner, self._n_classes, tally, self._point_value, n_bags)
+        return Answers(
+            engine, self._combiner, self._n_classes, tally, self._point_value, n_bags, self._base
+        )
 
     def _after(self, engine: Engine, tally: Array, n_rounds: int) -> Answers:
         n_bags = self._n_bags

@@ -6,6 +6,8 @@ from .._core.learners.learner import LeafScore
 from .._core.rules.additive import Gentle, Real
 from .._core.rules.discrete import Discrete
 from .._core.rules.drucker import Drucker
+from .._core.rules.least_squares import LeastSquares
+from .._core.rules.logit import Logit
 from .._core.rules.rule import Rule
 from . import combiners
 
@@ -28,6 +30,8 @@ METHODS = {
     "discrete": Method(combiners.Votes(), Discrete),
     "real": Method(combiners.Scores(), Real),
     "gentle": Method(combiners.Scores(), Gentle),
+    "logit": Method(combiners.Margins(), Logit),
+    "least_squares": Method(combiners.Total(), LeastSquares),
     "median": Method(combiners.Median(), Drucker),
     "hard": Method(combiners.HardVotes(), is_bagged=True),
     "soft": Method(combiners.SoftVotes(), is_bagged=True),

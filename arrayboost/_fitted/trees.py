@@ -29,6 +29,7 @@ class Forest:
     share: Floats  # [node] its share of the input weights
     n_samples: Ints  # [node] its live rows, or 0 if it was saved in format 1
     impurity: Floats  # [node] or 0 if it was saved in format 1
+    missing: Floats  # [node] in an axis stump's root, the share of the input weights that is NaN
 
     @classmethod
     def from_nodes(cls, nodes: Nodes) -> "Forest":
@@ -60,10 +61,12 @@ class Forest:
             share=held,
             n_samples=nodes.n_samples[used],
             impurity=nodes.impurity[used],
+            missing=np.where(is_leaf, 0, nodes.input_missing[used]),
         )
         for parents, children in reversed(list(forest.generations())):
             held[parents] = held[children] + held[children + 1]
-        return replace(forest, share=held / held[forest.root][forest.tree])
+        whole = held[forest.root][forest.tree]
+        return replace(forest, share=held / whole, missing=forest.missing / whole)
 
     @classmethod
     def concat(cls, several: list["Forest"]) -> "Forest":

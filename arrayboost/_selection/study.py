@@ -1,6 +1,7 @@
 """Fitting and scoring every candidate on every split as one batch."""
 
 import copy
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -220,7 +221,8 @@ class _Fits(NamedTuple):
 def _key(model: Ensemble, leaving_out: list[str]) -> str:
     params = model.get_params()
     params["estimator"] = type(model.estimator)
-    return repr({name: value for name, value in params.items() if name not in leaving_out})
+    with np.printoptions(threshold=sys.maxsize):
+        return repr({name: value for name, value in params.items() if name not in leaving_out})
 
 
 def _shortened(group: Group, limit: Ints) -> Group:

@@ -20,7 +20,7 @@ from .._runtime.graphs import capture_on, repeat
 from .history import History
 from .job import Job
 from .outside import OutsideLearner
-from .replay import rate_on, replay
+from .replay import origin_on, rate_on, replay
 from .slices import Slice, slices_of
 from .spec import Outside
 from .stopping import with_same_width
@@ -36,6 +36,10 @@ def boost(job: Job) -> Models:
             f"algorithm={job.spec.name!r} takes at most {MOST_MEMBERS:,} classes, "
             f"and y has {job.n_classes:,}."
         )
+    assert job.spec.method.rule is not None
+    largest = job.spec.method.rule.largest_target
+    if largest < np.inf and np.abs(job.target * (job.weights > 0)).max() > largest:
+        raise UnsuitableError(f"algorithm={job.spec.name!r} takes targets up to {largest:g}.")
     if isinstance(job.spec.learner, Outside):
         return _boost_slice(job, job.spec.learner, Slice(slice(0, 1), np.arange(1), None))
     settings, found = job.settings(job.X.shape[2]), []
@@ -49,7 +53,8 @@ def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models
     assert kind is not None
     of_member = np.repeat(these.models, job.n_members)
     target, inputs = job.send_rows(job.target, of_member), job.send_rows(job.weights, of_member)
-    rule, rows = kind.start(engine, target, inputs, job.n_classes, job.spec.loss)
+    origin = origin_on(backend, job.prior)
+    rule, rows = kind.start(engine, target, inputs, job.n_classes, job.spec.loss, origin)
 
     learner: Learner
     if isinstance(settings, Outside):

@@ -32,6 +32,7 @@ class Features(NamedTuple):
 
     def learner(self, job: Job, settings: Settings, task: Task, models: Ints) -> Learner:
         """models: [member] whose each is."""
+        task = task._replace(signs=job.backend.send_all(job.signs))
         if job.class_factors is None:
             return self._learner(job.engine, settings, task)
         factors = job.send_rows(job.class_factors, models)
@@ -83,7 +84,11 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
     if not needs_entries or _may_be_shallow(job, settings, X, n_members):
         if "columns" not in kept:
             kept["columns"] = sort_columns(engine, X, weights, settings.max_bins)
-        same_labels = job.n_classes == 2 and len(job.target) == 1 and X.shape[0] == 1
+        same_labels = (
+            job.n_classes == settings.criterion.n_classes == 2
+            and len(job.target) == 1
+            and X.shape[0] == 1
+        )
         labels = job.backend.send(job.target[0]) if same_labels else None
         columns = kept["columns"]
         if needs_entries:

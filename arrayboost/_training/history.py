@@ -99,6 +99,7 @@ class History:
             scales=self.scales,
             rounds=map_arrays(lambda x: x[index, model], concat(self.rounds)),
             stops=Stops(reason, np.zeros(n_models)),
+            origin=map_arrays(lambda x: to_host(x).reshape(n_models, n_members), self.rule.origin),
         )
         return with_perfect_votes(self.job, self.models, fitted)
 

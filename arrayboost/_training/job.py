@@ -43,6 +43,7 @@ class Job:
     n_rows: Ints  # [model] without any padding
     names: Ints | None  # [model] their indices in the user's batch, for messages
     class_factors: Floats | None  # [1 or model, row] that the learner multiplies its weights by
+    signs: NDArray[np.int8] | None  # [feature] from `monotonic_cst`, unless all are 0
     progress: Progress
     prior: Models | None  # for a warm start, of a single model
     sorted_once: dict[str, Any]  # shared by the jobs that share X
@@ -64,7 +65,9 @@ class Job:
     def settings(self, n_features: int) -> Settings:
         assert isinstance(self.spec.learner, BuiltIn)
         n_classes = 2 if self.n_members > 1 else self.n_classes
-        return self.spec.learner.settings(n_classes, n_features, self.spec.method.leaf_score)
+        return self.spec.learner.settings(
+            n_classes, n_features, self.spec.method, self.signs is not None
+        )
 
     def send_rows(self, x: NDArray[Any], models: Ints) -> Array:
         """[member, row] on the device, from a [1 or model, row] host array."""

@@ -98,14 +98,19 @@ class OutsideLearner:
 
     def __init__(self, job: Job, outside: Outside) -> None:
         self._job, self._teacher = job, Teacher(job, outside)
+        self._repeats = job.spec.resamples or not takes_weights(outside.estimator)
+        if self._repeats and not job.spec.resamples and np.ptp(job.weights[job.weights > 0]):
+            raise ValueError(
+                "estimator.fit takes no sample_weight, so the weights cannot be passed on."
+            )
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
         job, members = self._job, []
-        for fixed, target, seed in zip(*map(to_host, (*channels, key)), strict=True):
+        for fixed, target, seed in zip(*map(to_host, (*channels[:2], key)), strict=True):
             # They average 1, or a learner's own penalty would swamp them. Drawn, they are counts.
             weights = fixed / fixed.sum() * np.count_nonzero(job.weights)
-            weights = np.rint(weights) if job.spec.resamples else weights
-            members.append(self._teacher.fit(target, weights, job.spec.resamples, int(seed), None))
+            weights = np.rint(weights) if self._repeats else weights
+            members.append(self._teacher.fit(target, weights, self._repeats, int(seed), None))
         verdicts = verdicts_of(members, self._teacher.X, job.spec.method.leaf_score)
         return job.backend.send_all(verdicts)._replace(record=members)
 

@@ -6,18 +6,23 @@ from .._core.cells import contiguous, dense
 from .._core.engine import Array
 from .._core.learners.learner import Verdicts
 from .._core.projections import scale_rows
-from .._core.rules.rule import Rate, Rule
+from .._core.rules.rule import Origin, Rate, Rule
 from .._core.walk import descend
 from .._fitted.models import Models
 from .._fitted.outside import HostRows
 from .._fitted.trees import Forest
-from .._runtime.backends import Backend, to_host
+from .._runtime.backends import Backend, map_arrays, to_host
 from .._types import Floats
 from .outside import verdicts_of
 
 
 def rate_on(backend: Backend, rate: Floats) -> Rate:
     return Rate(backend.send(rate[:, None]), bool((rate == 1).all()), bool((rate > 1).any()))
+
+
+def origin_on(backend: Backend, model: Models | None) -> Origin | None:
+    """A single model's, as its rule takes it."""
+    return None if model is None else map_arrays(lambda x: backend.send(x.T), model.origin)
 
 
 def replay(

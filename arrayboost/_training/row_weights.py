@@ -13,7 +13,7 @@ from .._data.targets import label_numbers
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of
 from .._runtime.engines import engine_on
-from .replay import replay
+from .replay import origin_on, replay
 from .spec import Spec
 from .train import training_weights
 
@@ -34,7 +34,9 @@ def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs
     backend, n_members = backend_of(X), model.n_members
     with engine_on(backend, spec.n_jobs) as engine:
         target, weights = (backend.send(np.repeat(x, n_members, axis=0)) for x in (target, weights))
-        rule, rows = kind.start(engine, target, weights, model.n_classes, spec.loss)
+        rule, rows = kind.start(
+            engine, target, weights, model.n_classes, spec.loss, origin_on(backend, model)
+        )
         rows, _ = replay(backend, model, rule, rows, X)
-        final = normalise(engine, rows, rule.live)[0] * (1 / TOTAL)
+        final = normalise(engine, rule.emphasis(rows), rule.live)[0] * (1 / TOTAL)
         return final[0, :] if n_members == 1 else engine.xp.matrix_transpose(final)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.learners.learner import LeafScore, Settings
+from .._core.learners.learner import Settings
 from .._core.projections import MOST_FEATURES
 from .._core.search.criteria import Criterion, Edge, Entropy, Error, Gini, Variance
 from .._data.parameters import UnsuitableError, count_of, draw_seeds
@@ -30,8 +30,11 @@ class BuiltIn(NamedTuple):
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     class_weight: dict[Any, float] | str | None = None
+    monotonic_cst: list[int] | dict[Any, int] | None = None
 
-    def settings(self, n_classes: int, n_features: int, leaf_score: LeafScore | None) -> Settings:
+    def settings(
+        self, n_classes: int, n_features: int, method: Method, is_constrained: bool
+    ) -> Settings:
         """For members that tell `n_classes` apart, and may use `n_features` features each."""
         if self.n_directions and n_features > MOST_FEATURES:
             raise UnsuitableError(
@@ -39,7 +42,7 @@ class BuiltIn(NamedTuple):
             )
         n_classes, name = n_classes and max(n_classes, 2), self.criterion
         if name == "auto":
-            name = "edge" if n_classes == 2 and leaf_score is None else "gini"
+            name = "edge" if n_classes == 2 and method.leaf_score is None else "gini"
         kind: type[Criterion] = Gini if n_classes > _MOST_CLASSES_SUMMED else Variance
         if name in ("entropy", "log_loss"):
             kind = Entropy
@@ -47,11 +50,10 @@ class BuiltIn(NamedTuple):
             kind = Edge if name == "edge" and n_classes == 2 else Error
         n_drawn = count_of(self.max_features, n_features)
         given = self._asdict()
-        del given["class_weight"]
-        given.update(
-            criterion=kind(n_classes), max_features=n_drawn if n_drawn < n_features else None
-        )
-        return Settings(leaf_score=leaf_score, **given)
+        del given["class_weight"], given["monotonic_cst"]
+        criterion = (method.rule and method.rule.criterion) or kind(n_classes)
+        given.update(criterion=criterion, max_features=n_drawn if n_drawn < n_features else None)
+        return Settings(leaf_score=method.leaf_score, is_constrained=is_constrained, **given)
 
 
 class Outside(NamedTuple):

@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 
 from .._core.cells import dense
 from .._core.engine import Array
-from .._data.encoding import Schema
+from .._core.weights import fixed_weights
+from .._data.encoding import Schema, Table
 from .._data.frames import Frame
 from .._data.inputs import Inputs, balance, by_class, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS, Supervision
+from .._data.signs import signs_by_feature
 from .._data.suspects import warn_of_unseen_levels
 from .._fitted.models import Fitted
 from .._runtime.backends import Backend, backend_of, to_host
-from .._runtime.engines import engine_on
+from .._runtime.engines import HOST_ENGINE, engine_on
 from .._types import Bools, Floats, Ints
 from .advice import warn_of_blind_stops
 from .bagging import bag, fit_alone
@@ -81,6 +83,9 @@ def train(
                 n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
                 names=None if inputs.names is None else inputs.names[models],
                 class_factors=rows_of(factors, models) if factors is not None else None,
+                signs=signs_by_feature(
+                    getattr(spec.learner, "monotonic_cst", None), schema, classes.shape[1]
+                ),
                 progress=progress,
                 prior=None if prior is None else prior.fitted.models,
                 sorted_once=sorted_once if shares_features else {},
@@ -99,7 +104,12 @@ def train(
                 fitted = boost(job) if spec.method.rule else fit_alone(job)
                 warn_of_blind_stops(job, fitted)
         stops = fitted.stops and fitted.stops._replace(held_out=np.full(len(models), fraction))
-        fitted = replace(fitted, classes=job.classes.copy(), stops=stops)
+        fitted = replace(
+            fitted,
+            classes=job.classes.copy(),
+            stops=stops,
+            level_shares=_level_shares(job, schema, inputs.table),
+        )
         results.append((models, Fitted(fitted, schema)))
     return results
 
@@ -131,6 +141,19 @@ def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floa
         factors = balance(inputs.target, live, len(inputs.labels))
     scaled: Floats = factors / factors.max(axis=1, keepdims=True)
     return scaled
+
+
+def _level_shares(job: Job, schema: Schema, table: Table) -> Floats | None:
+    """[model, level] of every category in turn, where a scorecard could ask for them."""
+    if not (schema.categories and getattr(job.spec.learner, "max_depth", None) == 1):
+        return None
+    weights = fixed_weights(HOST_ENGINE, job.weights)
+    sums = [
+        by_class(x.numbers(table.columns[column])[None] + 1, weights, len(x.levels) + 1)[:, 1:]
+        for column, x in schema.categories.items()
+    ]
+    shares = np.hstack(sums) / weights.sum(axis=1, keepdims=True)
+    return np.broadcast_to(shares, (job.n_models, shares.shape[1])).copy() if shares.size else None
 
 
 def _own_labels(target: NDArray[Any], present: Bools) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from ..search.chooser import Chooser
 from ..search.prefixes import Level
 from ..walk import Splits
 from ..weights import TIE_BITS
-from .learner import Nodes, Settings
+from .learner import Channels, Nodes, Settings
 from .partition import children_of, narrowed, sides_of, thresholds_between
 from .splitter import Frontier, Move, Splitter
 from .summaries import Summary, channels_of, summarise
@@ -38,6 +38,9 @@ class Growth:
     min_split: Array  # [member] int64: the fewest rows in a node that is split
     min_leaf: Array  # [member] int64
     member_weight: Array  # [member] int64
+    smoothing: Array | None  # [member]
+    signs: Array | None  # [feature]
+    is_sorted: bool  # each node's rows are in order of target
     root_radius: Array | None = None  # [member] for regression
 
     def grow(
@@ -47,7 +50,8 @@ class Growth:
         engine, settings, xp = self.engine, self.settings, self.engine.xp
         levels, gains, n_nodes, move = [], [], 0, Move(None, None, None)
         for depth in count():
-            summary = summarise(engine, settings.criterion, frontier.segments, weight, target)
+            rows = Channels(weight, target, self._smoothing(frontier))
+            summary = summarise(engine, settings.criterion, frontier.segments, rows, self.is_sorted)
             width = frontier.member.shape[0]
             place = engine.arange(width)
             number = n_nodes + (2 * place % width + place // (width // 2) if depth else place)
@@ -91,7 +95,7 @@ class Growth:
             output = settings.leaf_score(engine, summary.value, weight)
         elif not settings.gives_labels:
             output = summary.value[:, 0]
-        elif depth and settings.is_axis_stump:
+        elif depth and settings.max_depth == 1 and not settings.n_directions:
             sides = xp.matrix_transpose(xp.reshape(total, (total.shape[0], 2, -1)))
             labels = criterion.stump_labels(
                 engine, sides, criterion.tolerance(xp.sum(sides, axis=2))
@@ -104,8 +108,12 @@ class Growth:
         splits = Splits(number, zeros, xp.full_like(weight, xp.nan), zeros > 0, direction)
         tree = xp.where(frontier.in_use, frontier.member, -1)
         impurity = weight if summary.variance is None else summary.variance  # see `collect`
-        return Nodes(
-            splits, tree, output, summary.value, weight, zeros, frontier.segments.size, impurity
+        size = frontier.segments.size
+        return Nodes(splits, tree, output, summary.value, weight, zeros, size, impurity, zeros)
+
+    def _smoothing(self, frontier: Frontier) -> Array | None:
+        return (
+            None if self.smoothing is None else self.engine.lookup(self.smoothing, frontier.member)
         )
 
     def _is_open(self, frontier: Frontier, summary: Summary) -> Array:
@@ -123,7 +131,7 @@ class Growth:
             min_rows = engine.lookup(self.min_leaf, frontier.member)
         if share := settings.min_weight_fraction_leaf:  # a side within rounding of it is enough
             min_weight = engine.ints(engine.floats(whole) * (share * (1 - 2.0**-TIE_BITS)))
-        chooser = Chooser.of(engine, criterion, total)
+        chooser = Chooser.of(engine, criterion, total, self._smoothing(frontier), self.signs)
         channels = channels_of(engine, criterion, summary.weight, summary.target)
         level = Level(chooser, nodes, summary.target, channels, total, min_rows, min_weight)
         if (found := self.splitter.best_cuts(frontier, level, move)) is None:
@@ -131,9 +139,7 @@ class Growth:
 
         is_found = chooser.accepts(found.best) & frontier.in_use
         if settings.min_impurity_decrease or settings.max_leaf_nodes:
-            gain = criterion.gain(engine, found.best, total) * (
-                engine.floats(total[0, :]) / engine.floats(whole)
-            )
+            gain = chooser.gain(found.best) * (engine.floats(total[0, :]) / engine.floats(whole))
             decrease = gain
             if summary.radius is not None:
                 decrease = gain * summary.radius * summary.radius

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ..engine import Array, Engine
-from ..search.criteria import Criterion
+from ..search.criteria import Criterion, Error, Variance
 from ..walk import Splits, descend
 
-# [leaf] scores from [leaf, class] shares, and each leaf's share of the weight.
+# [leaf] scores from [leaf, class] shares or [leaf, 1] steps, and their shares of the weight.
 LeafScore = Callable[[Engine, Array, Array], Array]
 
 
@@ -25,6 +25,7 @@ class Settings:
     max_leaf_nodes: int | None = None
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
+    is_constrained: bool = False  # the task has signs
 
     @property
     def is_random(self) -> bool:
@@ -42,29 +43,34 @@ class Settings:
     @property
     def is_axis_stump(self) -> bool:
         """Whether it is the best cut of all the live rows, on one feature."""
-        classifies = self.criterion.n_classes > 0 and self.n_directions == 0
-        return self.max_depth == 1 and classifies and self.min_samples_split == 2 and self._any_cut
+        criterion, is_short = self.criterion, self.max_depth == 1 and self.min_samples_split == 2
+        # These draw their features as a tree's root does, or need sums that their layout lacks.
+        as_tree = self.max_features is not None and (self.limits_rows or criterion == Variance(0))
+        as_tree = as_tree or (self.is_constrained and isinstance(criterion, Error))
+        return is_short and not (self.n_directions or self._limits_weight or as_tree)
 
     @property
     def has_plain_nodes(self) -> bool:
         """Whether each node's best cut is the best two-class stump of its rows."""
         is_plain = self.criterion.n_classes == 2 and not self.criterion.telescopes
-        return is_plain and self._any_cut and not self.is_random
+        is_limited = self.limits_rows or self._limits_weight or self.is_constrained
+        return is_plain and not (is_limited or self.is_random)
 
     @property
     def limits_rows(self) -> bool:
         return self.min_samples_leaf != 1 or isinstance(self.min_samples_leaf, float)
 
     @property
-    def _any_cut(self) -> bool:
-        return not (self.limits_rows or self.min_weight_fraction_leaf or self.min_impurity_decrease)
+    def _limits_weight(self) -> bool:
+        return bool(self.min_weight_fraction_leaf or self.min_impurity_decrease)
 
 
 class Channels(NamedTuple):
     """A learner sums the weight, and the weight times what its criterion makes of the target."""
 
     weight: Array  # [member, row] fixed point, and 0 unless the row is live
-    target: Array  # [member, row] integer labels from 0, or float64 values
+    target: Array  # [member, row] integer labels from 0, float64 values, or `Newton`'s gradients
+    smoothing: Array | None = None  # [member] float64, for `Newton`
 
 
 class Task(NamedTuple):
@@ -74,6 +80,7 @@ class Task(NamedTuple):
     live: Array  # [member, row] bool: the rows that it trains on
     input_weights: Array  # [member, row] fixed point; under bagging, rows outside the bag too
     features: Array | None = None  # [member, draw] int64, never falling: those it may use, or all
+    signs: Array | None = None  # [feature] int8: 1 if its effect may only rise, -1 if only fall
 
 
 class Nodes(NamedTuple):
@@ -87,6 +94,7 @@ class Nodes(NamedTuple):
     input_weight: Array  # [node] int64: in a leaf, the input weight of its rows
     n_samples: Array  # [node] int64: its live rows
     impurity: Array  # [node] float64
+    input_missing: Array  # [node] int64: in an axis stump's root, the input weight of its NaN rows
 
 
 class Verdicts(NamedTuple):
@@ -104,6 +112,14 @@ class Learner(Protocol):
 
     def collect(self, records: list[Any]) -> Any:
         """The learners of consecutive rounds, by round and then by member."""
+
+
+def rows_meant(engine: Engine, least: int | float, live: Array) -> Array:
+    """[member] what a count, or a share of the live rows, comes to."""
+    n_live = engine.xp.count_nonzero(live, axis=1)
+    if isinstance(least, int):
+        return engine.xp.full_like(n_live, least)
+    return engine.ints(engine.xp.ceil(engine.floats(n_live) * least))
 
 
 def walked(

@@ -13,7 +13,7 @@ class Frontier(NamedTuple):
     """One level's nodes: the left children, then the right ones."""
 
     segments: Segments
-    row: Array  # [position] int64: member * n_rows + row, in order of target within a node
+    row: Array  # [position] int64: member * n_rows + row, by any class within a node
     member: Array  # [node] int64
     key: Array  # [node] int64, from the path to the node; read only by a random learner
     in_use: Array  # [node] bool: false below a node that did not split

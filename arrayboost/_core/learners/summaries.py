@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from ..engine import Array, Engine
-from ..search.criteria import Criterion, at_least_one
+from ..search.criteria import Criterion, Newton
 from ..segments import Segments
+from .learner import Channels
+from .numbers import Span, terms_of
 
 
 class Summary(NamedTuple):
@@ -18,11 +20,26 @@ class Summary(NamedTuple):
 
 
 def summarise(
-    engine: Engine, criterion: Criterion, nodes: Segments, weight: Array, target: Array
+    engine: Engine,
+    criterion: Criterion,
+    nodes: Segments,
+    rows: Channels,
+    is_sorted: bool,
 ) -> Summary:
-    """weight, target: [position], in order of target within each node."""
+    """rows: by position, with any smoothing by node. is_sorted: by target, within each node."""
     xp, n_classes, n_nodes = engine.xp, criterion.n_classes, nodes.start.shape[0]
-    lowest, highest = nodes.ends(target)
+    weight, target, smoothing = rows
+    if isinstance(criterion, Newton):
+        total = xp.stack([nodes.sum(weight), nodes.sum(target)])
+        steps = criterion.steps(engine, total, smoothing)
+        return Summary(target, weight, total, nodes.size > 1, None, steps[:, None], None)
+    if is_sorted:
+        lowest, highest = nodes.ends(target)
+    else:
+        lowest, highest = xp.unstack(
+            xp.where(nodes.size > 0, nodes.max(xp.stack([-target, target])), 0.0)
+        )
+        lowest = -lowest
     impure = lowest != highest
     if n_classes:
         classes = Segments.of(engine, nodes.node * n_classes + target, n_nodes * n_classes)
@@ -33,28 +50,19 @@ def summarise(
             target, weight, total, impure, None, criterion.class_shares(engine, total), None
         )
 
-    # Each node maps its own targets onto [-1, 1], so that neither their scale, nor their offset,
-    # nor an outlier in another node costs it any precision.
-    centre = xp.where(lowest < highest, lowest * 0.5 + highest * 0.5, lowest) + 0.0
-    radius = xp.maximum(highest - centre, centre - lowest)
-    scaled = (target - nodes.spread(centre)) / nodes.spread(xp.where(radius > 0.0, radius, xp.inf))
-    weighted = engine.floats(weight) * scaled
-    sums = xp.stack(
-        [nodes.sum(x) for x in (weight, engine.ints(weighted), engine.ints(weighted * scaled))]
-    )
-    mean, square = xp.unstack(
-        engine.floats(sums[1:, :]) / engine.floats(at_least_one(engine, sums[0, :]))
-    )
-    variance = xp.abs(square - mean * mean) * radius * radius
-    return Summary(
-        scaled, weight, sums[:2, :], impure, radius, (centre + radius * mean)[:, None], variance
-    )
+    span = Span.between(engine, lowest, highest)
+    scaled = (target - nodes.spread(span.centre)) / nodes.spread(span.divisor(engine))
+    sums = xp.stack([nodes.sum(x) for x in terms_of(engine, weight, scaled)])
+    mean, variance = span.moments(engine, sums)
+    return Summary(scaled, weight, sums[:2, :], impure, span.radius, mean[:, None], variance)
 
 
 def channels_of(engine: Engine, criterion: Criterion, weight: Array, target: Array) -> list[Array]:
     """[position] each, from a summary's rows."""
     if criterion.telescopes:
         return [weight]
+    if isinstance(criterion, Newton):
+        return [weight, target]
     if criterion.n_classes == 0:
         return [weight, engine.ints(engine.floats(weight) * target)]
     return [weight, *engine.xp.unstack(criterion.basis(engine, target)[1:, :] * weight)]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..cells import read_cells
 from ..engine import Array, Engine
 from ..search.columns import Columns
 from ..search.entries import Entries
@@ -10,7 +11,19 @@ from ..search.layout import Layout
 from ..segments import Segments
 from .axis import AxisSplitter, Roots
 from .growth import Growth
-from .learner import Channels, Nodes, Settings, Task, Verdicts, join_nodes, join_rounds, walked
+from .learner import (
+    Channels,
+    Nodes,
+    Settings,
+    Task,
+    Verdicts,
+    join_nodes,
+    join_rounds,
+    rows_meant,
+    walked,
+)
+from .monotonic import bounded
+from .numbers import as_classifiers
 from .oblique import ObliqueSplitter
 from .pruning import best_first
 from .shallow import ShallowSplitter
@@ -64,20 +77,16 @@ class TreeLearner:
                 target,
             )
             roots = roots.made_ready()
-        n_live = xp.count_nonzero(task.live, axis=1)
-
-        def rows(least: int | float) -> Array:
-            if isinstance(least, int):
-                return xp.full_like(n_live, least)
-            return engine.ints(xp.ceil(engine.floats(n_live) * least))
-
-        min_leaf = rows(settings.min_samples_leaf)
-        min_split = xp.maximum(rows(settings.min_samples_split), 2 * min_leaf)
+        min_leaf = rows_meant(engine, settings.min_samples_leaf, task.live)
+        min_split = xp.maximum(
+            rows_meant(engine, settings.min_samples_split, task.live), 2 * min_leaf
+        )
         return cls(engine, settings, task, features, row, roots, min_split, min_leaf)
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
         engine, settings, task = self.engine, self.settings, self.task
-        if live is not task.live or channels.target is not task.target:
+        is_sorted = channels.target is task.target  # which only classes must be
+        if live is not task.live or (settings.criterion.n_classes and not is_sorted):
             task = task._replace(target=channels.target, live=live)
             return self.prepare(engine, settings, task, self.features).fit(channels, live, key)
         n_members, n_rows = live.shape
@@ -92,15 +101,22 @@ class TreeLearner:
             min_split=self.min_split,
             min_leaf=self.min_leaf,
             member_weight=engine.xp.sum(channels.weight, axis=1),
+            smoothing=channels.smoothing,
+            signs=task.signs,
+            is_sorted=is_sorted,
         )
         frontier = Frontier(roots, self.row, member, key, member >= 0)
-        levels, gains = growth.grow(frontier, *(engine.lookup(x, self.row) for x in channels))
+        levels, gains = growth.grow(frontier, *(engine.lookup(x, self.row) for x in channels[:2]))
 
         nodes, X = join_nodes(engine, levels), self.features.X
         if settings.max_leaf_nodes is not None:
             nodes = best_first(
                 engine, nodes, engine.join(gains), n_members, settings.max_leaf_nodes
             )
+        if task.signs is not None:
+            nodes = bounded(engine, settings, nodes, task.signs, len(levels) - 1)
+        if settings.max_depth == 1 and self.features.has_missing:
+            nodes = nodes._replace(input_missing=self._input_missing(nodes))
         verdicts = walked(
             engine, settings, nodes, member, len(levels) - 1, X, self.features.has_missing
         )
@@ -112,9 +128,18 @@ class TreeLearner:
 
     def collect(self, records: list[Nodes]) -> Nodes:
         nodes = join_rounds(self.engine, records, self.task.live.shape[0])
-        if self.settings.criterion.n_classes == 0:
-            return nodes
-        return nodes._replace(impurity=self.settings.criterion.impurity(self.engine, nodes.value))
+        return as_classifiers(self.engine, self.settings.criterion, nodes)
+
+    def _input_missing(self, nodes: Nodes) -> Array:
+        engine, X, n_members = self.engine, self.features.X, self.task.live.shape[0]
+        row = engine.xp.reshape(engine.arange(X.shape[0] * X.shape[1]), X.shape[:2])
+        is_missing = engine.xp.isnan(
+            read_cells(engine, X, row, nodes.splits.feature[:n_members, None])
+        )
+        of_roots = engine.flagged_sum(self.task.input_weights, engine.flags(is_missing))[:, 0]
+        return engine.xp.concat(
+            [of_roots, engine.full((nodes.tree.shape[0] - n_members,), 0, of_roots.dtype)]
+        )
 
     def _splitter(self, channels: Channels) -> Splitter:
         engine, (X, _, _, columns, layout) = self.engine, self.features

@@ -2,6 +2,7 @@
 
 from ..elementary import exp, log
 from ..engine import Array, Engine
+from ..search.criteria import clipped
 from ..weights import normalise
 from .rule import Fit, Outcome, Rate, Rule
 
@@ -27,8 +28,7 @@ class Additive(Rule):
 
         exponent = xp.stack([score, -score], axis=1)
         exponent = exponent * engine.lookup(rate.value, verdicts.member)[:, None]
-        exponent = xp.where(exponent > _LARGEST_EXPONENT, _LARGEST_EXPONENT, exponent)
-        exponent = xp.where(exponent < -_LARGEST_EXPONENT, -_LARGEST_EXPONENT, exponent)
+        exponent = clipped(engine, exponent, _LARGEST_EXPONENT)
         weights = weights * engine.lookup(exp(engine, exponent), case)
         weights, shrinkage = normalise(engine, weights, self.live)
         return weights, Outcome(verdicts.record, error, shrinkage)

@@ -17,7 +17,7 @@ class Drucker(Rule):
         engine, xp, channels = self.engine, self.engine.xp, self.channels(weights)
         verdicts = fit(channels, self.live.mask)
 
-        loss = self._losses(engine.lookup(verdicts.output, verdicts.leaf))
+        loss = self._losses(engine.lookup(verdicts.output, engine.ints(verdicts.leaf)))
         lost = to_fixed(engine, engine.floats(channels.weight) * loss)
         error = self.total(lost) / self.total(channels.weight)
 

@@ -1,5 +1,6 @@
 """What every boosting rule has."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from ..elementary import log
 from ..engine import Array, Engine
 from ..learners.learner import Channels, Verdicts
+from ..search.criteria import Criterion
 from ..weights import TIE_BITS, LiveRows, live_rows, normalise, to_fixed
 
 STOP_REASONS = ("n_estimators", "perfect", "chance", "validation")
@@ -20,6 +22,13 @@ class Outcome(NamedTuple):
     record: Any  # the learner's
     error: Array  # [member, 1] float64: the weighted error or, for regression, the mean loss
     shrinkage: Array | None = None  # [member, 1] the factor by which the loss fell, if known
+
+
+class Origin(NamedTuple):
+    """Where a sum of learners starts."""
+
+    base: Array  # [member, 1] float64, or once fitted [model, member]
+    unit: Array  # a power of two: the size of what there is to learn
 
 
 @dataclass(frozen=True)
@@ -42,12 +51,15 @@ class Rule(ABC):
     live: LiveRows
     n_classes: int  # that one member tells apart; 0 for regression
     loss: str
+    origin: Origin | None = None
 
     classifies: ClassVar[bool] = True
     leaf_score: ClassVar[Any] = None  # a static LeafScore; otherwise a leaf gives a label or mean
     one_against_rest: ClassVar[bool] = False  # more than two classes get a member each
-    keeps_task: ClassVar[bool] = True  # every round has the same target and live rows
+    criterion: ClassVar[Criterion | None] = None  # in place of the learner's own
+    keeps_task: ClassVar[bool] = True  # every round has the same live rows, and any classes
     may_resample: ClassVar[bool] = False  # a bootstrap can stand for the weights
+    largest_target: ClassVar[float] = math.inf
     least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
 
     @classmethod
@@ -56,9 +68,18 @@ class Rule(ABC):
 
     @classmethod
     def start(
-        cls, engine: Engine, target: Array, weights: Array, n_classes: int, loss: str
+        cls,
+        engine: Engine,
+        target: Array,
+        weights: Array,
+        n_classes: int,
+        loss: str,
+        origin: Origin | None = None,
     ) -> tuple[Self, Array]:
-        """The rule and its first state, from its model's target and weights for each member."""
+        """The rule and its first state, from its model's target and weights for each member.
+
+        origin: that of a model that is gone on from.
+        """
         if (count := cls.members_per_model(n_classes)) > 1:
             target = engine.flags(target == (engine.arange(target.shape[0]) % count)[:, None])
         live = live_rows(engine, weights)
@@ -68,6 +89,10 @@ class Rule(ABC):
     @abstractmethod
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         """The next state. A learner that gets no vote leaves it as it is."""
+
+    def emphasis(self, state: Array) -> Array:
+        """[member, row] how much each row counts in the next round, on any scale."""
+        return state
 
     def votes(self, error: Array, rate: Array) -> Array:
         """ln((1 - e) / e) + ln(K - 1), times the rate. A perfect learner's is settled later."""

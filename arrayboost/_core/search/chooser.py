@@ -1,12 +1,13 @@
-"""From sums at cuts to the best cut. Ties, NaN and which cuts count are decided here alone."""
+"""From sums at cuts to the best cut. Ties, NaN and constraints are decided here alone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from ..engine import Array, Engine
 from ..weights import TIE_BITS
-from .criteria import Criterion, masked
+from .criteria import Criterion, Newton, masked
 from .windows import Window
 
 
@@ -49,14 +50,18 @@ class Choice(NamedTuple):
 
 def valid_cuts(engine: Engine, cuts: Cuts, window: Window | None, has_missing: bool) -> list[Array]:
     """For each side of NaN, an int8 mask of the cuts that part some live rows from others."""
-    keep = cuts.is_cut
-    if window is not None:
-        first, last = cuts.read(engine, window.first), cuts.read(engine, window.last)
-        keep = keep * engine.flags((cuts.position >= first) & (cuts.position < last))
-    if not has_missing:
-        return [keep]
-    present = cuts.n_missing if window is None else cuts.read(engine, window.first_present)
-    return [keep, keep * engine.flags(cuts.position >= present)]
+    if window is None:
+        present = (
+            [cuts.is_cut * engine.flags(cuts.position >= cuts.n_missing)] if has_missing else []
+        )
+        return [cuts.is_cut, *present]
+
+    def between(first: Array, last: Array) -> Array:
+        first, last = cuts.read(engine, first), cuts.read(engine, last)
+        return cuts.is_cut * engine.flags((cuts.position >= first) & (cuts.position < last))
+
+    sides = [(window.first, window.last), (window.first_present, window.last_present)]
+    return [between(*side) for side in sides[: 1 + has_missing]]
 
 
 def valid_by_weight(engine: Engine, total: Array, sums: Sums) -> list[Array]:
@@ -77,13 +82,43 @@ class Chooser:
     criterion: Criterion
     constants: list[Array]  # [member] each
     tolerance: Array | float  # [member], or one number
+    total: Array  # [channel, member]
+    smoothing: Array | None  # [member] under `Newton`
+    signs: Array | None  # [feature] int8: the way that each one's effect must go, if any must
 
     @classmethod
-    def of(cls, engine: Engine, criterion: Criterion, total: Array) -> "Chooser":
-        """total: [channel, member]."""
+    def of(
+        cls,
+        engine: Engine,
+        criterion: Criterion,
+        total: Array,
+        smoothing: Array | None = None,
+        signs: Array | None = None,
+    ) -> "Chooser":
+        constants = criterion.constants(engine, total) + ([] if smoothing is None else [smoothing])
         return cls(
-            engine, criterion, criterion.constants(engine, total), criterion.tolerance(total)
+            engine, criterion, constants, criterion.tolerance(total), total, smoothing, signs
         )
+
+    def obeys(self, left: list[Array], sign: Array, spread: Callable[[Array], Array]) -> Array:
+        """Whether cuts with these sums on their left go the way of their signs."""
+        whole = [spread(self.total[channel, :]) for channel in (0, 1)]
+        extra = 0.0 if self.smoothing is None else spread(self.smoothing)
+        return self.criterion.rise(self.engine, left, whole, extra) * sign >= 0
+
+    def obeying(self, sums: Sums, valid: list[Array]) -> list[Array]:
+        """`valid`, less the cuts against their feature's sign. NaN alone may go either way."""
+        if self.signs is None:
+            return valid
+        engine, cuts = self.engine, sums.cuts
+        sign = engine.lookup(self.signs, cuts.feature) * engine.flags(
+            cuts.position >= cuts.n_missing
+        )
+        return [
+            keep
+            * engine.flags(self.obeys(list(engine.xp.unstack(left)), sign, partial(self._at, cuts)))
+            for left, keep in zip(sums.sides(), valid, strict=True)
+        ]
 
     def score(self, left: Array, cuts: Cuts) -> Array:
         """[member, column, cut], whether or not they are valid."""
@@ -112,7 +147,7 @@ class Chooser:
 
     def least_tie(self, best: Array) -> Array:
         """[member] the lowest score that ties with the best."""
-        return best - self.tolerance
+        return self.criterion.least_tie(best, self.tolerance)
 
     def first_best(self, scores: Array, best: Array | None = None) -> tuple[Array, Array]:
         """[member] the first place among [member, place] scores that ties, and the best score."""
@@ -145,10 +180,18 @@ class Chooser:
         """Whether to split an impure node whose best cut has this score."""
         return self.criterion.accepts(self.engine, best, self.constants, self.tolerance)
 
+    def gain(self, best: Array) -> Array:
+        """The impurity that the best cut removes, per unit of its node's weight."""
+        if isinstance(self.criterion, Newton):
+            return self.engine.xp.abs(best - self.criterion.without_a_cut(self.constants))
+        return self.criterion.gain(self.engine, best, self.total)
+
     def _constants(self, cuts: Cuts) -> list[Array]:
-        if cuts.member is None:
-            return [x[:, None, None] for x in self.constants]
-        return [self.engine.lookup(x, cuts.member) for x in self.constants]
+        return [self._at(cuts, x) for x in self.constants]
+
+    def _at(self, cuts: Cuts, x: Array) -> Array:
+        """Each cut's entry in a [member] array."""
+        return x[:, None, None] if cuts.member is None else self.engine.lookup(x, cuts.member)
 
 
 def tie_order(engine: Engine, feature: Array, code: Array, missing_right: Array) -> Array:

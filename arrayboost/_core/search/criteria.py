@@ -2,7 +2,7 @@
 
 A criterion sees a set of rows only through the sums of their channels. Channel 0 is the weight.
 The others are the weight times the target: as -1 or 1 for two classes, as one indicator a class for
-more, and scaled into [-1, 1] for regression.
+more, and scaled into [-1, 1] for regression. `Newton` has the curvature and the gradient.
 """
 
 from abc import ABC, abstractmethod
@@ -17,11 +17,12 @@ from ..weights import TIE_BITS
 
 # A cut that exists scores well above 0, so multiplying by a mask of 0 and 1 removes the others.
 _INTEGER_BASE = 2**32
+LARGEST_STEP = 256.0  # in log-odds
 
 
 @dataclass(frozen=True)
 class Criterion(ABC):
-    n_classes: int  # at least 2, or 0 for regression
+    n_classes: int  # at least 2, or 0 if the target is a number
 
     first_channel: ClassVar[int]  # the score reads the channels from this one on
     peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
@@ -58,6 +59,21 @@ class Criterion(ABC):
     def tolerance(self, total: Array) -> Array | float:
         """How far below the best score a cut is still tied with it."""
         return total[0, ...] >> TIE_BITS
+
+    def least_tie(self, best: Array, tolerance: Array | float) -> Array:
+        return best - tolerance
+
+    def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
+        """1 where the right leaf says more than the left, -1 where less, and 0 on a tie.
+
+        left, whole: both channels' sums. extra: what a leaf adds to its weight.
+        """
+        right = [total - part for total, part in zip(whole, left, strict=True)]
+        low, high = (
+            engine.floats(signed) / (engine.floats(at_least_one(engine, weight)) + extra)
+            for weight, signed in (left, right)
+        )
+        return engine.flags(high - low > 2.0**-TIE_BITS) - engine.flags(low - high > 2.0**-TIE_BITS)
 
     def accepts(
         self, engine: Engine, best: Array, constants: list[Array], tolerance: Array | float
@@ -166,6 +182,10 @@ class Edge(Criterion):
     ) -> Array:
         return best + tolerance >= engine.xp.abs(constants[0]) + _INTEGER_BASE
 
+    def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
+        """By the labels, which always differ."""
+        return 1 - 2 * engine.flags(2 * left[-1] - whole[-1] > whole[0] >> TIE_BITS)
+
     def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
         left = sides[1, :, :1] - sides[1, :, 1:] > tolerance[:, None]
         return engine.flags(engine.xp.concat([left, ~left], axis=1))
@@ -207,6 +227,53 @@ class Variance(Criterion):
 
     def gain(self, engine: Engine, best: Array, total: Array) -> Array:
         return super().gain(engine, best, total) * (0.5 if self.n_classes == 2 else 1.0)
+
+
+class Newton(Criterion):
+    """The sum over the sides of G^2 / (H + s), for gradient G, curvature H and smoothing s.
+
+    Its targets are the rows' gradients, in the fixed point of their curvatures. The chooser adds
+    s to its constants.
+    """
+
+    first_channel = 0
+
+    def constants(self, engine: Engine, total: Array) -> list[Array]:
+        return list(engine.xp.unstack(engine.floats(total)))
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        (curvature, gradient), (all_curvature, all_gradient, s) = (
+            map(engine.floats, left),
+            constants,
+        )
+        rest = all_gradient - gradient
+        found = gradient * gradient / (curvature + s) + rest * rest / (
+            all_curvature - curvature + s
+        )
+        return found / (all_curvature + s) + 1.0
+
+    def tolerance(self, total: Array) -> Array | float:
+        return 2.0**-TIE_BITS
+
+    def least_tie(self, best: Array, tolerance: Array | float) -> Array:
+        """Nothing bounds these scores, so the tolerance is relative."""
+        return best * (1.0 - tolerance)
+
+    def accepts(
+        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array | float
+    ) -> Array:
+        """Each side pays the smoothing anew, so a cut can score less than none."""
+        return best >= self.least_tie(self.without_a_cut(constants), tolerance)
+
+    def without_a_cut(self, constants: list[Array]) -> Array:
+        curvature, gradient, s = constants
+        step = gradient / (curvature + s)
+        return step * step + 1.0
+
+    def steps(self, engine: Engine, sums: Array, smoothing: Array) -> Array:
+        """What leaves score, from their [channel, ...] sums."""
+        step = engine.floats(sums[1, ...]) / (engine.floats(sums[0, ...]) + smoothing)
+        return clipped(engine, step, LARGEST_STEP)
 
 
 class Telescoping(Criterion):
@@ -279,6 +346,10 @@ def _squared_gap(x: Array, scratch: Array) -> Array:
     scratch -= x
     scratch *= scratch
     return scratch
+
+
+def clipped(engine: Engine, x: Array, limit: Array | float) -> Array:
+    return engine.xp.where(x > limit, limit, engine.xp.where(x < -limit, -limit, x))
 
 
 def at_least_one(engine: Engine, weight: Array) -> Array:

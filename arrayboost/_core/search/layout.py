@@ -8,7 +8,7 @@ from .columns import Columns
 from .criteria import Criterion
 from .dense import Dense
 from .packed import Packed, pack
-from .plan import Plan, Shapes, plan_search
+from .plan import Plan, Shapes, plan_search, screened_sums
 
 
 class Layout(NamedTuple):
@@ -36,4 +36,5 @@ def lay_out(
     blocks = cut_blocks(engine, n_rows, plan.block_rows, labels if plan.by_class else None)
     first = 0 if plan.spacing > 1 or plan.by_class else criterion.first_channel
     n_sums = n_members * (1 if plan.by_class else criterion.n_channels - first)
+    n_sums = n_members * screened_sums(criterion, plan.by_class) if plan.spacing > 1 else n_sums
     return Layout(plan, [], pack(engine, columns, features, blocks, first, n_sums, plan.spacing))

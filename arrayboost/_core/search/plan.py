@@ -43,8 +43,8 @@ def plan_search(shapes: Shapes, criterion: Criterion, tuning: Tuning) -> Plan:
             by_class = same_labels and criterion.first_channel == 0
             rows = _block_rows(tuning, n_members if by_class else n_sums, n_marks // n_features)
             return Plan([], block_rows=rows, by_class=by_class)
-        if criterion.n_classes == 2 and screens(shapes, tuning):
-            rows = _block_rows(tuning, n_members * (1 if same_labels else 2), 0)
+        if criterion.n_classes <= 2 and screens(shapes, tuning):
+            rows = _block_rows(tuning, n_members * screened_sums(criterion, same_labels), 0)
             spacing = min(_ROWS_PER_MARK * -(-n_rows // rows), max(math.isqrt(n_rows), 2))
             return Plan([], spacing=spacing, block_rows=rows, by_class=same_labels)
 
@@ -55,11 +55,16 @@ def plan_search(shapes: Shapes, criterion: Criterion, tuning: Tuning) -> Plan:
 
 
 def screens(shapes: Shapes, tuning: Tuning) -> bool:
-    """Whether to screen two classes' cuts. That reads from the device, and pays on large data."""
+    """Whether to screen the cuts. That reads from the device, and pays on large data."""
     n_cells = shapes.n_members * shapes.n_rows * shapes.n_features
     is_tall = shapes.n_rows >= tuning.tile_cells // 128
     is_large = is_tall and n_cells >= _TILES_TO_SCREEN * tuning.tile_cells
     return shapes.n_sources == 1 and is_large and not tuning.fixed_shapes
+
+
+def screened_sums(criterion: Criterion, by_class: bool) -> int:
+    """For each member. A number needs its magnitudes too."""
+    return 1 if by_class else 2 if criterion.n_classes else 3
 
 
 def _block_rows(tuning: Tuning, n_sums: int, marks_each: int) -> int:

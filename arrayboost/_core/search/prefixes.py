@@ -10,6 +10,7 @@ from ..engine import Array, Engine
 from ..segments import Equals, Segments, is_last_of_equal, previous
 from .boundaries import beside_best_boundaries
 from .chooser import Chooser, tie_order
+from .columns import MISSING
 from .criteria import Telescoping, Variance, masked
 from .entries import FALLING, HALVES, LED_BY_NAN, Entries, Steps
 
@@ -19,7 +20,7 @@ _NO_CUT = 2**62  # later in the order of ties than any cut
 
 
 class Level(NamedTuple):
-    """The open nodes of one depth. Within each, the rows are in order of their targets."""
+    """The open nodes of one depth. Within each, the rows are in order of any classes."""
 
     chooser: Chooser
     segments: Segments
@@ -134,7 +135,8 @@ def contenders(level: Level, entries: Entries, allowed: Array | None = None) -> 
 
 def _has_boundaries(level: Level, is_end: Array) -> bool:
     engine, criterion = level.chooser.engine, level.chooser.criterion
-    is_plain = criterion.n_classes == 2 and level.min_rows is None and level.min_weight is None
+    limits = level.min_rows, level.min_weight, level.chooser.signs
+    is_plain = criterion.n_classes == 2 and all(limit is None for limit in limits)
     is_long = not engine.tuning.fixed_shapes and is_end.shape[0] > _FEWEST_TO_NARROW
     return (
         is_plain and is_long and isinstance(criterion, Variance) and _are_distinct(engine, is_end)
@@ -178,7 +180,9 @@ def _best(segments: Segments, score: Array) -> Array:
 def _channels(level: Level, row: Array) -> list[Array]:
     """Of the entries. The weight is left out if nothing reads it."""
     engine, criterion = level.chooser.engine, level.chooser.criterion
-    first = criterion.first_channel if level.min_weight is None else 0
+    first = (
+        criterion.first_channel if level.min_weight is None and level.chooser.signs is None else 0
+    )
     if criterion.n_classes == 2 and first == 0:  # one gather gives both
         signed = engine.lookup(level.channels[1], row)
         return [engine.xp.abs(signed), signed]
@@ -229,8 +233,25 @@ def _prefixes(
             checks.append(in_prefix(count) < spread(size))
         else:
             checks.append(leaves_enough(in_prefix(count), size, level.min_rows))
-    read = sums if criterion.telescopes else sums[-criterion.n_summed :]
+    if level.chooser.signs is not None:
+        checks.append(_obeys(level, steps, key, [sums[0], sums[-1]], spread))
+    read = sums[:3] if criterion.telescopes else sums[-criterion.n_summed :]
     return _Prefixes(key, read, reduce(and_, checks), spread)
+
+
+def _obeys(
+    level: Level, steps: Steps, key: Array, prefix: list[Array], spread: Callable[[Array], Array]
+) -> Array:
+    """[cut] bool, from both channels' sums. A prefix of NaN alone may go either way."""
+    chooser, engine = level.chooser, level.chooser.engine
+    half = (key >> steps.step_bits) & ((1 << steps.half_bits) - 1)
+    code = engine.lookup(steps.code, key & ((1 << steps.step_bits) - 1))
+    sign = engine.lookup(chooser.signs, engine.lookup(steps.feature, half // HALVES))
+    left = [
+        engine.xp.where((half & FALLING) > 0, spread(level.total[channel, :]) - x, x)
+        for channel, x in enumerate(prefix)
+    ]
+    return chooser.obeys(left, sign * engine.flags(code != MISSING), spread)
 
 
 def _telescoped(level: Level, entries: Entries, key: Array, allowed: Array | None) -> _Prefixes:
@@ -250,6 +271,8 @@ def _telescoped(level: Level, entries: Entries, key: Array, allowed: Array | Non
         if level.min_rows is not None:
             n_rows = ends + 1 - previous(engine, ends + 1)
     changes = _changes(level, entries, key >> step_bits, running)
+    if level.chooser.signs is not None:  # so there are two classes
+        changes.append(changes[0] * (((key >> step_bits) & 1) * 2 - 1))
     key = (key >> (step_bits + class_bits) << step_bits) + (key & ((1 << step_bits) - 1))
     order = engine.order_of(key, level.total.shape[1] << (steps.half_bits + step_bits))
     changes = [engine.lookup(x, order) for x in changes]

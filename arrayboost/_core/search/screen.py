@@ -1,8 +1,10 @@
-"""An exact search for two classes that scores few of the cuts.
+"""An exact search for two classes or a number that scores few of the cuts.
 
 The sums are known at the marks. Between two marks, each class's weight on the left only grows, so
 the two lie in a box. Every criterion is convex in them, so no cut there scores more than the box's
-best corner. Only the runs whose corners reach the best mark are looked into.
+best corner. For a number, the box's sides are the weight and the sum of the targets less their
+mean, which can rise by those above it and fall by the rest. Only the runs whose corners reach the
+best mark are looked into.
 """
 
 from collections.abc import Callable
@@ -15,6 +17,7 @@ from .chooser import Choice, Chooser, Cuts, Sums, either_side
 from .columns import Columns
 from .criteria import masked
 from .dense import Summands
+from .packed import Packed
 
 
 class Screen(NamedTuple):
@@ -24,6 +27,31 @@ class Screen(NamedTuple):
     marked: Sums  # [channel, member, 1, mark], of both channels
     spacing: int
     valid_cuts: Callable[[Sums], list[Array]]
+    size: Array | None = None  # [member, 1, mark] for a number: the sum of distances from the mean
+
+    @classmethod
+    def of(
+        cls,
+        chooser: Chooser,
+        columns: Columns,
+        summands: Summands,
+        packed: Packed,
+        spacing: int,
+        valid_cuts: Callable[[Sums], list[Array]],
+    ) -> "Screen":
+        engine, xp = chooser.engine, chooser.engine.xp
+        if chooser.criterion.n_classes:
+            return cls(
+                chooser, columns, summands, packed.sums(engine, summands), spacing, valid_cuts
+            )
+        weight, signed = xp.unstack(engine.floats(summands.channels))
+        size = engine.ints(xp.abs(signed - _mean(chooser)[:, None] * weight) + 2.0)[None, ...]
+        # For a lone member, rows of four sums are gathered in two thirds of the time of three.
+        channels = xp.concat([summands.channels, *[size] * (2 if size.shape[1] == 1 else 1)])
+        all_sums = Summands(engine, channels, xp.sum(channels, axis=2), 0)
+        cuts, left, missing = packed.sums(engine, all_sums)
+        marked = Sums(cuts, left[:2, ...], None if missing is None else missing[:2, ...])
+        return cls(chooser, columns, summands, marked, spacing, valid_cuts, left[2, ...])
 
     def best_cut(self, valid: list[Array], allowed: Array | None) -> Choice:
         """valid: of the marks. allowed: [member, feature] int8, or None for all."""
@@ -48,16 +76,24 @@ class Screen(NamedTuple):
         step = left[..., 1:] - left[..., :-1]
         # A cut with no live row between it and the previous mark is the same cut as that mark.
         has_inner_cuts = engine.flags((size > 1) & (size < 2 * self.spacing) & (step[0, ...] > 0))
-        positive = (step[0, ...] + step[1, ...]) >> 1  # the run's weight in class 1
+        if self.size is None:
+            up = down = (step[0, ...] + step[1, ...]) >> 1  # the run's weight in class 1
+        else:
+            drift = engine.ints(_mean(chooser)[:, None, None] * engine.floats(step[0, ...]))
+            size, net = self.size[..., 1:] - self.size[..., :-1], step[1, ...] - drift
+            up, down = (size + net) >> 1, (size - net) >> 1
 
         def at_marks_and_between(left: Array, keep: Array) -> tuple[Array, Array]:
             left = left[criterion.first_channel :, ...]
             ends = chooser.score(left, cuts)
-            corners = [
-                chooser.score(left[..., :-1] + positive, cuts),
-                chooser.score(left[..., 1:] - positive, cuts),
-            ]
-            if not criterion.peaks_at_extremes:
+            if self.size is None:
+                points = [left[..., :-1] + up, left[..., 1:] - down]
+            else:
+                (w0, s0), (w1, s1) = xp.unstack(left[..., :-1]), xp.unstack(left[..., 1:])
+                pairs = [w0, s0 + up], [w0, s0 - down], [w1, s1 + down], [w1, s1 - up]
+                points = list(map(xp.stack, pairs))
+            corners = [chooser.score(point, cuts) for point in points]
+            if self.size is None and not criterion.peaks_at_extremes:
                 corners += [ends[..., :-1], ends[..., 1:]]
             between = masked(engine, reduce(xp.maximum, corners), has_inner_cuts)
             return masked(engine, ends, keep)[..., 1:], between
@@ -97,3 +133,9 @@ class Screen(NamedTuple):
         missing = None if marked.missing is None else gather(marked.missing, runs)
         sums = Sums(cuts, left, missing)
         return cuts, self.chooser.scores(sums, self.valid_cuts(sums))
+
+
+def _mean(chooser: Chooser) -> Array:
+    """[member] of the targets."""
+    weight, signed = chooser.engine.xp.unstack(chooser.engine.floats(chooser.total))
+    return signed / weight

@@ -9,11 +9,12 @@ _FIRST_LOOK = 32  # positions; a bag or a fold has a live row among the first fe
 
 
 class Window(NamedTuple):
-    """A cut needs live rows on both sides."""
+    """A cut needs enough live rows on both sides: from a first position, to before a last."""
 
     first: Array  # [member, feature] int32
-    first_present: Array  # [member, feature] int32: the first that is not NaN, or n_rows
-    last: Array  # [member, feature] int32
+    last: Array
+    first_present: Array  # the same, for when NaN goes right
+    last_present: Array
 
 
 def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
@@ -31,7 +32,33 @@ def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
 
     first = nearest(xp.zeros_like(columns.n_missing), 1)
     first_present = nearest(columns.n_missing, 1) if columns.has_missing else first
-    return Window(first, first_present, nearest(xp.full_like(columns.n_missing, n_rows - 1), -1))
+    last = nearest(xp.full_like(columns.n_missing, n_rows - 1), -1)
+    return Window(first, last, first_present, last)
+
+
+def leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> Window:
+    """As `live_window`, for cuts that must leave each member's `least` rows on a side."""
+    xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
+    member = engine.arange(live.shape[0])[:, None]
+    n_live, least = xp.count_nonzero(live, axis=1)[:, None], least[:, None]
+
+    def of_features(tile: slice) -> Array:
+        column = member * (n_features if n_sources > 1 else 0) + engine.arange(n_features)[tile]
+        rows = xp.take(columns.order, engine.flat(column), axis=0)[:, :-1]
+        rows = xp.reshape(rows, (*column.shape, n_rows)) + member[..., None] * n_rows
+        counted = engine.flat(engine.running_sum(engine.ints(engine.lookup(live, rows))))
+        start = xp.reshape(engine.arange(column.shape[0] * column.shape[1]), column.shape) * n_rows
+        before = engine.lookup(counted, start + (n_rows - 1)) - n_live
+        n_missing = engine.lookup(columns.n_missing, column)
+        missing = xp.where(
+            n_missing > 0, engine.lookup(counted, xp.abs(start + n_missing - 1)) - before, 0
+        )
+        most = n_live - least + 1
+        ranks = [least, most, missing + least, xp.minimum(missing + most, n_live)]
+        return xp.stack([xp.searchsorted(counted, before + rank) - start for rank in ranks])
+
+    tiles = engine.tiles(n_features, live.shape[0] * n_rows)
+    return Window(*xp.unstack(engine.join(engine.map(of_features, tiles), axis=2)))
 
 
 def _distance(

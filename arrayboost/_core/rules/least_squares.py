@@ -1,0 +1,80 @@
+"""Least-squares boosting (Friedman, 2001): each learner is fitted to the residuals."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+from ..elementary import power_of_two_from
+from ..engine import Array, Engine
+from ..learners.learner import Channels
+from ..learners.numbers import Numbers
+from ..search.criteria import clipped
+from ..weights import to_fixed
+from .descent import Descent
+from .rule import Fit, Origin, Outcome, Rate
+
+_FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges gets there
+
+
+class LeastSquares(Descent):
+    """The state is each row's residual, which is 0 unless the row is live."""
+
+    classifies = False
+    largest_target = 1e290  # so that residuals stay finite, at any rate
+
+    @classmethod
+    def start(
+        cls,
+        engine: Engine,
+        target: Array,
+        weights: Array,
+        n_classes: int,
+        loss: str,
+        origin: Origin | None = None,
+    ) -> tuple[Self, Array]:
+        xp, (rule, weights) = engine.xp, super().start(engine, target, weights, n_classes, loss)
+        numbers = Numbers.of(engine, to_fixed(engine, weights), target, rule.live.mask)
+        base = numbers.moments(engine)[0] if origin is None else origin.base
+        unit = power_of_two_from(engine, xp.maximum(numbers.highest - base, base - numbers.lowest))
+        origin = Origin(base, unit if origin is None else xp.maximum(unit, origin.unit))
+        rule = replace(rule, origin=origin, weights=weights)
+        return rule, rule.first_residuals
+
+    def round(self, residuals: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
+        engine = self.engine
+        verdicts = fit(Channels(self._fixed, residuals), self.live.mask)
+        step = verdicts.output * engine.lookup(rate.value, verdicts.member)
+        after = residuals - engine.lookup(step, engine.ints(verdicts.leaf))
+        after = clipped(engine, after, self._limit) * self._is_live
+
+        left = self._loss(after)
+        error = engine.xp.where(left < self._first_loss, left / self._first_loss, 1.0)
+        return after, Outcome(verdicts.record, error, left / self._loss(residuals))
+
+    def emphasis(self, state: Array) -> Array:
+        return self.weights * (self.engine.xp.abs(state) / self._limit) + self.live.floor
+
+    def _loss(self, residuals: Array) -> Array:
+        return self.squared(residuals / self._limit)
+
+    @cached_property
+    def first_residuals(self) -> Array:
+        assert self.origin is not None
+        return self.engine.xp.where(self.live.mask, self.target - self.origin.base, 0.0)
+
+    @cached_property
+    def _first_loss(self) -> Array:
+        return self._loss(self.first_residuals)
+
+    @cached_property
+    def _limit(self) -> Array:
+        assert self.origin is not None
+        return self.origin.unit * _FARTHEST
+
+    @cached_property
+    def _fixed(self) -> Array:
+        return to_fixed(self.engine, self.weights)
+
+    @cached_property
+    def _is_live(self) -> Array:
+        return self.engine.floats(self.live.mask)

@@ -1,0 +1,98 @@
+"""LogitBoost (Friedman, Hastie and Tibshirani, 2000), with Newton leaves."""
+
+from dataclasses import replace
+from functools import cached_property, reduce
+from typing import Self
+
+from ..elementary import exp, log
+from ..engine import Array, Engine
+from ..learners.learner import Channels
+from ..search.criteria import Newton, clipped
+from ..weights import TOTAL, to_fixed
+from .descent import Descent
+from .rule import Fit, Origin, Outcome, Rate
+
+_LARGEST_EXPONENT = 300.0
+_LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out of range
+
+
+class Logit(Descent):
+    """The state is each row's odds or, with more than two classes, its probability of each."""
+
+    one_against_rest = True
+    criterion = Newton(0)
+
+    @staticmethod
+    def leaf_score(engine: Engine, steps: Array, weight: Array) -> Array:
+        return steps[:, 0]
+
+    @classmethod
+    def start(
+        cls,
+        engine: Engine,
+        target: Array,
+        weights: Array,
+        n_classes: int,
+        loss: str,
+        origin: Origin | None = None,
+    ) -> tuple[Self, Array]:
+        rule, weights = super().start(engine, target, weights, n_classes, loss)
+        if origin is None:
+            fixed = to_fixed(engine, weights)
+            own = engine.floats(engine.flagged_sum(fixed, rule.target))
+            others = rule.total(fixed) - (own if n_classes <= 2 else 0.0)
+            base = log(engine, engine.xp.where(own > 0.0, own, 1.0) / others)
+            origin = Origin(base, engine.xp.ones_like(base))
+        rule = replace(rule, n_classes=n_classes, origin=origin, weights=weights)
+        return rule, rule.kept_in_range(exp(engine, origin.base) * engine.xp.ones_like(weights))
+
+    def round(self, odds: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
+        engine, chance = self.engine, self._chance(odds)
+        miss = self._truth - chance
+        gradient = engine.ints(self.weights * miss)
+        curvature = engine.ints(self.weights * chance * (1.0 - chance)) + self._least
+        verdicts = fit(Channels(curvature, gradient, self._smoothing), self.live.mask)
+
+        step = verdicts.output * engine.lookup(rate.value, verdicts.member)
+        factor = exp(engine, clipped(engine, step, _LARGEST_EXPONENT))
+        odds = self.kept_in_range(odds * engine.lookup(factor, engine.ints(verdicts.leaf)))
+        left = self.squared(self._truth - self._chance(odds))
+        error = engine.xp.where(left < TOTAL, left * (1 / TOTAL), 1.0)
+        return odds, Outcome(verdicts.record, error, left / self.squared(miss))
+
+    def emphasis(self, state: Array) -> Array:
+        return (
+            self.weights * self.engine.xp.abs(self._truth - self._chance(state)) + self.live.floor
+        )
+
+    def _chance(self, odds: Array) -> Array:
+        return odds / (odds + 1.0) if self.n_classes <= 2 else odds
+
+    def kept_in_range(self, odds: Array) -> Array:
+        xp, (least, most) = self.engine.xp, self._range
+        if self.n_classes <= 2:
+            return xp.minimum(xp.maximum(odds, least), most)
+        by_class = xp.reshape(odds, (-1, self.n_classes, odds.shape[1]))
+        shares = by_class / reduce(xp.add, xp.unstack(by_class, axis=1))[:, None, :]
+        return xp.maximum(xp.reshape(shares, odds.shape), least)
+
+    @cached_property
+    def _range(self) -> tuple[Array, ...]:
+        return tuple(
+            self.engine.xp.full_like(self.live.headroom, x) for x in (_LEAST_ODDS, _MOST_ODDS)
+        )
+
+    @cached_property
+    def _truth(self) -> Array:
+        return self.engine.floats(self.target)
+
+    @cached_property
+    def _least(self) -> Array:
+        """So that no live row weighs nothing."""
+        return self.engine.flags(self.live.mask)
+
+    @cached_property
+    def _smoothing(self) -> Array:
+        """[member] the mean live row's weight."""
+        n_live = self.engine.floats(self.engine.xp.count_nonzero(self.live.mask, axis=1))
+        return self.engine.xp.full_like(n_live, TOTAL) / n_live

@@ -1,0 +1,200 @@
+"""An additive model as a table of points."""
+
+import html
+import math
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from .._core.cells import read_anywhere
+from .._data.encoding import Table
+from .._data.frames import Frame
+from .._data.parameters import check_number
+from .._fitted.models import Fitted
+from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.engines import engine_on
+from .._types import Floats, Ints
+from .steps import StepFunctions, Steps
+from .wording import as_users, one_line, spelt
+
+MISSING = "(missing)"
+
+
+class Row(NamedTuple):
+    column: str
+    value: str  #: the interval, the level or "(missing)", in words
+    points: Any  #: a float or, where the output has a class axis, an array
+    share: float  #: of the training weight
+    lower: Any = None  #: an interval holds lower <= x < upper; None is no bound
+    upper: Any = None
+    levels: tuple[str, ...] = ()  #: one or, among ordered levels, neighbours with equal points
+    is_missing: bool = False
+
+
+class Scorecard:
+    """`base` plus the points of one row for each column is the model's output.
+
+    Attributes
+    ----------
+    base : float or array of shape (n_classes,)
+    rows : list of records with `column`, `value`, `points` and `share`, and for programs
+        `lower`, `upper`, `levels` and `is_missing`
+    """
+
+    def __init__(
+        self,
+        fitted: Fitted,
+        classes: Any,
+        read: Callable[[Any], Table],
+        pdo: float | None,
+        points: float,
+        odds: float,
+    ) -> None:
+        functions, models = StepFunctions(fitted, "scorecard"), fitted.models
+        self._schema, self._read = fitted.schema, read
+        has_classes = len(functions.base) > 1 or models.combiner.gives_shares
+        self._headings = [f"points: {x}" for x in classes] if has_classes else ["points"]
+        self._has_classes, base, scale = has_classes, functions.base, 1.0
+        if pdo is not None:
+            if has_classes or models.n_classes != 2:
+                raise ValueError("pdo scales log-odds, so it needs a booster of two classes.")
+            check_number("pdo", pdo, 1e-9, 1e9)
+            check_number("points", points, -1e12, 1e12)
+            check_number("odds", odds, sys.float_info.min, sys.float_info.max)
+            scale = pdo / math.log(2)
+            base = points + scale * (base - math.log(odds))
+        self._base, self.base = base, self._plain(base)
+        self._steps = {}
+        for column in functions.used:
+            steps = functions.of(column)
+            self._steps[column] = steps._replace(
+                values=steps.values * scale, missing=steps.missing * scale
+            )
+        self.rows = [row for steps in self._steps.values() for row in self._rows_of(steps)]
+
+    @where_x_lives
+    def total(self, X: Any) -> Any:
+        """The base plus each row's points, in X's library and on its device."""
+        table = self._read(X)
+        encoded, total = self._schema.encode(table), np.tile(self._base, (table.shape[0], 1))
+        for column, steps in self._steps.items():
+            total += np.vstack([steps.values, steps.missing])[self._places(table, encoded, column)]
+        return backend_of(encoded).send(total if self._has_classes else total[:, 0])
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """The rows' column, value, points and share. `backend` is "pandas" or "polars"."""
+        points = np.reshape([row.points for row in self.rows], (-1, len(self._headings)))
+        columns: dict[str, Any] = {
+            name: [getattr(row, name) for row in self.rows] for name in ("column", "value")
+        }
+        columns |= dict(zip(self._headings, points.T, strict=True))
+        columns["share"] = [row.share for row in self.rows]
+        return nw.from_dict(columns, backend=nw.Implementation.from_backend(backend)).to_native()  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        lines = [list(map(one_line, line)) for line in self._lines()]
+        widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+        aligns = "<<" + ">" * (len(widths) - 2)
+        return "\n".join(
+            "  ".join(
+                f"{x:{align}{width}}" for x, align, width in zip(line, aligns, widths, strict=True)
+            ).rstrip()
+            for line in lines
+        )
+
+    def _repr_html_(self) -> str:
+        def row(cells: list[str], tag: str) -> str:
+            sides = ["left"] * 2 + ["right"] * (len(cells) - 2)
+            # A notebook would typeset what lies between two dollar signs.
+            texts = (html.escape(x).replace("$", "<span>$</span>") for x in cells)
+            return (
+                "<tr>"
+                + "".join(
+                    f'<{tag} style="text-align: {side}; white-space: pre">{text}</{tag}>'
+                    for side, text in zip(sides, texts, strict=True)
+                )
+                + "</tr>\n"
+            )
+
+        head, *body = self._lines()
+        rows = "".join(row(cells, "td") for cells in body)
+        opening = '<table class="tex2jax_ignore mathjax_ignore">'
+        return f"{opening}\n<thead>{row(head, 'th')}</thead>\n<tbody>{rows}</tbody>\n</table>"
+
+    def _plain(self, points: Floats) -> Any:
+        return points.copy() if self._has_classes else float(points[0])
+
+    def _rows_of(self, steps: Steps) -> Iterator[Row]:
+        if steps.levels is None:
+            bounds = [None, *(as_users(x, steps.kind) for x in steps.thresholds), None]
+            for points, share, lower, upper in zip(
+                steps.values, steps.shares, bounds, bounds[1:], strict=False
+            ):
+                yield Row(
+                    steps.name,
+                    _interval(lower, upper),
+                    self._plain(points),
+                    float(share),
+                    lower,
+                    upper,
+                )
+        else:
+            is_new = np.diff(steps.values, axis=0).any(axis=1) | (not steps.is_ordered)
+            for run in np.split(np.arange(len(steps.levels)), np.flatnonzero(is_new) + 1):
+                levels = tuple(steps.levels[index] for index in run)
+                value = levels[0] if len(run) == 1 else f"{levels[0]} to {levels[-1]}"
+                points, share = self._plain(steps.values[run[0]]), float(steps.shares[run].sum())
+                yield Row(steps.name, value, points, share, levels=levels)
+        yield Row(
+            steps.name, MISSING, self._plain(steps.missing), steps.missing_share, is_missing=True
+        )
+
+    def _places(self, table: Table, encoded: Any, column: int) -> Ints:
+        """[row] among the column's values, or -1 if it is missing."""
+        steps = self._steps[column]
+        if steps.levels is not None:
+            assert isinstance(table, Frame)
+            categories, place = (
+                self._schema.categories[column],
+                {x: i for i, x in enumerate(steps.levels)},
+            )
+            places = np.array([*map(place.__getitem__, categories.levels), -1])
+            return places[categories.numbers(table.columns[column])]
+        with engine_on(backend_of(encoded), 1) as engine:
+            row = engine.arange(table.shape[0])
+            feature = int(np.searchsorted(self._schema.column_of_feature, column))
+            values = to_host(read_anywhere(engine, encoded, row * 0, row, row * 0 + feature))
+        return np.where(np.isnan(values), -1, np.searchsorted(steps.thresholds, values, "right"))
+
+    def _lines(self) -> list[list[str]]:
+        largest = max((np.abs(row.points).max() for row in self.rows), default=1.0) or 1.0
+        digits = 3 - math.floor(math.log10(largest))
+        form = f"z.{max(digits, 0)}f" if -9 < digits < 9 else ".3e"
+
+        def figures(points: Any) -> list[str]:
+            return [f"{x:{form}}" for x in np.atleast_1d(points)]
+
+        lines = [
+            ["column", "value", *self._headings, "share"],
+            ["(base)", "", *figures(self.base), ""],
+        ]
+        for row, above in zip(self.rows, [None, *self.rows], strict=False):
+            name = row.column if above is None or above.is_missing else ""
+            lines.append(
+                [
+                    name,
+                    row.value,
+                    *figures(row.points),
+                    "" if math.isnan(row.share) else f"{row.share:.1%}",
+                ]
+            )
+        return lines
+
+
+def _interval(lower: Any, upper: Any) -> str:
+    if upper is None:
+        return "(present)" if lower is None else f">= {spelt(lower)}"
+    return f"< {spelt(upper)}" if lower is None else f"[{spelt(lower)}, {spelt(upper)})"

@@ -1,0 +1,135 @@
+"""How a model does on some rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from .._data.targets import label_numbers, one_target, one_weights
+from .._fitted.combiners import Votes
+from .._fitted.outside import on_host
+from .._runtime.backends import HOST, to_host
+from .._runtime.engines import engine_on
+from ._canvas import PLAIN, add_legend, axes_or_new, draw_bars, padded_range, palette
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_DOTS: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4}
+
+
+def decision_regions(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    resolution: int = 300,
+    ax: Axes | None = None,
+) -> Axes:
+    """What a model of two numeric columns predicts around X. With y, the rows too, by weight."""
+    schema = model._state().schema
+    if schema.n_columns != 2 or schema.categories:
+        raise ValueError(
+            "decision_regions needs a model of two numeric columns, "
+            f"and this has {schema.n_columns}{', with categories' * bool(schema.categories)}."
+        )
+    across, up = on_host(model._rows(X)).T
+    xs, ys = (np.linspace(*padded_range(column), resolution) for column in (across, up))
+    grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+    with engine_on(HOST, None) as engine:
+        answers = model._predictor(grid).answers(engine, grid[None])
+    predicted = (answers.labels() if answers.n_classes else answers.values()).reshape(
+        resolution, -1
+    )
+    target = None if y is None else one_target(y, len(up), is_classifier(model))
+    weights = one_weights(sample_weight, len(up))
+    size = 18 * weights / weights.mean()
+
+    ax = axes_or_new(ax)
+    if is_classifier(model):
+        colours = palette(len(model.classes_))
+        extent = (xs[0], xs[-1], ys[0], ys[-1])
+        ax.imshow(0.72 + 0.28 * colours[predicted], extent=extent, origin="lower", aspect="auto")
+        if target is not None:
+            number = label_numbers(model.classes_, target)
+            dots = [
+                ax.scatter(across[own], up[own], size[own], color=colour, **_DOTS)
+                for own, colour in zip(
+                    number == np.arange(len(colours))[:, None], colours, strict=True
+                )
+            ]
+            for handle in add_legend(ax, dots, model.classes_).legend_handles:
+                handle.set_sizes([24])
+    else:
+        low, high = predicted.min(), predicted.max()
+        mesh = ax.pcolormesh(xs, ys, predicted, alpha=0.6, vmin=low, vmax=high)
+        ax.figure.colorbar(mesh, ax=ax, label="prediction")
+        if target is not None:
+            ax.scatter(across, up, size, target, vmin=low, vmax=high, **_DOTS)
+    ax.set_xlabel(schema.column_names[0], **PLAIN)
+    ax.set_ylabel(schema.column_names[1], **PLAIN)
+    return ax
+
+
+def error_by_round(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """An ensemble's error after each round or bag. Call it twice for training and test rows."""
+    errors = 1 - np.array(list(model._staged_score(X, y, sample_weight)))
+    ax = axes_or_new(ax)
+    ax.plot(np.arange(1, len(errors) + 1), errors, label=label)
+    ax.set(xlabel="learners", ylabel="error" if is_classifier(model) else "1 - R²")
+    if label is not None:
+        lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+        add_legend(ax, lines, [line.get_label() for line in lines])
+    return ax
+
+
+def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """The distribution of the true class's lead over the best other, as a share of all votes.
+
+    Under a rule whose leaves hold scores, which are no votes, it is the lead in probability.
+    """
+    if not is_classifier(model):
+        raise TypeError("margins needs a classifier.")
+    if isinstance(model._state().models.combiner, Votes):
+        support = to_host(model.decision_function(X)) / (model.estimator_weights_.sum() or 1.0)
+        support = (
+            np.column_stack([np.zeros_like(support), support]) if support.ndim == 1 else support
+        )
+    else:
+        support = to_host(model.predict_proba(X))
+    number = label_numbers(model.classes_, one_target(y, len(support), classifies=True))
+    is_true = number[:, None] == np.arange(support.shape[1])
+    lead = (support * is_true).sum(axis=1) - np.where(is_true, -np.inf, support).max(axis=1)
+    ax = axes_or_new(ax)
+    ax.ecdf(np.minimum(lead, 1.0))
+    ax.axvline(0, color="0.6", linewidth=0.8)
+    ax.set(xlabel="margin", ylabel="share of rows at or below it")
+    return ax
+
+
+def heaviest_rows(
+    model: Any, X: Any, y: Any, *, sample_weight: Any = None, top: int = 20, ax: Axes | None = None
+) -> Axes:
+    """The rows that boosting left with the highest weights: the first to check for mistakes."""
+    if not hasattr(model, "row_weights"):
+        raise TypeError(
+            f"heaviest_rows needs a booster, and {type(model).__name__} does not reweight rows."
+        )
+    weights = to_host(model.row_weights(X, y, sample_weight))
+    weights = weights.mean(axis=1) if weights.ndim == 2 else weights
+    target = one_target(y, len(weights), is_classifier(model))
+    order = np.argsort(-weights, kind="stable")[:top]
+    return draw_bars(
+        axes_or_new(ax), [f"row {row}: {target[row]}" for row in order], weights[order], "weight"
+    )

@@ -1,0 +1,150 @@
+"""LogitBoost and least squares, beside XGBoost's exact method with the same settings."""
+
+import numpy as np
+from sklearn import metrics
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+import arrayboost as ab
+
+from . import contenders as c
+from .contenders import NUMPY, XGB_EXACT
+from .data import Split, read, synthetic, usual_split
+from .timing import Bar, Job
+
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+RISING = {"capital_gain": 1, "education_num": 1}
+
+
+def descent(folder):
+    """The timed jobs."""
+    from lightgbm import LGBMRegressor
+
+    data, rate = synthetic(100_000, 50), {"learning_rate": 0.3}
+    models = {NUMPY: _logit(0.3), XGB_EXACT: _peer(0.3), c.XGB_HIST: _peer(0.3, tree_method="hist")}
+    models[c.LIGHTGBM] = c.lightgbm(**rate)
+    contenders = [c.fitting(name, model, data, 200) for name, model in models.items()]
+    yield Job(
+        "100,000 x 50, 200 logit stumps", "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)]
+    )
+
+    generator = np.random.default_rng(1)
+
+    def numbers(X):
+        return X[:, :10] @ np.linspace(1, 0.2, 10) + X[:, 1] ** 2 + generator.normal(size=len(X))
+
+    data = Split(data.X, numbers(data.X), data.X_test, numbers(data.X_test))
+    models = {NUMPY: _least_squares(0.3), XGB_EXACT: _peer(0.3, regresses=True)}
+    models[c.XGB_HIST] = _peer(0.3, regresses=True, tree_method="hist")
+    models[c.LIGHTGBM] = LGBMRegressor(
+        max_depth=1, num_leaves=2, n_jobs=c.CORES, verbose=-1, **rate
+    )
+    contenders = [
+        c.fitting(name, model, data, 200, error=lambda x, X, y: x.score(X, y))
+        for name, model in models.items()
+    ]
+    title = "100,000 x 50, 200 least-squares stumps"
+    yield Job(title, "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)], "R²")
+
+
+def measure(folder):
+    """How well each rule does on real tables."""
+    if not folder:
+        return []
+    rows = []
+
+    def add(job, found, bar, is_met):
+        cells = {name: found.get(name, "") for name in ("discrete", "gentle", "ours", "peer")}
+        names = "Discrete or Drucker", "Gentle", "Logit or least squares", "XGBoost exact"
+        verdict = "met" if is_met else "**missed**"
+        rows.append(
+            {
+                "Job": job,
+                **dict(zip(names, cells.values(), strict=True)),
+                "Bar": f"{bar}: {verdict}",
+            }
+        )
+
+    frame, one_hot = usual_split(folder, "adult", False), usual_split(folder, "adult")
+    chances = {
+        name: _fitted(model, 1000, one_hot if name == "peer" else frame, "predict_proba")[:, 1]
+        for name, model in _classifiers(0.5).items()
+    }
+    found = {name: metrics.roc_auc_score(frame.y_test, x) for name, x in chances.items()}
+    add("adult, 1,000 stumps at rate 0.5: AUC", found, "0.924", found["ours"] >= 0.924)
+    found = {name: metrics.log_loss(frame.y_test, x) for name, x in chances.items()}
+    add("The same: log loss", found, "0.283", found["ours"] <= 0.283)
+    model = c.sized(_logit(0.5, ab.DecisionStump(monotonic_cst=RISING)), 1000).fit(frame.X, frame.y)
+    auc = metrics.roc_auc_score(frame.y_test, model.decision_function(frame.X_test))
+    curves = (
+        [x.points for x in model.scorecard().rows if x.column == name][:-1] for name in RISING
+    )
+    is_met = auc >= 0.918 and all(np.diff(curve).min() > 0 for curve in curves)
+    add("The same, rising in two columns: AUC", {"ours": auc}, "0.918, and no step down", is_met)
+
+    for name in ("spambase", "ionosphere"):
+        X, y = read(folder, name)
+        options = {"y": y == y[0], "cv": FOLDS, "scoring": "neg_log_loss"}
+        found = {
+            x: -cross_val_score(c.sized(model, 300), X, **options).mean()
+            for x, model in _classifiers(0.2).items()
+        }
+        add(
+            f"{name}, 300 at rate 0.2, five folds: log loss",
+            found,
+            "1.03x the peer's",
+            found["ours"] <= 1.03 * found["peer"],
+        )
+
+    data = usual_split(folder, "letter")
+    truth = np.unique(data.y_test, return_inverse=True)[1]
+    found = {name: np.mean(_fitted(x, 200, data) != truth) for name, x in _classifiers(0.3).items()}
+    add(
+        "letter, 200 rounds at rate 0.3: error",
+        found,
+        "the peer's + 0.01",
+        found["ours"] <= found["peer"] + 0.01,
+    )
+
+    data = usual_split(folder, "abalone")
+    models = {
+        "discrete": ab.AdaBoostRegressor(learning_rate=0.2),
+        "ours": _least_squares(0.2),
+        "peer": _peer(0.2, regresses=True),
+    }
+    found = {
+        name: c.sized(x, 1000).fit(data.X, data.y).score(data.X_test, data.y_test)
+        for name, x in models.items()
+    }
+    add("abalone, 1,000 at rate 0.2: R²", found, "0.51", found["ours"] >= 0.51)
+    return rows
+
+
+def _logit(rate, learner=None):
+    return ab.AdaBoostClassifier(learner, algorithm="logit", learning_rate=rate)
+
+
+def _least_squares(rate):
+    return ab.AdaBoostRegressor(algorithm="least_squares", learning_rate=rate)
+
+
+def _peer(rate, regresses=False, tree_method="exact"):
+    from xgboost import XGBClassifier, XGBRegressor
+
+    kind, options = (
+        XGBRegressor if regresses else XGBClassifier,
+        {"min_child_weight": 0, "n_jobs": c.CORES},
+    )
+    return kind(max_depth=1, learning_rate=rate, tree_method=tree_method, **options)
+
+
+def _classifiers(rate):
+    others = {
+        x: ab.AdaBoostClassifier(algorithm=x, learning_rate=rate) for x in ("discrete", "gentle")
+    }
+    return others | {"ours": _logit(rate), "peer": _peer(rate)}
+
+
+def _fitted(model, n_rounds, data, method="predict"):
+    """What it says of the test rows. The labels are numbered, as XGBoost needs."""
+    numbers = np.unique(data.y, return_inverse=True)[1]
+    return getattr(c.sized(model, n_rounds).fit(data.X, numbers), method)(data.X_test)
