@@ -1,8 +1,17 @@
 """scikit-learn's model selection, with its signatures and results, run as batches."""
 
+from ._selection.folds import cross_val_predict, cross_validate
 from ._selection.functions import cross_val_score, permutation_test_score
-from ._selection.grid import GridSearchCV
+from ._selection.grid import GridSearchCV, RandomizedSearchCV
 
-__all__ = ["GridSearchCV", "cross_val_score", "permutation_test_score"]
+__all__ = [
+    "GridSearchCV",
+    "RandomizedSearchCV",
+    "cross_val_predict",
+    "cross_val_score",
+    "cross_validate",
+    "permutation_test_score",
+]
 
-GridSearchCV.__module__ = __name__  # so that its pickles name no private module
+# So that their pickles name no private module.
+GridSearchCV.__module__ = RandomizedSearchCV.__module__ = __name__

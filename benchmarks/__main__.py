@@ -12,7 +12,13 @@ ROOT = Path(__file__).parent.parent
 PUBLISHED = ROOT / "benchmarks" / "results" / "cpu.json"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 ON_REAL_SETS = ["rare", "additive"]
-OTHER_GROUPS = ["memory", "patterns", *ON_REAL_SETS, *(["traffic"] if find_spec("torch") else [])]
+OTHER_GROUPS = [
+    "memory",
+    "patterns",
+    "rounds",
+    *ON_REAL_SETS,
+    *(["traffic"] if find_spec("torch") else []),
+]
 
 
 def main(arguments=None):

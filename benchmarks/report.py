@@ -150,6 +150,7 @@ _SECTIONS = {
     "memory": _memory,
     "patterns": _patterns,
     "traffic": _traffic,
+    "rounds": _scores,
     "rare": _scores,
     "additive": _scores,
 }

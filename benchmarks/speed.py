@@ -10,8 +10,10 @@ from arrayboost.model_selection import GridSearchCV
 
 from . import contenders as c
 from .additive import descent
+from .cluster import cluster
 from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
 from .data import Split, many_targets, read, synthetic, usual_split
+from .studies import studies
 from .timing import Bar, Contender, Job
 from .tree_jobs import real_trees, shallow_trees, sparse
 
@@ -279,6 +281,8 @@ GROUPS = {
         sparse,
         datasets,
         batches,
+        studies,
+        cluster,
         prediction,
         sizes,
         gpu,

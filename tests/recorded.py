@@ -14,7 +14,17 @@ from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 import arrayboost as ab
 from arrayboost import DecisionStump, DecisionTreeRegressor, ObliqueStump
 
-from .helpers import ENSEMBLES, bagged, boosted, messy, output_of, smooth, tree, uneven_weights
+from .helpers import (
+    ENSEMBLES,
+    bagged,
+    boosted,
+    messy,
+    output_of,
+    smooth,
+    summed,
+    tree,
+    uneven_weights,
+)
 
 TREE_ARRAYS = "size left feature threshold missing_right direction output value weight share"
 ATTRIBUTES = "estimator_weights_ estimator_errors_ stop_reason_ validation_score_ oob_score_"
@@ -119,4 +129,22 @@ def pickled():
         "outside bags": (bagged(GaussianNB(), 2, max_features=2, voting="soft"), (X, y)),
         "batch": (boosted(), (X, np.stack([y, np.arange(60) % 3]))),
         "search": (ab.model_selection.GridSearchCV(boosted(), {"n_estimators": [2, 3]}), (X, y)),
+    }
+
+
+def in_format_2():
+    """Name: (estimator, the arguments of fit), with what format 2 gained among them."""
+    X, y = frame()
+    X = X.assign(rank=pd.cut(X.number, 4), flag=pd.Categorical(X.number > 1))
+    rising = DecisionStump(monotonic_cst={"rank": 1}, min_samples_leaf=3)
+    rows, labels = messy(60, 3)
+    return {
+        "logit": (boosted(rising, 12, algorithm="logit"), (X, np.array([b"no", b"yes"])[y])),
+        "least-squares": (summed(), (pd.DataFrame(rows), messy(60, 0)[1])),
+        "forest": (ab.RandomForestClassifier(2, max_depth=3, random_state=0), (rows, labels)),
+        "regression-forest": (
+            ab.RandomForestRegressor(2, max_depth=3, random_state=0),
+            messy(60, 0),
+        ),
+        "batch": (boosted(None, 3, algorithm="logit"), (rows, np.stack([labels, labels > 0]))),
     }

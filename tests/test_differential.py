@@ -107,6 +107,19 @@ def studies(seed):
         scores = {name: x for name, x in results.items() if name.startswith(("split", "mean_t"))}
         return scores | {"best": getattr(found, "best_score_", 0)}
 
+    method = pick(["predict", "predict_proba", "decision_function", "predict_log_proba"])
+    returns = {
+        f"return_{name}": pick([True, False]) for name in ("train_score", "estimator", "indices")
+    }
+
+    def validate(module):
+        found = module.cross_validate(
+            model, X, y, cv=splitter(), params=params, **shared, **failing, **returns
+        )
+        if "estimator" in found:
+            found["estimator"] = tuple((repr(x), x.predict(X)) for x in found["estimator"])
+        return {name: len(x) if name.endswith("_time") else x for name, x in found.items()}
+
     def twice(function, **options):
         cv = splitter()  # a generator in it must move on as it does for scikit-learn
         first = function(model, X, y, cv=cv, params=params, **shared, **options)
@@ -116,6 +129,9 @@ def studies(seed):
 
     return {
         "grid": lambda x: search(x.GridSearchCV),
+        "random": lambda x: search(x.RandomizedSearchCV, n_iter=3, random_state=seed),
+        "validate": validate,
+        "predict": lambda x: twice(x.cross_val_predict, method=method),
         "score": lambda x: twice(x.cross_val_score, **failing),
         "permutation": lambda x: twice(x.permutation_test_score, scoring=scoring, n_permutations=1),
     }

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import uniform
 from sklearn import model_selection as theirs
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
@@ -249,3 +250,23 @@ def test_class_weight_may_name_a_class_that_a_fold_lacks(model):
     with pytest.warns(UserWarning, match="class_weight names 2, which is not a label"):
         expected = theirs.cross_val_score(model, X, y, **options)
     assert_array_equal(ours.cross_val_score(model, X, y, **options), expected)
+
+
+def test_the_other_studies_run_as_batches_where_x_lives(backend, single_fits):
+    (X, y), model = smooth(), boosted()
+    chances = ours.cross_val_predict(model, backend(X), backend(y), method="predict_proba")
+    scores = ours.cross_validate(
+        model, backend(X), y, scoring=["accuracy", "f1"], return_estimator=True
+    )
+    options = {"n_iter": 3, "random_state": 0, "refit": False}
+    searches = [
+        x.RandomizedSearchCV(model, {"learning_rate": uniform(0.1)}, **options)
+        for x in (ours, theirs)
+    ]
+    searches[0].fit(backend(X), y)
+    assert not single_fits
+    assert_array_equal(
+        backend.read(chances), theirs.cross_val_predict(model, X, y, method="predict_proba")
+    )
+    assert_array_equal(scores["test_f1"], theirs.cross_val_score(model, X, y, scoring="f1"))
+    assert_same_search(searches[0], searches[1].fit(X, y))

@@ -20,6 +20,7 @@ from .helpers import assert_identical, boosted, output_of, smooth
 FIXTURES = Path(__file__).parent / "fixtures"
 DIGESTS = json.loads((FIXTURES / "digests.json").read_text(encoding="utf-8"))
 DIGESTED, PICKLED = recorded.digested(), recorded.pickled()
+IN_FORMAT_2 = recorded.in_format_2()
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -86,3 +87,17 @@ def test_a_pickle_comes_back_whole_unless_it_is_from_a_newer_release(monkeypatch
         data = pickle.dumps(model)
     with pytest.raises(ValueError, match="newer arrayboost"):
         pickle.loads(data)
+
+
+@pytest.mark.parametrize("name", IN_FORMAT_2)
+def test_a_file_and_a_pickle_of_format_2_open_whole(name):
+    (model, data), stem = IN_FORMAT_2[name], FIXTURES / "v2" / name
+    old, expected = (
+        pickle.loads(stem.with_suffix(".pickle").read_bytes()),
+        recorded.fit(model, *data),
+    )
+    for found in old["fitted"], arrayboost.load(stem.with_suffix(".safetensors")):
+        assert_array_equal(output_of(found, data[0]), old["output"])
+        assert recorded.digest(found, data[0]) == recorded.digest(expected, data[0])
+        if name in ("logit", "least-squares"):
+            assert found.scorecard().rows == expected.scorecard().rows

@@ -36,6 +36,8 @@ LAYERS = [
     "_estimators",
     "_batch",
     "_selection",
+    "_cluster",
+    "dask",
     "_loading",
     "model_selection",
     "plot",

@@ -14,23 +14,28 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core.engine import Array, Engine
 from .._core.prediction.answers import log_of_shares
-from .._data.frames import is_frame
+from .._data.frames import Frame
+from .._data.lists import Frames
 from .._data.suspects import warn_of_unseen_levels
 from .._data.targets import label_numbers
 from .._estimators.base import adopt
 from .._estimators.ensemble import Ensemble, learner_of
 from .._estimators.labels import as_labels
+from .._explain.contributions import Contributions, among_classes, contributions
 from .._files.plain import pickled, unpickled
 from .._files.writing import save
 from .._fitted.combiners import Answers
+from .._fitted.importances import feature_importances
 from .._fitted.predictor import Predictor
-from .._runtime.backends import Backend, backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.memory import require_memory
-from .._training.job import rows_of, sources_of
-from .._training.scoring import default_scores
+from .._training.cohorts import encoded
+from .._training.job import sources_of
+from .._training.scoring import labels_among
 from .._types import Floats, Ints
 from .groups import Group, places_of, select
+from .judging import Judge
 from .stacking import Stack, agreed_count, read_rows, read_stack
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -52,7 +57,7 @@ class ModelBatch:
     Attributes
     ----------
     classes_ : the union of the models' classes
-    n_features_in_, feature_names_in_
+    n_features_in_, feature_names_in_, feature_importances_
     """
 
     def __init__(
@@ -96,7 +101,7 @@ class ModelBatch:
         stack = self._read(X)
         if not hasattr(self, "classes_"):
             return _unpadded(self._respond(stack, lambda answers, classes: answers.values()), stack)
-        return _unpadded(as_labels(self.classes_, self._respond(stack, _labels)), stack)
+        return _unpadded(as_labels(self.classes_, self._respond(stack, labels_among)), stack)
 
     @_if_the_models_have_it
     @where_x_lives
@@ -143,19 +148,60 @@ class ModelBatch:
         return _unpadded(self._respond(stack, respond), stack)
 
     @where_x_lives
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Each model's accuracy or R squared. Weights shaped (models, rows) pick its rows."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, scoring: Any = None) -> Any:
+        """Each model's score. Weights shaped (models, rows) pick its rows.
+
+        `scoring` is a scikit-learn scorer or its name; None is accuracy or R squared. Those two,
+        "roc_auc", "neg_log_loss" and "neg_mean_squared_error" are computed for the whole batch on
+        X's device. Any other scorer is called for each model.
+        """
         stack = self._read(X)
         judge, backend = self._judge(stack, y, sample_weight), backend_of(stack.table)
+        if not judge.knows(scoring):
+            return backend.send(judge.one_by_one(scoring, self, X, stack))
         with engine_on(backend, self._groups[0].template.n_jobs) as engine:
-            scores = [judge(group, _answers(engine, group, stack)) for group in self._groups]
+            scores = [judge.of(x, _answers(engine, x, stack), scoring) for x in self._groups]
         return backend.send(np.concatenate(scores)[self._place])
 
     @where_x_lives
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Any]:
         """`score` after each round or bag. A model that has no more repeats its last score."""
         stack = self._read(X)
-        return self._staged(stack, self._judge(stack, y, sample_weight))
+        return self._staged(stack, self._judge(stack, y, sample_weight).of)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Shaped (models, columns)."""
+        found = [
+            schema.by_column(feature_importances(models, len(schema.column_of_feature)))
+            for group in self._groups
+            for models, schema in group.each()
+        ]
+        return np.array(found)[self._place]
+
+    @where_x_lives
+    def contributions(self, X: Any) -> Contributions:
+        """Each model's, with a leading model axis. They add up to the batch's own output."""
+        stack, found = self._read(X), []
+        backend, n_classes = backend_of(stack.table), len(getattr(self, "classes_", ()))
+        cells = len(self) * stack.n_rows * self.n_features_in_ * max(n_classes - 1, 1)
+        require_memory(
+            backend, 16 * cells, f"Explaining {stack.n_rows:,} rows with {len(self):,} models"
+        )
+        for group in self._groups:
+            rows = _rows(group, stack)
+            for index, fitted in enumerate(group.each()):
+                own = sources_of(backend, rows, np.array([index]))
+                found.append(
+                    among_classes(
+                        contributions(fitted, own, group.template.n_jobs), fitted.models, n_classes
+                    )
+                )
+        values, base = (
+            backend.xp.stack([getattr(found[i], x) for i in self._place])
+            for x in ("values", "base")
+        )
+        return Contributions(_unpadded(values, stack), base, found[0].feature_names)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the batch to one file, without pickle. `arrayboost.load` reads it."""
@@ -188,11 +234,19 @@ class ModelBatch:
 
     def _read(self, X: Any) -> Stack:
         schema = self._groups[0].fitted.schema
-        stack = Stack(schema.read(X, self._first), None) if is_frame(X) else read_stack(X)
+        stack = read_stack(X, may_be_empty=True, keeps_frames=schema.kinds is not None)
+        if isinstance(stack.table, Frames):
+            schema.checked(stack.table.frames[0], X[0], self._first)
+        elif isinstance(stack.table, Frame):
+            schema.checked(stack.table, X, self._first)
         schema.check_width(stack.table.shape[-1], "ModelBatch")
-        warn_of_unseen_levels([group.fitted.schema for group in self._groups], stack.table)
         if stack.n_models is not None:
             agreed_count({"the batch": len(self), "X": stack.n_models})
+        if isinstance(stack.table, Frames):
+            for group in self._groups:
+                for frame in stack.table.select(group.indices).frames:
+                    warn_of_unseen_levels([group.fitted.schema], frame)
+        warn_of_unseen_levels([group.fitted.schema for group in self._groups], stack.table)
         size = 8 * len(self) * stack.n_rows * len(getattr(self, "classes_", "1"))
         require_memory(
             backend_of(stack.table),
@@ -207,7 +261,7 @@ class ModelBatch:
             results = [
                 Predictor.of(group.fitted.models, backend).respond(
                     engine,
-                    _rows(backend, group, stack),
+                    _rows(group, stack),
                     partial(respond, classes=group.fitted.models.classes),
                 )
                 for group in self._groups
@@ -216,27 +270,19 @@ class ModelBatch:
                 return engine.join(results)
             return engine.xp.take(engine.join(results), backend.send(self._place), axis=0)
 
-    def _judge(
-        self, stack: Stack, y: Any, sample_weight: Any
-    ) -> Callable[[Group, Answers], Floats]:
-        classifies = hasattr(self, "classes_")
-        target, weights, counts = read_rows(stack, y, sample_weight, classifies)
+    def _judge(self, stack: Stack, y: Any, sample_weight: Any) -> Judge:
+        classes = getattr(self, "classes_", None)
+        target, weights, counts = read_rows(stack, y, sample_weight, classes is not None)
         agreed_count({"the batch": len(self)} | counts)
-        if classifies:
-            target = label_numbers(self.classes_, target)
-
-        def judge(group: Group, answers: Answers) -> Floats:
-            truth = (rows_of(x, group.indices) for x in (target, weights))
-            return default_scores(answers, next(truth), next(truth), group.fitted.models.classes)
-
-        return judge
+        numbers = target if classes is None else label_numbers(classes, target)
+        return Judge(classes, target, numbers, weights)
 
     def _staged(self, stack: Stack, judge: Callable[[Group, Answers], Floats]) -> Iterator[Any]:
         backend = backend_of(stack.table)
         engine = new_engine(backend)
         predictors = [Predictor.of(group.fitted.models, backend) for group in self._groups]
         with backend.selected(), running_on(backend):
-            rows = [_rows(backend, group, stack) for group in self._groups]
+            rows = [_rows(group, stack) for group in self._groups]
             stages = [
                 predictor.stages(engine, X) for predictor, X in zip(predictors, rows, strict=True)
             ]
@@ -251,21 +297,17 @@ class ModelBatch:
             yield backend.send(scores[self._place])
 
 
-def _rows(backend: Backend, group: Group, stack: Stack) -> Array:
-    X = group.fitted.schema.encode(stack.table)
-    return sources_of(backend, X, group.indices)
+def _rows(group: Group, stack: Stack) -> Array:
+    """A table with no rows is given one, which `_unpadded` takes away."""
+    schema = group.fitted.schema
+    if stack.n_rows == 0:
+        return backend_of(stack.table).send(np.zeros((1, 1, len(schema.column_of_feature))))
+    return encoded(schema, stack.table, group.indices)
 
 
 def _answers(engine: Engine, group: Group, stack: Stack) -> Answers:
     backend = backend_of(stack.table)
-    return Predictor.of(group.fitted.models, backend).answers(engine, _rows(backend, group, stack))
-
-
-def _labels(answers: Answers, classes: Ints) -> Array:
-    """[model, row] places in the batch's classes."""
-    engine, own = answers.engine, answers.labels()
-    first = (engine.arange(len(classes)) * classes.shape[1])[:, None]
-    return engine.lookup(backend_of(own).send(classes), own + first)
+    return Predictor.of(group.fitted.models, backend).answers(engine, _rows(group, stack))
 
 
 def _widened(engine: Engine, x: Array, classes: Ints, n_classes: int, absent: float) -> Array:
@@ -282,5 +324,5 @@ def _widened(engine: Engine, x: Array, classes: Ints, n_classes: int, absent: fl
 
 def _unpadded(result: Array, stack: Stack) -> Any:
     if stack.lengths is None:
-        return result
+        return result[:, : stack.n_rows, ...]
     return [result[index, :length, ...] for index, length in enumerate(stack.lengths.tolist())]

@@ -1,5 +1,6 @@
 """A batch's models lie in groups, each of which was trained together."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,6 +14,10 @@ class Group(NamedTuple):
     template: Any  # an unfitted estimator
     fitted: Fitted
     indices: Ints  # [model] in the batch
+
+    def each(self) -> Iterator[Fitted]:
+        models, schema = self.fitted
+        return (Fitted(models.select(np.array([i])), schema) for i in range(len(models)))
 
     def with_classes_among(self, used: Ints) -> "Group":
         models, schema = self.fitted

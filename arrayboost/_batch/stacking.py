@@ -1,25 +1,23 @@
 """Reading arguments that may have a model axis."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.cells import dense
 from .._data.encoding import Schema, Table, read_table
 from .._data.frames import Frame, is_frame
 from .._data.inputs import Inputs
+from .._data.lists import Frames, padded
 from .._data.matrix import check_shape, read_numbers
 from .._data.targets import check_length, read_target, read_weights, unmasked
 from .._runtime.backends import backend_of, to_host
-from .._runtime.memory import require_memory
 from .._training.job import rows_of, sources_of
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 
 
 class Stack(NamedTuple):
-    table: Table  # a frame, [row, feature] or [model, row, feature]
+    table: Table  # a frame, [row, feature], [model, row, feature] or `Frames`
     lengths: Ints | None  # [model] if it was a list of tables, which are now padded
 
     @property
@@ -31,31 +29,42 @@ class Stack(NamedTuple):
         return int(self.table.shape[-2])
 
 
-def read_stack(X: Any) -> Stack:
+def read_stack(
+    X: Any, name: str = "X", may_be_empty: bool = False, keeps_frames: bool = True
+) -> Stack:
+    """keeps_frames: otherwise a list of them is read as plain numbers."""
     if isinstance(X, list | tuple) and X and _n_dimensions(X[0]) == 2:
-        return _pad(X)
+        tables = [
+            read_table(x, f"{name} of model {index}", may_be_empty) for index, x in enumerate(X)
+        ]
+        return _listed(tables, name, keeps_frames)
     if is_frame(X):
-        return Stack(read_table(X), None)
-    table = read_numbers(X, "X")
-    check_shape(tuple(table.shape[1:] if table.ndim == 3 else table.shape), "X")
+        return Stack(read_table(X, name, may_be_empty), None)
+    table = read_numbers(X, name)
+    check_shape(tuple(table.shape[1:] if table.ndim == 3 else table.shape), name, may_be_empty)
     return Stack(table, None)
 
 
 def read_rows(
-    stack: Stack, y: Any, sample_weight: Any, classifies: bool
+    stack: Stack, y: Any, sample_weight: Any, classifies: bool, suffix: str = ""
 ) -> tuple[NDArray[Any], Floats, dict[str, int]]:
     """[1 or model, row] targets and weights, and how many models each argument is for."""
-    weights = (
-        np.ones(stack.n_rows)
-        if sample_weight is None
-        else read_weights(_stacked(unmasked(sample_weight, 0), stack, "sample_weight", 0.0))
-    )
-    target = read_target(_stacked(unmasked(y, None), stack, "y"), classifies, weights=weights)
-    counts = {} if stack.n_models is None else {"X": stack.n_models}
-    for name, values in ("y", target), ("sample_weight", weights):
+    y_name, weight_name, weights = "y" + suffix, "sample_weight" + suffix, np.ones(stack.n_rows)
+    if sample_weight is not None:
+        weights = read_weights(
+            _stacked(unmasked(sample_weight, 0), stack, weight_name, 0.0), weight_name
+        )
+    target = read_target(_stacked(unmasked(y, None), stack, y_name), classifies, y_name, weights)
+    counts = {} if stack.n_models is None else {"X" + suffix: stack.n_models}
+    for name, values in (y_name, target), (weight_name, weights):
         if values.ndim not in (1, 2):
             raise ValueError(
                 f"{name} must have the shape (rows,) or (models, rows), not {values.shape}."
+            )
+        if values.ndim == 2 and values.shape[0] == stack.n_rows != values.shape[1]:
+            raise ValueError(
+                f"X has {stack.n_rows} rows, but {name} has the shape {values.shape}, where it "
+                f"must be (models, rows). Pass its transpose, {name}.T."
             )
         check_length(values, stack.n_rows, name)
         if values.ndim == 2:
@@ -64,6 +73,18 @@ def read_rows(
     if stack.lengths is not None and stack.lengths.min() < stack.n_rows:
         weights = weights * (np.arange(stack.n_rows) < stack.lengths[:, None])
     return np.atleast_2d(target), weights, counts
+
+
+def read_columns(features: Any, n_columns: int) -> Bools:
+    mask = np.asarray(to_host(features))
+    if mask.dtype != bool or mask.shape[1:] != (n_columns,):
+        raise ValueError(
+            f"features must be booleans shaped (models, {n_columns}), with one for each column "
+            f"of X, not {mask.dtype} shaped {mask.shape}."
+        )
+    if not (some := mask.any(axis=1)).all():
+        raise ValueError(f"features leaves model {some.argmin()} with no column.")
+    return mask
 
 
 def agreed_count(counts: dict[str, int]) -> int:
@@ -79,13 +100,16 @@ def agreed_count(counts: dict[str, int]) -> int:
 def inputs_of(inputs: Inputs, models: Ints) -> Inputs:
     """The given models' share of the inputs."""
     table = inputs.table
-    if len(table.shape) == 3:
+    if isinstance(table, Frames):
+        table = table.select(models)
+    elif len(table.shape) == 3:
         table = sources_of(backend_of(table), table, models)
     target, weights, n_rows = (
         rows_of(x, models) for x in (inputs.target, inputs.weights, inputs.n_rows)
     )
     names = None if inputs.names is None else inputs.names[models]
-    return replace(inputs, table=table, target=target, weights=weights, n_rows=n_rows, names=names)
+    columns = None if inputs.columns is None else inputs.columns[models]
+    return Inputs(table, target, inputs.labels, weights, n_rows, names, columns)
 
 
 def _n_dimensions(x: Any) -> int:
@@ -94,42 +118,32 @@ def _n_dimensions(x: Any) -> int:
     return len(getattr(x, "shape", ()))
 
 
-def _pad(tables: list[Any] | tuple[Any, ...]) -> Stack:
-    arrays, labels = [], None
-    for index, X in enumerate(tables):
-        table = read_table(X, f"X of model {index}")
-        if isinstance(table, Frame):
-            if table.has_categories:
-                raise TypeError(
-                    f"X of model {index} has categories, which a list of tables cannot. "
-                    "Pass one frame, and choose each model's rows by sample_weight."
-                )
-            if (labels := labels or table.labels) != table.labels:
-                raise ValueError(
-                    f"X of model {index} has the columns {table.labels}, "
-                    f"but the first has {labels}."
-                )
-        table = dense(Schema.fit(table).encode(table))[0, ...]
-        arrays.append(table)
-        if table.shape[1] != arrays[0].shape[1]:
+def _listed(tables: list[Table], name: str, keeps_frames: bool) -> Stack:
+    lengths, first = np.array([table.shape[0] for table in tables]), tables[0]
+    shape = len(tables), max(int(lengths.max()), 1), first.shape[1]
+    frames = [table for table in tables if isinstance(table, Frame)]
+    keeps_frames = keeps_frames and len(frames) == len(tables)
+    for index, table in enumerate(tables):
+        which = f"{name} of model {index}"
+        if isinstance(table, Frame) and table.labels != frames[0].labels:
             raise ValueError(
-                f"X of model {index} has {table.shape[1]} features, "
-                f"but the first has {arrays[0].shape[1]}."
+                f"{which} has the columns {table.labels}, but the first has {frames[0].labels}."
             )
-        if backend_of(table) is not backend_of(arrays[0]):
+        if isinstance(table, Frame) and table.has_categories and not keeps_frames:
+            raise TypeError(
+                f"{which} has categories, so every table must be a frame, in fitting too."
+            )
+        if table.shape[1] != shape[2]:
             raise ValueError(
-                f"X of model {index} is not in the same library and on the same device as the "
-                "first."
+                f"{which} has {table.shape[1]} features, but the first has {shape[2]}."
             )
-
-    backend, lengths = backend_of(arrays[0]), np.array([array.shape[0] for array in arrays])
-    shape = (len(arrays), int(lengths.max()), arrays[0].shape[1])
-    require_memory(backend, 8 * shape[0] * shape[1] * shape[2], f"Padding X to the shape {shape}")
-    xp = backend.xp
-    padded = xp.zeros(shape, dtype=xp.float64, device=backend.device)
-    for index, array in enumerate(arrays):
-        padded[index, : array.shape[0], :] = xp.astype(array, xp.float64, copy=False)
-    return Stack(padded, lengths)
+        if backend_of(table) is not backend_of(first):
+            raise ValueError(
+                f"{which} is not in the same library and on the same device as the first."
+            )
+    if keeps_frames:
+        return Stack(Frames(frames, shape), lengths)
+    return Stack(padded([Schema.fit(x).encode(x) for x in tables], shape[1]), lengths)
 
 
 def _stacked(values: Any, stack: Stack, name: str, padding: float | None = None) -> Any:
@@ -161,9 +175,11 @@ def _stacked(values: Any, stack: Stack, name: str, padding: float | None = None)
             raise ValueError(
                 f"{name} of model {index} has the shape {array.shape}, but its X has {length} rows."
             )
-    flat = np.concatenate(arrays)
-    padded = np.full(
+    if not stack.lengths.any():
+        raise ValueError(f"{name} has no rows.")
+    flat = np.concatenate([array for array in arrays if len(array)])
+    filled = np.full(
         (len(arrays), stack.n_rows), flat[0] if padding is None else padding, flat.dtype
     )
-    padded[np.arange(stack.n_rows) < stack.lengths[:, None]] = flat
-    return padded
+    filled[np.arange(stack.n_rows) < stack.lengths[:, None]] = flat
+    return filled

@@ -28,6 +28,10 @@ class Compact(ABC):
     def rows(self, index: Array | slice) -> Self: ...
 
     @abstractmethod
+    def features(self, index: Array) -> Self:
+        """Rising ones, with all of any category's."""
+
+    @abstractmethod
     def stored(self, most_cells: int) -> Iterator[Stored]:
         """Every column, in tiles."""
 

@@ -49,6 +49,8 @@ class Engine:
     powers_of_two: Array  # [2046] every normal power of two, from 2^-1022 up
     tuning: Tuning
     threads: Threads
+    # If the rows lie in several parts: from "sum" or "max" and this part's, it gives the whole's.
+    pool: Callable[[str, Array], Array] | None = None
 
     @property
     def map(self) -> Mapper:
@@ -76,6 +78,16 @@ class Engine:
 
         self.map(fill, rest)
         return result
+
+    def pooled(self, reduction: str, of_this_part: Array) -> Array:
+        return of_this_part if self.pool is None else self.pool(reduction, of_this_part)
+
+    def row_sum(self, x: Array) -> Array:
+        """[member, 1] over every part's [member, row] integers."""
+        return self.pooled("sum", self.xp.sum(x, axis=1, keepdims=True))
+
+    def row_max(self, x: Array) -> Array:
+        return self.pooled("max", self.xp.max(x, axis=1, keepdims=True))
 
     def flagged_sum(self, x: Array, flags: Array) -> Array:
         """[..., 1]: the sum of the [..., row] integers whose flag is 1."""

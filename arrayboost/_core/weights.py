@@ -18,22 +18,23 @@ class LiveRows(NamedTuple):
     mask: Array  # [member, row] bool
     floor: Array  # [member, row] the least weight that a row may have; 0 unless it is live
     headroom: Array  # [member, 1] the largest scale at which weights up to 1 sum within int64
+    count: Array  # [member, 1] float64
 
 
 def live_rows(engine: Engine, weights: Array) -> LiveRows:
     xp = engine.xp
     mask = weights > 0.0
-    count = engine.floats(xp.count_nonzero(mask, axis=1, keepdims=True))
+    count = engine.floats(engine.pooled("sum", xp.count_nonzero(mask, axis=1, keepdims=True)))
     headroom = xp.full_like(count, 2.0**62) / power_of_two_from(engine, count)
-    return LiveRows(mask, engine.floats(mask) * _FLOOR, headroom)
+    return LiveRows(mask, engine.floats(mask) * _FLOOR, headroom, count)
 
 
 def normalise(engine: Engine, weights: Array, live: LiveRows) -> tuple[Array, Array]:
     """Scale [member, row] weights to add up to `TOTAL`. Also returns their old sum over `TOTAL`."""
     xp = engine.xp
-    heaviest = xp.max(weights, axis=1, keepdims=True)
+    heaviest = engine.row_max(weights)
     scaled = weights / heaviest * live.headroom
-    total = engine.floats(xp.sum(engine.ints(scaled), axis=1, keepdims=True)) * (1 / TOTAL)
+    total = engine.floats(engine.row_sum(engine.ints(scaled))) * (1 / TOTAL)
     return xp.maximum(scaled / total, live.floor), total / live.headroom * heaviest
 
 

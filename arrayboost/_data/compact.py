@@ -30,6 +30,9 @@ class Sparse(Compact):
     def rows(self, index: Ints | slice) -> Self:
         return type(self)(self.matrix[index])
 
+    def features(self, index: Ints) -> Self:
+        return type(self)(self.matrix[:, index])
+
     def stored(self, most_cells: int) -> Iterator[Stored]:
         n_passes = min(_PASSES, self.n_stored // most_cells + 1)
         for tile in split_evenly(self.shape[2], -(-self.shape[2] // n_passes)):
@@ -59,6 +62,10 @@ class Indicators(Compact):
 
     def rows(self, index: Ints | slice) -> Self:
         return type(self)(self._columns[index], self._column, self._level)
+
+    def features(self, index: Ints) -> Self:
+        kept, column = np.unique(self._column[index], return_inverse=True)
+        return type(self)(self._columns[:, kept], column, self._level[index])
 
     def stored(self, most_cells: int) -> Iterator[Stored]:
         every = np.arange(self.shape[1])

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
@@ -13,21 +14,23 @@ from .._warnings import warn
 from .compact import Indicators, Sparse
 from .frames import Frame, Kind, is_frame, read_frame
 from .levels import Categories, Supervision
+from .lists import Frames
 from .matching import NUMERIC, level_of, types_of
 from .matrix import check_shape, read_numbers
 
 Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
 
 
-def read_table(X: Any, name: str = "X") -> Table:
+def read_table(X: Any, name: str = "X", may_be_empty: bool = False) -> Table:
     table = read_frame(X, name) if is_frame(X) else read_numbers(X, name)
-    check_shape(tuple(table.shape), name)
+    check_shape(tuple(table.shape), name, may_be_empty)
     return table
 
 
 def check_same_columns(X: Table, X_val: Table) -> None:
-    if X_val.shape[1] != X.shape[1]:
-        raise ValueError(f"X_val has {X_val.shape[1]} features, but X has {X.shape[1]}.")
+    X, X_val = (x.frames[0] if isinstance(x, Frames) else x for x in (X, X_val))
+    if X_val.shape[-1] != X.shape[-1]:
+        raise ValueError(f"X_val has {X_val.shape[-1]} features, but X has {X.shape[-1]}.")
     if isinstance(X, Frame) and isinstance(X_val, Frame) and X.labels != X_val.labels:
         raise ValueError(f"X_val has the columns {X_val.labels}, but X has {X.labels}.")
 
@@ -77,12 +80,32 @@ class Schema:
             for suffix in (self.categories[column].suffixes if column in self.categories else [""])
         ]
 
+    @property
+    def identity(self) -> str:
+        """Equal for the schemas of one batch that encode alike."""
+        categories = [
+            (x.levels, x.types, x.is_ordered, None if x.means is None else x.means.tolist())
+            for x in self.categories.values()
+        ]
+        return repr((self.kinds, categories))
+
+    def by_level(self, table: Frame, amounts: NDArray[Any]) -> Floats:
+        """[model, level] the sums of [model, row] amounts, for every category in turn."""
+        sums = []
+        for column, categories in self.categories.items():
+            number, size = categories.numbers(table.columns[column]) + 1, len(categories.levels) + 1
+            sums.append([np.bincount(number, row, size)[1:] for row in amounts])
+        return np.hstack(sums, dtype=np.float64)
+
     def by_column(self, by_feature: Floats) -> Floats:
         return np.bincount(self.column_of_feature, by_feature, self.n_columns).astype(np.float64)
 
     def read(self, X: Any, owner: Any, name: str = "X") -> Table:
         """Check new rows against the columns that the fitted estimator `owner` was given."""
-        table = read_table(X, name)
+        return self.checked(read_table(X, name), X, owner, name)
+
+    def checked(self, table: Table, X: Any, owner: Any, name: str = "X") -> Table:
+        """As `read`, for the table that X has been read into."""
         if isinstance(table, Frame):
             self.check_order(table, name)
         if self.names is not None or (isinstance(table, Frame) and _is_named(table)):

@@ -18,12 +18,13 @@ from .targets import distinct_labels, label_numbers
 class Inputs:
     """A leading axis of 1 means that all the models share the array."""
 
-    table: Table  # a frame, [row, feature] or [model, row, feature]
+    table: Table  # a frame, [row, feature], [model, row, feature] or `Frames`
     target: NDArray[Any]  # [1 or model, row] places in `labels`, or float64 values
     labels: NDArray[Any] | None  # sorted, and from dead rows too; None for regression
     weights: Floats  # [1 or model, row]
     n_rows: Ints  # [1 or model] without any padding
     names: Ints | None = None  # [model] their indices in the user's batch, for messages
+    columns: Bools | None = None  # [model, column] those that each may use, unless all
 
     @classmethod
     def of(
@@ -52,10 +53,7 @@ def by_class(target: NDArray[Any], amounts: NDArray[Any], n_labels: int) -> Floa
     return sums.astype(np.float64).reshape(-1, n_labels)
 
 
-def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
-    """[1 or model, row] the weights times those of their classes."""
-    assert inputs.labels is not None
-    labels = inputs.labels.tolist()
+def check_class_names(class_weight: dict[Any, float], labels: list[Any]) -> None:
     unknown = [label for label in class_weight if label not in labels]
     if unknown and not all(label in class_weight for label in labels):
         # A fold may lack a class, but no fold changes its labels' type.
@@ -63,6 +61,13 @@ def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
         if isinstance(unknown[0], str) != isinstance(labels[0], str):
             raise UnsuitableError(f"{fault}: those are such as {labels[0]!r}.")
         warn(f"{fault}, so that weight is not used.")
+
+
+def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
+    """[1 or model, row] the weights times those of their classes."""
+    assert inputs.labels is not None
+    labels = inputs.labels.tolist()
+    check_class_names(class_weight, labels)
     factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)
     with np.errstate(over="ignore"):
         weights: Floats = inputs.weights * factors[inputs.target]

@@ -34,7 +34,7 @@ def read_numbers(X: Any, name: str) -> Array:
 
 
 def _as_csr(X: Any, name: str) -> Any:
-    check_shape(X.shape, name)
+    check_shape(X.shape, name, may_be_empty=True)
     if X.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {X.dtype}.")
     matrix = scipy.sparse.csr_array(X)
@@ -44,7 +44,7 @@ def _as_csr(X: Any, name: str) -> Any:
     return matrix
 
 
-def check_shape(shape: tuple[int, ...], name: str) -> None:
+def check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool = False) -> None:
     if len(shape) != 2:
         hint = (
             f" Reshape your data with {name}.reshape(-1, 1) if it is one feature, "
@@ -54,7 +54,7 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
             f"{name} must have 2 dimensions (rows, features), but its shape is {shape}."
             + hint * (len(shape) == 1)
         )
-    if shape[0] == 0:
+    if shape[0] == 0 and not may_be_empty:
         raise ValueError(
             f"{name} has no rows: 0 sample(s) (shape={shape}) while a minimum of 1 is required."
         )

@@ -19,6 +19,7 @@ from sklearn.utils import Tags
 from .._core.cells import dense
 from .._core.engine import Array
 from .._core.prediction.answers import log_of_shares
+from .._core.prediction.metrics import accuracy, r_squared
 from .._data.compact import Sparse
 from .._data.encoding import Table, check_same_columns, read_table
 from .._data.inputs import Inputs
@@ -38,7 +39,7 @@ from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._training.advice import warn_about, warn_unless_grown
 from .._training.progress import progress_bar
-from .._training.scoring import accuracy, default_scores, r_squared
+from .._training.scoring import scores_of
 from .._training.sizes import require_room
 from .._training.spec import Spec
 from .._training.train import Prior, train
@@ -78,8 +79,8 @@ class Estimator(BaseEstimator):
         truth = self._truth(y, sample_weight, rows.shape[1])
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
             predicted = self._predictor(rows).respond(engine, rows, partial(_numbers, "predict"))
-        measure = accuracy if is_classifier(self) else r_squared
-        return float(measure(to_host(predicted), *truth)[0])
+            measure = accuracy if is_classifier(self) else r_squared
+            return float(measure(engine, predicted, *map(backend_of(rows).send, truth))[0])
 
     @property
     def feature_importances_(self) -> Floats:
@@ -275,7 +276,7 @@ class Estimator(BaseEstimator):
     def _staged_score(self, X: Any, y: Any, sample_weight: Any) -> Iterator[float]:
         rows = self._rows(X)
         truth = self._truth(y, sample_weight, rows.shape[1])
-        return self._stages(rows, lambda answers: float(default_scores(answers, *truth)[0]))
+        return self._stages(rows, lambda answers: float(scores_of(answers, *truth)[0]))
 
     def _present(self, method: str, answers: Answers) -> Any:
         """What the public `method` returns, given the single model's answers."""

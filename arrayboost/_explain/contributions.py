@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._core.engine import Array, split_evenly
 from .._core.prediction.attribution import Steps, attribute
 from .._fitted.importances import coefficient_shares
-from .._fitted.models import Fitted
+from .._fitted.models import Fitted, Models
 from .._fitted.predictor import Predictor
 from .._fitted.readers import TreeReader
 from .._fitted.trees import Forest
@@ -57,6 +57,27 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
     if expected.shape[1] == 1 and not models.combiner.gives_shares:
         values, base = values[..., 0], base[0]
     return Contributions(values, base, schema.column_names)
+
+
+def among_classes(parts: Contributions, model: Models, n_classes: int) -> Contributions:
+    """As a batch with more classes has the output: see `ModelBatch.decision_function`."""
+    if model.n_classes == n_classes:
+        return parts
+    backend, own, is_shares = (
+        backend_of(parts.values),
+        model.classes[0],
+        model.combiner.gives_shares,
+    )
+    to_batch, absent = np.eye(n_classes)[own], np.full(n_classes, 0.0 if is_shares else -np.inf)
+    absent[own], values, base = 0.0, parts.values, parts.base
+    if not is_shares and len(own) <= 2:
+        to_batch = np.array([[-0.5, 0.5]])[:, : len(own)] @ to_batch
+        values, base = values[..., None], base[None]
+    values = values @ backend.send(to_batch)
+    base = (base[None, :] @ backend.send(to_batch))[0, :] + backend.send(absent)
+    if n_classes == 2 and not is_shares:
+        values, base = values[..., 1] - values[..., 0], base[1] - base[0]
+    return Contributions(values, base, parts.feature_names)
 
 
 def reasons(parts: Contributions, predicted: Ints | None, top: int) -> NDArray[Any]:

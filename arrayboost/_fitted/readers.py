@@ -60,7 +60,11 @@ class TreeReader:
         if tables is not None and n_rounds == self._roots.shape[1]:
             cells = tables.feature.shape[1] * tables.points.shape[1]
             return self.in_tiles(
-                engine, X, cells, lambda m, rows: look_up(engine, tables, m, rows), 1
+                engine,
+                X,
+                cells,
+                lambda m, rows: look_up(engine, tables, m, rows, _may_miss(engine, rows)),
+                1,
             )
 
         def add_up(models: slice, rows: Array) -> Array:
@@ -80,8 +84,7 @@ class TreeReader:
         """[model, round * member, row] node numbers, for a tile that `in_tiles` has made."""
         roots = self._roots[models, rounds, :]
         roots = engine.xp.reshape(roots, (roots.shape[0], -1))
-        has_missing = isinstance(rows, Compact) or bool(engine.xp.any(engine.xp.isnan(rows)))
-        return descend(engine, self._splits, self._depth, roots, rows, has_missing)
+        return descend(engine, self._splits, self._depth, roots, rows, _may_miss(engine, rows))
 
     def in_tiles(
         self,
@@ -124,6 +127,10 @@ class TreeReader:
         if self._n_members == 1:
             return xp.reshape(points, (*leaf.shape, -1))
         return xp.matrix_transpose(xp.reshape(points, (n_models, -1, self._n_members, n_rows)))
+
+
+def _may_miss(engine: Engine, rows: Array) -> bool:
+    return isinstance(rows, Compact) or bool(engine.xp.any(engine.xp.isnan(rows)))
 
 
 class _OutsiderReader:

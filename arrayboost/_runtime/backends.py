@@ -19,6 +19,8 @@ from .._core.elementary import POWERS_OF_TWO
 from .._core.engine import Array, Namespace
 from .namespaces import cupy_namespace, numpy_namespace, torch_namespace
 
+_USUAL_ERRORS: dict[str, Any] = {"all": "warn", "under": "ignore"}
+
 _T = TypeVar("_T")
 _Arguments = ParamSpec("_Arguments")
 
@@ -97,21 +99,24 @@ def usual_errors(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
 
     @wraps(call)
     def with_defaults(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
-        with np.errstate(all="warn", under="ignore"):
+        with np.errstate(**_USUAL_ERRORS):
             return call(*args, **kwargs)
 
     return with_defaults
 
 
 def where_x_lives(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
-    """For a public call: the device of its `X`, or of a list's first table, is current in it."""
+    """For a public call: the device of its `X`, or of a list's first table, is current in it.
+
+    So is NumPy's default error state.
+    """
     place = list(inspect.signature(call).parameters).index("X")
 
     @wraps(call)
-    @usual_errors
     def on_that_device(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
         X = args[place] if place < len(args) else kwargs.get("X")
-        with backend_of(X[0] if isinstance(X, list | tuple) and X else X).selected():
+        backend = backend_of(X[0] if isinstance(X, list | tuple) and X else X)
+        with backend.selected(), np.errstate(**_USUAL_ERRORS):
             return call(*args, **kwargs)
 
     return on_that_device

@@ -14,6 +14,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .._core.engine import Engine, Tuning
+from .allocator import keeping_freed_memory
 from .backends import HOST, Backend
 
 CPU_TILE_CELLS = 2**17  # smaller tiles wait on the GIL, and larger ones on memory
@@ -99,7 +100,7 @@ def thread_count(backend: Backend, n_jobs: int | None) -> int:
 @contextmanager
 def engine_on(backend: Backend, n_jobs: int | None) -> Iterator[Engine]:
     threads = Threads(thread_count(backend, n_jobs), backend)
-    with running_on(backend), closing(threads):
+    with running_on(backend), keeping_freed_memory(), closing(threads):
         yield new_engine(backend, threads)
 
 

@@ -1,4 +1,4 @@
-"""Cross-validation and the permutation test."""
+"""Cross-validated scores, and the permutation test."""
 
 import copy
 from typing import Any

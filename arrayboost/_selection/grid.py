@@ -1,4 +1,4 @@
-"""Grid search."""
+"""Searches over a grid of settings, or a sample of it. Unversioned pickles name this module."""
 
 import copy
 import operator
@@ -10,20 +10,17 @@ from scipy.stats import rankdata
 from sklearn import model_selection
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
+from sklearn.model_selection._search import BaseSearchCV
 
 from .._runtime.backends import to_host, where_x_lives
 from .._warnings import warn
 from .fallback import announce
-from .splits import host_params
+from .splits import host_params, metrics_of
 from .study import Scores, Study
 
 
-class GridSearchCV(model_selection.GridSearchCV):
-    """`sklearn.model_selection.GridSearchCV`, with all candidates and folds trained as one batch.
-
-    Candidates that differ only in `n_estimators` come from one fit. The times in `cv_results_` are
-    the batch's, shared out evenly. `n_jobs` is threads.
-    """
+class _Batched(BaseSearchCV):
+    """Goes before one of scikit-learn's searches, which does whatever a batch cannot."""
 
     cv: Any
 
@@ -31,16 +28,16 @@ class GridSearchCV(model_selection.GridSearchCV):
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         self._validate_params()
         y, params = to_host(y), host_params(params)
-        given = self.cv
-        self.cv = model_selection.check_cv(given, y, classifier=is_classifier(self.estimator))
-        unused_cv = copy.deepcopy(self.cv)
+        given = {name: x for name, x in vars(self).items() if name in ("cv", "random_state")}
+        self.cv = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        unused = copy.deepcopy({name: getattr(self, name) for name in given})
         try:  # an iterator of splits can be read only once, so both ways use the checked one
             if not self._fit_as_batch(X, y, params):
-                self.cv = unused_cv
+                self.__dict__.update(unused)
                 super().fit(to_host(X), y, **params)
             return self
         finally:
-            self.cv = given
+            self.__dict__.update(given)
 
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
         """The best estimator's score on new rows, which may be on a device."""
@@ -48,7 +45,7 @@ class GridSearchCV(model_selection.GridSearchCV):
 
     def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> bool:
         """Whether that could be done."""
-        metrics = self._metrics()
+        metrics = metrics_of(self.estimator, self.scoring)
         is_multiple = isinstance(self.scoring, list | tuple | set | dict)
         refit_metric = self.refit if is_multiple else "score"
         names_metric = isinstance(refit_metric, str) and refit_metric in metrics
@@ -56,7 +53,7 @@ class GridSearchCV(model_selection.GridSearchCV):
             announce("refit names none of the metrics", self.verbose)
             return False
         fit_params = {name: value for name, value in params.items() if name != "groups"}
-        settings = list(model_selection.ParameterGrid(self.param_grid))
+        settings = self._settings()
         scores = Study(
             [self._configured(setting) for setting in settings],
             X,
@@ -97,16 +94,30 @@ class GridSearchCV(model_selection.GridSearchCV):
         self.n_splits_ = len(next(iter(scores.test.values())))
         return True
 
-    def _metrics(self) -> dict[str, Any]:
-        if isinstance(self.scoring, dict):
-            return self.scoring
-        if isinstance(self.scoring, list | tuple | set):
-            check_scoring(self.estimator, self.scoring)
-            return {name: name for name in self.scoring}
-        return {"score": self.scoring}
+    def _settings(self) -> list[dict[str, Any]]:
+        raise NotImplementedError
 
     def _configured(self, setting: dict[str, Any]) -> Any:
         return clone(self.estimator).set_params(**clone(setting, safe=False))
+
+
+class GridSearchCV(_Batched, model_selection.GridSearchCV):
+    """`sklearn.model_selection.GridSearchCV`, with all candidates and folds trained as one batch.
+
+    Candidates that differ only in `n_estimators` come from one fit. The times in `cv_results_` are
+    the batch's, shared out evenly. `n_jobs` is threads.
+    """
+
+    def _settings(self) -> list[dict[str, Any]]:
+        return list(model_selection.ParameterGrid(self.param_grid))
+
+
+class RandomizedSearchCV(_Batched, model_selection.RandomizedSearchCV):
+    """`sklearn.model_selection.RandomizedSearchCV`, run as `GridSearchCV` is."""
+
+    def _settings(self) -> list[dict[str, Any]]:
+        sampler = model_selection.ParameterSampler
+        return list(sampler(self.param_distributions, self.n_iter, random_state=self.random_state))
 
 
 def _results(settings: list[dict[str, Any]], scores: Scores) -> dict[str, Any]:

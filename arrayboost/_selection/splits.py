@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
-from sklearn.utils import _safe_indexing
+from sklearn.metrics import check_scoring
 
+from .._batch.judging import rows_at
 from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Ints
 
@@ -30,11 +30,13 @@ def trials_of(cv: Any, X: Any, y: Any, orders: list[Ints], groups: Any) -> list[
     ]
 
 
-def rows_at(X: Any, rows: Ints) -> Any:
-    if (backend := backend_of(X)) is HOST:
-        return _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, rows)
-    return backend.xp.take(X, backend.send(rows), axis=0)
-
-
 def host_params(params: dict[str, Any] | None) -> dict[str, Any]:
     return {name: to_host(value) for name, value in (params or {}).items()}
+
+
+def metrics_of(estimator: Any, scoring: Any) -> dict[str, Any]:
+    """By name. A single one is "score"."""
+    if not isinstance(scoring, list | tuple | set | dict):
+        return {"score": scoring}
+    check_scoring(estimator, scoring)
+    return scoring if isinstance(scoring, dict) else {name: name for name in scoring}

@@ -16,22 +16,24 @@ from sklearn.metrics import check_scoring
 from .._batch.batch import ModelBatch
 from .._batch.fit_many import fit_variants
 from .._batch.groups import Group, places_of, select
+from .._batch.judging import for_scorer, rows_at
 from .._batch.variants import PER_MODEL, Variants
 from .._core.engine import split_evenly
 from .._data.encoding import Table, read_table
 from .._data.inputs import Inputs
 from .._data.parameters import UnsuitableError
 from .._data.targets import one_target, one_weights
-from .._estimators.base import ForScorer, spec_of
+from .._estimators.base import spec_of
 from .._estimators.ensemble import Ensemble
 from .._fitted.models import Fitted
-from .._runtime.backends import HOST, backend_of, to_host
+from .._runtime.backends import to_host
 from .._training.spec import PerModel, Spec
 from .._training.stopping import best_rounds
 from .._types import Floats, Ints
 from .fallback import CandidateError, announce, reason_in_arguments, reason_in_splits
-from .splits import Trial, rows_at, trials_of
+from .splits import Trial, trials_of
 
+_CELLS_SCORED = 2**15  # models times rows: with fewer, picking out their rows saves nothing
 _MOST_CELLS = 2**24  # models times rows in one batch, which bounds its targets and weights
 
 
@@ -40,6 +42,7 @@ class Scores(NamedTuple):
     train: dict[str, Floats]
     fit_time: float  # for all of them together
     score_time: float
+    trials: list[Trial]
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Study:
     weighs_scores: bool = False
     scores_training: bool = False
     shuffles: Callable[[int], list[Ints]] | None = None  # further orders of y, from its length
+    visit: Callable[[Trial, Any], None] | None = None  # is shown each trial's first fitted model
+    fitted_to: Any = None  # in place of y, which is then only split by
 
     def run(self) -> Scores | None:
         """None if it must be left to scikit-learn, which `verbose` reports.
@@ -69,7 +74,12 @@ class Study:
             n_rows, classifies = table.shape[0], is_classifier(self.candidates[0])
             weights = one_weights(self.fit_params.get("sample_weight"), n_rows)
             orders = [np.arange(n_rows), *(self.shuffles(n_rows) if self.shuffles else [])]
-            target = one_target(self.y, n_rows, classifies, weights=None if orders[1:] else weights)
+            target = one_target(
+                self.y if self.fitted_to is None else self.fitted_to,
+                n_rows,
+                classifies,
+                weights=None if orders[1:] else weights,
+            )
             targets = target[np.array(orders)]
             trials = trials_of(self.cv, self.X, self.y, orders, self.groups)
             reason = reason_in_splits(fits.specs, table, weights, trials)
@@ -95,13 +105,16 @@ class Study:
             before = time.perf_counter()
             models = self._fit(fits, table, targets, weights, trials[tile])
             fit_time += time.perf_counter() - before
+            if self.visit is not None:
+                for index, trial in enumerate(trials[tile]):
+                    self.visit(trial, models[index * len(self.candidates)])
             for side in ("test", "train") if self.scores_training else ("test",):
                 for name, x in self._score(models, targets, weights, trials[tile], side).items():
                     found[side].setdefault(name, []).append(x)
         test, train = (
             {name: np.concatenate(x) for name, x in side.items()} for side in found.values()
         )
-        return Scores(test, train, fit_time, time.perf_counter() - start - fit_time)
+        return Scores(test, train, fit_time, time.perf_counter() - start - fit_time, trials)
 
     def _fit(
         self,
@@ -139,26 +152,45 @@ class Study:
             if scoring not in (None, default)
         }
         found = {name: np.empty(shape) for name in self.metrics}
-        if (
-            own := found.keys() - scorers
-        ):  # every model predicts every row, and weights pick its own
-            counts = np.array(
-                [np.bincount(getattr(x, side), minlength=len(weights)) for x in trials]
-            )
-            picked = np.repeat(counts * (weights if self.weighs_scores else 1.0), shape[1], axis=0)
-            if not picked.any(axis=1).all():
-                raise CandidateError("a split has no row of positive weight to score")
-            y = np.repeat(targets[[trial.target for trial in trials]], shape[1], axis=0)
-            found |= dict.fromkeys(own, to_host(models.score(self.X, y, picked)).reshape(shape))
+        if own := found.keys() - scorers:
+            scores = [
+                self._default_scores(models, targets, weights, trials, tile, side)
+                for tile in split_evenly(len(trials), _CELLS_SCORED // (shape[1] * len(weights)))
+            ]
+            found |= dict.fromkeys(own, np.concatenate(scores).reshape(shape))
         for index, trial in enumerate(trials if scorers else []):
             rows = getattr(trial, side)
             X, y = rows_at(self.X, rows), rows_at(self.y, trial.order[rows])
             options = {"sample_weight": weights[rows]} if self.weighs_scores else {}
             for candidate in range(shape[1]):
-                model = models[index * shape[1] + candidate]
-                model = model if backend_of(X) is HOST else ForScorer(model)
+                model = for_scorer(models[index * shape[1] + candidate], X)
                 for name, scorer in scorers.items():
                     found[name][index, candidate] = _scored(scorer, model, X, y, options)
+        return found
+
+    def _default_scores(
+        self,
+        models: ModelBatch,
+        targets: NDArray[Any],
+        weights: Floats,
+        trials: list[Trial],
+        tile: slice,
+        side: str,
+    ) -> Floats:
+        """Some trials' models predict all the rows that are scored. Weights pick their own."""
+        each = len(self.candidates)
+        counts = np.array(
+            [np.bincount(getattr(x, side), minlength=len(weights)) for x in trials[tile]]
+        )
+        picked = counts * (weights if self.weighs_scores else 1.0)
+        if not picked.any(axis=1).all():
+            raise CandidateError("a split has no row of positive weight to score")
+        rows = np.flatnonzero(picked.any(axis=0))
+        y = targets[[trial.target for trial in trials[tile]]]
+        y, picked = (np.repeat(x[:, rows], each, axis=0) for x in (y, picked))
+        found: Floats = to_host(
+            models[tile.start * each : tile.stop * each].score(rows_at(self.X, rows), y, picked)
+        )
         return found
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.engine import Array
 from .._core.learners.learner import Channels, Settings, Task
+from .._core.prediction.metrics import accuracy, r_squared
 from .._core.projections import Scales
 from .._core.random_bits import Stream
 from .._core.sampling import draw_bag, draw_features
@@ -21,7 +22,6 @@ from .._types import Floats, Ints
 from .features import Features, features_for
 from .job import Job, sources_of
 from .outside import Teacher, takes_weights
-from .scoring import accuracy, r_squared
 from .slices import Slice, slices_of
 from .spec import Bagging, Outside
 
@@ -209,9 +209,10 @@ def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
         job.engine.map(predict, job.engine.tiles(len(fitted), width, MOST_MEMBERS))
     )
     weights = job.weights * ~np.isnan(oob[..., 0])
+    target = np.broadcast_to(job.target, weights.shape)
     if job.n_classes:
-        return oob, accuracy(oob.argmax(axis=2), job.target, weights)
-    return oob, r_squared(np.nan_to_num(oob[..., 0]), job.target, weights)
+        return oob, accuracy(HOST_ENGINE, oob.argmax(axis=2), target, weights)
+    return oob, r_squared(HOST_ENGINE, oob[..., 0], target, weights)
 
 
 def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int) -> Floats:

@@ -22,7 +22,7 @@ from .job import Job
 from .outside import OutsideLearner
 from .replay import origin_on, rate_on, replay
 from .slices import Slice, slices_of
-from .spec import Outside
+from .spec import Outside, Spec
 from .stopping import with_same_width
 
 _FIRST_LOOK = 4  # rounds; many fits end at once, and the gaps between looks then double
@@ -36,16 +36,21 @@ def boost(job: Job) -> Models:
             f"algorithm={job.spec.name!r} takes at most {MOST_MEMBERS:,} classes, "
             f"and y has {job.n_classes:,}."
         )
-    assert job.spec.method.rule is not None
-    largest = job.spec.method.rule.largest_target
-    if largest < np.inf and np.abs(job.target * (job.weights > 0)).max() > largest:
-        raise UnsuitableError(f"algorithm={job.spec.name!r} takes targets up to {largest:g}.")
+    if job.n_classes == 0:
+        check_target(job.spec, np.abs(job.target * (job.weights > 0)).max())
     if isinstance(job.spec.learner, Outside):
         return _boost_slice(job, job.spec.learner, Slice(slice(0, 1), np.arange(1), None))
     settings, found = job.settings(job.X.shape[2]), []
     for run, slices in slices_of(job, settings, np.ones(job.n_models, np.int64)):
         found += run(partial(_boost_slice, job, settings), slices)
     return concat_models(with_same_width(found))
+
+
+def check_target(spec: Spec, largest: float) -> None:
+    if (rule := spec.method.rule) and largest > rule.largest_target:
+        raise UnsuitableError(
+            f"algorithm={spec.name!r} takes targets up to {rule.largest_target:g}."
+        )
 
 
 def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models:

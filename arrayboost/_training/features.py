@@ -13,7 +13,7 @@ from .._core.learners.shallow import DEEPEST
 from .._core.learners.stump import StumpLearner
 from .._core.learners.tree import Searchable, TreeLearner
 from .._core.projections import Scales, find_scales, scale_rows
-from .._core.search.columns import MISSING, sort_columns
+from .._core.search.columns import MISSING, Columns, sort_columns
 from .._core.search.criteria import Variance
 from .._core.search.entries import list_entries
 from .._core.search.layout import lay_out
@@ -79,9 +79,12 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
     if settings.n_directions:
         return _scaled(job, X, weights)
 
-    kept = job.sorted_once if job.X.shape[0] == 1 and weights is None else {}
+    is_shared = job.X.shape[0] == 1 and weights is None and job.picked_from is None
+    kept = job.sorted_once if is_shared else {}
     needs_entries = uses_entries(job, settings)
     if not needs_entries or _may_be_shallow(job, settings, X, n_members):
+        if job.picked_from is not None and weights is None:
+            kept = {"columns": _picked(job, *job.picked_from, models, X)}
         if "columns" not in kept:
             kept["columns"] = sort_columns(engine, X, weights, settings.max_bins)
         same_labels = (
@@ -107,6 +110,14 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
     return Features(
         Searchable(contiguous(engine, X), has_missing or weights is not None, kept["entries"])
     )
+
+
+def _picked(job: Job, whole: Array, features: Ints, models: Ints, X: Array) -> Columns:
+    """From the one sort of the X that the models' own features are in."""
+    if "columns" not in job.sorted_once:
+        job.sorted_once["columns"] = sort_columns(job.engine, whole, None, None)
+    shared: Columns = job.sorted_once["columns"]
+    return shared.at(job.engine, job.backend.send(features[models].ravel()), X)
 
 
 def _entries_in_a_tile(engine: Engine, settings: Settings) -> int:

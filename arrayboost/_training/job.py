@@ -48,6 +48,9 @@ class Job:
     prior: Models | None  # for a warm start, of a single model
     sorted_once: dict[str, Any]  # shared by the jobs that share X
     validation: Validation | None = None
+    picked_from: tuple[Array, Ints] | None = None  # a shared X, and [model, feature] those in ours
+    # For a perfect learner's vote, where the rows are not here. Of some models and their rounds.
+    wrong_margins: Callable[[Ints, Models], Floats] | None = None
 
     @property
     def n_models(self) -> int:

@@ -1,60 +1,66 @@
-"""Accuracy, R squared and losses for many models at once. Every argument is [1 or model, row]."""
+"""Scoring many models' answers where they lie."""
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from .._core.elementary import log
+from .._core.engine import Array
+from .._core.prediction import metrics
 from .._fitted.combiners import Answers
-from .._runtime.backends import to_host
-from .._runtime.engines import HOST_ENGINE
+from .._runtime.backends import backend_of, to_host
 from .._types import Floats, Ints
 
+# By scikit-learn's names. The first of each is the default, and the second the loss.
+FOR_CLASSES = ("accuracy", "neg_log_loss", "roc_auc")
+FOR_NUMBERS = ("r2", "neg_mean_squared_error")
 
-def default_scores(
-    answers: Answers, target: NDArray[Any], weights: Floats, classes: Ints | None = None
+
+def scores_of(
+    answers: Answers,
+    target: NDArray[Any],
+    weights: Floats,
+    classes: Ints | None = None,
+    name: str | None = None,
 ) -> Floats:
-    """[model] accuracy or R squared. `classes` turns each model's labels into those of `target`."""
+    """[model], from [1 or model, row] host arrays.
+
+    classes: [model, class] turns each model's labels into those of `target`, if they differ.
+    """
+    engine, backend, xp = answers.engine, backend_of(answers.tally), answers.engine.xp
+    truth, weight = (
+        xp.broadcast_to(backend.send(x), answers.tally.shape[:2]) for x in (target, weights)
+    )
     if answers.n_classes == 0:
-        return r_squared(to_host(answers.values()), target, weights)
-    predicted = to_host(answers.labels())
-    if classes is not None:
-        predicted = np.take_along_axis(classes, predicted, axis=1)
-    return accuracy(predicted, target, weights)
-
-
-def loss_scores(answers: Answers, target: NDArray[Any], weights: Floats, classes: Ints) -> Floats:
-    """[model] minus the log loss or the mean squared error."""
-    if answers.n_classes == 0:
-        return -_mean(((to_host(answers.values()) - target) * (weights > 0)) ** 2, weights)
-    own = (to_host(answers.probabilities()) * (classes[:, None] == target[..., None])).sum(axis=2)
-    return _mean(log(HOST_ENGINE, np.maximum(own, np.finfo(np.float64).eps)), weights)
-
-
-def accuracy(predicted: NDArray[Any], target: NDArray[Any], weights: Floats) -> Floats:
-    """NaN for a model whose weights are all 0."""
-    return _mean(predicted == target, weights)
-
-
-def r_squared(predicted: Floats, target: Floats, weights: Floats) -> Floats:
-    """As scikit-learn's: a constant target scores 1 if it is met and 0 if not, and one row NaN."""
-    live = weights > 0
-    exponent = np.frexp(np.abs(target * live).max(axis=1, keepdims=True))[1]
-    with np.errstate(over="ignore"):  # on the target's own scale, only a hopeless miss overflows
-        predicted, target = (
-            np.ldexp(predicted * live, -exponent),
-            np.ldexp(target * live, -exponent),
+        if name == "neg_mean_squared_error":
+            found = -metrics.squared_error(engine, answers.values(), truth, weight)
+        else:
+            found = metrics.r_squared(engine, answers.values(), truth, weight)
+    elif name == "neg_log_loss":
+        own = (
+            engine.arange(answers.n_classes)
+            if classes is None
+            else backend.send(classes)[:, None, :]
         )
-        missed = _mean((predicted - target) ** 2, weights)
-    spread = _mean((target - _mean(target, weights)[:, None]) ** 2, weights)
-    unexplained = np.divide(missed, spread, out=np.sign(missed), where=spread > 0)
-    return np.where(live.sum(axis=1) > 1, 1 - unexplained, np.nan)
+        chance = xp.max(xp.where(own == truth[..., None], answers.probabilities(), 0.0), axis=2)
+        found = -metrics.log_loss(engine, chance, weight)
+    elif name == "roc_auc":
+        found = metrics.area_under_curve(engine, _ranking(answers), truth == 1, weight)
+    else:
+        predicted = answers.labels() if classes is None else labels_among(answers, classes)
+        found = metrics.accuracy(engine, predicted, truth, weight)
+    scores: Floats = to_host(found)
+    return scores
 
 
-def _mean(values: NDArray[Any], weights: Floats) -> Floats:
-    """Added strictly in order, so that rows of weight 0 do not change the rounding."""
-    weights = np.ldexp(weights, -np.frexp(weights.max(axis=1, keepdims=True))[1])
-    total, weight = (np.cumsum(x, axis=1)[:, -1] for x in (values * weights, weights))
-    mean: Floats = np.divide(total, weight, out=np.full(len(total), np.nan), where=weight > 0)
-    return mean
+def labels_among(answers: Answers, classes: Ints) -> Array:
+    """[model, row] each model's labels, as its places in [model, class] `classes`."""
+    engine, own = answers.engine, answers.labels()
+    first = (engine.arange(len(classes)) * classes.shape[1])[:, None]
+    return engine.lookup(backend_of(own).send(classes), own + first)
+
+
+def _ranking(answers: Answers) -> Array:
+    """[model, row] for the second of two classes."""
+    return (answers.probabilities() if answers.combiner.gives_shares else answers.decision())[
+        ..., -1
+    ]

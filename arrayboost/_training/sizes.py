@@ -8,6 +8,7 @@ from .._runtime.memory import require_memory
 from .._types import Ints
 from .spec import BuiltIn, Spec
 
+_SPREAD_IT = " arrayboost.dask.fit boosts one model over the memory of many workers."
 _BYTES_PER_NODE = 150  # with the copies that are made while a model is put together
 _BYTES_PER_CELL, _BYTES_PER_ROW = 7, 60  # of a member
 
@@ -36,7 +37,7 @@ def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> No
         working = n_cells * _BYTES_PER_CELL + n_rows * (
             _BYTES_PER_ROW * n_members + 17 * a_sum_a_class
         )
-        require_memory(backend_of(table), working, f"Training{cause}", advice)
+        require_memory(backend_of(table), working, f"Training{cause}", advice or _SPREAD_IT)
         n_nodes = _n_nodes(learner, n_rows, n_classes) * n_members
         oblique = 4 * table.shape[-1] * (learner.n_directions > 0)
         each = n_nodes * (_BYTES_PER_NODE + 16 * n_classes // n_members + oblique)

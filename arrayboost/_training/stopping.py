@@ -4,14 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._core.engine import Array
+from .._core.engine import Array, Engine
 from .._core.rules.rule import FINISHED, PERFECT, VALIDATION
 from .._fitted.combiners import Median
 from .._fitted.models import Models
 from .._fitted.predictor import Predictor
-from .._runtime.backends import to_host
-from .._types import Floats, Ints
+from .._runtime.backends import Backend, to_host
+from .._types import Bools, Floats, Ints
 from .job import Job, rows_of, sources_of
 
 
@@ -86,11 +87,20 @@ def with_perfect_votes(job: Job, models: Ints, fitted: Models) -> Models:
     return replace(fitted, rounds=fitted.rounds._replace(vote=vote))
 
 
-def _largest_wrong_margin(job: Job, models: Ints, fitted: Models) -> Floats:
-    X: Array = sources_of(job.backend, job.X, models)
-    decision = to_host(Predictor(fitted, job.backend).answers(job.engine, X).decision())
+def wrong_margins(
+    backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], live: Bools
+) -> Floats:
+    """[model] the most by which another class leads a live row's own."""
+    decision = to_host(Predictor(fitted, backend).answers(engine, X).decision())
     if decision.shape[2] == 1:
         decision = np.concatenate([np.zeros_like(decision), decision], axis=2)
-    own = np.take_along_axis(decision, rows_of(job.target, models)[..., None], axis=2)[..., 0]
-    margin: Floats = ((decision.max(axis=2) - own) * (rows_of(job.weights, models) > 0)).max(axis=1)
+    own = np.take_along_axis(decision, target[..., None], axis=2)[..., 0]
+    margin: Floats = ((decision.max(axis=2) - own) * live).max(axis=1)
     return margin
+
+
+def _largest_wrong_margin(job: Job, models: Ints, fitted: Models) -> Floats:
+    if job.wrong_margins is not None:
+        return job.wrong_margins(models, fitted)
+    X, live = sources_of(job.backend, job.X, models), rows_of(job.weights, models) > 0
+    return wrong_margins(job.backend, job.engine, fitted, X, rows_of(job.target, models), live)

@@ -1,28 +1,29 @@
 """From checked inputs to fitted models, for one model or for thousands."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.cells import dense
-from .._core.engine import Array
 from .._core.weights import fixed_weights
-from .._data.encoding import Schema, Table
+from .._data.encoding import Table
 from .._data.frames import Frame
 from .._data.inputs import Inputs, balance, by_class, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS, Supervision
+from .._data.lists import Frames
 from .._data.signs import signs_by_feature
-from .._data.suspects import warn_of_unseen_levels
-from .._fitted.models import Fitted
-from .._runtime.backends import Backend, backend_of, to_host
+from .._fitted.models import Fitted, Models
+from .._runtime.backends import backend_of
 from .._runtime.engines import HOST_ENGINE, engine_on
 from .._types import Bools, Floats, Ints
 from .advice import warn_of_blind_stops
 from .bagging import bag, fit_alone
 from .boosting import boost
-from .job import Job, rows_of, sources_of
+from .cohorts import Cohort, Encoder, equal_places, over_all_features
+from .job import Job, rows_of
 from .progress import Progress
 from .spec import PerModel, Spec
 from .validation import held_out_rows, validation_on
@@ -57,61 +58,102 @@ def train(
     if prior is not None and prior.classes is not None and inputs.labels is not None:
         _check_same_classes(prior.classes, inputs.labels[present[0]])
 
-    results, sorted_once = [], {} if sorted_once is None else sorted_once
-    for models in _groups(inputs, weights, present, len(per_model.seed)):
-        own = rows_of(present, models)
-        target = _own_labels(rows_of(inputs.target, models), own)
-        classes = np.nonzero(own)[1].reshape(len(own), -1)
-        training = Supervision(target[0], rows_of(weights, models)[0] > 0, classes.shape[1])
-        schema = Schema.fit(inputs.table, training) if prior is None else prior.fitted.schema
-        X = schema.encode(inputs.table, training)
-        backend, shares_features = (
-            backend_of(X),
-            len(inputs.table.shape) == 2 and not schema.categories,
+    target, n_classes = _own_labels(inputs.target, present), present.sum(axis=1)
+
+    def training(model: int) -> Supervision:
+        own = np.array([model])
+        return Supervision(
+            rows_of(target, own)[0], rows_of(weights, own)[0] > 0, int(rows_of(n_classes, own)[0])
         )
+
+    def trained(cohort: Cohort) -> Models:
+        models, backend = cohort.models, backend_of(cohort.X)
+        own = rows_of(present, models)
+        classes = np.nonzero(own)[1].reshape(len(own), -1)
+        shares_x = len(inputs.table.shape) == 2 and not cohort.schemas[0].categories
+        is_picked = cohort.whole is not None and cohort.features is not None
         with engine_on(backend, spec.n_jobs) as engine:
             job = Job(
                 spec,
                 PerModel._make(x[models] for x in per_model),
                 backend,
                 engine,
-                sources_of(backend, X, models),
-                target=target,
+                cohort.X,
+                target=rows_of(target, models),
                 weights=rows_of(weights, models),
                 labels=inputs.labels,
                 classes=np.broadcast_to(classes, (len(models), classes.shape[1])),
                 n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
                 names=None if inputs.names is None else inputs.names[models],
                 class_factors=rows_of(factors, models) if factors is not None else None,
-                signs=signs_by_feature(
-                    getattr(spec.learner, "monotonic_cst", None), schema, classes.shape[1]
-                ),
+                signs=cohort.signs,
                 progress=progress,
                 prior=None if prior is None else prior.fitted.models,
-                sorted_once=sorted_once if shares_features else {},
+                sorted_once=kept if shares_x and (is_picked or cohort.features is None) else {},
+                picked_from=(cohort.whole, cohort.features)
+                if cohort.features is not None and is_picked
+                else None,
             )
-            if spec.stopping and held is not None:
-                held_out = held_out_rows(job, inputs, models, held[models])
-                job = replace(job, validation=validation_on(job, spec.stopping, held_out))
-            elif spec.stopping and validation is not None:
-                warn_of_unseen_levels([schema], validation.table)
-                X_val = _moved(schema.encode(validation.table, name="X_val"), backend)
-                held_out = replace(validation, table=X_val)
-                job = replace(job, validation=validation_on(job, spec.stopping, held_out))
-            if spec.bagging:
-                fitted = bag(job, spec.bagging)
-            else:
-                fitted = boost(job) if spec.method.rule else fit_alone(job)
-                warn_of_blind_stops(job, fitted)
-        stops = fitted.stops and fitted.stops._replace(held_out=np.full(len(models), fraction))
-        fitted = replace(
-            fitted,
-            classes=job.classes.copy(),
-            stops=stops,
-            level_shares=_level_shares(job, schema, inputs.table),
-        )
-        results.append((models, Fitted(fitted, schema)))
+            if spec.stopping:
+                if validation is None:
+                    assert held is not None
+                    rows = held_out_rows(job, inputs, models, held[models])
+                else:
+                    truth = {
+                        x: rows_of(getattr(validation, x), models) for x in ("target", "weights")
+                    }
+                    rows = replace(validation, table=cohort.X_val, **truth)
+                job = replace(job, validation=validation_on(job, spec.stopping, rows))
+            return _fitted_to(job, fraction)
+
+    results: list[tuple[Ints, Fitted]] = []
+    kept = {} if sorted_once is None else sorted_once
+    constraint = getattr(spec.learner, "monotonic_cst", None)
+    for models in _groups(inputs, weights, present, len(per_model.seed)):
+        signs = partial(signs_by_feature, constraint, n_classes=training(models[0]).n_classes)
+        encoder = Encoder(inputs, validation and validation.table, training, signs)
+        for cohort in encoder.cohorts(models, prior and prior.fitted.schema):
+            results += _by_schema(spec, inputs.table, weights, cohort, trained(cohort))
     return results
+
+
+def _fitted_to(job: Job, held_out: float) -> Models:
+    if job.spec.bagging:
+        fitted = bag(job, job.spec.bagging)
+    else:
+        fitted = boost(job) if job.spec.method.rule else fit_alone(job)
+        warn_of_blind_stops(job, fitted)
+    stops = fitted.stops and fitted.stops._replace(held_out=np.full(job.n_models, held_out))
+    return replace(fitted, classes=job.classes.copy(), stops=stops)
+
+
+def _by_schema(
+    spec: Spec, table: Table, weights: Floats, cohort: Cohort, fitted: Models
+) -> Iterator[tuple[Ints, Fitted]]:
+    """A cohort's models, in groups that read new rows in the same way."""
+    places = [np.arange(len(fitted))]
+    if len(cohort.schemas) > 1:
+        places = equal_places(schema.identity for schema in cohort.schemas)
+    for own in places:
+        models, schema = cohort.models[own], cohort.schemas[own[0]]
+        some = fitted if len(places) == 1 else fitted.select(own)
+        if cohort.features is not None:
+            some = over_all_features(some, cohort.features[own], len(schema.column_of_feature))
+        if schema.categories and getattr(spec.learner, "max_depth", None) == 1:
+            fixed = fixed_weights(HOST_ENGINE, rows_of(weights, models))
+            fixed = np.broadcast_to(fixed, (len(own), fixed.shape[1]))
+            if isinstance(table, Frames):
+                pairs = zip(table.select(models).frames, fixed, strict=True)
+                sums = np.vstack([schema.by_level(x, row[None, : x.n_rows]) for x, row in pairs])
+            else:
+                sums = schema.by_level(table, fixed)
+            some = with_level_shares(some, sums, fixed.sum(axis=1))
+        yield models, Fitted(some, schema)
+
+
+def with_level_shares(models: Models, by_level: Floats, total: Ints) -> Models:
+    """For a scorecard. Both are sums of the input weights, with an axis of models."""
+    return replace(models, level_shares=by_level / total[:, None] if by_level.size else None)
 
 
 def training_weights(
@@ -141,19 +183,6 @@ def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floa
         factors = balance(inputs.target, live, len(inputs.labels))
     scaled: Floats = factors / factors.max(axis=1, keepdims=True)
     return scaled
-
-
-def _level_shares(job: Job, schema: Schema, table: Table) -> Floats | None:
-    """[model, level] of every category in turn, where a scorecard could ask for them."""
-    if not (schema.categories and getattr(job.spec.learner, "max_depth", None) == 1):
-        return None
-    weights = fixed_weights(HOST_ENGINE, job.weights)
-    sums = [
-        by_class(x.numbers(table.columns[column])[None] + 1, weights, len(x.levels) + 1)[:, 1:]
-        for column, x in schema.categories.items()
-    ]
-    shares = np.hstack(sums) / weights.sum(axis=1, keepdims=True)
-    return np.broadcast_to(shares, (job.n_models, shares.shape[1])).copy() if shares.size else None
 
 
 def _own_labels(target: NDArray[Any], present: Bools) -> NDArray[Any]:
@@ -199,7 +228,3 @@ def _groups(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> l
 def _row_numbers(x: NDArray[Any]) -> Ints:
     """Equal rows get equal numbers."""
     return np.zeros(1, np.int64) if len(x) == 1 else np.unique(x, axis=0, return_inverse=True)[1]
-
-
-def _moved(X: Array, backend: Backend) -> Array:
-    return X if backend_of(X) is backend else backend.send(to_host(dense(X)))

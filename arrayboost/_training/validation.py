@@ -13,7 +13,7 @@ from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Models
 from .._types import Bools, Floats, Ints
 from .job import Job, Validation, rows_of, sources_of
-from .scoring import default_scores, loss_scores
+from .scoring import FOR_CLASSES, FOR_NUMBERS, scores_of
 from .spec import EarlyStopping
 
 
@@ -36,8 +36,8 @@ def validation_on(job: Job, stopping: EarlyStopping, held_out: Inputs) -> Valida
     def judge(models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
         if stopping.scorer is None:
             truth = rows_of(target, models), rows_of(weights, models)
-            measure = loss_scores if stopping.by_loss else default_scores
-            return measure(answers, *truth, job.classes[models])
+            name = (FOR_CLASSES if job.n_classes else FOR_NUMBERS)[stopping.by_loss]
+            return scores_of(answers, *truth, job.classes[models], name)
         scores = np.full(len(models), np.nan)
         for index in np.flatnonzero(fitted.n_rounds >= n_rounds):
             model = models[index : index + 1]

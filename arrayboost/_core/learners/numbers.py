@@ -48,14 +48,15 @@ class Numbers(NamedTuple):
         if live is not None:
             first = engine.first(live) + engine.arange(live.shape[0]) * live.shape[1]
             target = xp.where(live, target, engine.lookup(target, first)[:, None])
-        lowest, highest = (x(target, axis=1, keepdims=True) for x in (xp.min, xp.max))
+        lowest = -engine.pooled("max", -xp.min(target, axis=1, keepdims=True))
+        highest = engine.row_max(target)
         span = Span.between(engine, lowest, highest)
         terms = terms_of(engine, weight, (target - span.centre) / span.divisor(engine))
         return cls(target, lowest, highest, span, terms)
 
     def moments(self, engine: Engine) -> tuple[Array, Array]:
         """[member, 1] each."""
-        sums = [engine.xp.sum(x, axis=1, keepdims=True) for x in self.terms]
+        sums = list(map(engine.row_sum, self.terms))
         return self.span.moments(engine, engine.xp.stack(sums))
 
     def by_side(self, engine: Engine, side: Array) -> tuple[Array, Array]:

@@ -14,7 +14,9 @@ class StepTables(NamedTuple):
     points: Array  # [model * table * width, output] by thresholds passed; the last entry is for NaN
 
 
-def look_up(engine: Engine, tables: StepTables, models: slice, X: Array) -> Array:
+def look_up(
+    engine: Engine, tables: StepTables, models: slice, X: Array, has_missing: bool
+) -> Array:
     """[model, row, output] int64 for some of the models. X: [1 or model, row, feature]."""
     xp = engine.xp
     n_sources, n_rows, _ = X.shape
@@ -29,7 +31,8 @@ def look_up(engine: Engine, tables: StepTables, models: slice, X: Array) -> Arra
     for bit in reversed(range(width.bit_length() - 1)):
         probe = entry + ((1 << bit) - 1)
         passed = value >= engine.lookup(tables.thresholds, probe)
-        entry = entry + (engine.ints(passed) << bit)
-    entry = entry + engine.ints(xp.isnan(value)) * (width - 1)
+        entry = entry + (engine.ints(passed) << bit if bit else engine.ints(passed))
+    if has_missing:
+        entry = entry + engine.ints(xp.isnan(value)) * (width - 1)
     points = xp.take(tables.points, engine.flat(entry), axis=0)
     return xp.sum(xp.reshape(points, (*entry.shape, -1)), axis=1)

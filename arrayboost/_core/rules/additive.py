@@ -23,8 +23,7 @@ class Additive(Rule):
         # All the rows of one leaf and label are one case, so the tables below are [leaf, label].
         case = engine.ints(2 * verdicts.leaf + self.target)
         wrong = engine.lookup(engine.flags(xp.stack([score > 0.0, score <= 0.0], axis=1)), case)
-        error = engine.floats(engine.flagged_sum(channels.weight, wrong))
-        error = error / self.total(channels.weight)
+        error = xp.divide(*self.flagged_and_total(channels.weight, wrong))
 
         exponent = xp.stack([score, -score], axis=1)
         exponent = exponent * engine.lookup(rate.value, verdicts.member)[:, None]

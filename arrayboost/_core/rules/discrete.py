@@ -14,13 +14,13 @@ class Discrete(Rule):
 
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine, one, channels = self.engine, self._one, self.channels(weights)
-        total = self.total(channels.weight)
 
         # Fit the learner to the weights.
         verdicts = fit(channels, self.live.mask)
         # Its error is the share of the weight that it gets wrong.
         wrong = self._wrong(verdicts)
-        error = engine.floats(engine.flagged_sum(channels.weight, wrong)) / total
+        lost, total = self.flagged_and_total(channels.weight, wrong)
+        error = lost / total
         # Its vote is ln(1 / beta).
         beta = self._beta(error, rate)
         # Reweigh: right rows by beta, and wrong rows by 1.

@@ -14,7 +14,7 @@ class Drucker(Rule):
     least_rounds = 1  # a median needs one value to choose
 
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
-        engine, xp, channels = self.engine, self.engine.xp, self.channels(weights)
+        engine, channels = self.engine, self.channels(weights)
         verdicts = fit(channels, self.live.mask)
 
         loss = self._losses(engine.lookup(verdicts.output, engine.ints(verdicts.leaf)))
@@ -22,7 +22,7 @@ class Drucker(Rule):
         error = self.total(lost) / self.total(channels.weight)
 
         # The row with the largest loss keeps its weight, so they cannot all underflow.
-        lead = xp.max(loss, axis=1, keepdims=True) - loss
+        lead = engine.row_max(loss) - loss
         factor = exp(engine, -self.votes(error, rate.value) * lead)
         return normalise(engine, weights * factor, self.live)[0], Outcome(verdicts.record, error)
 
@@ -30,7 +30,7 @@ class Drucker(Rule):
         """[member, row] from 0 to 1, by each row's miss as a share of the largest."""
         engine, xp = self.engine, self.engine.xp
         miss = xp.abs(predicted * 0.5 - self.target * 0.5) * engine.floats(self.live.mask)
-        worst = xp.max(miss, axis=1, keepdims=True)
+        worst = engine.row_max(miss)
         share = miss / xp.where(worst > 0.0, worst, 1.0)
         if self.loss == "exponential":
             return 1.0 - exp(engine, -share)

@@ -1,6 +1,6 @@
 """Least-squares boosting (Friedman, 2001): each learner is fitted to the residuals."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,8 +16,11 @@ from .rule import Fit, Origin, Outcome, Rate
 _FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges gets there
 
 
+@dataclass(frozen=True)
 class LeastSquares(Descent):
     """The state is each row's residual, which is 0 unless the row is live."""
+
+    first_loss: Array = None  # [member, 1]
 
     classifies = False
     largest_target = 1e290  # so that residuals stay finite, at any rate
@@ -38,7 +41,8 @@ class LeastSquares(Descent):
         unit = power_of_two_from(engine, xp.maximum(numbers.highest - base, base - numbers.lowest))
         origin = Origin(base, unit if origin is None else xp.maximum(unit, origin.unit))
         rule = replace(rule, origin=origin, weights=weights)
-        return rule, rule.first_residuals
+        residuals = xp.where(rule.live.mask, target - base, 0.0)
+        return replace(rule, first_loss=rule.loss_of(residuals)), residuals
 
     def round(self, residuals: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine = self.engine
@@ -47,24 +51,15 @@ class LeastSquares(Descent):
         after = residuals - engine.lookup(step, engine.ints(verdicts.leaf))
         after = clipped(engine, after, self._limit) * self._is_live
 
-        left = self._loss(after)
-        error = engine.xp.where(left < self._first_loss, left / self._first_loss, 1.0)
-        return after, Outcome(verdicts.record, error, left / self._loss(residuals))
+        left = self.loss_of(after)
+        error = engine.xp.where(left < self.first_loss, left / self.first_loss, 1.0)
+        return after, Outcome(verdicts.record, error, left / self.loss_of(residuals))
 
     def emphasis(self, state: Array) -> Array:
         return self.weights * (self.engine.xp.abs(state) / self._limit) + self.live.floor
 
-    def _loss(self, residuals: Array) -> Array:
+    def loss_of(self, residuals: Array) -> Array:
         return self.squared(residuals / self._limit)
-
-    @cached_property
-    def first_residuals(self) -> Array:
-        assert self.origin is not None
-        return self.engine.xp.where(self.live.mask, self.target - self.origin.base, 0.0)
-
-    @cached_property
-    def _first_loss(self) -> Array:
-        return self._loss(self.first_residuals)
 
     @cached_property
     def _limit(self) -> Array:

@@ -38,9 +38,8 @@ class Logit(Descent):
     ) -> tuple[Self, Array]:
         rule, weights = super().start(engine, target, weights, n_classes, loss)
         if origin is None:
-            fixed = to_fixed(engine, weights)
-            own = engine.floats(engine.flagged_sum(fixed, rule.target))
-            others = rule.total(fixed) - (own if n_classes <= 2 else 0.0)
+            own, total = rule.flagged_and_total(to_fixed(engine, weights), rule.target)
+            others = total - own if n_classes <= 2 else total
             base = log(engine, engine.xp.where(own > 0.0, own, 1.0) / others)
             origin = Origin(base, engine.xp.ones_like(base))
         rule = replace(rule, n_classes=n_classes, origin=origin, weights=weights)
@@ -94,5 +93,4 @@ class Logit(Descent):
     @cached_property
     def _smoothing(self) -> Array:
         """[member] the mean live row's weight."""
-        n_live = self.engine.floats(self.engine.xp.count_nonzero(self.live.mask, axis=1))
-        return self.engine.xp.full_like(n_live, TOTAL) / n_live
+        return (self.engine.xp.full_like(self.live.count, TOTAL) / self.live.count)[:, 0]

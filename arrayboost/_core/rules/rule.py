@@ -44,6 +44,9 @@ class Rate:
 class Rule(ABC):
     """A round does only what the next one depends on. `votes` and `stop_codes` follow from its
     error, and are worked out for many rounds at once.
+
+    It reduces over rows only through the engine's `pooled`, after `fit`, and in the same order
+    every time. Then the rows may lie on many workers.
     """
 
     engine: Engine
@@ -125,4 +128,13 @@ class Rule(ABC):
 
     def total(self, fixed: Array) -> Array:
         """[member, 1] float64 from [member, row] fixed point."""
-        return self.engine.floats(self.engine.xp.sum(fixed, axis=1, keepdims=True))
+        return self.engine.floats(self.engine.row_sum(fixed))
+
+    def flagged_and_total(self, fixed: Array, flags: Array) -> tuple[Array, Array]:
+        """As `total`, of the rows whose flag is 1 and of all."""
+        engine, xp = self.engine, self.engine.xp
+        sums = xp.concat(
+            [engine.flagged_sum(fixed, flags), xp.sum(fixed, axis=1, keepdims=True)], axis=1
+        )
+        sums = engine.floats(engine.pooled("sum", sums))
+        return sums[:, :1], sums[:, 1:]

@@ -25,8 +25,11 @@ class Columns(NamedTuple):
         """The given sources, in that order and as often as they are named."""
         n_features = self.X.shape[2]
         columns = engine.flat(sources[:, None] * n_features + engine.arange(n_features)[None, :])
+        return self.at(engine, columns, engine.xp.take(self.X, sources, axis=0))
+
+    def at(self, engine: Engine, columns: Array, X: Array) -> "Columns":
+        """Some columns, which are those of the given X."""
         code, order, is_cut, n_missing = (engine.xp.take(x, columns, axis=0) for x in self[1:5])
-        X = engine.xp.take(self.X, sources, axis=0)
         return Columns(X, code, order, is_cut, n_missing, self.position, self.has_missing)
 
     def code_at(self, engine: Engine, column: Array, position: Array | int) -> Array:
@@ -122,11 +125,22 @@ def reach(engine: Engine, weights: Array, shares: Array, slack: int) -> Array:
     n_columns, n_rows = weights.shape
     running = engine.running_sum(weights)
     total = xp.sum(weights, axis=1, keepdims=True)
-    goal = engine.ints(engine.floats(total) * shares) + slack * (total >> TIE_BITS)
-    goal = running[:, -1:] - total + xp.where(goal < 1, 1, goal)
+    goal = running[:, -1:] - total + goals(engine, total, shares, slack)
     position = xp.searchsorted(engine.flat(running), goal)
     position = position - (engine.arange(n_columns) * n_rows)[:, None]
     return xp.where(position < n_rows, position, n_rows - 1)  # past the end if nothing weighs
+
+
+def goals(engine: Engine, total: Array, shares: Array, slack: int) -> Array:
+    """The weights that `reach` looks for."""
+    goal = engine.ints(engine.floats(total) * shares) + slack * (total >> TIE_BITS)
+    return engine.xp.where(goal < 1, 1, goal)
+
+
+def bin_shares(engine: Engine, max_bins: int) -> Array:
+    """[1, edge] of the weight, at which the bins end."""
+    steps = engine.floats(engine.arange(max_bins))[None, 1:]
+    return steps / engine.xp.full_like(steps, max_bins)
 
 
 def midpoint(engine: Engine, lower: Array, upper: Array) -> Array:
@@ -174,11 +188,9 @@ def _bin(engine: Engine, values: Array, weights: Array, max_bins: int) -> tuple[
     if int(xp.max(ranks[:, -1])) <= max_bins:
         return rows, ranks
     present = engine.flags(ranks != MISSING)
-    steps = engine.floats(engine.arange(max_bins))[None, 1:]
-    shares = steps / xp.full_like(steps, max_bins)
     if not bool(xp.all(weights == weights[:, :1])):
         weights = take_per_column(engine, weights, rows)
-    ends = reach(engine, weights * present, shares, slack=-1)
+    ends = reach(engine, weights * present, bin_shares(engine, max_bins), slack=-1)
     # A value's bin is the number of bins that end below it. One search serves all the columns.
     column = engine.arange(n_columns)[:, None]
     last_ranks = take_per_column(engine, ranks, ends) + column * (n_rows + 1)

@@ -296,6 +296,15 @@ class Telescoping(Criterion):
         terms = self.term(engine, engine.floats(self.by_class(engine, total)) * unit)
         return [unit, total[0, :], engine.xp.sum(terms, axis=0)]
 
+    def from_classes(self, engine: Engine, left: Array, total: Array) -> list[Array]:
+        """What `score` takes, from a sum for each class: [channel, cut] and [channel, 1]."""
+        unit, _, node_terms = self.constants(engine, total)
+        one, other = (
+            engine.xp.sum(self.term(engine, engine.floats(self.by_class(engine, x)) * unit), axis=0)
+            for x in (left, total - left)
+        )
+        return [left[0, :], one, other - node_terms]
+
     def tolerance(self, total: Array) -> Array | float:
         return 2.0**-TIE_BITS
 

@@ -41,10 +41,10 @@ def plan_search(shapes: Shapes, criterion: Criterion, tuning: Tuning) -> Plan:
         few_marks = n_marks * n_sums <= tuning.tile_cells * _TILES_OF_MARKS
         if few_marks and n_marks * _POSITIONS_PER_MARK < n_features * n_rows:
             by_class = same_labels and criterion.first_channel == 0
-            rows = _block_rows(tuning, n_members if by_class else n_sums, n_marks // n_features)
+            rows = rows_in_a_block(tuning, n_members if by_class else n_sums, n_marks // n_features)
             return Plan([], block_rows=rows, by_class=by_class)
         if criterion.n_classes <= 2 and screens(shapes, tuning):
-            rows = _block_rows(tuning, n_members * screened_sums(criterion, same_labels), 0)
+            rows = rows_in_a_block(tuning, n_members * screened_sums(criterion, same_labels), 0)
             spacing = min(_ROWS_PER_MARK * -(-n_rows // rows), max(math.isqrt(n_rows), 2))
             return Plan([], spacing=spacing, block_rows=rows, by_class=same_labels)
 
@@ -67,6 +67,6 @@ def screened_sums(criterion: Criterion, by_class: bool) -> int:
     return 1 if by_class else 2 if criterion.n_classes else 3
 
 
-def _block_rows(tuning: Tuning, n_sums: int, marks_each: int) -> int:
+def rows_in_a_block(tuning: Tuning, n_sums: int, marks_each: int) -> int:
     fewest = min(_FEWEST_BLOCK_ROWS, tuning.tile_cells)
     return max(tuning.tile_cells // 2 // n_sums, fewest, marks_each * _BLOCK_ROWS_PER_MARK)

@@ -1,0 +1,1 @@
+"""One model over the partitions of a Dask collection."""

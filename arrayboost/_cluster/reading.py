@@ -1,0 +1,235 @@
+"""From Dask collections to parts of encoded live rows, with the whole table's schema and labels."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from .._core.cells import take_rows
+from .._core.engine import Array
+from .._core.weights import MOST_MEMBERS
+from .._data.encoding import Schema, Table, read_table
+from .._data.frames import Frame
+from .._data.levels import MOST_INDICATORS, Categories, Supervision
+from .._data.matching import level_of, types_of
+from .._data.targets import distinct_labels, label_numbers, one_target, one_weights, unmasked
+from .._runtime.backends import backend_of, to_host
+from .._runtime.engines import engine_on
+from .._types import Floats
+from .workers import Workers
+
+
+class Rows(NamedTuple):
+    """One part's live rows, where they live."""
+
+    X: Array  # [1, row, feature]
+    target: Array  # [row]
+    weight: Array  # [row] float64
+    frame: Frame | None  # with the dead rows too, if it has categories
+    live: NDArray[np.bool_]
+
+
+class Whole(NamedTuple):
+    schema: Schema
+    labels: NDArray[Any] | None
+    n_rows: int
+    n_live: int
+    largest: float  # of a numeric target's sizes
+
+
+class _Read(NamedTuple):
+    table: Table
+    y: NDArray[Any] | None  # None if no row is live
+    weights: Floats
+
+
+def partitions(collection: Any, name: str) -> list[Any]:
+    """Its blocks of whole rows, as delayed objects."""
+    if not hasattr(collection, "to_delayed"):
+        raise TypeError(
+            f"{name} must be a Dask array or frame, not {type(collection).__name__}. "
+            "For data in memory, use the estimator's own methods."
+        )
+    if hasattr(collection, "numblocks") and max(collection.numblocks[1:], default=1) > 1:
+        collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    return list(
+        np.ravel(blocks) if isinstance(blocks := collection.to_delayed(), np.ndarray) else blocks
+    )
+
+
+def read_parts(
+    workers: Workers,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    classifies: bool,
+    class_weight: dict[Any, float],
+) -> Whole:
+    """Starts the workers on the parts that have a live row."""
+    given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+    blocks = {name: partitions(x, name) for name, x in given.items()}
+    futures = iter(workers.compute([block for some in blocks.values() for block in some]))
+    tables, *columns = ([next(futures) for _ in some] for some in blocks.values())
+    lengths = workers.gather(len, tables)
+    aligned = [
+        _aligned(workers, x, lengths, name)
+        for name, x in zip(list(given)[1:], columns, strict=True)
+    ]
+    read = partial(_read, classifies, class_weight)
+    parts = [
+        workers.submit(read, *x)
+        for length, *x in zip(lengths, tables, *aligned, strict=True)
+        if length
+    ]
+    surveys = workers.gather(partial(_survey, classifies), parts)
+    if not any(survey.n_live for survey in surveys):
+        raise ValueError("X has no row of positive weight.")
+
+    labels = None
+    if classifies:
+        labels = _distinct(np.concatenate([x.labels for x in surveys if x.labels is not None]))
+    schema = _merged([survey.schema for survey in surveys])
+    encode = partial(_encoded, schema, labels)
+    workers.start(
+        [workers.submit(encode, part) for part, x in zip(parts, surveys, strict=True) if x.n_live]
+    )
+    return Whole(
+        schema,
+        labels,
+        sum(lengths),
+        sum(x.n_live for x in surveys),
+        max(x.largest for x in surveys),
+    )
+
+
+def _aligned(workers: Workers, blocks: list[Any], lengths: list[int], name: str) -> list[Any]:
+    """Cut as X is."""
+    if (own := workers.gather(len, blocks)) == lengths:
+        return blocks
+    if sum(own) != sum(lengths):
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {sum(lengths):,} rows, "
+            f"but {name} has {sum(own):,}."
+        )
+    stops, aligned, fill = np.cumsum(own), [], None if name == "y" else 0
+    for stop, length in zip(np.cumsum(lengths).tolist(), lengths, strict=True):
+        touched = [
+            i for i, size in enumerate(own) if size and stop - length < stops[i] < stop + size
+        ]
+        start = stop - length - int(stops[touched[0]] - own[touched[0]]) if length else 0
+        aligned.append(
+            length and workers.submit(_cut, fill, start, length, *(blocks[i] for i in touched))
+        )
+    return aligned
+
+
+def _cut(fill: Any, start: int, length: int, *blocks: Any) -> NDArray[Any]:
+    arrays = [np.asarray(unmasked(to_host(block), fill)) for block in blocks]
+    return np.concatenate(arrays)[start : start + length]
+
+
+def _read(
+    classifies: bool, class_weight: dict[Any, float], X: Any, y: Any, sample_weight: Any = None
+) -> _Read:
+    table = read_table(X)
+    if scipy.sparse.issparse(table):
+        raise TypeError("X has sparse partitions. Make them dense, or use the estimator's own fit.")
+    n_rows = table.shape[0]
+    if sample_weight is not None and not np.any(
+        sample_weight := np.asarray(unmasked(to_host(sample_weight), 0))
+    ):
+        return _Read(table, None, np.zeros(n_rows))
+    weights = one_weights(sample_weight, n_rows)
+    target = one_target(y, n_rows, classifies, weights=weights)
+    if class_weight:
+        labels = distinct_labels(target)
+        factors = np.array([class_weight.get(label, 1.0) for label in labels.tolist()], np.float64)
+        weights = weights * factors[label_numbers(labels, target)]
+        if not np.isfinite(weights).all():
+            raise ValueError("class_weight times sample_weight overflows. Scale them down.")
+    return _Read(table, target, weights)
+
+
+def _survey(classifies: bool, part: _Read) -> Whole:
+    table, live = part.table, part.weights > 0
+    labels, largest, schema = None, 0.0, Schema.fit(table)
+    if part.y is not None and live.any():
+        labels = _distinct(part.y[live]) if classifies else None
+        largest = 0.0 if classifies else float(np.abs(part.y[live]).max())
+    for index, cells in enumerate(table.columns if isinstance(table, Frame) else []):
+        if cells.order is not None and cells.kind == "category":
+            schema.categories[index] = Categories.fit(cells, Supervision(live, live, 0))
+        elif cells.kind == "category":
+            values, place = cells.distinct
+            levels = {level_of(values[i]) for i in np.unique(place[live & (place >= 0)])}
+            schema.categories[index] = Categories(
+                sorted(levels)[: MOST_INDICATORS + 1], None, sorted(set(types_of(cells)))
+            )
+    return Whole(schema, labels, len(live), int(live.sum()), largest)
+
+
+def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
+    if len(found := distinct_labels(labels)) > MOST_MEMBERS:
+        raise ValueError(
+            f"On a cluster y may have {MOST_MEMBERS:,} classes. For numbers, use a regressor."
+        )
+    return found
+
+
+def _merged(schemas: list[Schema]) -> Schema:
+    first = schemas[0]
+    if any(
+        (x.n_columns, x.names, x.labels) != (first.n_columns, first.names, first.labels)
+        for x in schemas
+    ):
+        raise ValueError("The partitions of X do not all have the same columns.")
+    if first.kinds is None:
+        return first
+    kinds, categories = [], {}
+    for column, name in enumerate(first.column_names):
+        found = {x.kinds[column] for x in schemas if x.kinds} - {None}
+        if len(found) > 1:
+            held = " and ".join(sorted(map(str, found)))
+            raise ValueError(
+                f"Column {name!r} holds {held} values, by partition. Give it one type."
+            )
+        kinds.append(found.pop() if found else None)
+        if own := [x.categories[column] for x in schemas if column in x.categories]:
+            categories[column] = _merged_levels(own, name)
+    return replace(first, kinds=kinds, categories=categories)
+
+
+def _merged_levels(own: list[Categories], name: str) -> Categories:
+    types = sorted({kind for x in own for kind in x.types})
+    if any(x.is_ordered for x in own):
+        if (
+            len({repr((x.levels, x.means if x.means is None else x.means.tolist())) for x in own})
+            > 1
+        ):
+            raise ValueError(
+                f"Column {name!r} has other ordered levels in other partitions. "
+                "Declare them once, with a CategoricalDtype."
+            )
+        return replace(own[0], types=types)
+    if len(levels := sorted({level for x in own for level in x.levels})) > MOST_INDICATORS:
+        raise ValueError(
+            f"Column {name!r} has over {MOST_INDICATORS} levels, which on a cluster is the most. "
+            "Merge the rare ones, or encode it as numbers."
+        )
+    return Categories(levels, None, types)
+
+
+def _encoded(schema: Schema, labels: NDArray[Any] | None, part: _Read) -> Rows:
+    assert part.y is not None
+    backend, live = backend_of(part.table), part.weights > 0
+    target = part.y[live]
+    if labels is not None:
+        target = label_numbers(labels, target).astype(np.int8 if len(labels) < 128 else np.int32)
+    with backend.selected(), engine_on(backend, 1) as engine:
+        X = schema.encode(part.table)
+        X = X if live.all() else take_rows(engine, X, backend.send(np.flatnonzero(live)))
+        frame = part.table if schema.categories else None
+        return Rows(X, backend.send(target), backend.send(part.weights[live]), frame, live)

@@ -1,0 +1,90 @@
+"""Scores of many models at once. Every argument is [model, row], and every result [model].
+
+A row of weight 0 changes no bit. A model whose weights are all 0 scores NaN.
+"""
+
+from ..elementary import log, power_of_two_from
+from ..engine import Array, Engine
+from ..search.columns import count_distinct, take_per_column
+from ..search.criteria import clipped
+from ..segments import Equals
+
+_LIMB = 2.0**30
+_LEAST_CHANCE = 2.0**-52  # as scikit-learn clips it
+
+
+def accuracy(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
+    return _mean(engine, engine.floats(predicted == target), weights)
+
+
+def log_loss(engine: Engine, chance: Array, weights: Array) -> Array:
+    """chance: that of each row's own class."""
+    xp, most = engine.xp, 1.0 - _LEAST_CHANCE
+    chance = xp.where(chance < _LEAST_CHANCE, _LEAST_CHANCE, xp.where(chance > most, most, chance))
+    return -_mean(engine, log(engine, chance), weights)
+
+
+def squared_error(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
+    miss = engine.xp.where(weights > 0.0, predicted * 0.5 - target * 0.5, 0.0)
+    unit = _unit(engine, miss)
+    return _mean(engine, (miss / unit) * (miss / unit), weights) * 4.0 * unit[:, 0] * unit[:, 0]
+
+
+def r_squared(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
+    """As scikit-learn's: a constant target scores 1 if it is met and 0 if not, and one row NaN."""
+    xp, live = engine.xp, weights > 0.0
+    target = xp.where(live, target, 0.0)
+    unit = _unit(engine, target)  # on the target's own scale, only a hopeless miss overflows
+    target, predicted = target / unit, clipped(engine, xp.where(live, predicted, 0.0) / unit, 1e300)
+    missed = squared_error(engine, predicted, target, weights)
+    first = take_per_column(engine, target, engine.first(live)[:, None])
+    shifted = xp.where(live, target - first, 0.0)  # so that a constant has no spread at all
+    spread = squared_error(engine, _mean(engine, shifted, weights)[:, None], shifted, weights)
+    unexplained = xp.where(
+        spread > 0.0, missed / xp.where(spread > 0.0, spread, 1.0), xp.sign(missed)
+    )
+    return xp.where(xp.count_nonzero(live, axis=1) > 1, 1.0 - unexplained, xp.nan)
+
+
+def area_under_curve(engine: Engine, score: Array, is_positive: Array, weights: Array) -> Array:
+    """The chance that a positive row outscores a negative one, with half for a tie."""
+    xp, (n_models, n_rows) = engine.xp, score.shape
+    order = xp.argsort(score, axis=1, stable=False)
+    score, is_positive, weights = (
+        take_per_column(engine, x, order) for x in (score, is_positive, weights)
+    )
+    negative = xp.where(is_positive, 0.0, weights)
+    count = engine.floats(xp.count_nonzero(negative > 0.0, axis=1, keepdims=True))
+    headroom = xp.full_like(count, 2.0**61) / power_of_two_from(engine, count + 1.0)
+    negative = engine.ints(negative / _unit(engine, negative) * headroom)
+
+    rank = count_distinct(engine, score) + engine.arange(n_models)[:, None] * (n_rows + 1)
+    ties, running = Equals.of(engine, engine.flat(rank)), engine.running_sum(negative)
+    through = ties.spread(engine.lookup(running, ties.last))
+    start, total = running[:, :1] - negative[:, :1], engine.floats(xp.sum(negative, axis=1))
+    twice = xp.reshape(ties.before(engine.flat(running)) + through, score.shape) - 2 * start
+    beaten = _mean(engine, engine.floats(twice), xp.where(is_positive, weights, 0.0)) * 0.5
+    return beaten / xp.where(total > 0.0, total, xp.nan)
+
+
+def _mean(engine: Engine, values: Array, weights: Array) -> Array:
+    weights = weights / _unit(engine, weights)
+    total = _sum(engine, weights)
+    return _sum(engine, values * weights) / engine.xp.where(total > 0.0, total, engine.xp.nan)
+
+
+def _sum(engine: Engine, x: Array) -> Array:
+    """In two limbs of integers, so in any order."""
+    unit = _unit(engine, x)
+    scaled = x / unit * _LIMB
+    high = engine.xp.floor(scaled)
+    high, low = (
+        engine.floats(engine.xp.sum(engine.ints(limb), axis=1))
+        for limb in (high, (scaled - high) * _LIMB)
+    )
+    return (high + low * (1 / _LIMB)) * (1 / _LIMB) * unit[:, 0]
+
+
+def _unit(engine: Engine, x: Array) -> Array:
+    """[model, 1] a power of two that is at least half of the largest."""
+    return power_of_two_from(engine, engine.xp.max(engine.xp.abs(x), axis=1, keepdims=True) * 0.5)

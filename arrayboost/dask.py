@@ -1,0 +1,109 @@
+"""One model over a Dask cluster. It needs the `dask` extra."""
+
+import uuid
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from ._cluster.boosting import boost, check_supported
+from ._cluster.reading import partitions, read_parts
+from ._cluster.workers import Workers
+from ._data.inputs import check_class_names
+from ._estimators.base import Estimator, adopt, spec_of
+from ._runtime.backends import backend_of
+from ._training.advice import warn_about
+from ._training.progress import progress_bar
+
+__all__ = ["fit", "predict"]
+
+_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+
+
+def fit(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    client: Any = None,
+    *,
+    verbose: int = 0,
+) -> Any:
+    """A fitted copy of the estimator: bit for bit the model that `fit` gives on the whole table.
+
+    Parameters
+    ----------
+    estimator : AdaBoostClassifier or AdaBoostRegressor
+        Over stumps, or trees of depth 4 or less, with `max_bins`.
+    X : Dask array or frame, of NumPy, CuPy or pandas partitions
+    y, sample_weight : Dask arrays or series
+        Their partitions need not be X's.
+    client : distributed.Client, default=None
+        None is the current one.
+    verbose : int, default=0
+        1 shows a progress bar, as the estimator's own `verbose` does.
+    """
+    if not isinstance(estimator, Estimator):
+        raise TypeError(f"estimator must be one of arrayboost's boosters, not {estimator!r}.")
+    model = clone(estimator)
+    spec = spec_of(model)
+    check_supported(spec, getattr(model, "warm_start", False))
+    class_weight = spec.class_weight if isinstance(spec.class_weight, dict) else {}
+    workers = Workers(client or _module("distributed").get_client())
+    try:
+        with (
+            progress_bar(verbose or spec.verbose, type(model).__name__, spec.n_estimators) as bar,
+            np.errstate(all="ignore"),  # of the row that stands in for the workers' own
+        ):
+            whole = read_parts(workers, X, y, sample_weight, is_classifier(model), class_weight)
+            if whole.labels is not None:
+                check_class_names(
+                    {x: weight for x, weight in class_weight.items() if weight},
+                    whole.labels.tolist(),
+                )
+            fitted = boost(workers, spec, whole, bar)
+    finally:
+        workers.release()
+    warn_about(fitted.models, None)
+    return adopt(model, fitted, whole.labels)
+
+
+def predict(model: Any, X: Any, method: str = "predict") -> Any:
+    """What the fitted model's `method` gives for each partition of X, as a lazy Dask array."""
+    if not isinstance(model, Estimator):
+        raise TypeError(f"model must be one of arrayboost's fitted estimators, not {model!r}.")
+    if method not in _METHODS or not hasattr(model, method):
+        known = ", ".join(repr(name) for name in _METHODS if hasattr(model, name))
+        raise ValueError(f"method must be one of {known}, not {method!r}.")
+    dask, arrays, blocks = _module("dask"), _module("dask.array"), partitions(X, "X")
+    model._state().schema.check_width(X.shape[-1], type(model).__name__)
+    empty = _no_answers(model, method, backend_of(X._meta))
+    shared = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
+    lengths = X.chunks[0] if isinstance(X, arrays.Array) else [np.nan] * len(blocks)
+    answer = dask.delayed(_answers)
+    parts = [
+        arrays.from_delayed(answer(shared, method, block), (length, *empty.shape[1:]), meta=empty)
+        for block, length in zip(blocks, lengths, strict=True)
+    ]
+    return arrays.concatenate(parts, allow_unknown_chunksizes=True)
+
+
+def _answers(model: Any, method: str, X: Any) -> Any:
+    return getattr(model, method)(X) if len(X) else _no_answers(model, method, backend_of(X))
+
+
+def _no_answers(model: Any, method: str, backend: Any) -> Any:
+    """For no rows."""
+    classes = getattr(model, "classes_", np.zeros(0))
+    if method == "predict":
+        return backend.send(classes[:0]) if classes.dtype.kind in "biuf" else classes[:0]
+    is_log_odds = method == "decision_function" and len(classes) <= 2
+    return backend.send(np.zeros((0,) if is_log_odds else (0, len(classes))))
+
+
+def _module(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise ImportError("arrayboost.dask needs Dask, which the `dask` extra installs.") from error
