@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..cells import read_cells
+from ..cells import Compact, read_cells
 from ..engine import Array, Engine
 
 
@@ -22,16 +22,22 @@ def look_up(
     n_sources, n_rows, _ = X.shape
     _, n_tables, width = tables.thresholds.shape
     feature = tables.feature[models, :]
-    row = xp.reshape(engine.arange(n_sources * n_rows), (n_sources, 1, n_rows))
-    value = read_cells(engine, X, row, feature[..., None])  # [model, table, row]
+    if n_sources == 1 and feature.shape[0] > 1 and not isinstance(X, Compact):  # copy whole columns
+        value = engine.floats(xp.take(xp.matrix_transpose(X[0, ...]), engine.flat(feature), axis=0))
+        value = xp.reshape(value, (*feature.shape, n_rows))
+    else:
+        row = xp.reshape(engine.arange(n_sources * n_rows), (n_sources, 1, n_rows))
+        value = read_cells(engine, X, row, feature[..., None])  # [model, table, row]
 
     table = engine.arange(feature.shape[0] * n_tables) + models.start * n_tables
     entry = xp.reshape(table * width, (-1, n_tables, 1))
     # A binary search of every table at once. NaN passes no threshold.
+    thresholds = engine.flat(tables.thresholds)
     for bit in reversed(range(width.bit_length() - 1)):
-        probe = entry + ((1 << bit) - 1)
-        passed = value >= engine.lookup(tables.thresholds, probe)
-        entry = entry + (engine.ints(passed) << bit if bit else engine.ints(passed))
+        passed = value >= engine.lookup(thresholds[(1 << bit) - 1 :], entry)
+        entry = entry + (
+            engine.flags(passed) * (1 << bit) if bit < 7 else engine.ints(passed) << bit
+        )
     if has_missing:
         entry = entry + engine.ints(xp.isnan(value)) * (width - 1)
     points = xp.take(tables.points, engine.flat(entry), axis=0)
