@@ -49,7 +49,7 @@ class InProcess:
             del self.value
 
     def compute(self, tasks):
-        return list(map(self.Done, dask.compute(*tasks, scheduler="sync")))
+        return list(map(self.Done, dask.compute(*tasks, scheduler=dask.get)))
 
     def submit(self, function, *arguments, pure):
         return self.Done(function(*(x.value if isinstance(x, self.Done) else x for x in arguments)))

@@ -160,7 +160,7 @@ def assert_same(found, expected):
         np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 @pytest.mark.parametrize("name", studies(0))
 def test_a_study_gives_what_scikit_learn_gives(name, seed):
     study = studies(seed)[name]

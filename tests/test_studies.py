@@ -145,6 +145,8 @@ def test_an_empty_table_gets_no_predictions(backend):
     batch = fit_many(boosted(), X, [y, 1 - y])
     assert backend.read(batch.predict_proba(backend(X[:0]))).shape == (2, 0, 2)
     assert [x.shape[0] for x in batch.predict([backend(X[:0]), backend(X[:3])])] == [0, 3]
+    with pytest.raises(ValueError, match="no rows to score"):
+        batch.score(backend(X[:0]), y[:0])
 
 
 @pytest.mark.parametrize(

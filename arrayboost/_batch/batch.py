@@ -271,6 +271,8 @@ class ModelBatch:
             return engine.xp.take(engine.join(results), backend.send(self._place), axis=0)
 
     def _judge(self, stack: Stack, y: Any, sample_weight: Any) -> Judge:
+        if stack.n_rows == 0:
+            raise ValueError("X has no rows to score.")
         classes = getattr(self, "classes_", None)
         target, weights, counts = read_rows(stack, y, sample_weight, classes is not None)
         agreed_count({"the batch": len(self)} | counts)
