@@ -122,3 +122,20 @@ def fixed_shapes(monkeypatch):
 @pytest.fixture
 def torch():
     return pytest.importorskip("torch")
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Two worker processes. They are forks of one that has done the imports, to start quickly."""
+    import dask
+    from distributed import Client, LocalCluster
+    from distributed.utils import get_mp_context
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        get_mp_context().set_forkserver_preload(["distributed", "arrayboost.dask"])
+        with (
+            LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+            Client(cluster) as client,
+        ):
+            yield client

@@ -8,7 +8,6 @@ import time
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 
 from arrayboost import fit_many
 
@@ -35,16 +34,6 @@ def test_shards_change_nothing(backend, n_shards):
     )
     sharded = fit_many(bagged(), X, y, params=params, n_shards=n_shards)
     assert_same_batch(sharded, fit_many(bagged(), X, y, params=params))
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
 
 
 def test_a_dask_cluster_gives_the_same_models_even_if_a_worker_is_killed(client):

@@ -114,9 +114,16 @@ def test_a_model_with_no_learners(path):
     assert load(path).stop_reason_ == "chance"
 
 
-def test_a_model_loads_where_only_numpy_is_installed(backend, path):
+def test_a_file_is_the_same_from_every_back_end(backend, path):
     X, y = smooth()
-    model = boosted().fit(backend(X), y)
+    boosted().fit(X, y).save(path)
+    expected = path.read_bytes()
+    boosted().fit(backend(X), y).save(path)
+    assert path.read_bytes() == expected
+
+
+def test_a_model_loads_where_only_numpy_is_installed(path):
+    model = boosted().fit(*smooth())
     model.save(path)
     script = (
         "import sys, arrayboost; print(arrayboost.load(sys.argv[1]).decision_function([[0, 0, 0, "

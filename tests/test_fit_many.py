@@ -1,5 +1,6 @@
 import pickle
 import sys
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -41,22 +42,30 @@ def three_problems(form, n_classes):
     return (list(Xs), list(ys), weights), list(zip(Xs, ys, weights, strict=True))
 
 
+@cache
+def separate_fits(name, form):
+    """Each model with its output and score, on NumPy, for every back end to be held to."""
+    model, n_classes = ENSEMBLES[name]
+    problems = three_problems(form, n_classes)[1]
+    fits = [(clone(model).fit(*problem), problem) for problem in problems]
+    return [(x, output_of(x, problem[0]), x.score(*problem)) for x, problem in fits]
+
+
 @pytest.mark.filterwarnings("ignore:.*No learner did better")
 @pytest.mark.parametrize("form", ["targets", "weights", "stack", "list"])
 @pytest.mark.parametrize("name", ENSEMBLES)
 def test_each_model_equals_its_separate_fit(backend, name, form):
     model, n_classes = ENSEMBLES[name]
-    (X, y, weights), problems = three_problems(form, n_classes)
+    (X, y, weights), _ = three_problems(form, n_classes)
     X = list(map(backend, X)) if form == "list" else backend(X)
     batch = fit_many(model, X, y, sample_weight=weights)
     outputs, scores = output_of(batch, X), backend.read(batch.score(X, y, weights))
     assert len(batch) == 3
-    for index, problem in enumerate(problems):
-        alone = clone(model).fit(*problem)
+    for index, (alone, own_output, own_score) in enumerate(separate_fits(name, form)):
         assert_identical(batch[index], alone)
         output = outputs[index] if form == "list" else outputs[index, ...]
-        assert_array_equal(backend.read(output), output_of(alone, problem[0]))
-        assert scores[index] == alone.score(*problem)
+        assert_array_equal(backend.read(output), own_output)
+        assert scores[index] == own_score
 
 
 @pytest.mark.filterwarnings("ignore:.*No learner did better")

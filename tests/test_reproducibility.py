@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -15,12 +16,20 @@ from arrayboost._runtime.backends import to_host
 from .helpers import ENSEMBLES, assert_identical, boosted, messy, output_of, smooth, uneven_weights
 
 
+def data_of(name):
+    return *messy(n_classes=ENSEMBLES[name][1]), uneven_weights(120) if len(name) % 2 else None
+
+
+@cache
+def fit_on_numpy(name):
+    return clone(ENSEMBLES[name][0]).fit(*data_of(name))
+
+
 @pytest.fixture(params=ENSEMBLES)
 def case(request):
     """An estimator, its data, and its fit on NumPy."""
-    model, n_classes = ENSEMBLES[request.param]
-    data = (*messy(n_classes=n_classes), uneven_weights(120) if len(request.param) % 2 else None)
-    return clone(model), data, clone(model).fit(*data)
+    name = request.param
+    return clone(ENSEMBLES[name][0]), data_of(name), fit_on_numpy(name)
 
 
 def test_on_every_back_end(backend, case):
@@ -69,9 +78,8 @@ def test_on_enough_rows_to_be_tiled(backend, algorithm, max_bins):
     ids=["fortran", "float32", "big-endian", "strided", "list"],
 )
 def test_in_any_memory_layout(case, form):
-    model, (X, y, weights), _ = case
-    X = X.astype(np.float32).astype(np.float64)
-    reference = clone(model).fit(X, y, weights)
+    model, (X, y, weights), reference = case
+    assert_array_equal(X.astype(np.float32), X)
     assert_identical(model.fit(form(X), y, weights), reference)
     assert_array_equal(output_of(model, form(X)), output_of(reference, X))
 
