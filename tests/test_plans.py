@@ -8,8 +8,9 @@ from arrayboost._core.engine import Tuning
 from arrayboost._core.search import layout
 from arrayboost._core.search.criteria import Edge, Variance
 from arrayboost._core.search.plan import Plan, Shapes, plan_search
+from arrayboost._training import bagging
 
-from .helpers import assert_identical, boosted, messy, uneven_weights
+from .helpers import assert_identical, bagged, boosted, messy, smooth, tree, uneven_weights
 
 ALL, HALVES = [slice(0, 6)], [slice(0, 3), slice(3, 6)]
 PLANS = {
@@ -58,3 +59,18 @@ def test_plans_follow_from_shapes():
     assert plan_search(large, Edge(2), cpu).spacing > 1
     assert plan_search(large, Edge(2), gpu) == Plan([slice(0, 50), slice(50, 100)], True)
     assert plan_search(large._replace(n_marks=25_700), Variance(4), gpu).dense == []
+
+
+def test_zeros_leave_room_for_more_trees_in_a_slice(backend, monkeypatch, tile_cells):
+    sizes, grow = [], bagging._grow
+
+    def counted(job, settings, features, models, *rest):
+        sizes.append(len(models))
+        return grow(job, settings, features, models, *rest)
+
+    monkeypatch.setattr(bagging, "_grow", counted)
+    tile_cells(320)
+    X, y = smooth(40, 64)
+    model = bagged(tree(1, criterion="entropy"), 4, n_jobs=1)
+    model.fit(backend(X), y).fit(backend(X * (X > 1)), y)
+    assert sizes == [2, 2, 4]

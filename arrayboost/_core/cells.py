@@ -79,3 +79,13 @@ def dense(X: Array) -> Array:
 def n_cells(X: Array) -> int:
     """That one source holds."""
     return X.n_stored if isinstance(X, Compact) else int(X.shape[1] * X.shape[2])
+
+
+def n_nonzero(engine: Engine, X: Array) -> int:
+    """The cells that are not 0, in the source that has the most."""
+    if isinstance(X, Compact):
+        return X.n_stored
+    xp, (n_sources, n_rows, n_features) = engine.xp, X.shape
+    tiles = engine.tiles(n_rows, n_sources * n_features)
+    in_rows = (xp.count_nonzero(X[:, rows, :], axis=2) for rows in tiles)
+    return int(xp.max(sum(xp.sum(counts, axis=1) for counts in in_rows)))

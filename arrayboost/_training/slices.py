@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.cells import Compact, n_cells
+from .._core.cells import Compact, n_nonzero
 from .._core.engine import Mapper, split_evenly
 from .._core.learners.learner import Settings
 from .._core.weights import MOST_MEMBERS
@@ -37,12 +37,13 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Mappe
     all_share = n_sources == 1 and (len(job.weights) == 1 or not depend_on_weights(settings))
 
     cells = n_rows * members_each * max((settings.criterion.n_sums_a_cell + 1) // 4, 1)
-    if uses_entries(job, settings):
-        cells = max(cells, members_each * n_cells(job.X) // _TILES_OF_ENTRIES)
+    if uses_entries(job, settings):  # X has at most about one for each cell that is not 0
+        cells = max(cells, members_each * n_nonzero(job.engine, job.X) // _TILES_OF_ENTRIES)
     if not all_share and not isinstance(job.X, Compact):
         cells = max(cells, n_rows * members_each * n_features // 16)
     size = max(min(tile_cells // cells, MOST_MEMBERS // members_each), 1)
-    size = _balanced(len(owner), size, n_threads, tile_cells // 8 // cells)
+    worth_a_thread = tile_cells // (4 if settings.is_deep else 8)  # deep trees end in small levels
+    size = _balanced(len(owner), size, n_threads, worth_a_thread // cells)
 
     def sliced(start: int, stop: int, shared: Features | None) -> tuple[Mapper, list[Slice]]:
         ranges = split_evenly(stop - start, size, start)
