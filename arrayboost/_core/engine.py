@@ -25,6 +25,8 @@ class Tuning(NamedTuple):
 
 def split_evenly(length: int, most: int, start: int = 0) -> list[slice]:
     """Cut `length` items from `start` into the fewest even ranges of at most `most`."""
+    if 0 < length <= most:
+        return [slice(start, start + length)]
     count = -(-length // max(most, 1))
     bounds = [start + length * index // max(count, 1) for index in range(count + 1)]
     return list(map(slice, bounds[:-1], bounds[1:]))
@@ -119,8 +121,10 @@ class Engine:
 
     def lookup(self, table: Array, index: Array) -> Array:
         """The entries of the flattened `table` at `index`, which has any shape."""
-        found = self.xp.take(self.flat(table), self.flat(index), axis=0)
-        return found if index.ndim == 1 else self.xp.reshape(found, index.shape)
+        xp, table = self.xp, table if table.ndim == 1 else self.flat(table)
+        if index.ndim == 1:
+            return xp.take(table, index, axis=0)
+        return xp.reshape(xp.take(table, xp.reshape(index, (-1,)), axis=0), index.shape)
 
     def join(self, arrays: Iterable[Array], axis: int = 0) -> Array:
         first, *rest = arrays

@@ -108,6 +108,8 @@ class TreeReader:
                 rows = scale_rows(engine, dense(rows), Scales(*(x[models, :] for x in scales)))
             return work(models, rows)
 
+        if len(model_tiles) == len(row_tiles) == 1:
+            return run((model_tiles[0], row_tiles[0]))
         results = iter(
             engine.map(run, [(models, some) for models in model_tiles for some in row_tiles])
         )

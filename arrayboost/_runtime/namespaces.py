@@ -36,6 +36,8 @@ def numpy_namespace() -> Namespace:
         sum=reduction(np.add),
         max=reduction(np.maximum),
         min=reduction(np.minimum),
+        any=reduction(np.logical_or),
+        all=reduction(np.logical_and),
         cumulative_sum=lambda x, /, *, axis=0: np.add.accumulate(x, axis),
         argmax=lambda x, /, *, axis=None, keepdims=False: x.argmax(axis, keepdims=keepdims),
         nonzero=lambda x, /: x.nonzero(),

@@ -25,7 +25,7 @@ from .slices import Slice, slices_of
 from .spec import Outside, Spec
 from .stopping import with_same_width
 
-_FIRST_LOOK = 4  # rounds; many fits end at once, and the gaps between looks then double
+_FIRST_LOOK = 32  # rounds; a look costs as much as several small ones, so the gaps then double
 _LONGEST_GAP = 128
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
 

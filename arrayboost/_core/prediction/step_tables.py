@@ -32,13 +32,15 @@ def look_up(
     table = engine.arange(feature.shape[0] * n_tables) + models.start * n_tables
     entry = xp.reshape(table * width, (-1, n_tables, 1))
     # A binary search of every table at once. NaN passes no threshold.
-    thresholds = engine.flat(tables.thresholds)
-    for bit in reversed(range(width.bit_length() - 1)):
-        passed = value >= engine.lookup(thresholds[(1 << bit) - 1 :], entry)
+    thresholds, shape, half = engine.flat(tables.thresholds), value.shape, width // 2
+    entry = entry + engine.ints(value >= engine.lookup(thresholds[half - 1 :], entry)) * half
+    entry, value = engine.flat(entry), engine.flat(value)  # from here on, each row has its own
+    for bit in reversed(range(half.bit_length() - 1)):
+        passed = value >= xp.take(thresholds[(1 << bit) - 1 :], entry, axis=0)
         entry = entry + (
             engine.flags(passed) * (1 << bit) if bit < 7 else engine.ints(passed) << bit
         )
     if has_missing:
         entry = entry + engine.ints(xp.isnan(value)) * (width - 1)
-    points = xp.take(tables.points, engine.flat(entry), axis=0)
-    return xp.sum(xp.reshape(points, (*entry.shape, -1)), axis=1)
+    points = xp.take(tables.points, entry, axis=0)
+    return xp.sum(xp.reshape(points, (*shape, -1)), axis=1)

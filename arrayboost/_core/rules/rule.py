@@ -133,8 +133,8 @@ class Rule(ABC):
     def flagged_and_total(self, fixed: Array, flags: Array) -> tuple[Array, Array]:
         """As `total`, of the rows whose flag is 1 and of all."""
         engine, xp = self.engine, self.engine.xp
-        sums = xp.concat(
-            [engine.flagged_sum(fixed, flags), xp.sum(fixed, axis=1, keepdims=True)], axis=1
-        )
-        sums = engine.floats(engine.pooled("sum", sums))
+        flagged, total = engine.flagged_sum(fixed, flags), xp.sum(fixed, axis=1, keepdims=True)
+        if engine.pool is None:
+            return engine.floats(flagged), engine.floats(total)
+        sums = engine.floats(engine.pooled("sum", xp.concat([flagged, total], axis=1)))  # ask once
         return sums[:, :1], sums[:, 1:]
