@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import backend_of, present_backends, to_host
+from arrayboost._training import boosting
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile(
@@ -114,9 +115,14 @@ def tile_cells(monkeypatch):
 def fixed_shapes(monkeypatch):
     """Call this to run as on a GPU."""
     tuning = engines.tuning_for
-    return lambda: monkeypatch.setattr(
-        engines, "tuning_for", lambda backend: tuning(backend)._replace(fixed_shapes=True)
-    )
+
+    def use():
+        monkeypatch.setattr(
+            engines, "tuning_for", lambda backend: tuning(backend)._replace(fixed_shapes=True)
+        )
+        monkeypatch.setattr(boosting, "_FIRST_LOOK", 4)  # so that short fits cross a look too
+
+    return use
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Mappe
     all_share = n_sources == 1 and (len(job.weights) == 1 or not depend_on_weights(settings))
 
     cells = n_rows * members_each * max((settings.criterion.n_sums_a_cell + 1) // 4, 1)
-    if uses_entries(job, settings):  # X has at most about one for each cell that is not 0
+    if len(owner) > 1 and uses_entries(job, settings):  # a cell of 0 seldom makes an entry
         cells = max(cells, members_each * n_nonzero(job.engine, job.X) // _TILES_OF_ENTRIES)
     if not all_share and not isinstance(job.X, Compact):
         cells = max(cells, n_rows * members_each * n_features // 16)
