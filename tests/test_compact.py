@@ -11,6 +11,8 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost import fit_many
+from arrayboost._core.search.listing import list_entries
+from arrayboost._runtime.engines import HOST_ENGINE
 from arrayboost._training import features
 
 from .helpers import (
@@ -84,6 +86,25 @@ def test_a_matrix_that_could_never_be_dense_is_fitted_and_predicted():
     y = X.sum(axis=1) > 1
     for model in boosted(None, 2), bagged(tree(), 2):
         assert peak_bytes(lambda model=model: model.fit(X, y).predict(X)) < 100e6
+
+
+@pytest.mark.parametrize("share_missing", [0, 0.1, 0.3])
+def test_stumps_on_many_classes_take_20_bytes_a_cell_and_200_a_row(tile_cells, share_missing):
+    generator = np.random.default_rng(0)
+    X, y = generator.random((20_000, 40)), generator.integers(10, size=20_000)
+    X[generator.random(X.shape) < share_missing] = np.nan
+    tile_cells(4096)
+    model = boosted(None, 2).set_params(n_jobs=1)
+    assert peak_bytes(lambda: model.fit(X, y)) < 20 * X.size + 200 * len(X)
+
+
+def test_tiles_are_joined_only_while_their_keys_have_room():
+    X = np.random.default_rng(0).random((1, 100, 3))
+    X[0, 0] = np.nan
+    assert len(list_entries(HOST_ENGINE, X, None, None, 10**6, n_groups=2**40)) == 1
+    tiles = list_entries(HOST_ENGINE, X, None, None, 10**6, n_groups=2**48)
+    assert len(tiles) > 1
+    assert max(x.steps.step_bits + x.steps.half_bits for x in tiles) + 48 <= 63
 
 
 def test_labels_for_many_classes_take_bounded_memory():

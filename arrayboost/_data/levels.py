@@ -59,14 +59,14 @@ class Categories:
             return ["" if self.is_ordered else ": mean target"]
         return [f": share of class {number}" for number in range(self.width)]
 
-    def encode(self, cells: Cells, training: Supervision | None) -> Floats:
+    def encode(self, cells: Cells, training: Supervision | None) -> NDArray[np.floating]:
         """[row, width] means, or [row, 1] the level's number. NaN for a missing or unknown one.
 
         A training row's mean comes from the other folds, so that it does not see its own target.
         """
         number = self.numbers(cells)
         if self.means is None:
-            return np.where(number < 0, np.nan, number)[:, None]
+            return np.where(number < 0, np.nan, number).astype(np.float32)[:, None]
         encoded = _rows_of(self.means, number)
         if training is not None and not self.is_ordered:
             rows = np.flatnonzero(training.live & (number >= 0))

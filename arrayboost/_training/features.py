@@ -15,8 +15,8 @@ from .._core.learners.tree import Searchable, TreeLearner
 from .._core.projections import Scales, find_scales, scale_rows
 from .._core.search.columns import MISSING, Columns, sort_columns
 from .._core.search.criteria import Variance
-from .._core.search.entries import list_entries
 from .._core.search.layout import lay_out
+from .._core.search.listing import list_entries
 from .._core.weights import fixed_weights
 from .._runtime.backends import map_arrays, to_host
 from .._types import Ints
@@ -105,7 +105,8 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
     if "entries" not in kept:
         most = _entries_in_a_tile(engine, settings)
         most //= n_members if X.shape[0] == 1 else 1
-        kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most)
+        n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)
+        kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most, n_groups)
     has_missing = any(bool(engine.xp.any(x.steps.code == MISSING)) for x in kept["entries"])
     return Features(
         Searchable(contiguous(engine, X), has_missing or weights is not None, kept["entries"])

@@ -13,7 +13,8 @@ from ..search.prefixes import Contenders, Level, contenders, winners_among
 from .learner import Settings, Task
 from .splitter import DRAWS, Found, Frontier, Move, is_past
 
-_MOST_KEPT = 16  # tiles' worth of entries that are kept ready at the roots, on a CPU
+# Tiles' worth of entries that are kept ready at the roots, on a CPU.
+_MOST_KEPT, _MOST_KEPT_FOR_STUMPS = 16, 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Roots:
         """If that takes little memory, or if a round may not read from the device."""
         engine, tuning = self.engine, self.engine.tuning
         n_entries = sum(tile.row.shape[0] for tile in self.tiles) * self.position.shape[0]
-        if n_entries > _MOST_KEPT * tuning.tile_cells and not tuning.fixed_shapes:
+        most = _MOST_KEPT_FOR_STUMPS if self.settings.max_depth == 1 else _MOST_KEPT
+        if n_entries > most * tuning.tile_cells and not tuning.fixed_shapes:
             return self
         return replace(self, tiles=engine.map(self.placed, self.tiles), is_ready=True)
 
@@ -42,6 +44,7 @@ class Roots:
         if self.is_ready:
             return tile
         engine, criterion, xp = self.engine, self.settings.criterion, self.engine.xp
+        tile = tile.written_out(engine)
         row = engine.flat(xp.take(self.position, tile.row, axis=1))
         key = engine.flat(
             xp.broadcast_to(engine.ints(tile.key), (self.position.shape[0], tile.key.shape[0]))
@@ -55,11 +58,10 @@ class Roots:
             pair = engine.lookup(self.node, tile.row) * n_features + feature
             in_bag = engine.lookup(marked(engine, self.task.features, n_features), pair)
             tile = tile.select(engine, engine.true_positions(in_bag))
+        n_roots = self.task.live.shape[0]
         if criterion.telescopes:
-            tile = tile.by_class(
-                engine, self.node, self.task.live.shape[0], self.target, criterion.n_classes
-            )
-        return tile
+            return tile.by_class(engine, self.node, n_roots, self.target, criterion.n_classes)
+        return tile.by_node(engine, self.node, n_roots) if self.X.shape[0] > 1 else tile
 
 
 @dataclass
