@@ -33,17 +33,17 @@ def main():
     options = parser.parse_args()
     command = [sys.executable, "-c", _WORKER, options.data.resolve(), *options.groups]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    here, there = (
-        subprocess.Popen(command, cwd=folder, **pipes)
-        for folder in (Path(__file__).parent.parent, options.checkout)
-    )
+    root = Path(__file__).parent.parent
+    here, there = (subprocess.Popen(command, cwd=x, **pipes) for x in (root, options.checkout))
     title, other = _ask(here), _ask(there)
     while other is not None:
         while title not in (other, None):  # a job that only this checkout has
             title = _ask(here, "")
         if title is None:
-            there.kill()
-            parser.error(f"this checkout has no job {other!r}")
+            print(f"only in the other checkout  {other}", flush=True)
+            here = subprocess.Popen(command, cwd=root, **pipes)
+            title, other = _ask(here), _ask(there, "")
+            continue
         ours, theirs = [], []
         while len(ours) < 15 and sum(theirs) < options.seconds:
             ours.append(_ask(here, "run"))

@@ -57,7 +57,7 @@ class TreeLearner:
     ) -> "TreeLearner":
         engine, xp = engine.with_fixed_shapes(keeps_shapes(engine, settings)), engine.xp
         n_members, n_rows = task.live.shape
-        by_target = xp.argsort(task.target, axis=1, stable=False)
+        by_target = xp.argsort(task.target, axis=1, stable=True)  # so X is read in rising rows
         every = engine.flat(by_target + (engine.arange(n_members) * n_rows)[:, None])
         is_live = engine.lookup(task.live, every)
         row, roots = engine.lookup(every, engine.true_positions(is_live)), None

@@ -149,19 +149,20 @@ def _are_distinct(engine: Engine, is_end: Array) -> bool:
 
 
 def _likely(level: Level, steps: Steps, prefixes: _Prefixes) -> tuple[Array, list[Array], Array]:
-    """Those that reach the best of a sample, if there are many and shapes may change.
+    """Those that reach the best of a sample, if the nodes have many and shapes may change.
 
     Taking every prefix for a left side changes a score by no more than its rounding.
     """
     chooser, engine, (key, sums, keep, spread) = level.chooser, level.chooser.engine, prefixes
-    if engine.tuning.fixed_shapes or key.shape[0] <= _FEWEST_TO_NARROW:
+    n_nodes = level.total.shape[1]
+    if engine.tuning.fixed_shapes or key.shape[0] <= max(_FEWEST_TO_NARROW, 2 * _SAMPLED * n_nodes):
         return key, sums, keep
     score, node = (
         chooser.score_of_nodes(sums, spread),
         key[::_SAMPLED] >> (steps.step_bits + steps.half_bits),
     )
     sampled = masked(engine, score[::_SAMPLED], engine.flags(keep[::_SAMPLED]))
-    best = _best(Segments.of(engine, node, level.total.shape[1]), sampled)
+    best = _best(Segments.of(engine, node, n_nodes), sampled)
     near = engine.true_positions(
         (score >= spread(chooser.least_tie(chooser.least_tie(best)))) & keep
     )
