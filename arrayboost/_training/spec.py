@@ -8,7 +8,8 @@ import numpy as np
 
 from .._core.learners.learner import Settings
 from .._core.projections import MOST_FEATURES
-from .._core.search.criteria import Criterion, Edge, Entropy, Error, Gini, Variance
+from .._core.search.criteria import Criterion, Edge, Error, Variance
+from .._core.search.telescoping import Entropy, Gini
 from .._data.parameters import UnsuitableError, count_of, draw_seeds
 from .._fitted.registry import METHODS, Method
 from .._types import Floats, Ints

@@ -14,7 +14,8 @@ from ..random_bits import derive
 from ..sampling import choose
 from ..search.chooser import Chooser, Cuts, Sums, right_is_heavier, valid_by_weight
 from ..search.columns import MISSING, midpoint
-from ..search.criteria import Newton, Telescoping, masked
+from ..search.criteria import Newton, masked
+from ..search.telescoping import Telescoping
 from ..walk import Splits
 from ..weights import TIE_BITS
 from .questions import Parts, Place, Report, Split, descend, measures, ranges, totals

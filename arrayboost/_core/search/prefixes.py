@@ -11,8 +11,9 @@ from ..segments import Equals, Segments, is_last_of_equal, previous
 from .boundaries import beside_best_boundaries
 from .chooser import Chooser, tie_order
 from .columns import MISSING
-from .criteria import Telescoping, Variance, masked
+from .criteria import Variance, masked
 from .entries import FALLING, HALVES, LED_BY_NAN, Entries, Steps
+from .telescoping import Telescoping
 
 _FEWEST_TO_NARROW = 1500  # cuts; with fewer, a first rough pass costs more than it saves
 _SAMPLED = 16  # one cut in so many gives each node a score that its best must reach

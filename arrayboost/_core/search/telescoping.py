@@ -1,0 +1,84 @@
+"""Gini and entropy, at one cost for any number of classes."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar
+
+from ..elementary import log
+from ..engine import Array, Engine
+from ..weights import TIE_BITS
+from .criteria import Criterion, at_least_one
+
+
+class Telescoping(Criterion):
+    """Needs only the sum of an integer term a class, so it costs the same for any number.
+
+    `score` takes a side's weight, the sum of its terms, and the other side's sum less the node's.
+    It is the same whichever side that is.
+    """
+
+    first_channel = 0
+    telescopes = True
+    whole: ClassVar[float]  # what a node's weight is scaled to
+
+    @abstractmethod
+    def term(self, engine: Engine, weight: Array) -> Array: ...
+
+    def constants(self, engine: Engine, total: Array) -> list[Array]:
+        weight = engine.floats(at_least_one(engine, total[0, :]))
+        unit = engine.xp.full_like(weight, self.whole) / weight
+        terms = self.term(engine, engine.floats(self.by_class(engine, total)) * unit)
+        return [unit, total[0, :], engine.xp.sum(terms, axis=0)]
+
+    def from_classes(self, engine: Engine, left: Array, total: Array) -> list[Array]:
+        """What `score` takes, from a sum for each class: [channel, cut] and [channel, 1]."""
+        unit, _, node_terms = self.constants(engine, total)
+        one, other = (
+            engine.xp.sum(self.term(engine, engine.floats(self.by_class(engine, x)) * unit), axis=0)
+            for x in (left, total - left)
+        )
+        return [left[0, :], one, other - node_terms]
+
+    def tolerance(self, total: Array) -> Array | float:
+        return 2.0**-TIE_BITS
+
+
+class Gini(Telescoping):
+    """As `Variance`, for many classes. Rounding can move a score by about the tolerance, but only
+    where one side has about that share of the weight.
+    """
+
+    whole = 2.0**31
+
+    def term(self, engine: Engine, weight: Array) -> Array:
+        return engine.ints(weight * weight + 0.5)
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        (weight, terms, change), (unit, node_weight, node_terms) = left, constants
+        purity = engine.floats(terms) / (engine.floats(weight) + 2.0**-60)
+        purity += engine.floats(node_terms + change) / (
+            engine.floats(node_weight - weight) + 2.0**-60
+        )
+        return (purity / unit * self.whole - engine.floats(node_terms)) * 2.0**-62 + 1.0
+
+
+class Entropy(Telescoping):
+    """The information that a cut gains, in bits."""
+
+    whole = 1.0
+    _BITS = 2.0**-55 * 1.4426950408889634  # in one unit of a term
+
+    def term(self, engine: Engine, weight: Array) -> Array:
+        return engine.ints(
+            weight * log(engine, engine.xp.where(weight > 0.0, weight, 1.0)) * 2.0**55
+        )
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        (weight, terms, change), (unit, node_weight, _) = left, constants
+        one, other = (
+            self.term(engine, engine.floats(x) * unit) for x in (weight, node_weight - weight)
+        )
+        return engine.floats(terms + change - one - other) * self._BITS + 1.0
+
+    def impurity(self, engine: Engine, shares: Array) -> Array:
+        return engine.floats(-engine.xp.sum(self.term(engine, shares), axis=1)) * self._BITS
