@@ -72,6 +72,18 @@ def test_indicators_give_the_model_of_their_dense_block(monkeypatch, model, most
     assert_array_equal(output_of(ours, frame), output_of(theirs, dense))
 
 
+@pytest.mark.parametrize("max_bins", [None, 4])
+def test_a_wide_frames_numbers_are_listed_many_columns_at_a_time(max_bins):
+    generator = np.random.default_rng(0)
+    numbers, level = generator.normal(size=(30, 1100)), generator.integers(3, size=30)
+    frame = pd.DataFrame(numbers).add_prefix("x").assign(level=pd.Categorical(level))
+    dense, y = np.column_stack([numbers, np.eye(3)[level]]), generator.integers(3, size=30)
+    model = bagged(tree(3, max_bins=max_bins), 2)
+    ours = clone(model).fit(frame, y)
+    assert_identical(ours, clone(model).fit(dense, y))
+    assert len(list(ours._rows(frame).stored(2**17))) <= 2 + 3
+
+
 def peak_bytes(work):
     tracemalloc.start()
     try:

@@ -8,6 +8,7 @@ import scipy.sparse
 
 from .._core.cells import Compact, Stored
 from .._core.engine import split_evenly
+from .._core.weights import MOST_MEMBERS
 from .._runtime.backends import HOST
 from .._runtime.memory import require_memory
 from .._types import Floats, Ints
@@ -68,18 +69,17 @@ class Indicators(Compact):
         return type(self)(self._columns[:, kept], column, self._level[index])
 
     def stored(self, most_cells: int) -> Iterator[Stored]:
-        every = np.arange(self.shape[1])
-        for column, values in enumerate(self._columns.T):
-            features = np.flatnonzero(self._column == column)
-            if np.isnan(self._level[features[0]]):
-                yield Stored(features, every[None], values[None].astype(np.float64))
-                continue
+        n_rows, is_plain = self.shape[1], np.isnan(self._level)
+        plain = np.flatnonzero(is_plain)
+        for tile in split_evenly(len(plain), min(most_cells // n_rows, MOST_MEMBERS)):
+            values = self._columns.T[self._column[plain[tile]]].astype(np.float64)
+            yield Stored(plain[tile], np.tile(np.arange(n_rows), (len(values), 1)), values)
+        for column in np.unique(self._column[~is_plain]):
+            features, values = np.flatnonzero(self._column == column), self._columns[:, column]
             missing = np.flatnonzero(np.isnan(values))
             rows = [np.r_[np.flatnonzero(values == x), missing] for x in self._level[features]]
             starts, row = np.cumsum([0, *map(len, rows)]), np.concatenate(rows)
-            ones = scipy.sparse.csc_array(
-                (values[row] * 0 + 1, row, starts), (len(every), len(rows))
-            )
+            ones = scipy.sparse.csc_array((values[row] * 0 + 1, row, starts), (n_rows, len(rows)))
             yield from _padded(ones, int(features[0]), most_cells)
 
     def dense(self) -> Floats:
@@ -103,7 +103,7 @@ def _padded(columns: Any, first: int, most_cells: int) -> Iterator[Stored]:
     length_class = np.frexp(count)[1]
     for size in np.unique(length_class[count > 0]):
         alike = np.flatnonzero(length_class == size)
-        for tile in split_evenly(len(alike), min(most_cells >> int(size), 1024)):
+        for tile in split_evenly(len(alike), min(most_cells >> int(size), MOST_MEMBERS)):
             chosen = alike[tile]
             place = np.arange(-1, count[chosen].max())
             is_listed = (place >= 0) & (place < count[chosen, None])

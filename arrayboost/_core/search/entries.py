@@ -87,20 +87,34 @@ def entries_of(
     return Entries(steps, row, (half << steps.step_bits) + step)
 
 
+class Size(NamedTuple):
+    """Of some tiles together."""
+
+    n_entries: int = 0
+    n_steps: int = 0
+    n_halves: int = 0
+
+    def plus(self, *tiles: Entries) -> "Size":
+        return Size(
+            self.n_entries + sum(tile.row.shape[0] for tile in tiles),
+            self.n_steps + sum(tile.steps.row.shape[0] for tile in tiles),
+            self.n_halves + sum(tile.steps.feature.shape[0] for tile in tiles) * HALVES,
+        )
+
+    def fits_one_tile(self, most_entries: int, n_groups: int) -> bool:
+        """Its keys need room for so many groups, which are nodes times classes."""
+        bits = sum(int(count).bit_length() for count in (self.n_steps, self.n_halves, n_groups))
+        return bits < 63 and self.n_entries <= most_entries
+
+
 def gathered(engine: Engine, tiles: list[Entries], node: Array, n_nodes: int) -> list[Entries]:
     """One tile in place of a level's many, once they have shrunk to little. node: [position]."""
-    most = _MOST_GATHERED * engine.tuning.tile_cells
-    if len(tiles) < 2 or not may_join(tiles, most, node.shape[0] << tiles[0].class_bits):
+    if len(tiles) < 2:
+        return tiles
+    most, n_groups = _MOST_GATHERED * engine.tuning.tile_cells, node.shape[0] << tiles[0].class_bits
+    if not Size().plus(*tiles).fits_one_tile(most, n_groups):
         return tiles
     return [joined(engine, tiles).by_node(engine, node, n_nodes)]
-
-
-def may_join(tiles: list[Entries], most: int, n_groups: int) -> bool:
-    """Whether they have at most so many entries, and keys with room for the nodes and classes."""
-    n_steps = sum(tile.steps.row.shape[0] for tile in tiles)
-    n_halves = sum(tile.steps.feature.shape[0] for tile in tiles) * HALVES
-    bits = sum(int(count).bit_length() for count in (n_steps, n_halves, n_groups))
-    return bits < 63 and sum(tile.row.shape[0] for tile in tiles) <= most
 
 
 def joined(engine: Engine, tiles: list[Entries]) -> Entries:

@@ -4,7 +4,7 @@ from ..cells import Compact, Stored
 from ..engine import Array, Engine
 from ..segments import Equals, last_of_equal
 from .columns import MISSING, codes_in_order, for_column_tiles, take_per_column
-from .entries import FALLING, HALVES, LED_BY_NAN, Entries, entries_of, joined, may_join
+from .entries import FALLING, HALVES, LED_BY_NAN, Entries, Size, entries_of, joined
 
 _SAMPLES = 64  # of a column, to find its commonest value. Any other would give the same cuts
 
@@ -18,16 +18,17 @@ def list_entries(
     level can have, times the classes.
     """
     found = [tile for pair in _of_matrix(engine, X, weights, max_bins) for tile in pair]
-    tiles, waiting = [], []
+    tiles, waiting, size = [], [], Size()
     while found:  # which frees them on the way
         waiting.append(found.pop(0))
-        if not found or not may_join([*waiting, found[0]], most, n_groups):
+        size = size.plus(waiting[-1])
+        if not found or not size.plus(found[0]).fits_one_tile(most, n_groups):
             tiles.append(_narrowed(engine, joined(engine, waiting)))
-            waiting = []
+            waiting, size = [], Size()
     twins = [
         tile._replace(is_twin=True) for tile in tiles if engine.xp.any(tile.steps.code == MISSING)
     ]
-    if twins and may_join(tiles + twins, most, n_groups):
+    if twins and Size().plus(*tiles, *twins).fits_one_tile(most, n_groups):
         return [joined(engine, [tile.written_out(engine) for tile in tiles + twins])]
     return tiles + twins
 
