@@ -105,7 +105,7 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
     if "entries" not in kept:
         most = _entries_in_a_tile(engine, settings)
         most //= n_members if X.shape[0] == 1 else 1
-        n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)
+        n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
         kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most, n_groups)
     has_missing = any(bool(engine.xp.any(x.steps.code == MISSING)) for x in kept["entries"])
     return Features(

@@ -80,7 +80,8 @@ def _of_tile(
         rows = xp.where(take_per_column(engine, weights, order) > 0, rows, -1)
     rows, codes = (xp.astype(x, xp.int32) for x in (rows, codes))
     del order  # a tile can be a whole column
-    has_nan = xp.any((codes == MISSING) & (rows >= 0), axis=1)
+    is_missing = codes == MISSING  # these come first in both halves
+    has_nan = xp.any(is_missing & (rows >= 0), axis=1)
     half = engine.arange(codes.shape[0]) * HALVES + engine.flags(has_nan) * LED_BY_NAN
 
     def listed(half: Array, rows: Array, codes: Array, is_entry: Array) -> list[Entries]:
@@ -93,15 +94,15 @@ def _of_tile(
             engine.lookup(codes, cell),
         )
         # The codes of a falling half are in no order for fixed shapes to search.
-        step = last_of_equal(engine.with_fixed_shapes(False), half * (width + 2) + code)
+        step = last_of_equal(engine.with_fixed_shapes(False), half * (width + 1) + code)
         return [_narrowed(engine, entries_of(engine, stored.feature, half, row, code, step))]
 
     rising = listed(half, rows, codes, codes < common)
-    n_missing, position = xp.count_nonzero(codes == MISSING, axis=1)[:, None], engine.arange(width)
-    position = xp.where(position < n_missing, position, n_missing + (width - 1) - position)
+    n_missing, position = xp.count_nonzero(is_missing, axis=1)[:, None], engine.arange(width)
+    position = xp.where(is_missing, position, n_missing + (width - 1) - position)
     rows, codes = (take_per_column(engine, x, position) for x in (rows, codes))
     del position
-    return rising + listed(half + FALLING, rows, codes, (codes > common) | (codes == MISSING))
+    return rising + listed(half + FALLING, rows, codes, (codes > common) | is_missing)
 
 
 def _commonest(engine: Engine, codes: Array) -> Array:
