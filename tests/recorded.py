@@ -148,3 +148,18 @@ def in_format_2():
         ),
         "batch": (boosted(None, 3, algorithm="logit"), (rows, np.stack([labels, labels > 0]))),
     }
+
+
+def with_many_levels():
+    """Name: (estimator, the arguments of fit, rows to predict), as format 2 holds mean targets."""
+    cases = {}
+    for name, model, n_classes in (
+        ("levels-logit", boosted(None, 12, algorithm="logit"), 2),
+        ("levels-bags", ab.BaggingClassifier(tree(), 3, random_state=0), 3),
+        ("levels-least-squares", summed(), 0),
+    ):
+        X, y = frame(n_classes)
+        X = X.assign(many=X.many.where(X.number < 1), flag=X.number > 0)
+        served = X.assign(many=X.many.where(X.index % 4 > 0, "never seen"))
+        cases[name] = model, (X, y, uneven_weights(300) + 1), served
+    return cases
