@@ -33,7 +33,11 @@ class Compact(ABC):
 
     @abstractmethod
     def stored(self, most_cells: int) -> Iterator[Stored]:
-        """Every column, in tiles."""
+        """Every column but the indicators of categories, in tiles."""
+
+    def categories(self) -> Iterator[tuple[Array, Array]]:
+        """The features that indicate each category's levels, and each row's level or NaN."""
+        return iter(())
 
     @abstractmethod
     def dense(self) -> Array:

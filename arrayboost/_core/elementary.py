@@ -1,4 +1,4 @@
-"""`exp` and `log` from `+ - * /`, because the libraries' own differ in the last bit."""
+"""`exp`, `log` and `sqrt` from `+ - * /`, because the libraries' own differ in the last bit."""
 
 import math
 
@@ -35,6 +35,19 @@ def log(engine: Engine, x: Array) -> Array:
     exponent = engine.floats(place - _ONE)
     log_mantissa = 2.0 * ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
     return exponent * _LN2_HIGH + (exponent * _LN2_LOW + log_mantissa)
+
+
+def sqrt(engine: Engine, x: Array) -> Array:
+    """The square root of 0 or of a normal number, within a unit in the last place."""
+    root = rough_root(engine, x)
+    for _ in range(6):  # each of Newton's steps doubles the correct digits
+        root = (root + x / root) * 0.5
+    return engine.xp.where(x > 0.0, root, 0.0)
+
+
+def rough_root(engine: Engine, x: Array) -> Array:
+    """A power of two that is within a factor of two of the square root of x, or tiny for 0."""
+    return engine.lookup(engine.powers_of_two, (_place_of_power_below(engine, x) + _ONE + 1) >> 1)
 
 
 def power_of_two_from(engine: Engine, x: Array) -> Array:

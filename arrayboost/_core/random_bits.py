@@ -37,6 +37,15 @@ def uniform(engine: Engine, key: Array) -> Array:
     return engine.floats(key >> 10) * 2.0**-53
 
 
+def shuffled(key: Array, item: Array) -> Array:
+    """Each item's place in a random order of the numbers under 2^30. The arguments broadcast."""
+    mask = 2**30 - 1
+    place = ((item + (key & mask)) * 0x21F0AAAD) & mask  # every step is a bijection
+    place = ((place ^ (place >> 15) ^ (key >> 33)) * 0x735A2D97) & mask
+    place = ((place ^ (place >> 14)) * 0x21F0AAAD) & mask
+    return place ^ (place >> 15)
+
+
 def _mix(x: Array) -> Array:
     """A bijection of 32-bit integers, with multipliers found by Wellons's hash prospector."""
     x = ((x ^ (x >> 16)) * 0x21F0AAAD) & _LOW_BITS

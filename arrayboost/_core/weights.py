@@ -6,7 +6,7 @@ from .elementary import power_of_two_from
 from .engine import Array, Engine
 
 TOTAL = 2.0**52  # what one member's weights add up to, near enough
-TIE_BITS = 30  # scores within 2^-30 of a node's weight are tied
+TIE_BITS = 30  # sums that agree to so many bits differ only by the rounding of their weights
 MOST_MEMBERS = 1024  # how many totals one running sum can hold without overflow
 
 _FLOOR = TOTAL * 2.0**-500

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 
 from .._core.cells import Compact, Stored
 from .._core.engine import split_evenly
@@ -69,18 +68,15 @@ class Indicators(Compact):
         return type(self)(self._columns[:, kept], column, self._level[index])
 
     def stored(self, most_cells: int) -> Iterator[Stored]:
-        n_rows, is_plain = self.shape[1], np.isnan(self._level)
-        plain = np.flatnonzero(is_plain)
+        n_rows, plain = self.shape[1], np.flatnonzero(np.isnan(self._level))
         for tile in split_evenly(len(plain), min(most_cells // n_rows, MOST_MEMBERS)):
             values = self._columns.T[self._column[plain[tile]]].astype(np.float64)
             yield Stored(plain[tile], np.tile(np.arange(n_rows), (len(values), 1)), values)
-        for column in np.unique(self._column[~is_plain]):
-            features, values = np.flatnonzero(self._column == column), self._columns[:, column]
-            missing = np.flatnonzero(np.isnan(values))
-            rows = [np.r_[np.flatnonzero(values == x), missing] for x in self._level[features]]
-            starts, row = np.cumsum([0, *map(len, rows)]), np.concatenate(rows)
-            ones = scipy.sparse.csc_array((values[row] * 0 + 1, row, starts), (n_rows, len(rows)))
-            yield from _padded(ones, int(features[0]), most_cells)
+
+    def categories(self) -> Iterator[tuple[Ints, Floats]]:
+        for first in np.flatnonzero(self._level == 0):
+            stop = np.searchsorted(self._column, self._column[first], "right")
+            yield np.arange(first, stop), self._columns[:, self._column[first]]
 
     def dense(self) -> Floats:
         _require_room(self, f"X has {self.shape[2]:,} features, and writing out its indicators")

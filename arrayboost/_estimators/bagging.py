@@ -23,8 +23,8 @@ from .._runtime.engines import HOST_ENGINE, engine_on
 from .._training.spec import Bagging, Spec
 from .._types import Floats, Ints
 from .base import Classifier, Regressor
-from .ensemble import Ensemble
-from .learners import DecisionTreeClassifier, DecisionTreeRegressor
+from .ensemble import Ensemble, learner_of
+from .learners import DecisionStump, DecisionTreeClassifier, DecisionTreeRegressor, ObliqueStump
 
 
 class Bagger(Ensemble):
@@ -113,8 +113,9 @@ class BaggingClassifier(Classifier, Bagger):
     bootstrap_features : bool, default=False
     oob_score : bool, default=False
         Predict each training row from the bags that it is not in.
-    voting : {"hard", "soft"}, default="hard"
-        Count the learners' votes, or average their probabilities as scikit-learn does.
+    voting : {"auto", "hard", "soft"}, default="auto"
+        "hard" counts the learners' votes, and "soft" averages their probabilities. "auto" is hard
+        for stumps and for learners with no `predict_proba`, and otherwise soft.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the rows' weights.
     warm_start, n_jobs, random_state, verbose
@@ -136,7 +137,7 @@ class BaggingClassifier(Classifier, Bagger):
         bootstrap: bool = True,
         bootstrap_features: bool = False,
         oob_score: bool = False,
-        voting: str = "hard",
+        voting: str = "auto",
         class_weight: dict[Any, float] | str | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
@@ -177,8 +178,12 @@ class BaggingClassifier(Classifier, Bagger):
         return "hard", "soft"
 
     def _spec(self) -> Spec:
-        check_option("voting", self.voting, self._methods())
-        return self._bagging_spec(self.voting, self.max_features, self.bootstrap_features)
+        check_option("voting", voting := self.voting, ("auto", *self._methods()))
+        if voting == "auto":
+            learner = learner_of(self)
+            is_stump = isinstance(learner, DecisionStump | ObliqueStump)
+            voting = "soft" if hasattr(learner, "predict_proba") and not is_stump else "hard"
+        return self._bagging_spec(voting, self.max_features, self.bootstrap_features)
 
 
 class Averager(Regressor, Bagger):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .._core.cells import take_rows
+from .._core.elementary import sqrt
 from .._core.engine import Array, Engine, split_evenly
 from .._core.prediction.answers import weighted_median
 from .._runtime.backends import Backend, usual_errors
@@ -95,7 +96,7 @@ class Predictor:
             widest = xp.max(xp.abs(gap), axis=0, keepdims=True)
             share = gap / xp.where(widest > 0.0, widest, 1.0)
             squares = xp.sum(engine.ints(share * share * 2.0**42 + 0.5), axis=0, keepdims=True)
-            return xp.sqrt(engine.floats(squares) / self._n_bags[0, ...]) * 2.0**-20 * widest
+            return sqrt(engine, engine.floats(squares) / self._n_bags[0, ...]) * 2.0**-20 * widest
 
         return engine.join(map(of_rows, engine.tiles(X.shape[1], self.n_rounds // 8)), axis=1)
 

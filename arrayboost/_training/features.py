@@ -13,7 +13,7 @@ from .._core.learners.shallow import DEEPEST
 from .._core.learners.stump import StumpLearner
 from .._core.learners.tree import Searchable, TreeLearner
 from .._core.projections import Scales, find_scales, scale_rows
-from .._core.search.columns import MISSING, Columns, sort_columns
+from .._core.search.columns import Columns, sort_columns
 from .._core.search.criteria import Variance
 from .._core.search.layout import lay_out
 from .._core.search.listing import list_entries
@@ -107,7 +107,7 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
         most //= n_members if X.shape[0] == 1 else 1
         n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
         kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most, n_groups)
-    has_missing = any(bool(engine.xp.any(x.steps.code == MISSING)) for x in kept["entries"])
+    has_missing = any(tile.has_gaps for tile in kept["entries"])
     return Features(
         Searchable(contiguous(engine, X), has_missing or weights is not None, kept["entries"])
     )

@@ -54,6 +54,7 @@ class BuiltIn(NamedTuple):
         del given["class_weight"], given["monotonic_cst"]
         criterion = (method.rule and method.rule.criterion) or kind(n_classes)
         given.update(criterion=criterion, max_features=n_drawn if n_drawn < n_features else None)
+        given.update(shuffles_ties=method.is_bagged and not self.n_directions)
         return Settings(leaf_score=method.leaf_score, is_constrained=is_constrained, **given)
 
 

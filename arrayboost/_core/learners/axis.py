@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ..cells import read_cells
 from ..engine import Array, Engine
 from ..random_bits import derive
 from ..sampling import marked
 from ..search.draws import Halves, draw_pairs
-from ..search.entries import HALVES, Entries, gathered
-from ..search.prefixes import Contenders, Level, contenders, winners_among
+from ..search.entries import GAPS, HALVES, Entries, gathered
+from ..search.prefixes import Allowed, Contenders, Level, contenders, winners_among
 from .learner import Settings, Task
 from .splitter import DRAWS, Found, Frontier, Move, is_past
 
@@ -40,11 +41,19 @@ class Roots:
             return self
         return replace(self, tiles=engine.map(self.placed, self.tiles), is_ready=True)
 
+    def in_bag(self, member: Array, feature: Array) -> Array:
+        """Whether each member may use each feature, if the members have features of their own."""
+        return self.engine.lookup(self._bags, member * self.X.shape[2] + feature)
+
+    @cached_property
+    def _bags(self) -> Array:
+        return marked(self.engine, self.task.features, self.X.shape[2])
+
     def placed(self, tile: Entries) -> Entries:
         if self.is_ready:
             return tile
         engine, criterion, xp = self.engine, self.settings.criterion, self.engine.xp
-        tile = tile.written_out(engine)
+
         row = engine.flat(xp.take(self.position, tile.row, axis=1))
         key = engine.flat(
             xp.broadcast_to(engine.ints(tile.key), (self.position.shape[0], tile.key.shape[0]))
@@ -53,11 +62,12 @@ class Roots:
         if self.node.shape[0] < self.task.live.shape[0] * self.task.live.shape[1]:
             tile = tile.select(engine, engine.true_positions(row >= 0))
         if self.task.features is not None:
-            n_features = self.X.shape[2]
-            feature = engine.lookup(tile.steps.feature, (tile.key >> tile.half_shift) // HALVES)
-            pair = engine.lookup(self.node, tile.row) * n_features + feature
-            in_bag = engine.lookup(marked(engine, self.task.features, n_features), pair)
-            tile = tile.select(engine, engine.true_positions(in_bag))
+            half = tile.key >> tile.half_shift
+            feature = engine.lookup(tile.steps.feature, half // HALVES)
+            is_kept = self.in_bag(engine.lookup(self.node, tile.row), feature)
+            if tile.shares_gaps:
+                is_kept = is_kept | (half % HALVES == GAPS)
+            tile = tile.select(engine, engine.true_positions(is_kept))
         n_roots = self.task.live.shape[0]
         if criterion.telescopes:
             return tile.by_class(engine, self.node, n_roots, self.target, criterion.n_classes)
@@ -81,10 +91,14 @@ class AxisSplitter:
                 tiles[index] = tile
             return tile
 
+        def in_bag(node: Array, feature: Array) -> Array:
+            return self.roots.in_bag(engine.lookup(frontier.member, node), feature)
+
+        allowed = None if self.roots.task.features is None else in_bag
         if settings.max_features is None:
-            found = engine.map(lambda index: contenders(level, advance(index)), range(len(tiles)))
+            found = engine.map(lambda i: contenders(level, advance(i), allowed), range(len(tiles)))
         else:
-            found = self._among_drawn(frontier, level, advance, settings.max_features)
+            found = self._among_drawn(frontier, level, advance, allowed)
         self.tiles = [tile for tile in tiles if tile.row.shape[0]]
         if settings.is_deep:  # its last levels would cost many calls for few entries
             self.tiles = gathered(engine, self.tiles, frontier.segments.node, frontier.key.shape[0])
@@ -99,8 +113,12 @@ class AxisSplitter:
         return Found(winners.best, winners.feature, None, winners.missing_right, value, past)
 
     def _among_drawn(
-        self, frontier: Frontier, level: Level, advance: Callable[[int], Entries], count: int
-    ) -> list[Contenders | None]:
+        self,
+        frontier: Frontier,
+        level: Level,
+        advance: Callable[[int], Entries],
+        in_bag: Allowed | None,
+    ) -> list[list[Contenders]]:
         engine, settings, task = self.roots.engine, self.roots.settings, self.roots.task
         n_features = self.roots.X.shape[2]
 
@@ -120,8 +138,23 @@ class AxisSplitter:
             key = derive(key, DRAWS)
             if task.features is not None:
                 listed = engine.xp.take(task.features, frontier.member, axis=0)
-        drawn = draw_pairs(engine, [x for _, x in tiles], key, count, n_features, listed)
-        return engine.map(lambda x: contenders(level, *x[1].keep(engine, x[0], drawn)), tiles)
+        varying = engine.join(halves.varying for _, halves in tiles)
+        if in_bag is not None:  # shared NaN rows may have brought in other features
+            pair = varying * engine.flags(varying >= 0)
+            varying = engine.xp.where(in_bag(pair // n_features, pair % n_features), varying, -1)
+        assert settings.max_features is not None
+        drawn = draw_pairs(engine, varying, key, settings.max_features, n_features, listed)
+
+        def is_drawn(node: Array, feature: Array) -> Array:
+            return engine.contains(drawn, node * n_features + feature)
+
+        def search(tile: Entries, halves: Halves) -> list[Contenders]:
+            is_mixed = engine.tuning.fixed_shapes or tile.shares_gaps
+            return contenders(
+                level, halves.keep(engine, tile, drawn), is_drawn if is_mixed else None
+            )
+
+        return engine.map(lambda pair: search(*pair), tiles)
 
 
 def _moved(engine: Engine, tile: Entries, move: Move, n_positions: int) -> Entries:

@@ -5,13 +5,14 @@ from itertools import count
 from typing import NamedTuple
 
 from ..engine import Array, Engine
+from ..random_bits import derive
 from ..search.chooser import Chooser
 from ..search.prefixes import Level
 from ..walk import Splits
 from ..weights import TIE_BITS
 from .learner import Channels, Nodes, Settings
 from .partition import children_of, narrowed, sides_of, thresholds_between
-from .splitter import Frontier, Move, Splitter
+from .splitter import TIES, Frontier, Move, Splitter
 from .summaries import Summary, channels_of, summarise
 
 
@@ -97,9 +98,7 @@ class Growth:
             output = summary.value[:, 0]
         elif depth and settings.max_depth == 1 and not settings.n_directions:
             sides = xp.matrix_transpose(xp.reshape(total, (total.shape[0], 2, -1)))
-            labels = criterion.stump_labels(
-                engine, sides, criterion.tolerance(xp.sum(sides, axis=2))
-            )
+            labels = criterion.stump_labels(engine, sides)
             output = engine.floats(engine.flat(xp.matrix_transpose(labels)))
         else:
             output = engine.floats(criterion.majority(engine, total))
@@ -131,7 +130,10 @@ class Growth:
             min_rows = engine.lookup(self.min_leaf, frontier.member)
         if share := settings.min_weight_fraction_leaf:  # a side within rounding of it is enough
             min_weight = engine.ints(engine.floats(whole) * (share * (1 - 2.0**-TIE_BITS)))
-        chooser = Chooser.of(engine, criterion, total, self._smoothing(frontier), self.signs)
+        tie_key = derive(frontier.key, TIES) if settings.shuffles_ties else None
+        chooser = Chooser.of(
+            engine, criterion, total, self._smoothing(frontier), self.signs, tie_key
+        )
         channels = channels_of(engine, criterion, summary.weight, summary.target)
         level = Level(chooser, nodes, summary.target, channels, total, min_rows, min_weight)
         if (found := self.splitter.best_cuts(frontier, level, move)) is None:
@@ -151,7 +153,7 @@ class Growth:
             )
         missing_right, goes_right, is_alone = sides_of(engine, level, found, self.has_missing)
         order, children, move = children_of(
-            engine, frontier, goes_right, is_found, settings.is_random
+            engine, frontier, goes_right, is_found, settings.is_random or settings.shuffles_ties
         )
         threshold = thresholds_between(
             engine, children.segments, engine.lookup(found.value, order), is_alone

@@ -26,6 +26,7 @@ class Settings:
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     is_constrained: bool = False  # the task has signs
+    shuffles_ties: bool = False  # each node's key orders the features that tie
 
     @property
     def is_random(self) -> bool:

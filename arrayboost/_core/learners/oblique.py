@@ -7,7 +7,7 @@ from ..projections import draw_directions, project
 from ..random_bits import derive
 from ..sampling import marked
 from ..search.columns import count_distinct, take_per_column
-from ..search.entries import HALVES, entries_of
+from ..search.entries import HALVES, RISING, entries_of
 from ..search.prefixes import Contenders, Level, contenders, winners_among
 from ..segments import last_of_equal
 from .learner import Settings, Task
@@ -35,7 +35,7 @@ class ObliqueSplitter:
             drawn = draw_directions(engine, derive(key, number), n_features)
             return drawn if usable is None else xp.where(usable, drawn, 0.0)
 
-        def search(tile: slice) -> Contenders | None:
+        def search(tile: slice) -> list[Contenders]:
             numbers = range(tile.start, tile.stop)
             values = [project(engine, table, row, directions(x), nodes.node) for x in numbers]
             return self._contenders(level, xp.stack(values), tile.start)
@@ -49,7 +49,7 @@ class ObliqueSplitter:
         feature = xp.zeros_like(winners.feature)
         return Found(winners.best, feature, direction, winners.missing_right, value, past)
 
-    def _contenders(self, level: Level, values: Array, first: int) -> Contenders | None:
+    def _contenders(self, level: Level, values: Array, first: int) -> list[Contenders]:
         """values: [direction, position]. Each direction is one rising half."""
         engine, node, criterion = self.engine, level.segments.node, self.settings.criterion
         n_directions, n_positions = values.shape
@@ -61,7 +61,7 @@ class ObliqueSplitter:
         group, order = engine.sorted_by(group, engine.arange(group.shape[0]))
         row, code = engine.lookup(row, order), engine.lookup(code, order)
         step = last_of_equal(engine, group * (n_positions + 1) + code)
-        half, numbers = group % n_directions * HALVES, engine.arange(n_directions) + first
+        half, numbers = group % n_directions * HALVES + RISING, engine.arange(n_directions) + first
         entries = entries_of(engine, numbers, half, row, code, step)
         if criterion.telescopes:
             n_nodes, label = level.total.shape[1], engine.ints(level.target)

@@ -6,7 +6,7 @@ from ..engine import Array, Engine
 from ..search.prefixes import Level, Winners
 from ..segments import Segments
 
-DRAWS = 2  # a node's key derives its children's keys with 0 and 1, and its own draws with this
+DRAWS, TIES = 2, 3  # what a node's key derives other keys with. Its children have 0 and 1
 
 
 class Frontier(NamedTuple):
@@ -15,7 +15,7 @@ class Frontier(NamedTuple):
     segments: Segments
     row: Array  # [position] int64: member * n_rows + row, by any class within a node
     member: Array  # [node] int64
-    key: Array  # [node] int64, from the path to the node; read only by a random learner
+    key: Array  # [node] int64, from the path to the node; kept up only if draws or ties read it
     in_use: Array  # [node] bool: false below a node that did not split
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..cells import contiguous
 from ..engine import Array, Engine
+from ..random_bits import derive
 from ..sampling import choose, marked
 from ..search.chooser import Chooser
 from ..search.columns import MISSING, Columns, take_per_column
@@ -20,6 +21,7 @@ from ..search.windows import leaf_window, live_window
 from .learner import Channels, Nodes, Settings, Task, Verdicts, join_rounds, rows_meant, walked
 from .monotonic import bounded, in_order
 from .numbers import Numbers, as_classifiers, described
+from .splitter import TIES
 from .stump_nodes import StumpNodes, Stumps, outputs_of
 
 
@@ -90,7 +92,8 @@ class StumpLearner:
             allowed = engine.flags(choose(engine, key, allowed > 0, n_drawn))
 
         total = xp.sum(products, axis=2)
-        chooser = Chooser.of(engine, criterion, total, channels.smoothing, self.task.signs)
+        tie_key = derive(key, TIES) if self.settings.shuffles_ties else None
+        chooser = Chooser.of(engine, criterion, total, channels.smoothing, self.task.signs, tie_key)
         summands = Summands(engine, products, total, criterion.first_channel)
         if n_drawn == 1:  # so the other features need not be summed
             cut = self.search.best_cut_of(chooser, summands, xp.argmax(allowed, axis=1))
@@ -109,7 +112,7 @@ class StumpLearner:
         sums = xp.concat([total[..., None] - right, right], axis=2)
         leaf = side if side.shape[0] == 1 else side + self.first_leaf
         if criterion.n_classes:
-            of_nodes, outputs = None, outputs_of(engine, self.settings, sums, chooser.tolerance)
+            of_nodes, outputs = None, outputs_of(engine, self.settings, sums)
         else:
             of_nodes = described(engine, criterion, channels, numbers, sums, side)
             outputs = engine.flat(of_nodes[0, :, 1:])

@@ -21,10 +21,10 @@ class Stumps(NamedTuple):
     described: Array | None  # see `numbers.described`, if the target is a number
 
 
-def outputs_of(engine: Engine, settings: Settings, sums: Array, tolerance: Array) -> Array:
+def outputs_of(engine: Engine, settings: Settings, sums: Array) -> Array:
     """[stump * side] from [channel, stump, side] sums of classes."""
     if settings.leaf_score is None:
-        return engine.flat(settings.criterion.stump_labels(engine, sums, tolerance))
+        return engine.flat(settings.criterion.stump_labels(engine, sums))
     return settings.leaf_score(engine, _shares(engine, settings, sums), _weights(engine, sums))
 
 
@@ -95,9 +95,9 @@ class StumpNodes:
     def _of_classes(self, whole: Array, sums: Array) -> tuple[Array, Array]:
         """[node] outputs and [node, class] shares. A root says what an unsplit stump would."""
         engine, settings, xp = self.engine, self.settings, self.engine.xp
-        tolerance = settings.criterion.tolerance(whole[..., 0])
+
         unsplit = xp.concat([whole, xp.zeros_like(whole)], axis=2)
-        roots, leaves = (outputs_of(engine, settings, x, tolerance) for x in (unsplit, sums))
+        roots, leaves = (outputs_of(engine, settings, x) for x in (unsplit, sums))
         shares = [_shares(engine, settings, x) for x in (whole, sums)]
         return engine.floats(xp.concat([roots[::2], leaves])), xp.concat(shares)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..cells import read_cells
+from ..cells import Compact, read_cells
 from ..engine import Array, Engine
 from ..search.columns import Columns
 from ..search.entries import Entries
@@ -55,7 +55,8 @@ class TreeLearner:
     def prepare(
         cls, engine: Engine, settings: Settings, task: Task, features: Searchable
     ) -> "TreeLearner":
-        engine, xp = engine.with_fixed_shapes(keeps_shapes(engine, settings)), engine.xp
+        is_fixed = keeps_shapes(engine, settings) and not isinstance(features.X, Compact)
+        engine, xp = engine.with_fixed_shapes(is_fixed), engine.xp
         n_members, n_rows = task.live.shape
         by_target = xp.argsort(task.target, axis=1, stable=True)  # so X is read in rising rows
         every = engine.flat(by_target + (engine.arange(n_members) * n_rows)[:, None])

@@ -176,7 +176,7 @@ class _Trees:
         )
         labels = None
         if settings.gives_labels and settings.max_depth == 1:
-            labels = criterion.stump_labels(engine, sides[:, None, :], chooser.tolerance)
+            labels = criterion.stump_labels(engine, sides[:, None, :])
         for side in (0, 1):
             place, key = Place(len(self.buds), bud.place.member), bud.key
             key = derive(key, side) if settings.is_random else key

@@ -1,6 +1,6 @@
 """LogitBoost (Friedman, Hastie and Tibshirani, 2000), with Newton leaves."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
 
@@ -10,14 +10,18 @@ from ..learners.learner import Channels
 from ..search.criteria import Newton, clipped
 from ..weights import TOTAL, to_fixed
 from .descent import Descent
-from .rule import Fit, Origin, Outcome, Rate
+from .rule import Fit, Origin, Outcome, Rate, Rule
 
 _LARGEST_EXPONENT = 300.0
+_LOG_UNIT = 2.0**26  # the fixed point in which the logarithms of weights are summed
 _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out of range
 
 
+@dataclass(frozen=True)
 class Logit(Descent):
     """The state is each row's odds or, with more than two classes, its probability of each."""
+
+    smoothing: Array = None  # [member] added to a leaf's curvature
 
     one_against_rest = True
     criterion = Newton(0)
@@ -42,7 +46,10 @@ class Logit(Descent):
             others = total - own if n_classes <= 2 else total
             base = log(engine, engine.xp.where(own > 0.0, own, 1.0) / others)
             origin = Origin(base, engine.xp.ones_like(base))
-        rule = replace(rule, n_classes=n_classes, origin=origin, weights=weights)
+        smoothing = _typical_weight(rule, weights)
+        rule = replace(
+            rule, n_classes=n_classes, origin=origin, weights=weights, smoothing=smoothing
+        )
         return rule, rule.kept_in_range(exp(engine, origin.base) * engine.xp.ones_like(weights))
 
     def round(self, odds: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
@@ -50,7 +57,7 @@ class Logit(Descent):
         miss = self._truth - chance
         gradient = engine.ints(self.weights * miss)
         curvature = engine.ints(self.weights * chance * (1.0 - chance)) + self._least
-        verdicts = fit(Channels(curvature, gradient, self._smoothing), self.live.mask)
+        verdicts = fit(Channels(curvature, gradient, self.smoothing), self.live.mask)
 
         step = verdicts.output * engine.lookup(rate.value, verdicts.member)
         factor = exp(engine, clipped(engine, step, _LARGEST_EXPONENT))
@@ -90,7 +97,20 @@ class Logit(Descent):
         """So that no live row weighs nothing."""
         return self.engine.flags(self.live.mask)
 
-    @cached_property
-    def _smoothing(self) -> Array:
-        """[member] the mean live row's weight."""
-        return (self.engine.xp.full_like(self.live.count, TOTAL) / self.live.count)[:, 0]
+
+def _typical_weight(rule: Rule, weights: Array) -> Array:
+    """[member] the geometric mean of the live rows' weights, in the class where that is lower.
+
+    Unlike the mean, it is set neither by a few heavy rows nor by a heavy class.
+    """
+    engine, xp, live = rule.engine, rule.engine.xp, rule.live
+    ratio, is_live = weights / engine.row_max(weights), engine.ints(live.mask)
+    logs = log(engine, xp.where(ratio > 1 / TOTAL, ratio, 1 / TOTAL))
+    own_sum, all_sum = rule.flagged_and_total(engine.ints(logs * _LOG_UNIT) * is_live, rule.target)
+    n_own, n_all = rule.flagged_and_total(is_live, rule.target)
+    means = [
+        total / xp.where(count > 0.0, count, 1.0) * (1 / _LOG_UNIT)
+        for total, count in ((own_sum, n_own), (all_sum - own_sum, n_all - n_own))
+    ]
+    all_ratios = rule.total(engine.ints(ratio * live.headroom)) / live.headroom
+    return (exp(engine, xp.minimum(*means)) * TOTAL / all_ratios)[:, 0]

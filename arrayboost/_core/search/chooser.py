@@ -6,9 +6,12 @@ from functools import partial
 from typing import NamedTuple
 
 from ..engine import Array, Engine
+from ..random_bits import shuffled
 from ..weights import TIE_BITS
 from .criteria import Criterion, Newton, masked
 from .windows import Window
+
+NO_CUT = 2**62  # later in the order of ties than any cut
 
 
 class Cuts(NamedTuple):
@@ -76,15 +79,19 @@ def valid_by_weight(engine: Engine, total: Array, sums: Sums) -> list[Array]:
 
 @dataclass(frozen=True)
 class Chooser:
-    """For one round. Of cuts that tie, the lowest feature wins, then position, then NaN left."""
+    """For one round. Of cuts that tie, the first feature wins, then position, then NaN left.
+
+    The first feature is the lowest, unless each member has a key that shuffles them.
+    """
 
     engine: Engine
     criterion: Criterion
     constants: list[Array]  # [member] each
-    tolerance: Array | float  # [member], or one number
+
     total: Array  # [channel, member]
     smoothing: Array | None  # [member] under `Newton`
     signs: Array | None  # [feature] int8: the way that each one's effect must go, if any must
+    tie_key: Array | None  # [member] int64
 
     @classmethod
     def of(
@@ -94,11 +101,10 @@ class Chooser:
         total: Array,
         smoothing: Array | None = None,
         signs: Array | None = None,
+        tie_key: Array | None = None,
     ) -> "Chooser":
         constants = criterion.constants(engine, total) + ([] if smoothing is None else [smoothing])
-        return cls(
-            engine, criterion, constants, criterion.tolerance(total), total, smoothing, signs
-        )
+        return cls(engine, criterion, constants, total, smoothing, signs, tie_key)
 
     def obeys(self, left: list[Array], sign: Array, spread: Callable[[Array], Array]) -> Array:
         """Whether cuts with these sums on their left go the way of their signs."""
@@ -147,20 +153,45 @@ class Chooser:
 
     def least_tie(self, best: Array) -> Array:
         """[member] the lowest score that ties with the best."""
-        return self.criterion.least_tie(best, self.tolerance)
+        return self.criterion.least_tie(self.engine, best, self.total)
 
-    def first_best(self, scores: Array, best: Array | None = None) -> tuple[Array, Array]:
-        """[member] the first place among [member, place] scores that ties, and the best score."""
-        if best is None:
-            best = self.engine.xp.max(scores, axis=1)
-        return self.engine.first(scores >= self.least_tie(best)[:, None]), best
+    def least_contender(self, reached: Array) -> Array:
+        """[member] what the bound of a cut must reach, once some cut has this score."""
+        return self.criterion.least_contender(self.engine, reached, self.total)
+
+    def precedence(self, member: Array, feature: Array) -> Array:
+        """Of features that tie, the one with the least of these wins. The arguments broadcast."""
+        if self.tie_key is None:
+            return feature
+        return shuffled(self.engine.lookup(self.tie_key, member), feature)
+
+    def first_tie(self, scores: Array, feature: Array, least: Array) -> Array:
+        """[member] the winning place in flattened [member, column, cut] scores that reach `least`.
+
+        feature: broadcasts to the scores.
+        """
+        xp, n_members = self.engine.xp, scores.shape[0]
+        ties = scores >= least[:, None, None]
+        if self.tie_key is None:
+            return self.engine.first(xp.reshape(ties, (n_members, -1)))
+        order = self.precedence(self.engine.arange(n_members)[:, None, None], feature)
+        return xp.argmax(xp.reshape(xp.where(ties, -order, -NO_CUT), (n_members, -1)), axis=1)
+
+    def best_feature(self, peaks: Array) -> tuple[Array, Array]:
+        """[member] the winner among [member, feature] scores, and the best score."""
+        best = self.engine.xp.max(peaks, axis=1)
+        feature = self.engine.arange(peaks.shape[1])[None, :, None]
+        return self.first_tie(peaks[..., None], feature, self.least_tie(best)), best
 
     def choose(self, cuts: Cuts, sides: list[Array], best: Array | None = None) -> Choice:
         """From `scores`. Pass `best` if these cuts were picked out from more."""
         engine = self.engine
         n_members, n_columns, n_cuts = sides[0].shape
-        scores = engine.xp.reshape(either_side(engine, sides), (n_members, -1))
-        place, best = self.first_best(scores, best)
+        scores = either_side(engine, sides)
+        if best is None:
+            best = engine.xp.max(engine.xp.reshape(scores, (n_members, -1)), axis=1)
+        least = self.least_tie(best)
+        place = self.first_tie(scores, cuts.feature, least)
 
         def at_place(x: Array) -> Array:
             index = place
@@ -172,13 +203,13 @@ class Chooser:
                 index = index + engine.arange(n_members) * (x.shape[1] * x.shape[2])
             return engine.lookup(x, index)
 
-        missing_right = at_place(sides[0]) < self.least_tie(best) if len(sides) > 1 else None
+        missing_right = at_place(sides[0]) < least if len(sides) > 1 else None
         position = engine.ints(at_place(cuts.position))
         return Choice(at_place(cuts.feature), position, missing_right, best)
 
     def accepts(self, best: Array) -> Array:
         """Whether to split an impure node whose best cut has this score."""
-        return self.criterion.accepts(self.engine, best, self.constants, self.tolerance)
+        return self.criterion.accepts(self.engine, best, self.constants, self.total)
 
     def gain(self, best: Array) -> Array:
         """The impurity that the best cut removes, per unit of its node's weight."""
@@ -194,9 +225,9 @@ class Chooser:
         return x[:, None, None] if cuts.member is None else self.engine.lookup(x, cuts.member)
 
 
-def tie_order(engine: Engine, feature: Array, code: Array, missing_right: Array) -> Array:
+def tie_order(engine: Engine, precedence: Array, code: Array, missing_right: Array) -> Array:
     """For cuts that are listed in no such order: of those that tie, the least wins."""
-    return (feature << 32) + 2 * engine.ints(code) + engine.flags(missing_right)
+    return (precedence << 32) + 2 * engine.ints(code) + engine.flags(missing_right)
 
 
 def either_side(engine: Engine, sides: list[Array]) -> Array:

@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
 
+from ..elementary import rough_root
 from ..engine import Array, Engine
 from ..weights import TIE_BITS
 
-# A cut that exists scores well above 0, so multiplying by a mask of 0 and 1 removes the others.
-_INTEGER_BASE = 2**32
+# A cut that exists scores over 0 by more than any tolerance, so a mask of 0 and 1 removes others.
+_INTEGER_BASE, _FLOAT_BASE = 2**32, 2.0**-80
+_MEAN_ROUNDING = 2.0**-44  # how far rounding can move the mean of numbers between -1 and 1
+
 LARGEST_STEP = 256.0  # in log-odds
 
 
@@ -55,12 +58,20 @@ class Criterion(ABC):
         scores = self.score(engine, engine.xp.unstack(left), constants)
         return engine.xp.max(scores if keep is None else masked(engine, scores, keep), axis=-1)
 
-    def tolerance(self, total: Array) -> Array | float:
-        """How far below the best score a cut is still tied with it."""
-        return total[0, ...] >> TIE_BITS
+    def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
+        """The lowest score that only rounding could have put below the best.
 
-    def least_tie(self, best: Array, tolerance: Array | float) -> Array:
-        return best - tolerance
+        A gain is the square of a gap between means. So it moves by a share of itself when the
+        weights are rounded, and in proportion to its root when the means are.
+        """
+        return best * (1.0 - 2.0**-TIE_BITS) - rough_root(engine, best) * (2 * _MEAN_ROUNDING)
+
+    def least_contender(self, engine: Engine, reached: Array, total: Array) -> Array:
+        """No cut ties for the best if its estimate or bound is under this, once one has `reached`.
+
+        It leaves room for the rounding of the estimate too.
+        """
+        return reached * (1.0 - 2.0 ** (2 - TIE_BITS)) - 2.0**-36
 
     def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
         """1 where the right leaf says more than the left, -1 where less, and 0 on a tie.
@@ -72,17 +83,16 @@ class Criterion(ABC):
             engine.floats(signed) / (engine.floats(at_least_one(engine, weight)) + extra)
             for weight, signed in (left, right)
         )
-        return engine.flags(high - low > 2.0**-TIE_BITS) - engine.flags(low - high > 2.0**-TIE_BITS)
+        noise = 16 * _MEAN_ROUNDING
+        return engine.flags(high - low > noise) - engine.flags(low - high > noise)
 
-    def accepts(
-        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array | float
-    ) -> Array:
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
         """Whether to split an impure node whose best cut has this score."""
         return best > 0
 
     def gain(self, engine: Engine, best: Array, total: Array) -> Array:
         """The impurity that a cut with this score removes, per unit of its node's weight."""
-        return engine.xp.abs(best - 1.0)
+        return engine.xp.abs(best - _FLOAT_BASE)
 
     def impurity(self, engine: Engine, shares: Array) -> Array:
         """[node] from [node, class]. Unless a criterion has its own, Gini's."""
@@ -117,15 +127,27 @@ class Criterion(ABC):
         bar = engine.xp.max(sums[1:, ...], axis=0) - tolerance
         return engine.xp.argmax(engine.flags(sums[1:, ...] >= bar), axis=0)
 
-    def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
+    def stump_labels(self, engine: Engine, sides: Array) -> Array:
         """[member, side] labels from [channel, member, side] sums."""
         return self.majority(engine, sides)
 
 
-class Error(Criterion):
-    """The weight that is classified correctly when each side names its heaviest class."""
+class _Accuracy(Criterion):
+    """A criterion whose scores are integers: a constant, less the weight that is misclassified."""
 
     first_channel = 1
+
+    def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
+        """Errors tie within a share of the least, and a few units of fixed point."""
+        perfect = total[0, ...] >> 1 if self.n_classes == 2 else total[0, ...]
+        return best - (((perfect - best) >> TIE_BITS) + 16)
+
+    def least_contender(self, engine: Engine, reached: Array, total: Array) -> Array:
+        return self.least_tie(engine, reached, total)
+
+
+class Error(_Accuracy):
+    """The weight that is classified correctly when each side names its heaviest class."""
 
     def constants(self, engine: Engine, total: Array) -> list[Array]:
         if self.n_classes == 2:
@@ -152,10 +174,9 @@ class Error(Criterion):
         return 1.0 - engine.xp.max(shares, axis=1)
 
 
-class Edge(Criterion):
+class Edge(_Accuracy):
     """The textbook stump's error: two classes, and the two sides must name different ones."""
 
-    first_channel = 1
     peaks_at_extremes = True
 
     def constants(self, engine: Engine, total: Array) -> list[Array]:
@@ -176,17 +197,16 @@ class Edge(Criterion):
         lead = xp.maximum(xp.max(signed, axis=-1) - half, half - xp.min(signed, axis=-1))
         return lead + _INTEGER_BASE
 
-    def accepts(
-        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array | float
-    ) -> Array:
-        return best + tolerance >= engine.xp.abs(constants[0]) + _INTEGER_BASE
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        return best >= self.least_tie(engine, engine.xp.abs(constants[0]) + _INTEGER_BASE, total)
 
     def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
         """By the labels, which always differ."""
         return 1 - 2 * engine.flags(2 * left[-1] - whole[-1] > whole[0] >> TIE_BITS)
 
-    def stump_labels(self, engine: Engine, sides: Array, tolerance: Array) -> Array:
-        left = sides[1, :, :1] - sides[1, :, 1:] > tolerance[:, None]
+    def stump_labels(self, engine: Engine, sides: Array) -> Array:
+        tolerance = (sides[0, :, :1] + sides[0, :, 1:]) >> TIE_BITS
+        left = sides[1, :, :1] - sides[1, :, 1:] > tolerance
         return engine.flags(engine.xp.concat([left, ~left], axis=1))
 
 
@@ -217,14 +237,11 @@ class Variance(Criterion):
         balance *= weight
         balance += 2.0**-60
         spread /= balance
-        spread += 1.0
+        spread += _FLOAT_BASE
         return spread
 
-    def tolerance(self, total: Array) -> Array | float:
-        # With targets of -1 and 1, the squared error is twice the Gini impurity.
-        return 2.0**-TIE_BITS * (2 if self.n_classes == 2 else 1)
-
     def gain(self, engine: Engine, best: Array, total: Array) -> Array:
+        """With targets of -1 and 1, the squared error is twice the Gini impurity."""
         return super().gain(engine, best, total) * (0.5 if self.n_classes == 2 else 1.0)
 
 
@@ -249,25 +266,16 @@ class Newton(Criterion):
         found = gradient * gradient / (curvature + s) + rest * rest / (
             all_curvature - curvature + s
         )
-        return found / (all_curvature + s) + 1.0
+        return found / (all_curvature + s) + _FLOAT_BASE
 
-    def tolerance(self, total: Array) -> Array | float:
-        return 2.0**-TIE_BITS
-
-    def least_tie(self, best: Array, tolerance: Array | float) -> Array:
-        """Nothing bounds these scores, so the tolerance is relative."""
-        return best * (1.0 - tolerance)
-
-    def accepts(
-        self, engine: Engine, best: Array, constants: list[Array], tolerance: Array | float
-    ) -> Array:
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
         """Each side pays the smoothing anew, so a cut can score less than none."""
-        return best >= self.least_tie(self.without_a_cut(constants), tolerance)
+        return best >= self.least_tie(engine, self.without_a_cut(constants), total)
 
     def without_a_cut(self, constants: list[Array]) -> Array:
         curvature, gradient, s = constants
         step = gradient / (curvature + s)
-        return step * step + 1.0
+        return step * step + _FLOAT_BASE
 
     def steps(self, engine: Engine, sums: Array, smoothing: Array) -> Array:
         """What leaves score, from their [channel, ...] sums."""

@@ -6,7 +6,7 @@ from ..engine import Array, Engine
 from ..random_bits import derive
 from ..sampling import choose
 from ..segments import Equals, Segments, previous
-from .entries import HALVES, Entries
+from .entries import GAPS, HALVES, Entries
 
 
 class Halves(NamedTuple):
@@ -15,6 +15,8 @@ class Halves(NamedTuple):
     first: Array  # [half] its first entry
     size: Array  # [half]
     pair: Array  # [half] node * n_features + feature, or -1 if that does not vary in the node
+    is_shared: Array | None  # [half] bool: NaN rows, which other features of the tile may have too
+    varying: Array  # every pair that varies, some of them more than once, and perhaps -1
 
     @classmethod
     def of(cls, engine: Engine, nodes: Segments, entries: Entries, n_features: int) -> "Halves":
@@ -29,22 +31,34 @@ class Halves(NamedTuple):
         node = half >> steps.half_bits
         varies = engine.lookup(changes, first) != engine.lookup(changes, last)
         varies = varies | (size < engine.lookup(nodes.size, node))
-        feature = engine.lookup(steps.feature, (half & ((1 << steps.half_bits) - 1)) // HALVES)
-        return cls(first, size, engine.xp.where(varies, node * n_features + feature, -1))
 
-    def keep(self, engine: Engine, entries: Entries, drawn: Array) -> tuple[Entries, Array | None]:
-        """The entries of the drawn pairs or, with fixed shapes, all of them and a mask."""
-        is_drawn = engine.contains(drawn, self.pair) & (self.pair >= 0)
+        def pairs(half: Array, varies: Array) -> Array:
+            feature = engine.lookup(steps.feature, steps.column_of(half))
+            return engine.xp.where(varies, (half >> steps.half_bits) * n_features + feature, -1)
+
+        pair = pairs(half, varies)
+        if not entries.shares_gaps:
+            return cls(first, size, pair, None, pair)
+        is_shared = varies & (half % HALVES == GAPS)
+        shared = engine.lookup(half, engine.true_positions(is_shared))
+        shared = steps.for_each_sharer(engine, shared)[0]
+        return cls(first, size, pair, is_shared, engine.join([pair, pairs(shared, shared >= 0)]))
+
+    def keep(self, engine: Engine, entries: Entries, drawn: Array) -> Entries:
+        """The entries that the drawn pairs need or, with fixed shapes, all of them."""
         if engine.tuning.fixed_shapes:
-            return entries, is_drawn
-        kept = engine.true_positions(is_drawn)
+            return entries
+        is_drawn = engine.contains(drawn, self.pair) & (self.pair >= 0)
+        kept = engine.true_positions(
+            is_drawn if self.is_shared is None else is_drawn | self.is_shared
+        )
         first, size = engine.lookup(self.first, kept), engine.lookup(self.size, kept)
-        return entries.select(engine, engine.ranges(first, size)), None
+        return entries.select(engine, engine.ranges(first, size))
 
 
 def draw_pairs(
     engine: Engine,
-    tiles: list[Halves],
+    varying: Array,
     key: Array,
     count: int,
     n_features: int,
@@ -55,7 +69,7 @@ def draw_pairs(
     key: [node]. listed: [node, draw] each node's bag's features, of which repeats count again.
     """
     xp = engine.xp
-    pair = xp.sort(engine.join(tile.pair for tile in tiles), stable=False)
+    pair = xp.sort(varying, stable=False)
     if listed is not None or engine.tuning.fixed_shapes:
         features = engine.arange(n_features)[None, :] if listed is None else listed
         every = engine.arange(key.shape[0])[:, None] * n_features + features

@@ -2,16 +2,16 @@
 
 The values under that one form a rising half of the column, and those over it a falling half. Every
 cut then parts a prefix of some half from the rest of the node, and the commonest value costs
-nothing. In a column with NaN, the NaN rows lead both halves, and a twin of the tile has the halves
-without them, so that the same holds wherever NaN goes.
+nothing. A column's NaN rows are listed apart, and each prefix is tried with them and without. The
+indicators of one category share their NaN rows.
 """
 
 from typing import NamedTuple
 
 from ..engine import Array, Engine
-from .columns import MISSING
 
-FALLING, LED_BY_NAN, HALVES = 1, 2, 4  # a half's number is its column times HALVES, plus these
+# A half's number is its column times HALVES, plus its kind. The NaN rows count as a half too.
+GAPS, RISING, FALLING, HALVES = 0, 1, 2, 4
 _MOST_GATHERED = 4  # tiles' worth of entries
 
 
@@ -19,6 +19,7 @@ class Steps(NamedTuple):
     """The equal values of one half are a step, numbered by the last of their entries."""
 
     feature: Array  # [column] int64
+    gaps: Array  # [column] the one that lists its NaN rows: itself, or its category's first
     row: Array  # [step] a row that has its most extreme value
     code: Array  # [step] rising with the value
 
@@ -30,6 +31,22 @@ class Steps(NamedTuple):
     def half_bits(self) -> int:
         return (int(self.feature.shape[0]) * HALVES - 1).bit_length()
 
+    def column_of(self, half: Array) -> Array:
+        """From the bits of a node and a half."""
+        return (half & ((1 << self.half_bits) - 1)) // HALVES
+
+    def gaps_of(self, engine: Engine, half: Array) -> Array:
+        """The half, of the same node, that has the NaN rows of each one's column."""
+        column = self.column_of(half)
+        return (half // HALVES - column + engine.lookup(self.gaps, column)) * HALVES + GAPS
+
+    def for_each_sharer(self, engine: Engine, half: Array) -> tuple[Array, Array]:
+        """Halves of NaN rows, once for each column that shares them, and where each came from."""
+        column = self.column_of(half)
+        count = engine.xp.searchsorted(self.gaps, column, side="right") - column
+        source = engine.xp.repeat(engine.arange(half.shape[0]), count)
+        return engine.ranges(half // HALVES, count) * HALVES + GAPS, source
+
 
 class Entries(NamedTuple):
     """A tile of columns, in order of node and then of key."""
@@ -38,7 +55,8 @@ class Entries(NamedTuple):
     row: Array  # [entry] in X at first, and in a tree the position among its level's rows
     key: Array  # [entry] the bits of the half, of any class, and of the step
     class_bits: int = 0
-    is_twin: bool = False  # it shares its tile's arrays until it is written out
+    has_gaps: bool = False
+    shares_gaps: bool = False  # some columns are a category's indicators
 
     @property
     def half_shift(self) -> int:
@@ -46,15 +64,6 @@ class Entries(NamedTuple):
 
     def select(self, engine: Engine, index: Array) -> "Entries":
         return self._replace(row=engine.lookup(self.row, index), key=engine.lookup(self.key, index))
-
-    def written_out(self, engine: Engine) -> "Entries":
-        """With a twin's own entries."""
-        if not self.is_twin:
-            return self
-        led = LED_BY_NAN << self.half_shift
-        is_own = ((self.key & led) > 0) & (self.steps.code != MISSING)
-        own = self.select(engine, engine.true_positions(is_own))
-        return own._replace(key=own.key - led, is_twin=False)
 
     def keys_by_node(self, engine: Engine, node: Array | None) -> Array:
         """[entry] never falling, from the [position] nodes of the level's rows; None for one."""
@@ -83,7 +92,7 @@ class Entries(NamedTuple):
 def entries_of(
     engine: Engine, feature: Array, half: Array, row: Array, code: Array, step: Array
 ) -> Entries:
-    steps = Steps(feature, row, code)
+    steps = Steps(feature, engine.arange(feature.shape[0]), row, code)
     return Entries(steps, row, (half << steps.step_bits) + step)
 
 
@@ -121,13 +130,16 @@ def joined(engine: Engine, tiles: list[Entries]) -> Entries:
     if len(tiles) == 1:
         return tiles[0]
     steps = Steps(*map(engine.join, zip(*(tile.steps for tile in tiles), strict=True)))
-    keys, first_half, first_step, class_bits = [], 0, 0, tiles[0].class_bits
+    keys, gaps, first_half, first_step, class_bits = [], [], 0, 0, tiles[0].class_bits
     for tile in tiles:
         bits, key = tile.steps.step_bits, engine.ints(tile.key)
         high = (key >> bits) + (first_half << class_bits)
         keys.append((high << steps.step_bits) + (key & ((1 << bits) - 1)) + first_step)
+        gaps.append(tile.steps.gaps + first_half // HALVES)
         first_half += tile.steps.feature.shape[0] * HALVES
         first_step += tile.steps.row.shape[0]
     are_listed = all(tile.row is tile.steps.row for tile in tiles)
     row = steps.row if are_listed else engine.join(tile.row for tile in tiles)
-    return Entries(steps, row, engine.join(keys), class_bits)
+    has_gaps, shares_gaps = any(x.has_gaps for x in tiles), any(x.shares_gaps for x in tiles)
+    steps = steps._replace(gaps=engine.join(gaps))
+    return Entries(steps, row, engine.join(keys), class_bits, has_gaps, shares_gaps)

@@ -4,7 +4,7 @@ from ..cells import Compact, Stored
 from ..engine import Array, Engine
 from ..segments import Equals, last_of_equal
 from .columns import MISSING, codes_in_order, for_column_tiles, take_per_column
-from .entries import FALLING, HALVES, LED_BY_NAN, Entries, Size, entries_of, joined
+from .entries import FALLING, GAPS, HALVES, RISING, Entries, Size, entries_of, joined
 
 _SAMPLES = 64  # of a column, to find its commonest value. Any other would give the same cuts
 
@@ -25,12 +25,7 @@ def list_entries(
         if not found or not size.plus(found[0]).fits_one_tile(most, n_groups):
             tiles.append(_narrowed(engine, joined(engine, waiting)))
             waiting, size = [], Size()
-    twins = [
-        tile._replace(is_twin=True) for tile in tiles if engine.xp.any(tile.steps.code == MISSING)
-    ]
-    if twins and Size().plus(*tiles, *twins).fits_one_tile(most, n_groups):
-        return [joined(engine, [tile.written_out(engine) for tile in tiles + twins])]
-    return tiles + twins
+    return tiles
 
 
 def _of_matrix(
@@ -51,8 +46,23 @@ def _of_matrix(
         return _of_tile(engine, Stored(feature, row, values), own, max_bins, None)
 
     if isinstance(X, Compact):
-        return list(map(of_stored, X.stored(engine.tuning.tile_cells)))
+        categories = [_of_category(engine, *category) for category in X.categories()]
+        return [*map(of_stored, X.stored(engine.tuning.tile_cells)), categories]
     return for_column_tiles(engine, X, of_columns)
+
+
+def _of_category(engine: Engine, features: Array, level: Array) -> Entries:
+    """Each row is an entry of its own level's indicator or, if it has none, of the shared NaN."""
+    xp, is_missing = engine.xp, engine.xp.isnan(level)
+    half = engine.ints(xp.where(is_missing, GAPS, level * HALVES + FALLING))
+    half, row = engine.sorted_by(half, engine.arange(half.shape[0]))
+    code = xp.astype(xp.where(half == GAPS, MISSING, MISSING + 1), xp.int32)
+    step = last_of_equal(engine.with_fixed_shapes(False), half)
+    tile = entries_of(engine, features, half, xp.astype(row, xp.int32), code, step)
+    if xp.any(is_missing):
+        steps = tile.steps._replace(gaps=xp.zeros_like(features))
+        tile = tile._replace(steps=steps, has_gaps=True, shares_gaps=True)
+    return _narrowed(engine, tile)
 
 
 def _weights_of(engine: Engine, row: Array, weights: Array) -> Array:
@@ -80,29 +90,25 @@ def _of_tile(
         rows = xp.where(take_per_column(engine, weights, order) > 0, rows, -1)
     rows, codes = (xp.astype(x, xp.int32) for x in (rows, codes))
     del order  # a tile can be a whole column
-    is_missing = codes == MISSING  # these come first in both halves
-    has_nan = xp.any(is_missing & (rows >= 0), axis=1)
-    half = engine.arange(codes.shape[0]) * HALVES + engine.flags(has_nan) * LED_BY_NAN
+    is_missing = codes == MISSING  # these come first in both lists
 
-    def listed(half: Array, rows: Array, codes: Array, is_entry: Array) -> list[Entries]:
+    def listed(kind: int, rows: Array, codes: Array, is_entry: Array) -> list[Entries]:
         cell = engine.true_positions(engine.flat(is_entry & (rows >= 0)))
         if cell.shape[0] == 0:
             return []
-        half, row, code = (
-            engine.lookup(half, cell // width),
-            engine.lookup(rows, cell),
-            engine.lookup(codes, cell),
-        )
+        row, code = engine.lookup(rows, cell), engine.lookup(codes, cell)
+        half = cell // width * HALVES + engine.flags(code != MISSING) * kind
         # The codes of a falling half are in no order for fixed shapes to search.
         step = last_of_equal(engine.with_fixed_shapes(False), half * (width + 1) + code)
-        return [_narrowed(engine, entries_of(engine, stored.feature, half, row, code, step))]
+        tile = entries_of(engine, stored.feature, half, row, code, step)
+        return [_narrowed(engine, tile._replace(has_gaps=bool(xp.any(code == MISSING))))]
 
-    rising = listed(half, rows, codes, codes < common)
+    rising = listed(RISING, rows, codes, codes < common)
     n_missing, position = xp.count_nonzero(is_missing, axis=1)[:, None], engine.arange(width)
     position = xp.where(is_missing, position, n_missing + (width - 1) - position)
     rows, codes = (take_per_column(engine, x, position) for x in (rows, codes))
     del position
-    return rising + listed(half + FALLING, rows, codes, (codes > common) | is_missing)
+    return rising + listed(FALLING, rows, codes, (codes > common) | is_missing)
 
 
 def _commonest(engine: Engine, codes: Array) -> Array:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..engine import Array
 from ..segments import Segments
-from .chooser import Choice, Chooser, Cuts, Sums, either_side
+from .chooser import NO_CUT, Choice, Chooser, Cuts, Sums, either_side
 from .columns import Columns
 from .criteria import masked
 from .dense import Summands
@@ -65,7 +65,11 @@ class Screen(NamedTuple):
         peak = engine.join(engine.map(peaks, engine.tiles(runs.shape[0], 2 * self.spacing)))
         members = Segments.of(engine, runs // n_marks, n_members)
         best = members.max(peak[None, :])[0, :]
-        winner = engine.lookup(runs, members.first(peak >= members.spread(chooser.least_tie(best))))
+        ties = peak >= members.spread(chooser.least_tie(best))
+        feature = engine.lookup(self.marked.cuts.feature, runs % n_marks)
+        lead = engine.xp.where(ties, -chooser.precedence(members.node, feature), -NO_CUT)
+        wins = lead == members.spread(members.max(lead[None, :])[0, :])
+        winner = engine.lookup(runs, members.first(wins))
         return chooser.choose(*self._look_into(winner), best)
 
     def _shortlist(self, valid: list[Array], allowed: Array | None) -> Array:
@@ -103,10 +107,9 @@ class Screen(NamedTuple):
         if allowed is not None:
             allowed = cuts.read(engine, allowed)
             at_marks, between = (masked(engine, x, allowed[..., 1:]) for x in (at_marks, between))
-        # A tie of a tie leaves room for the rounding of a bound. A score of 0 is no cut.
-        bar = chooser.least_tie(chooser.least_tie(xp.max(at_marks, axis=(1, 2))))
+        bar = chooser.least_contender(xp.max(at_marks, axis=(1, 2)))
         bound = xp.maximum(at_marks, between)
-        reaches = (bound >= bar[:, None, None]) & (bound > 0)
+        reaches = (bound >= bar[:, None, None]) & (bound > 0)  # a score of 0 is no cut
         return xp.concat([xp.ones_like(reaches[..., :1]), reaches], axis=2)
 
     def _look_into(self, runs: Array) -> tuple[Cuts, list[Array]]:

@@ -62,7 +62,7 @@ class StumpSearch:
         scores = engine.join(engine.map(peaks, dense), axis=1)
         if allowed is not None:
             scores = masked(engine, scores, allowed)
-        return self.best_cut_of(chooser, summands, *chooser.first_best(scores))
+        return self.best_cut_of(chooser, summands, *chooser.best_feature(scores))
 
     def best_cut_of(
         self, chooser: Chooser, summands: Summands, feature: Array, best: Array | None = None

@@ -39,19 +39,25 @@ class Telescoping(Criterion):
         )
         return [left[0, :], one, other - node_terms]
 
-    def tolerance(self, total: Array) -> Array | float:
-        return 2.0**-TIE_BITS
+    def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
+        """A score is 1 plus a difference of impurities, each of which is rounded."""
+        return best - (self.gain(engine, best, total) * 2.0**-TIE_BITS + 2.0**-47)
+
+    def gain(self, engine: Engine, best: Array, total: Array) -> Array:
+        return engine.xp.abs(best - 1.0)
 
 
 class Gini(Telescoping):
-    """As `Variance`, for many classes. Rounding can move a score by about the tolerance, but only
-    where one side has about that share of the weight.
+    """As `Variance`, for many classes.
+
+    Terms are rounded down. That can cost a side with under 2^-31 of the weight its purity, but
+    cannot make a cut look better than it is.
     """
 
     whole = 2.0**31
 
     def term(self, engine: Engine, weight: Array) -> Array:
-        return engine.ints(weight * weight + 0.5)
+        return engine.ints(weight * weight)
 
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
         (weight, terms, change), (unit, node_weight, node_terms) = left, constants
