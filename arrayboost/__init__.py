@@ -18,7 +18,7 @@ from ._files import old_pickles as _old_pickles
 from ._loading import CLASSES as _ESTIMATORS
 from ._loading import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AdaBoostClassifier",

@@ -1,6 +1,7 @@
 """One model over a Dask cluster. It needs the `dask` extra."""
 
 import uuid
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from ._cluster.boosting import boost, check_supported
-from ._cluster.reading import partitions, read_parts
+from ._cluster.partitions import blocks_of, check_collection, is_array
+from ._cluster.reading import read_parts
 from ._cluster.workers import Workers
 from ._data.inputs import check_class_names
 from ._estimators.base import Estimator, adopt, spec_of
@@ -70,27 +72,46 @@ def fit(
 
 
 def predict(model: Any, X: Any, method: str = "predict") -> Any:
-    """What the fitted model's `method` gives for each partition of X, as a lazy Dask array."""
+    """What the fitted model's `method` gives for each partition of X, lazily.
+
+    That is an array for an array. For a frame it is a series with X's index or, if the answers
+    have a class axis, a frame with a column for each class.
+    """
     if not isinstance(model, Estimator):
         raise TypeError(f"model must be one of arrayboost's fitted estimators, not {model!r}.")
     if method not in _METHODS or not hasattr(model, method):
         known = ", ".join(repr(name) for name in _METHODS if hasattr(model, name))
         raise ValueError(f"method must be one of {known}, not {method!r}.")
-    dask, arrays, blocks = _module("dask"), _module("dask.array"), partitions(X, "X")
+    dask, arrays = _module("dask"), _module("dask.array")
+    check_collection(X, "X")
     model._state().schema.check_width(X.shape[-1], type(model).__name__)
     empty = _no_answers(model, method, backend_of(X._meta))
     shared = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
-    lengths = X.chunks[0] if isinstance(X, arrays.Array) else [np.nan] * len(blocks)
+    if not is_array(X):
+        meta = _indexed(method, X._meta, model)
+        return X.map_partitions(
+            partial(_indexed, method), shared, meta=meta, enforce_metadata=False
+        )
     answer = dask.delayed(_answers)
     parts = [
         arrays.from_delayed(answer(shared, method, block), (length, *empty.shape[1:]), meta=empty)
-        for block, length in zip(blocks, lengths, strict=True)
+        for block, length in zip(blocks_of(X), X.chunks[0], strict=True)
     ]
     return arrays.concatenate(parts, allow_unknown_chunksizes=True)
 
 
 def _answers(model: Any, method: str, X: Any) -> Any:
     return getattr(model, method)(X) if len(X) else _no_answers(model, method, backend_of(X))
+
+
+def _indexed(method: str, X: Any, model: Any) -> Any:
+    """The answers for a pandas frame, under its index."""
+    pandas, answers = _module("pandas"), _answers(model, method, X)
+    if answers.ndim == 1:
+        return pandas.Series(
+            answers, X.index, answers.dtype if answers.dtype.kind != "U" else object, method
+        )
+    return pandas.DataFrame(answers, X.index, model.classes_)
 
 
 def _no_answers(model: Any, method: str, backend: Any) -> Any:

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.naive_bayes import GaussianNB
 
-from arrayboost import BaggingRegressor, DecisionStump, DecisionTreeRegressor
+from arrayboost import BaggingRegressor, DecisionStump, DecisionTreeRegressor, ObliqueStump
 
 from .helpers import assert_same_splits, bagged, messy, smooth, tree, uneven_weights
 
@@ -23,7 +24,12 @@ def test_each_learner_is_the_fit_to_its_own_bag(backend, learner, bootstrap):
         assert len(set(features)) == 4
         visible = np.where(np.isin(np.arange(6), features), X, 0.0)
         alone = clone(learner).fit(visible[rows], y[rows], None if bootstrap else weights[rows])
-        assert_same_splits(member, alone)
+        if isinstance(learner, DecisionStump):
+            assert_same_splits(member, alone)
+        # Deeper down features tie, and a bag takes them in an order of its own.
+        assert member._tree().impurity[1:3] == pytest.approx(alone._tree().impurity[1:3])
+        assert_array_equal(member.predict(X[rows]), alone.predict(visible[rows]))
+        assert set(member._tree().feature) <= {-1, *features}
 
 
 @pytest.mark.parametrize("learner", [DecisionStump(), tree()], ids=["stump", "tree"])
@@ -98,3 +104,31 @@ def test_the_default_learner_is_a_full_tree():
     model = bagged(bootstrap=False).fit(X, y)
     assert model.score(X, y) == 1
     assert not hasattr(model, "oob_score_")
+
+
+class Voter:
+    """Has no probabilities."""
+
+    def fit(self, X, y):
+        self.label = y[0]
+
+    def predict(self, X):
+        return np.full(len(X), self.label)
+
+
+@pytest.mark.parametrize(
+    ("learner", "voting"),
+    [
+        (tree(4), "soft"),
+        (GaussianNB(), "soft"),
+        (DecisionStump(), "hard"),
+        (ObliqueStump(), "hard"),
+        (Voter(), "hard"),
+    ],
+)
+def test_by_default_only_stumps_and_learners_with_no_probabilities_vote(backend, learner, voting):
+    X, y = smooth()
+    found, expected = (bagged(learner, 9, **x).fit(backend(X), y) for x in ({}, {"voting": voting}))
+    assert_array_equal(found.predict_proba(X), expected.predict_proba(X))
+    votes = found.predict_proba(X) * 9
+    assert np.allclose(votes, votes.round()) == (voting == "hard")

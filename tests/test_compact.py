@@ -12,6 +12,8 @@ from sklearn.base import clone
 import arrayboost as ab
 from arrayboost import fit_many
 from arrayboost._core.search.listing import list_entries
+from arrayboost._runtime import memory
+from arrayboost._runtime.backends import Backend
 from arrayboost._runtime.engines import HOST_ENGINE
 from arrayboost._training import features
 
@@ -22,6 +24,7 @@ from .helpers import (
     boosted,
     messy,
     output_of,
+    smooth,
     tree,
     uneven_weights,
 )
@@ -130,3 +133,69 @@ def test_a_fit_that_cannot_fit_is_refused_with_its_size_and_cause():
     X = np.arange(200_000.0)[:, None]
     with pytest.raises(MemoryError, match=r"200,000 classes needs .* GiB.* use a regressor"):
         ab.BaggingClassifier().fit(X, X[:, 0])
+
+
+def with_gaps(n_rows, n_levels, n_classes):
+    generator = np.random.default_rng(0)
+    codes = generator.integers(n_levels, size=(4, n_rows))
+    codes[generator.random(codes.shape) < 0.5] = -1
+    columns = [pd.Categorical.from_codes(x, range(n_levels)) for x in codes]
+    y = (codes[0] + (codes[1] < 0) + (generator.random(n_rows) < 0.2)) % (n_classes or 99)
+    return pd.DataFrame(dict(zip("abcd", columns, strict=True))), y
+
+
+@pytest.mark.parametrize(
+    ("model", "per_cell", "per_row"), [(boosted(None, 2), 20, 200), (bagged(tree(), 1), 40, 500)]
+)
+def test_a_categorys_gaps_are_held_once_for_all_its_levels(model, per_cell, per_row):
+    X, y = with_gaps(100_000, 64, 2)
+    copy = 8 * X.size  # of the frame
+    assert peak_bytes(lambda: clone(model).fit(X, y)) < copy + per_cell * X.size + per_row * len(X)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [
+        (boosted(None, 9), 2),
+        (boosted(tree(min_samples_leaf=3, max_bins=4), 3, algorithm="logit"), 2),
+        (bagged(tree(None, criterion="entropy"), max_features=0.5), 6),
+        (bagged(tree(None, max_features=3, criterion="error"), bootstrap_features=True), 3),
+        (bagged(ab.DecisionStump(max_features=2), 12, max_features=7), 6),
+        (ab.RandomForestRegressor(3, random_state=0), 0),
+    ],
+)
+@pytest.mark.parametrize("cells", [60, 2**17])
+def test_shared_gaps_give_the_dense_model(monkeypatch, tile_cells, model, n_classes, cells):
+    (X, y), weights = with_gaps(150, 5, n_classes), uneven_weights(150)
+    expected = clone(model).fit(clone(model).fit(X, y, weights).encode(X), y, weights)
+    monkeypatch.setattr(features, "_MOST_CELLS_SORTED", 0)
+    tile_cells(cells)
+    assert_identical(clone(model).fit(X, y, weights), expected)
+
+
+@pytest.mark.parametrize("model", [boosted(None, 2), bagged(tree(), 2)], ids=["stumps", "trees"])
+def test_empty_columns_take_no_memory(model):
+    X = scipy.sparse.random_array((1000, 2**24), density=2000 / 1000 / 2**24, rng=0, format="csr")
+    assert peak_bytes(lambda: model.fit(X, np.arange(1000) % 2).predict(X)) < 10e6
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes", "per_cell", "per_row"),
+    [
+        (boosted(tree(), 1, algorithm="logit"), 20, 20 * 40, 20 * 500),
+        (boosted(ab.DecisionStump(criterion="error"), 1), 200, 20, 200 + 200 * 90),
+        (boosted(tree(criterion="error"), 1), 200, 40, 500 + 200 * 90),
+    ],
+)
+def test_what_classes_cost_is_in_the_manual_and_in_the_refusal(
+    monkeypatch, model, n_classes, per_cell, per_row
+):
+    X, y = smooth(12_000, 3, n_classes)
+    peak = peak_bytes(lambda: clone(model).fit(X, y))
+    assert peak < per_cell * X.size + per_row * len(X)
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(Backend, "free_bytes", lambda _: peak * 2 // 5)
+    with pytest.raises(MemoryError, match=f"{n_classes} classes needs"):
+        clone(model).fit(X, y)
+    monkeypatch.setattr(Backend, "free_bytes", lambda _: peak)
+    assert len(clone(model).fit(X, y)) == 1

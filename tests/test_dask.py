@@ -289,3 +289,73 @@ def test_a_fit_that_lacks_memory_points_here(monkeypatch):
     monkeypatch.setattr(Backend, "free_bytes", lambda _: 0)
     with pytest.raises(MemoryError, match=r"arrayboost\.dask\.fit"):
         boosted().fit(np.broadcast_to(0.0, (10**5, 200)), np.arange(10**5) % 2)
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """A table in eight Parquet files, and a second one to merge it with."""
+    folder, (X, y) = tmp_path_factory.mktemp("tables"), smooth(8000, 10)
+    key = np.random.default_rng(0).permutation(8000)
+    tables = (
+        pd.DataFrame(X).add_prefix("x").assign(y=y, key=key),
+        pd.DataFrame({"key": key, "w": 1 + key % 2}),
+    )
+    for name, table in zip("ab", tables, strict=True):
+        dd.from_pandas(table, npartitions=8).to_parquet(folder / name)
+    return dd.read_parquet(folder / "a"), dd.read_parquet(folder / "b")
+
+
+FEATURES = [f"x{number}" for number in range(10)]
+
+
+@pytest.mark.parametrize(
+    "shuffle",
+    [
+        lambda a, b: a.merge(b, on="key"),
+        lambda a, b: a.drop_duplicates("key").assign(w=lambda x: 1 + x.key % 2),
+        lambda a, b: a.merge(b, on="key").set_index("x9", drop=False),
+    ],
+    ids=["merge", "drop_duplicates", "set_index"],
+)
+def test_rows_keep_their_labels_and_weights_through_a_shuffle(client, stored, shuffle):
+    table, model = shuffle(*stored), boosted(stump(), 3)
+    found, whole = ab.dask.fit(model, table[FEATURES], table.y, table.w), table.compute()
+    assert_same_model(found, clone(model).fit(whole[FEATURES], whole.y, whole.w))
+
+
+def test_collections_that_were_shuffled_apart_are_refused(client, stored):
+    table, model = stored[0].drop_duplicates("key"), boosted(stump(), 1)
+    for X in table[FEATURES], table[FEATURES].values:
+        with pytest.raises(ValueError, match="X and y come from separate shuffles"):
+            ab.dask.fit(model, X, table.y.values)
+    frame = pd.DataFrame({"x": range(9)})
+    X, y = (dd.from_pandas(x, npartitions=1, sort=False) for x in (frame, frame.x[::-1] > 4))
+    with pytest.raises(ValueError, match="same index in different orders"):
+        ab.dask.fit(model, X, y)
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
+def test_answers_for_a_frame_keep_its_index(method):
+    X, y = smooth()
+    frame = pd.DataFrame(X, index=[f"row {number:03}" for number in range(120)]).add_prefix("x")
+    model = boosted().fit(frame, np.array(["no", "yes"])[y])
+    lazy = ab.dask.predict(model, dd.from_pandas(frame, npartitions=3), method)
+    found = lazy.compute(scheduler="sync")
+    assert_array_equal(found, getattr(model, method)(frame))
+    assert (list(found.index), lazy.known_divisions) == (list(frame.index), True)
+    assert method != "predict_proba" or list(found.columns) == ["no", "yes"]
+
+
+def test_dask_sees_how_large_the_parts_are():
+    class Weighing(InProcess):
+        def submit(self, function, *arguments, pure):
+            done = super().submit(function, *arguments, pure=pure)
+            sizes[type(done.value).__name__] = dask.sizeof.sizeof(done.value)
+            return done
+
+    (X, y), sizes = smooth(20_000), {}
+    frame = pd.DataFrame(X).add_prefix("x").assign(text=np.array(["a" * 100, "b"])[y])
+    spread = dd.from_pandas(frame, npartitions=1)
+    ab.dask.fit(boosted(stump(), 1), spread, parted(y, 20_000), client=Weighing())
+    assert min(sizes["_Read"], sizes["Rows"]) > frame.memory_usage(deep=True).sum()
+    assert sizes["Binned"] > 6 * 20_000 * 20

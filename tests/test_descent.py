@@ -83,7 +83,8 @@ def test_logit_is_the_plain_loop(backend, name, n_classes):
         chance = expit(margin) if n_classes == 2 else softmax(margin, axis=1)
         for k, p in enumerate(chance.T):
             g, h = w * (truth[:, k] - p), w * p * (1 - p)
-            margin[:, k] += 0.6 * newton_tree(X, g, h, w.mean(), depth, least, signs)
+            typical = min(np.exp(np.log(w[truth[:, k] == own]).mean()) for own in (0, 1))
+            margin[:, k] += 0.6 * newton_tree(X, g, h, typical, depth, least, signs)
     assert_allclose(backend.read(model.decision_function(backend(X))), margin.squeeze(), atol=1e-9)
     chance = expit(margin) if n_classes == 2 else softmax(margin, axis=1)
     assert_allclose(model.predict_proba(X)[:, -chance.shape[1] :], chance, atol=1e-9)
@@ -261,3 +262,14 @@ def test_the_spread_of_the_bags(backend, kind, scale):
     assert_allclose(
         spread / scale, np.std([x.predict(X) / scale for x in model], axis=0), atol=1e-11
     )
+
+
+@pytest.mark.parametrize(
+    ("share", "class_weight", "heavy"),
+    [(0.02, {0: 1, 1: 1e5}, 1), (0.9, {0: 1, 1: 1e5}, 1), (0.5, None, 1e8)],
+)
+def test_heavy_rows_do_not_set_the_smoothing(backend, share, class_weight, heavy):
+    y = (np.arange(1000) < share * 1000).astype(int)
+    model = boosted(None, 50, algorithm="logit", learning_rate=0.3, class_weight=class_weight)
+    weights = np.where(np.arange(1000) < 5, heavy, 1)
+    assert model.fit(backend.column(y), y, weights).score(backend.column(y), y) == 1

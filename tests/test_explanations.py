@@ -2,12 +2,19 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+import scipy.sparse
 import shap
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from arrayboost import AdaBoostRegressor, DecisionStump, DecisionTreeRegressor, ObliqueStump
+from arrayboost import (
+    AdaBoostRegressor,
+    BaggingRegressor,
+    DecisionStump,
+    DecisionTreeRegressor,
+    ObliqueStump,
+)
 
 from .helpers import (
     ENSEMBLES,
@@ -136,3 +143,41 @@ def test_a_background_is_refused_where_float32_cannot_part_the_rows(offset, scal
     assert_allclose(
         shap.TreeExplainer(model.to_shap()).shap_values(X), model.contributions(X).values, atol=1e-9
     )
+
+
+@pytest.mark.parametrize(
+    "model", [boosted(algorithm="logit"), boosted(tree()), bagged(tree())], ids=str
+)
+def test_shap_explains_probabilities(model):
+    X, y = plain()
+    model = clone(model).fit(X, y)
+    explainer = shap.TreeExplainer(model.to_shap(), X[:50], model_output="probability")
+    total = explainer.expected_value + explainer.shap_values(X).sum(axis=1)
+    assert_allclose(
+        total if total.ndim == 1 else total[:, 1], model.predict_proba(X)[:, 1], atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("form", [scipy.sparse.csr_array, scipy.sparse.coo_matrix])
+def test_shap_explains_a_sparse_matrix(form):
+    X, y = plain()
+    model = boosted().fit(X := form(X * (X > 0)), y)
+    values = shap.TreeExplainer(model.to_shap()).shap_values(model.encode(X))
+    assert_allclose(values, model.contributions(X).values, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["long", "gentle-many", "oblique-forest", "bagged-means"])
+def test_contributions_have_the_same_bits_everywhere(backend, tile_cells, name):
+    model, n_classes = ADDITIVE[name]
+    X, y = messy(n_classes=n_classes)
+    expected = (model := clone(model).fit(X, y)).contributions(X).values
+    tile_cells(4000)
+    assert_array_equal(backend.read(model.contributions(backend(X)).values), expected)
+
+
+def test_the_spread_of_bags_has_the_same_bits_everywhere(backend):
+    X, y = smooth(3000, n_classes=0)
+    model = BaggingRegressor(random_state=0).fit(X[:200], y[:200])
+    spread = backend.read(model.predict(backend(X), return_std=True)[1])
+    assert_array_equal(spread, model.predict(X, return_std=True)[1])
+    assert_allclose(spread, np.std([member.predict(X) for member in model], axis=0), rtol=1e-9)

@@ -109,7 +109,8 @@ def test_categories_are_matched_by_value_and_an_unseen_one_is_missing():
 def test_any_text_is_a_level():
     levels = ["", "nan", "None", " a", "a", "A", "é", "a\0", "1", "1.0"]
     X = pd.DataFrame({"c": [*levels, None]})
-    assert DecisionTreeClassifier().fit(X, range(11)).score(X, range(11)) == 1
+    with pytest.warns(UserWarning, match="' a' and 'a' and 'A'"):
+        assert DecisionTreeClassifier().fit(X, range(11)).score(X, range(11)) == 1
 
 
 def test_a_level_that_only_dead_rows_have_is_unseen():

@@ -7,10 +7,18 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
-from arrayboost import DecisionStump, ObliqueStump, fit_many, model_selection
+from arrayboost import (
+    BaggingClassifier,
+    DecisionStump,
+    ObliqueStump,
+    RandomForestClassifier,
+    fit_many,
+    model_selection,
+)
 from arrayboost._core.search import layout
 from arrayboost._runtime.device_wide import MOST_FOR_A_BLOCK
 from arrayboost._runtime.hardware import every_device
+from arrayboost._training.features import Features
 
 from .conftest import Place
 from .helpers import assert_identical, bagged, boosted, messy, smooth, tree, uneven_weights
@@ -118,3 +126,43 @@ def test_every_call_works_on_a_device_that_is_not_current(gpu, second):
     for found, expected in zip(answers(second), answers(np.asarray), strict=True):
         assert second.read(found) == pytest.approx(expected, rel=1e-12, abs=1e-15)
         assert current is None or gpu.backend.xp.empty(0).device == current
+
+
+@pytest.mark.parametrize(
+    "model", [BaggingClassifier(), RandomForestClassifier(10, max_depth=8)], ids=str
+)
+def test_bags_fit_in_the_free_memory(gpu, monkeypatch, model):
+    if gpu.name != "cuda":
+        pytest.skip("only PyTorch records its peak")
+    import torch
+
+    X, y = smooth(600, 20)
+    rows, free = gpu(X, np.float32), 50 * 4 * X.size
+    monkeypatch.setattr(type(gpu.backend), "free_bytes", lambda _: free)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    clone(model).fit(rows, y)
+    assert torch.cuda.max_memory_allocated() - before < free
+
+
+@pytest.mark.parametrize(
+    "model", [bagged(tree(), 3), boosted(tree(2), 2)], ids=["bags", "boosters"]
+)
+def test_a_slice_that_runs_out_of_memory_is_halved(gpu, monkeypatch, model):
+    X, y = smooth()
+    expected, learner, sizes = fit_many(model, X, [y, 1 - y, y]), Features.learner, []
+
+    def cramped(features, job, settings, task, models):
+        sizes.append(len(models))
+        if len(models) > most:
+            raise gpu.backend.out_of_memory("out of memory")
+        return learner(features, job, settings, task, models)
+
+    monkeypatch.setattr(Features, "learner", cramped)
+    most = 2
+    for ours, theirs in zip(fit_many(model, gpu(X), [y, 1 - y, y]), expected, strict=True):
+        assert_identical(ours, theirs)
+    assert sizes[0] > 2
+    most = 0
+    with pytest.raises(gpu.backend.out_of_memory):
+        clone(model).fit(gpu(X), y)

@@ -3,6 +3,7 @@
 import gc
 import warnings
 from contextlib import contextmanager
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from sklearn.base import clone
 
 from arrayboost import fit_many
 from arrayboost._core.round import Round
+from arrayboost._demo import check
 from arrayboost._runtime import graphs
 from arrayboost._runtime.hardware import held_bytes
 from arrayboost._training import boosting
@@ -154,3 +156,17 @@ def test_memory_is_flat(gpu, capture_with, request, fault, n_fits, is_interrupte
         held.append(held_bytes(gpu.backend))
     assert n_interrupts == n_fits * is_interrupted
     assert max(held[5:]) <= max(held[:5])
+
+
+def test_the_librarys_cache_is_emptied_before_a_capture(gpu, monkeypatch):
+    library, events = import_module(gpu.backend.library), []
+    if gpu.name == "cuda":
+        monkeypatch.setattr(library.cuda, "empty_cache", lambda: events.append("emptied"))
+    pool = library.get_default_memory_pool() if gpu.name == "cupy" else None
+    gpu(np.zeros(2**22))  # which is freed at once, into the cache
+    with graphs.capture_on(gpu.backend)(lambda: events.append(pool and pool.free_bytes())):
+        assert events == ["emptied", None] if pool is None else events[0] < 2**22
+
+
+def test_a_spoilt_capture_harms_no_later_work(gpu):
+    assert check._recovery(gpu.backend)[:2] == (True, "same")

@@ -1,6 +1,7 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -109,3 +110,57 @@ def test_the_tail_of_the_probabilities_is_exported(algorithm, n_classes):
     model = boosted(tree(), 60, algorithm=algorithm).fit(X, y)
     assert model.predict_proba(X).min() < 1e-7
     assert_allclose(run(model, X)["probabilities"], model.predict_proba(X), rtol=1e-10)
+
+
+DAYS = pd.date_range("2024", periods=366)
+
+
+@pytest.mark.parametrize(
+    ("model", "values", "y"),
+    [
+        (bagged(None, 5), DAYS.strftime("%Y%m%d").astype(int), DAYS.day_of_week > 4),
+        (DecisionStump(), DAYS.strftime("%Y%m%d").astype(int), DAYS.day_of_year > 166),
+        (tree(), 1e6 + np.linspace(0, 1, 366), np.arange(366) // 80),
+    ],
+    ids=["weekends", "one date", "offset"],
+)
+def test_a_column_that_float32_cannot_hold_is_refused(model, values, y):
+    X = pd.DataFrame({"other": 0.0, "day": values})
+    model = clone(model).fit(X, y)
+    with pytest.raises(ValueError, match=r"column 'day'.*dtype=\"float64\""):
+        model.to_onnx()
+    assert_array_equal(run(model, X.to_numpy(float))["label"], model.predict(X))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda X: X * 1e9, lambda X: np.round(X * 1e9), lambda X: (X + 1e6).astype(np.float32)],
+)
+def test_large_numbers_that_float32_can_part_are_exported(change):
+    X, y = smooth()
+    model = bagged().fit(X := change(X * np.pi), y)
+    assert_array_equal(run(model, X.astype(np.float32))["label"], model.predict(X))
+
+
+def test_the_empty_string_as_a_level_is_refused():
+    X = pd.DataFrame({"note": ["", None, "a"] * 20})
+    with pytest.raises(ValueError, match="'note' has the empty string as a level"):
+        tree().fit(X, [1, 0, 0] * 20).to_onnx()
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([10.0, 20.0, None], ["10.0", "20.0", "nan"]),
+        ([10, 20, None], ["10.0", "20", ""]),
+        ([True, False, None], ["true", "False", ""]),
+        (
+            pd.to_datetime(["2024-01-01", "2024-01-02", None]),
+            ["2024-01-01", "2024-01-02T00:00:00", ""],
+        ),
+    ],
+)
+def test_levels_are_served_as_libraries_spell_them(values, texts):
+    model = tree().fit(pd.DataFrame({"c": pd.Categorical(values)}), [0, 1, 2])
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    assert session.run(None, {"c": np.array(texts, object)})[0].tolist() == [0, 1, 2]

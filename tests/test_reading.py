@@ -55,9 +55,11 @@ ADDITIVE = {
 }
 
 
-def holds(row, column):
+def holds(row, column, rows):
     if row.is_missing:
         return column.isna()
+    if row.is_rare:
+        return column.notna() & ~column.isin([x for other in rows for x in other.levels])
     if row.levels:
         return column.isin(row.levels)
     above = column.notna() if row.lower is None else column >= row.lower
@@ -72,7 +74,7 @@ def test_a_scorecards_rows_give_the_output_and_the_training_weight(name, tmp_pat
     model = ab.load(tmp_path / "model")
     card, expected = model.scorecard(), output_of(model, X)
     assert_allclose(card.total(X), expected, atol=1e-10)
-    masks = np.array([holds(row, X[row.column]) for row in card.rows], float)
+    masks = np.array([holds(row, X[row.column], card.rows) for row in card.rows], float)
     assert_allclose(card.base + masks.T @ [row.points for row in card.rows], expected, atol=1e-10)
     assert_allclose([row.share for row in card.rows], masks @ weights / weights.sum(), atol=1e-10)
     for row, below in zip(card.rows, card.rows[1:], strict=False):
@@ -83,7 +85,7 @@ def test_a_scorecards_rows_give_the_output_and_the_training_weight(name, tmp_pat
         ):
             assert np.any(row.points != below.points)
     for backend in "pandas", "polars":
-        assert list(card.to_frame(backend)["value"]) == [row.value for row in card.rows]
+        assert list(card.to_frame(backend)["value"])[1:] == [row.value for row in card.rows]
 
 
 def test_a_scorecard_of_an_array(backend):
@@ -98,7 +100,7 @@ def test_a_scorecard_of_an_array(backend):
 def test_a_scorecard_of_no_learners_or_of_an_old_file():
     with pytest.warns(UserWarning, match="chance"):
         card = boosted().fit(*XOR).scorecard()
-    assert (card.rows, card.total(XOR[0]).tolist(), len(card.to_frame())) == ([], [0] * 4, 0)
+    assert (card.rows, card.total(XOR[0]).tolist(), len(card.to_frame())) == ([], [0] * 4, 1)
     old = ab.load(Path(__file__).parent / "fixtures" / "v1" / "discrete.safetensors").scorecard()
     assert {np.isnan(row.share) for row in old.rows} == {True}
 
@@ -110,7 +112,7 @@ def test_a_scorecard_shows_the_users_text_as_text():
     parser.feed(card._repr_html_())
     assert tags == {"table", "thead", "tbody", "tr", "th", "td", "span"}
     assert all(text in "".join(texts) for text in ("<i>plan", "<b>", "$x$"))
-    assert len(str(card).splitlines()) == len(card.rows) + 2
+    assert len(str(card).splitlines()) == card._repr_html_().count("<tr>")
     assert all(isinstance(x.upper, datetime.datetime | None) for x in card.rows if x.column == "t0")
 
 
@@ -273,4 +275,86 @@ def test_numbers_are_encoded_where_they_live(backend):
     X, y = smooth()
     model = boosted().fit(X, y)
     assert_array_equal(backend.read(model.encode(backend(X, np.float32))), X, strict=True)
-    assert_array_equal(model.encode(scipy.sparse.csc_array(X)).toarray(), X)
+    assert_array_equal(model.encode(scipy.sparse.csc_array(X)), X)
+
+
+@pytest.mark.parametrize(
+    ("values", "read"),
+    [
+        ([0.2, 0.4], float),
+        ([1.7e12, 1.7e12 + 1], float),
+        (pd.to_datetime([1_700_000_000_000_001, 1_700_000_000_000_002], unit="us"), pd.Timestamp),
+        (pd.to_timedelta([2, 3], "us"), pd.Timedelta),
+    ],
+)
+def test_a_printed_bound_is_the_models(values, read):
+    model = DecisionStump().fit(pd.DataFrame({"x": values}), [0, 1])
+    bound = model.scorecard().rows[1].value.removeprefix(">= ")
+    assert ab.export_text(model).splitlines()[1].startswith(f"x >= {bound}: ")
+    assert model.predict(pd.DataFrame({"x": [read(bound), values[0]]})).tolist() == [1, 0]
+    assert read is not float or float(bound) == model.threshold_
+
+
+@pytest.mark.parametrize("dtype", ["boolean", object])
+def test_booleans_read_false_and_true(tmp_path, dtype):
+    X = pd.DataFrame({"member": pd.Series([False, False, True, None], dtype=dtype)})
+    DecisionStump().fit(X, [0, 0, 1, 0]).save(tmp_path / "model")
+    model = ab.load(tmp_path / "model")
+    assert [row.value for row in model.scorecard().rows] == ["False", "True", "(missing)"]
+    assert ab.export_text(model).splitlines()[1].startswith("member is True: 1")
+    assert {"False", "True"} <= set(texts_of(plot.step_function(model, 0, ax=Figure().subplots())))
+
+
+@pytest.mark.parametrize("level", ["(missing)", "(rare)"])
+def test_a_level_cannot_pass_for_a_row_of_the_cards_own(level):
+    model = boosted(algorithm="logit").fit(
+        pd.DataFrame({"c": [level, "a", None] * 9}), [1, 0, 0] * 9
+    )
+    assert [row.value for row in model.scorecard().rows] == [repr(level), "a", "(missing)"]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_the_cards_frame_alone_gives_the_scores(library):
+    X, y = customers()
+    X = X[["income", "t0"]].dropna()
+    card = boosted(None, 20, algorithm="logit").fit(X, y[X.index]).scorecard(pdo=20)
+    base, *rows = pd.DataFrame(
+        {x: list(card.to_frame(library)[x]) for x in card.to_frame()}
+    ).itertuples()
+    numbers = X.assign(t0=(X.t0 - pd.Timestamp(0)).dt.total_seconds())
+    total = base.points + sum(
+        row.points * ~((numbers[row.column] < row.lower) | (numbers[row.column] >= row.upper))
+        for row in rows
+        if row.value != "(missing)"
+    )
+    assert base.column == "(base)"
+    assert_allclose(total, card.total(X))
+
+
+@pytest.mark.parametrize("n_levels", [200, 40])
+def test_levels_with_equal_points_share_a_printed_row(n_levels):
+    postcode = np.arange(4000) % n_levels
+    X = pd.DataFrame({"postcode": [f"P{number:03}" for number in postcode]})
+    card = summed(None, 5).fit(X, postcode % 6).scorecard()
+    n_scores = len({row.points for row in card.rows[:-1]})
+    assert len(str(card).splitlines()) == card._repr_html_().count("<tr>") == n_scores + 3 <= 9
+    assert all(str(card).count(level) == 1 for level in set(X.postcode))
+
+
+@pytest.mark.parametrize(
+    ("name", "toward", "push"),
+    [
+        ("logit", 0, lambda x: -x),
+        ("logit, many", 1, lambda x: x[..., 1]),
+        ("least squares", "lower", lambda x: -x),
+        ("least squares", "higher", lambda x: x),
+    ],
+)
+def test_reasons_toward_one_outcome(backend, name, toward, push):
+    model, n_classes = ADDITIVE[name]
+    X, y = smooth(40, n_classes=n_classes)
+    model = clone(model).fit(X, y)
+    strongest = push(model.contributions(X).values).argmax(axis=1)
+    assert model.reasons(backend(X), 1, toward)[:, 0].tolist() == [f"x{i}" for i in strongest]
+    with pytest.raises(ValueError, match="toward must be None or one of"):
+        model.reasons(X, toward="bad")

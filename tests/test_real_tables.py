@@ -1,18 +1,21 @@
 """Tables whose types, names or labels change on the way, and what they must not do in silence."""
 
+import cProfile
 import datetime
 import pickle
+import pstats
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
 from arrayboost import BaggingRegressor, DecisionStump, fit_many, load
 
-from .helpers import assert_identical, boosted, plain, tree
+from .helpers import assert_identical, bagged, boosted, plain, tree
 
 X, y = plain()
 BIG = 2**53
@@ -238,3 +241,130 @@ def test_an_absent_row_needs_no_label(backend, with_gaps):
     assert model.score(X, labels, ~gone) == expected.score(X[~gone], y[~gone])
     with pytest.raises(ValueError, match=r"y contains (missing|NaN)"):
         fit_many(boosted(), X, labels, sample_weight=[~gone, gone])
+
+
+NUMBERS = np.linspace(1, 800, 40)
+DATES = pd.date_range("2024", periods=40, freq="11D")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (DATES.strftime("%d %b %Y"), "dates as text, such as '01 Jan 2024'"),
+        (DATES.strftime("%A, %B %d, %Y"), "dates as text"),
+        ([f"{x:.2f} USD" for x in NUMBERS], "numbers as text.*'1.00 USD'"),
+        ([f"EUR {x:.2f}" for x in NUMBERS], "'EUR 1.00'"),
+        ([f"({x:.2f})" for x in NUMBERS], r"'\(1.00\)'"),
+        ([*map(str, range(20)), "?"], r"numbers as text, with odd cells such as '\?'"),
+        ([*map(str, range(12)), "n/a", "-"], "odd cells such as '-'"),
+        (["Leeds", "LEEDS", "York"], "only in case or spaces: 'Leeds' and 'LEEDS'"),
+        (["New York", "New York ", "Leeds"], "'New York' and 'New York '"),
+    ],
+)
+def test_a_column_that_looks_misread_is_named_with_a_cell(cells, message):
+    with pytest.warns(UserWarning, match=f"Column 'c' .*{message}"):
+        DecisionStump().fit(in_pandas(list(cells)), np.arange(len(cells)) % 2)
+
+
+@pytest.mark.parametrize(
+    "form", ["site {}", "P{:04}", "AB{0} {0}CD", "user{}@example.com", "{0} {1} Street"]
+)
+def test_names_with_digits_get_no_warning(form):
+    names = [form.format(number, "ab"[number % 2] * number) for number in range(40)]
+    assert len(DecisionStump().fit(in_pandas(names), np.arange(40) % 2).split_feature_names_) == 40
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["yes", "Yes", "", "no"] * 50, "'Yes' and 'yes' differ only in case.* '' is blank"),
+        ([b"no", b"no ", b"yes", b"yes"] * 50, "'no' and 'no '"),
+        (range(200), "200 in 200 rows"),
+        ([f"u{number // 3 * 2 + number % 2}" for number in range(200)], "in 200 rows.*an id"),
+    ],
+)
+def test_labels_that_look_like_a_mistake_get_a_warning(labels, message):
+    for fit in DecisionStump().fit, lambda X, y: fit_many(boosted(tree(), 1), X, y):
+        with pytest.warns(UserWarning, match=message):
+            fit(X, list(labels))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [(["No", "Yes"], "'Yes' from 'yes'"), (["N", "Y"], "No label, such as '[NY]'")],
+)
+def test_scoring_against_other_spellings_gets_a_warning(labels, message):
+    trained = np.array(["no", "yes"])[y]
+    for model in boosted().fit(X, trained), fit_many(boosted(), X, trained):
+        with pytest.warns(UserWarning, match=message):
+            assert model.score(X, np.array(labels)[y]) == 0
+
+
+@pytest.mark.parametrize(
+    ("served", "cell"),
+    [(in_pandas([3.5, "1,200.50"]), "'1,200.50'"), (in_polars(["3", "n/a"]), "'n/a'")],
+)
+def test_text_among_numbers_is_named(served, cell):
+    with pytest.raises(ValueError, match=f"Column 'c' .*{cell}"):
+        a_class_a_row(in_pandas([1.0, 2.0])).predict(served)
+
+
+@pytest.mark.parametrize("n_ids", [200, 30])
+def test_a_column_that_no_split_uses_gets_no_warning(n_ids):
+    frame = pd.DataFrame({"x": y, "id": [f"u{number % n_ids}" for number in range(200)]})
+    served = frame.assign(id=frame.id.str.upper())
+    model = boosted(n_iter_no_change=2).fit(frame, y, X_val=served, y_val=y)
+    assert model.score(served, y) == fit_many(boosted(), frame, y).score(served, y) == 1
+
+
+@pytest.mark.parametrize("held", [lambda x: x, lambda x: x.to_pandas(types_mapper=pd.ArrowDtype)])
+def test_arrows_own_types(held):
+    grade = np.arange(20)
+    ranked = pa.DictionaryArray.from_arrays(grade, GRADES, ordered=True)
+    table = held(pa.table({"c": pa.chunked_array([ranked[:7], ranked[7:]])}))
+    assert DecisionStump().fit(table, grade >= 10).score(table, grade >= 10) == 1
+    for kind, cells in (pa.string_view(), ["a", None, "b"]), (pa.binary_view(), [b"a", None, b"b"]):
+        table = held(pa.table({"c": pa.array(cells, kind)}))
+        assert a_class_a_row(table).predict(table).tolist() == [0, 1, 2]
+
+
+class OwnStump(DecisionStump):
+    pass
+
+
+@pytest.mark.parametrize("learner", [boosted(None, 2), bagged(None, 2)], ids=["booster", "bags"])
+def test_a_nested_ensemble_is_an_outside_learner(tmp_path, learner):
+    with pytest.raises(ValueError, match=r"outside one.*Use pickle"):
+        bagged(learner, 2).fit(X, y).save(tmp_path / "model")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "learner", [boosted(DecisionStump(monotonic_cst={"a": 1})), OwnStump(monotonic_cst={"a": 1})]
+)
+def test_constraints_by_name_in_an_outside_learner_are_refused_with_the_cause(learner):
+    with pytest.raises(ValueError, match="outside learner, and is given the encoded features"):
+        bagged(learner, 2).fit(pd.DataFrame(X, columns=list("abcd")), y)
+
+
+def test_whole_numbers_that_float64_would_merge_are_refused(backend):
+    large = 2**60 + np.arange(200)
+    for rows in backend(large[:, None]), in_pandas(large), in_polars(-large):
+        with pytest.raises(ValueError, match="200 values become 2. Subtract"):
+            boosted().fit(rows, y)
+    apart = backend((2**60 + 1000 * np.arange(200))[:, None])
+    assert boosted().fit(apart, large > large[99]).score(apart, large > large[99]) == 1
+
+
+@pytest.mark.parametrize(
+    "levels", [["a", "b"], [f"u{number}" for number in range(70)]], ids=["few", "many"]
+)
+def test_the_calls_to_predict_a_row_grow_as_its_text_columns_do(levels):
+    def calls(n_columns):
+        frame = pd.DataFrame({f"c{number}": levels * 5 for number in range(n_columns)})
+        model = DecisionStump().fit(frame, np.arange(len(frame)) % 2)
+        profile = cProfile.Profile()
+        profile.runcall(model.predict, frame[:1])
+        return pstats.Stats(profile).total_calls
+
+    assert calls(300) < 11 * calls(30)

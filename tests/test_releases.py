@@ -19,8 +19,9 @@ from .helpers import assert_identical, boosted, output_of, smooth
 
 FIXTURES = Path(__file__).parent / "fixtures"
 DIGESTS = json.loads((FIXTURES / "digests.json").read_text(encoding="utf-8"))
+AS_RELEASED = json.loads((FIXTURES / "v2" / "digests.json").read_text(encoding="utf-8"))
 DIGESTED, PICKLED = recorded.digested(), recorded.pickled()
-IN_FORMAT_2 = recorded.in_format_2()
+IN_FORMAT_2, WITH_MANY_LEVELS = recorded.in_format_2(), recorded.with_many_levels()
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -40,8 +41,12 @@ def test_a_model_keeps_its_bits(name):
 def test_an_unversioned_pickle_predicts_refits_and_warm_starts(name):
     (model, data), old = PICKLED[name], old_pickle(name)
     assert old["unfitted"].get_params().keys() == model.get_params().keys()
-    for fitted in old["fitted"], recorded.fit(old["unfitted"], *data):
-        assert_array_equal(output_of(fitted, data[0]), old["output"])
+    assert_array_equal(output_of(old["fitted"], data[0]), old["output"])
+    refitted = output_of(recorded.fit(old["unfitted"], *data), data[0])
+    if name == "frame":  # whose mean targets a new fit works out in another way
+        assert_array_equal(refitted, output_of(recorded.fit(model, *data), data[0]))
+        return
+    assert_array_equal(refitted, old["output"])
     fitted = old["fitted"][0] if name == "batch" else old["fitted"]
     if hasattr(fitted, "warm_start"):
         data = (data[0], data[1][0]) if name == "batch" else data
@@ -91,13 +96,25 @@ def test_a_pickle_comes_back_whole_unless_it_is_from_a_newer_release(monkeypatch
 
 @pytest.mark.parametrize("name", IN_FORMAT_2)
 def test_a_file_and_a_pickle_of_format_2_open_whole(name):
-    (model, data), stem = IN_FORMAT_2[name], FIXTURES / "v2" / name
-    old, expected = (
-        pickle.loads(stem.with_suffix(".pickle").read_bytes()),
-        recorded.fit(model, *data),
-    )
+    (_, data), stem = IN_FORMAT_2[name], FIXTURES / "v2" / name
+    old = pickle.loads(stem.with_suffix(".pickle").read_bytes())
     for found in old["fitted"], arrayboost.load(stem.with_suffix(".safetensors")):
         assert_array_equal(output_of(found, data[0]), old["output"])
-        assert recorded.digest(found, data[0]) == recorded.digest(expected, data[0])
-        if name in ("logit", "least-squares"):
-            assert found.scorecard().rows == expected.scorecard().rows
+        assert recorded.digest(found, data[0]) == AS_RELEASED[name]["digest"]
+        if "card" in AS_RELEASED[name]:
+            rows = [[x.column, x.points, x.share] for x in found.scorecard().rows]
+            assert rows == AS_RELEASED[name]["card"]
+
+
+@pytest.mark.parametrize("name", WITH_MANY_LEVELS)
+@pytest.mark.filterwarnings("ignore:In column 'many'")
+def test_format_2_keeps_its_mean_targets_and_its_voting(tmp_path, name):
+    (_, data, served), stem = WITH_MANY_LEVELS[name], FIXTURES / "v2" / name
+    old = pickle.loads(stem.with_suffix(".pickle").read_bytes())
+    old["fitted"].save(tmp_path / "again")
+    for path in stem.with_suffix(".safetensors"), tmp_path / "again":
+        assert_array_equal(output_of(arrayboost.load(path), served), old["output"])
+    assert_array_equal(output_of(old["fitted"], served), old["output"])
+    assert getattr(old["fitted"], "voting", "hard") == "hard"
+    longer = old["fitted"].set_params(warm_start=True, n_estimators=15).fit(*data)
+    assert longer.score(*data) > 0.7

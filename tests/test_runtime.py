@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import fit_many
-from arrayboost._runtime import engines
+from arrayboost._runtime import allocator, engines
 from arrayboost._runtime.backends import HOST, backend_of
 
 from .helpers import assert_identical, bagged, boosted, smooth
@@ -127,3 +128,38 @@ def test_progress_bars(capsys, model, count):
     assert count in capsys.readouterr().err
     fit_many(model, X, [y] * 10, verbose=1)
     assert count.replace("/", "0/") + "0" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("ends_first", [0, 1])
+def test_freed_memory_is_kept_until_the_last_task_ends(monkeypatch, ends_first):
+    settings = {}
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    monkeypatch.setattr(allocator, "_mallopt", lambda: settings.__setitem__)
+    tasks = [ExitStack(), ExitStack()]
+    for task in tasks:
+        task.enter_context(allocator.keeping_freed_memory())
+    tasks[ends_first].close()
+    assert settings[allocator._TRIM] > 65536
+    tasks[1 - ends_first].close()
+    assert settings[allocator._TRIM] == 65536
+
+
+@pytest.mark.parametrize("tracer", ["export", "fake"])
+def test_a_failed_trace_leaves_the_model_unharmed(torch, tracer):
+    X, y = smooth()
+    model, rows = boosted().fit(X, y), torch.asarray(X)
+    vars(backend_of(rows)).pop("_powers", None)  # as in a new process
+
+    class Head(torch.nn.Module):
+        def forward(self, x):
+            return model.predict_proba(x)
+
+    def trace():
+        if tracer == "export":
+            return torch.export.export(Head(), (rows,))
+        with torch._subclasses.FakeTensorMode() as mode:
+            return Head()(mode.from_tensor(rows))
+
+    with pytest.raises(Exception, match=r"data-dependent|local_scalar"):
+        trace()
+    assert np.array_equal(model.predict_proba(rows).numpy(), model.predict_proba(X))

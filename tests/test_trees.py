@@ -53,7 +53,7 @@ def test_every_node_has_the_best_cut_under_tiny_weights(monkeypatch, criterion, 
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_scoring_only_the_boundaries_between_classes_changes_nothing(backend, monkeypatch, seed):
+def test_narrowing_the_cuts_by_a_sample_changes_nothing(backend, monkeypatch, seed):
     X, y = smooth(150, seed=seed)
     X[::9, 0], X[:, 1] = np.nan, X[:, 1].round(2)
     weights = np.random.default_rng(seed).random(len(y)) ** (10 * seed)

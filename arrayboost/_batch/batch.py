@@ -17,7 +17,7 @@ from .._core.prediction.answers import log_of_shares
 from .._data.frames import Frame
 from .._data.lists import Frames
 from .._data.suspects import warn_of_unseen_levels
-from .._data.targets import label_numbers
+from .._data.targets import scored_labels
 from .._estimators.base import adopt
 from .._estimators.ensemble import Ensemble, learner_of
 from .._estimators.labels import as_labels
@@ -173,7 +173,7 @@ class ModelBatch:
     def feature_importances_(self) -> Floats:
         """Shaped (models, columns)."""
         found = [
-            schema.by_column(feature_importances(models, len(schema.column_of_feature)))
+            schema.by_column(feature_importances(models, schema.n_features))
             for group in self._groups
             for models, schema in group.each()
         ]
@@ -245,8 +245,10 @@ class ModelBatch:
         if isinstance(stack.table, Frames):
             for group in self._groups:
                 for frame in stack.table.select(group.indices).frames:
-                    warn_of_unseen_levels([group.fitted.schema], frame)
-        warn_of_unseen_levels([group.fitted.schema for group in self._groups], stack.table)
+                    warn_of_unseen_levels([group.fitted.used_categories()], frame)
+        warn_of_unseen_levels(
+            [group.fitted.used_categories() for group in self._groups], stack.table
+        )
         size = 8 * len(self) * stack.n_rows * len(getattr(self, "classes_", "1"))
         require_memory(
             backend_of(stack.table),
@@ -276,7 +278,7 @@ class ModelBatch:
         classes = getattr(self, "classes_", None)
         target, weights, counts = read_rows(stack, y, sample_weight, classes is not None)
         agreed_count({"the batch": len(self)} | counts)
-        numbers = target if classes is None else label_numbers(classes, target)
+        numbers = target if classes is None else scored_labels(classes, target)
         return Judge(classes, target, numbers, weights)
 
     def _staged(self, stack: Stack, judge: Callable[[Group, Answers], Floats]) -> Iterator[Any]:
@@ -303,7 +305,7 @@ def _rows(group: Group, stack: Stack) -> Array:
     """A table with no rows is given one, which `_unpadded` takes away."""
     schema = group.fitted.schema
     if stack.n_rows == 0:
-        return backend_of(stack.table).send(np.zeros((1, 1, len(schema.column_of_feature))))
+        return backend_of(stack.table).send(np.zeros((1, 1, schema.n_features)))
     return encoded(schema, stack.table, group.indices)
 
 

@@ -11,9 +11,8 @@ from sklearn.base import is_classifier
 from .._core.engine import split_evenly
 from .._data.encoding import check_same_columns
 from .._data.inputs import Inputs
-from .._data.lists import Frames
+from .._data.integers import check_integers
 from .._data.parameters import check_integer, check_verbose
-from .._data.suspects import warn_of_misread_text
 from .._estimators.ensemble import Ensemble
 from .._runtime.backends import backend_of, where_x_lives
 from .._training.advice import warn_about
@@ -73,6 +72,7 @@ def fit_many(
     check_integer("n_shards", n_shards, 1, optional=True)
     check_verbose(verbose)
     settings, stack, classifies = read_params(params), read_stack(X), is_classifier(estimator)
+    check_integers(X, stack.table)
     target, weights, counts = read_rows(stack, y, sample_weight, classifies)
     inputs, validation = Inputs.of(stack.table, target, weights, classifies, stack.lengths), None
     counts |= {f"params[{name!r}]": len(values) for name, values in settings.items()}
@@ -106,10 +106,7 @@ def fit_variants(
     n_models, n_learners = len(variants.template), variants.per_model.n_estimators
     fits = [(x, n_learners[variants.template == i]) for i, x in enumerate(variants.specs)]
     require_room(fits, inputs, f"The result of fitting {n_models:,} models")
-    table = inputs.table
-    warn_of_misread_text(
-        table.frames[inputs.n_rows.argmax()] if isinstance(table, Frames) else table
-    )
+    inputs.warn_of_suspects()
     shard = _Shard(variants, replace(inputs, names=np.arange(n_models)), validation)
     with progress_bar(verbose, f"{n_models} models", int(n_learners.sum())) as progress:
         groups = shard.fit(progress) if n_shards is None else []

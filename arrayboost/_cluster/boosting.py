@@ -118,7 +118,7 @@ def _stand_in(spec: Spec, whole: Whole, progress: bars.Progress) -> Job:
         spec.per_model(1),
         HOST,
         HOST_ENGINE,
-        np.zeros((1, 1, len(whole.schema.column_of_feature))),
+        np.zeros((1, 1, whole.schema.n_features)),
         target=np.zeros((1, 1), np.int32 if n_classes else np.float64),
         weights=np.zeros((1, 1)),
         labels=whole.labels,

@@ -13,12 +13,16 @@ from .._core.engine import Array
 from .._core.weights import MOST_MEMBERS
 from .._data.encoding import Schema, Table, read_table
 from .._data.frames import Frame
-from .._data.levels import MOST_INDICATORS, Categories, Supervision
+from .._data.integers import check_integers
+from .._data.levels import MOST_INDICATORS, Categories
 from .._data.matching import level_of, types_of
+from .._data.mean_targets import Supervision
+from .._data.suspects import warn_of_levels, warn_of_training_labels
 from .._data.targets import distinct_labels, label_numbers, one_target, one_weights, unmasked
 from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
 from .._types import Floats
+from .partitions import is_array, paired_blocks
 from .workers import Workers
 
 
@@ -46,20 +50,6 @@ class _Read(NamedTuple):
     weights: Floats
 
 
-def partitions(collection: Any, name: str) -> list[Any]:
-    """Its blocks of whole rows, as delayed objects."""
-    if not hasattr(collection, "to_delayed"):
-        raise TypeError(
-            f"{name} must be a Dask array or frame, not {type(collection).__name__}. "
-            "For data in memory, use the estimator's own methods."
-        )
-    if hasattr(collection, "numblocks") and max(collection.numblocks[1:], default=1) > 1:
-        collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-    return list(
-        np.ravel(blocks) if isinstance(blocks := collection.to_delayed(), np.ndarray) else blocks
-    )
-
-
 def read_parts(
     workers: Workers,
     X: Any,
@@ -70,7 +60,7 @@ def read_parts(
 ) -> Whole:
     """Starts the workers on the parts that have a live row."""
     given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
-    blocks = {name: partitions(x, name) for name, x in given.items()}
+    blocks = paired_blocks(given)
     futures = iter(workers.compute([block for some in blocks.values() for block in some]))
     tables, *columns = ([next(futures) for _ in some] for some in blocks.values())
     lengths = workers.gather(len, tables)
@@ -92,6 +82,12 @@ def read_parts(
     if classifies:
         labels = _distinct(np.concatenate([x.labels for x in surveys if x.labels is not None]))
     schema = _merged([survey.schema for survey in surveys])
+    n_live = sum(x.n_live for x in surveys)
+    if labels is not None:
+        warn_of_training_labels(labels, len(labels), n_live)
+    for column, categories in schema.categories.items():
+        is_declared = is_array(X) or X.dtypes.iloc[column] == "category"
+        warn_of_levels(schema.column_names[column], categories.levels, is_declared)
     encode = partial(_encoded, schema, labels)
     workers.start(
         [workers.submit(encode, part) for part, x in zip(parts, surveys, strict=True) if x.n_live]
@@ -100,7 +96,7 @@ def read_parts(
         schema,
         labels,
         sum(lengths),
-        sum(x.n_live for x in surveys),
+        n_live,
         max(x.largest for x in surveys),
     )
 
@@ -137,6 +133,9 @@ def _read(
     table = read_table(X)
     if scipy.sparse.issparse(table):
         raise TypeError("X has sparse partitions. Make them dense, or use the estimator's own fit.")
+    check_integers(X, table)
+    for name, column in ("y", y), ("sample_weight", sample_weight):
+        _check_same_order(X, column, name)
     n_rows = table.shape[0]
     if sample_weight is not None and not np.any(
         sample_weight := np.asarray(unmasked(to_host(sample_weight), 0))
@@ -153,6 +152,17 @@ def _read(
     return _Read(table, target, weights)
 
 
+def _check_same_order(X: Any, column: Any, name: str) -> None:
+    """Collections that were persisted apart may have been shuffled apart."""
+    if not (hasattr(X, "iloc") and hasattr(column, "iloc")) or X.index.equals(column.index):
+        return
+    if X.index.isin(column.index).all() and column.index.isin(X.index).all():
+        raise ValueError(
+            f"X and {name} have the same index in different orders. Take both from one frame, "
+            "and persist that frame rather than each of them."
+        )
+
+
 def _survey(classifies: bool, part: _Read) -> Whole:
     table, live = part.table, part.weights > 0
     labels, largest, schema = None, 0.0, Schema.fit(table)
@@ -161,7 +171,7 @@ def _survey(classifies: bool, part: _Read) -> Whole:
         largest = 0.0 if classifies else float(np.abs(part.y[live]).max())
     for index, cells in enumerate(table.columns if isinstance(table, Frame) else []):
         if cells.order is not None and cells.kind == "category":
-            schema.categories[index] = Categories.fit(cells, Supervision(live, live, 0))
+            schema.categories[index] = Categories.fit(cells, Supervision(live, part.weights, 0))
         elif cells.kind == "category":
             values, place = cells.distinct
             levels = {level_of(values[i]) for i in np.unique(place[live & (place >= 0)])}
@@ -199,7 +209,12 @@ def _merged(schemas: list[Schema]) -> Schema:
         kinds.append(found.pop() if found else None)
         if own := [x.categories[column] for x in schemas if column in x.categories]:
             categories[column] = _merged_levels(own, name)
-    return replace(first, kinds=kinds, categories=categories)
+    booleans = [
+        column
+        for column, kind in enumerate(kinds)
+        if kind and all(column in x.booleans for x in schemas if x.kinds and x.kinds[column])
+    ]
+    return replace(first, kinds=kinds, categories=categories, booleans=tuple(booleans))
 
 
 def _merged_levels(own: list[Categories], name: str) -> Categories:

@@ -17,6 +17,7 @@ from .._core.engine import Engine
 from .._core.parts.questions import Progress, Report
 from .._runtime.backends import backend_of, map_arrays, to_host
 from .._runtime.engines import engine_on
+from .sizes import register_sizes
 
 Call = tuple[Callable[..., Any], tuple[Any, ...]]
 
@@ -36,7 +37,7 @@ class Workers:
         return [self._own(future) for future in self._client.compute(tasks)]
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self._own(self._client.submit(function, *arguments, pure=False))
+        return self._own(self._client.submit(partial(_sized, function), *arguments, pure=False))
 
     def gather(self, function: Callable[..., Any], futures: list[Any]) -> list[Any]:
         """The function's small result for each."""
@@ -101,9 +102,15 @@ class Workers:
         return future
 
 
+def _sized(function: Callable[..., Any], *arguments: Any) -> Any:
+    register_sizes()
+    return function(*arguments)
+
+
 @contextmanager
 def _where(part: Any) -> Iterator[tuple[Engine, Callable[[Any], Any]]]:
     """An engine of one thread, since Dask has the others; and what brings arguments to it."""
+    register_sizes()
     backend = backend_of(part.weight)
     with backend.selected(), engine_on(backend, 1) as engine:
         yield engine.with_fixed_shapes(False), backend.send_all

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse
 
 from .._core.cells import Compact, Stored
 from .._core.engine import split_evenly
@@ -34,9 +35,16 @@ class Sparse(Compact):
         return type(self)(self.matrix[:, index])
 
     def stored(self, most_cells: int) -> Iterator[Stored]:
-        n_passes = min(_PASSES, self.n_stored // most_cells + 1)
-        for tile in split_evenly(self.shape[2], -(-self.shape[2] // n_passes)):
-            yield from _padded(self.matrix[:, tile].tocsc(), tile.start, most_cells)
+        matrix, n_passes = self.matrix, min(_PASSES, self.n_stored // most_cells + 1)
+        if self.shape[2] <= self.n_stored:
+            features = np.arange(self.shape[2])
+        else:  # so that empty columns cost nothing
+            features, place = np.unique(matrix.indices.astype(np.int64), return_inverse=True)
+            matrix = scipy.sparse.csr_array(
+                (matrix.data, place, matrix.indptr), (self.shape[1], len(features))
+            )
+        for tile in split_evenly(len(features), -(-len(features) // n_passes)):
+            yield from _padded(matrix[:, tile].tocsc(), features[tile], most_cells)
 
     def dense(self) -> Floats:
         _require_room(self, f"X is sparse with shape {self.shape[1:]}, and making it dense")
@@ -93,7 +101,7 @@ def _require_room(X: Compact, what: str) -> None:
     require_memory(HOST, 8 * X.shape[1] * X.shape[2], f"{what} for this learner")
 
 
-def _padded(columns: Any, first: int, most_cells: int) -> Iterator[Stored]:
+def _padded(columns: Any, features: Ints, most_cells: int) -> Iterator[Stored]:
     """From CSC. Columns of like length go together, so that padding at most doubles them."""
     count = np.diff(columns.indptr)
     length_class = np.frexp(count)[1]
@@ -106,5 +114,5 @@ def _padded(columns: Any, first: int, most_cells: int) -> Iterator[Stored]:
             cell = (columns.indptr[chosen, None] + place) * is_listed
             row = np.where(is_listed, columns.indices[cell], -1).astype(np.int64)
             yield Stored(
-                chosen + first, row, np.where(is_listed, columns.data[cell], 0).astype(np.float64)
+                features[chosen], row, np.where(is_listed, columns.data[cell], 0).astype(np.float64)
             )

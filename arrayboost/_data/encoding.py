@@ -1,6 +1,8 @@
 """What a model remembers of its training columns, so that it reads new rows the same way."""
 
+from collections.abc import Container
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,10 +15,11 @@ from .._types import Floats, Ints
 from .._warnings import warn
 from .compact import Indicators, Sparse
 from .frames import Frame, Kind, is_frame, read_frame
-from .levels import Categories, Supervision
+from .levels import Categories
 from .lists import Frames
-from .matching import NUMERIC, level_of, types_of
+from .matching import NUMERIC, level_of, odd_cell, types_of
 from .matrix import check_shape, read_numbers
+from .mean_targets import Supervision
 
 Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
 
@@ -44,6 +47,7 @@ class Schema:
     kinds: list[Kind | None] | None  # from a frame
     categories: dict[int, Categories]  # by column
     labels: list[str] | None = None  # as text, from a frame whose labels are not
+    booleans: tuple[int, ...] = ()  # a frame's columns of those; formats 1 and 2 do not say
 
     @classmethod
     def fit(cls, table: Table, training: Supervision | None = None) -> "Schema":
@@ -58,17 +62,23 @@ class Schema:
         }
         kinds = [cells.kind for cells in table.columns]
         names, labels = (_texts(table), None) if named else (None, _texts(table))
-        return cls(len(kinds), names, kinds, categories, labels)
+        booleans = tuple(index for index, cells in enumerate(table.columns) if cells.is_boolean)
+        return cls(len(kinds), names, kinds, categories, labels, booleans)
 
     @property
+    def n_features(self) -> int:
+        return self.n_columns + sum(x.width - 1 for x in self.categories.values())
+
+    @cached_property
     def column_of_feature(self) -> Ints:
         widths = np.ones(self.n_columns, np.int64)
-        widths[list(self.categories)] = [
-            categories.width for categories in self.categories.values()
-        ]
+        widths[list(self.categories)] = [x.width for x in self.categories.values()]
         return np.repeat(np.arange(self.n_columns), widths)
 
-    @property
+    def first_feature(self, column: int) -> int:
+        return int(np.searchsorted(self.column_of_feature, column))
+
+    @cached_property
     def column_names(self) -> list[str]:
         return self.names or [f"x{index}" for index in range(self.n_columns)]
 
@@ -84,16 +94,22 @@ class Schema:
     def identity(self) -> str:
         """Equal for the schemas of one batch that encode alike."""
         categories = [
-            (x.levels, x.types, x.is_ordered, None if x.means is None else x.means.tolist())
+            (
+                x.levels,
+                x.types,
+                x.is_ordered,
+                x.rare_share,
+                None if x.means is None else x.means.tolist(),
+            )
             for x in self.categories.values()
         ]
-        return repr((self.kinds, categories))
+        return repr((self.kinds, self.booleans, categories))
 
     def by_level(self, table: Frame, amounts: NDArray[Any]) -> Floats:
         """[model, level] the sums of [model, row] amounts, for every category in turn."""
         sums = []
         for column, categories in self.categories.items():
-            number, size = categories.numbers(table.columns[column]) + 1, len(categories.levels) + 1
+            number, size = categories.numbers(table.columns[column]) + 1, categories.n_levels + 1
             sums.append([np.bincount(number, row, size)[1:] for row in amounts])
         return np.hstack(sums, dtype=np.float64)
 
@@ -132,8 +148,17 @@ class Schema:
                 "as input."
             )
 
-    def encode(self, table: Table, training: Supervision | None = None, name: str = "X") -> Array:
-        """[source, row, feature]. Pass `training` for the rows that the model is trained on."""
+    def encode(
+        self,
+        table: Table,
+        training: Supervision | None = None,
+        name: str = "X",
+        used: Container[int] | None = None,
+    ) -> Array:
+        """[source, row, feature]. Pass `training` for the rows that the model is trained on.
+
+        used: the categories whose levels are worth looking up, unless all. The others are NaN.
+        """
         if not isinstance(table, Frame):
             if self.categories:
                 raise TypeError(
@@ -143,11 +168,15 @@ class Schema:
             if scipy.sparse.issparse(table):
                 return Sparse(table)
             return table if table.ndim == 3 else table[None, ...]
-        features = []
+        features: list[Any] = []
         for index, (label, cells) in enumerate(zip(table.labels, table.columns, strict=True)):
             expected = self.kinds[index] if self.kinds else "number"
-            if index in self.categories and self.categories[index].suits(cells):
-                features.append(self.categories[index].encode(cells, training))
+            categories = self.categories.get(index)
+            if categories is not None and used is not None and index not in used:
+                width = 1 if categories.means is None else categories.width
+                features.append(np.full((table.n_rows, width), np.nan, np.float32))
+            elif categories is not None and categories.suits(cells):
+                features.append(categories.encode(cells, training))
             elif expected is None:  # empty in training, and so never used
                 features.append(np.full((table.n_rows, 1), np.nan))
             elif cells.kind in (expected, None):
@@ -158,15 +187,16 @@ class Schema:
             else:
                 raise ValueError(
                     f"Column {label!r} of {name} holds {cells.kind} values, but it held {expected} "
-                    "values in training."
+                    f"values in training. One such cell is {odd_cell(cells)!r}."
                 )
         columns = np.hstack(features)
-        level = np.full(len(self.column_of_feature), np.nan)
+        if all(x.means is not None for x in self.categories.values()):
+            return columns[None]
+        level = np.full(self.n_features, np.nan)
         for column, categories in self.categories.items():
             if categories.means is None:
-                level[self.column_of_feature == column] = np.arange(categories.width)
-        if np.isnan(level).all():
-            return columns[None]
+                first = self.first_feature(column)
+                level[first : first + categories.width] = np.arange(categories.width)
         return Indicators(columns, np.cumsum(~(level > 0)) - 1, level)
 
 

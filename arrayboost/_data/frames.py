@@ -4,6 +4,7 @@ import datetime
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import compress
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -20,8 +21,18 @@ class Distinct(NamedTuple):
     values: list[Any]  # as Python's objects
     place: NDArray[np.int32]  # [row] among them, or -1 if it is missing
 
+    @classmethod
+    def of(cls, values: list[Any], missing: NDArray[np.bool_]) -> "Distinct":
+        """values: of the rows that are not missing."""
+        is_mixed = len(set(map(type, values))) > 1  # 1 and True are equal as keys
+        keys = list(zip(map(type, values), values, strict=True)) if is_mixed else values
+        number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
+        place = np.full(len(missing), -1, np.int32)
+        place[~missing] = np.fromiter(map(number.__getitem__, keys), np.int32, len(keys))
+        return cls([key[1] if is_mixed else key for key in number], place)
+
     def by_row(self, by_value: Any, missing: Any) -> NDArray[Any]:
-        found: NDArray[Any] = np.append(by_value, missing)[self.place]
+        found: NDArray[Any] = np.concatenate([by_value, [missing]])[self.place]
         return found
 
 
@@ -32,19 +43,15 @@ class Cells:
     series: nw.Series[Any]
     kind: Kind | None  # None if every cell is missing, since such a column's dtype means nothing
     numbers: Any = None  # [row] floats with NaN, unless it is a category
+    is_boolean: bool = False
+    levels: Distinct | None = None  # if it is a category
 
     @cached_property
     def distinct(self) -> Distinct:
-        missing = _is_null(self.series)
-        if self.kind == "number":
-            missing = np.isnan(self.numbers)
-        values = self.series.filter(~missing).to_list() if missing.any() else self.series.to_list()
-        is_mixed = len(set(map(type, values))) > 1  # 1 and True are equal as keys
-        keys = list(zip(map(type, values), values, strict=True)) if is_mixed else values
-        number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
-        place = np.full(len(missing), -1, np.int32)
-        place[~missing] = np.fromiter(map(number.__getitem__, keys), np.int32, len(keys))
-        return Distinct([key[1] if is_mixed else key for key in number], place)
+        if self.levels is not None:
+            return self.levels
+        missing = np.isnan(self.numbers)
+        return Distinct.of(list(compress(self.series.to_list(), ~missing)), missing)
 
     @property
     def is_declared(self) -> bool:
@@ -54,8 +61,14 @@ class Cells:
     @property
     def order(self) -> list[Any] | None:
         """Every declared value from the lowest up, if it is an ordered category."""
-        dtype = self.series.dtype
-        return list(dtype.categories) if isinstance(dtype, nw.Enum) else None
+        dtype, native = self.series.dtype, self.series.to_native()
+        if isinstance(dtype, nw.Enum):
+            return list(dtype.categories)
+        if hasattr(getattr(native, "dtype", None), "pyarrow_dtype"):  # pandas holds an Arrow array
+            native = native.array.__arrow_array__()
+        if getattr(getattr(native, "type", None), "ordered", False):  # Arrow's dictionary
+            return list(native.combine_chunks().dictionary.drop_null().to_pylist())
+        return None
 
 
 @dataclass(frozen=True)
@@ -94,40 +107,66 @@ def since_epoch(moment: datetime.date) -> float:
     return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH).total_seconds()
 
 
+def _read_column(series: nw.Series[Any], name: str) -> Cells:
+    dtype, kind = series.dtype, None
+    is_boolean = isinstance(dtype, nw.Boolean)
+    if is_boolean or dtype.is_numeric() or isinstance(dtype, nw.Datetime | nw.Date | nw.Duration):
+        if not (missing := _is_null(series)).all():
+            kind, values = _read_typed(series.drop_nulls() if missing.any() else series)
+    else:
+        objects, missing = _objects_of(series)
+        if objects and dtype.is_nested():
+            raise TypeError(
+                f"Column {series.name!r} of {name} holds {dtype}, and cannot be a feature."
+            )
+        if objects:
+            is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
+            kind, values = (
+                ("category", None) if is_declared else _read_objects(objects, series.name, name)
+            )
+        if kind == "category":
+            return Cells(series, kind, levels=Distinct.of(objects, missing))
+        is_boolean = all(isinstance(value, bool | np.bool_) for value in objects)
+    if kind is None:
+        return Cells(series, None, np.full(len(series), np.nan))
+    if missing.any():
+        numbers = np.full(len(series), np.nan, values.dtype)
+        numbers[~missing], values = values, numbers
+    return Cells(series, kind, values, is_boolean)
+
+
 def _is_null(series: nw.Series[Any]) -> NDArray[np.bool_]:
     return np.asarray(series.is_null().to_numpy(), dtype=bool)
 
 
-def _read_column(series: nw.Series[Any], name: str) -> Cells:
-    dtype, missing = series.dtype, _is_null(series)
-    if missing.all():
-        return Cells(series, None, np.full(len(series), np.nan))
-    if dtype.is_nested():
-        raise TypeError(f"Column {series.name!r} of {name} holds {dtype}, and cannot be a feature.")
-    if dtype in (nw.Categorical, nw.Enum):
-        return Cells(series, "category")
-    present = series.drop_nulls() if missing.any() else series
-    kind: Kind
-    if dtype.is_numeric() or dtype == nw.Boolean:
-        present = present.cast(nw.Float64) if dtype in (nw.Int128, nw.UInt128) else present
-        floats = np.float32 if dtype == nw.Float32 else np.float64
-        kind, values = "number", np.asarray(present.to_numpy(), dtype=floats)
-    elif dtype in (nw.Datetime, nw.Date):
-        kind, values = "date", present.dt.timestamp("us").to_numpy() / 1e6
-    elif dtype == nw.Duration:
-        kind, values = "duration", present.to_numpy() / np.timedelta64(1, "s")
+def _objects_of(series: nw.Series[Any]) -> tuple[list[Any], NDArray[np.bool_]]:
+    """The values that are not missing, and which rows are. Arrow cannot filter all its types."""
+    objects = series.to_list()
+    if set(map(type, objects)) <= {str, type(None)}:  # which saves a wide frame many slow calls
+        missing = np.array([value is None for value in objects], bool)
     else:
-        kind, values = _read_objects(present.to_list(), series.name, name)
-    if kind == "category" or not missing.any():
-        return Cells(series, kind, values)
-    numbers = np.full(len(series), np.nan, values.dtype)
-    numbers[~missing] = values
-    return Cells(series, kind, numbers)
+        missing = _is_null(series)
+    return list(compress(objects, (~missing).tolist())) if missing.any() else objects, missing
+
+
+def _read_typed(present: nw.Series[Any]) -> tuple[Kind, Any]:
+    """A column of numbers, dates or durations, with no nulls."""
+    dtype = present.dtype
+    if dtype in (nw.Datetime, nw.Date):
+        return "date", present.dt.timestamp("us").to_numpy() / 1e6
+    if dtype == nw.Duration:
+        return "duration", present.to_numpy() / np.timedelta64(1, "s")
+    present = present.cast(nw.Float64) if dtype in (nw.Int128, nw.UInt128) else present
+    return "number", np.asarray(
+        present.to_numpy(), np.float32 if dtype == nw.Float32 else np.float64
+    )
 
 
 def _read_objects(values: list[Any], label: str, name: str) -> tuple[Kind, Any]:
     """A column whose dtype does not say what it holds, as pandas has for booleans with gaps."""
     types = set(map(type, values))
+    if types == {str}:
+        return "category", None
 
     def all_are(kinds: Any) -> bool:
         return all(issubclass(kind, kinds) for kind in types)

@@ -10,7 +10,9 @@ from .._core.random_bits import LARGEST_KEY, Stream, derive
 from .._types import Bools, Floats, Ints
 from .._warnings import warn
 from .encoding import Table
+from .lists import Frames
 from .parameters import UnsuitableError
+from .suspects import warn_of_misread_text, warn_of_training_labels
 from .targets import distinct_labels, label_numbers
 
 
@@ -40,6 +42,17 @@ class Inputs:
             return cls(table, y, None, weights, n_rows)
         labels = distinct_labels(y)
         return cls(table, label_numbers(labels, y), labels, weights, n_rows)
+
+    def warn_of_suspects(self) -> None:
+        """Of columns and labels that look misread, before training."""
+        table = self.table
+        warn_of_misread_text(
+            table.frames[self.n_rows.argmax()] if isinstance(table, Frames) else table
+        )
+        if self.labels is not None:
+            live = self.weights[0] > 0
+            n_classes = np.count_nonzero(np.bincount(self.target[0, live]))
+            warn_of_training_labels(self.labels, int(n_classes), int(live.sum()))
 
     def of_model(self, index: int) -> str:
         return "" if self.names is None else f" of model {self.names[index]}"

@@ -1,35 +1,34 @@
 """Categorical columns as numbers: an indicator a level, its rank, or the target's mean."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import KFold
-from sklearn.preprocessing import TargetEncoder
 
-from .._types import Bools, Floats, Ints
+from .._types import Floats, Ints
 from .frames import Cells
 from .matching import cast_levels, key_of, level_of, types_of
+from .mean_targets import FEWEST_ROWS, Supervision, mean_targets, out_of_fold
 
 MOST_INDICATORS = 64
 
 
-class Supervision(NamedTuple):
-    """One model's training rows."""
-
-    target: NDArray[Any]  # [row] labels from 0, or float64 values
-    live: Bools  # [row]
-    n_classes: int  # 0 for regression
-
-
 @dataclass(frozen=True, eq=False)
 class Categories:
+    """One column's levels.
+
+    Of many levels, only the common ones are kept. The rare ones, and any that training never saw,
+    are pooled as one more level, which has no name and comes last.
+    """
+
     levels: list[str]  # sorted
     means: Floats | None  # [level, output] the rank or, if there are many, the smoothed target
     types: list[str] = field(default_factory=list)  # that the values had; format 1 does not say
     is_ordered: bool = False
+    rare_share: float = 0.0  # of the training rows that have a level
 
     @classmethod
     def fit(cls, cells: Cells, training: Supervision) -> "Categories":
@@ -38,13 +37,25 @@ class Categories:
             rank = {level: index for index, level in enumerate(map(level_of, cells.order))}
             levels = sorted(rank)
             return cls(levels, np.array([[rank[x]] for x in levels], np.float64), types, True)
-        seen = np.unique(place[training.live & (place >= 0)])
-        indicators = cls(sorted({level_of(values[index]) for index in seen}), None, types)
-        if len(indicators.levels) <= MOST_INDICATORS:
-            return indicators
-        number = indicators.numbers(cells)
-        rows = np.flatnonzero(training.live & (number >= 0))
-        return replace(indicators, means=indicators._target_means(number, training, rows))
+        rows, counts = np.flatnonzero(training.live & (place >= 0)), Counter[str]()
+        for index, count in zip(*np.unique(place[rows], return_counts=True), strict=True):
+            counts[level_of(values[index])] += int(count)
+        if len(counts) <= MOST_INDICATORS:
+            return cls(sorted(counts), None, types)
+        common = cls(sorted(x for x, count in counts.items() if count >= FEWEST_ROWS), None, types)
+        number, rare = common.numbers(cells)[rows], len(common.levels)
+        means = mean_targets(np.where(number < 0, rare, number), training.at(rows), rare + 1)
+        return replace(common, means=means, rare_share=float(np.mean(number < 0)))
+
+    @property
+    def n_levels(self) -> int:
+        """With that of the rare ones."""
+        return len(self.levels if self.means is None else self.means)
+
+    @property
+    def pools_rare(self) -> bool:
+        """Otherwise an unseen level counts as missing, as it always does in formats 1 and 2."""
+        return self.n_levels > len(self.levels)
 
     @property
     def width(self) -> int:
@@ -60,25 +71,27 @@ class Categories:
         return [f": share of class {number}" for number in range(self.width)]
 
     def encode(self, cells: Cells, training: Supervision | None) -> NDArray[np.floating]:
-        """[row, width] means, or [row, 1] the level's number. NaN for a missing or unknown one.
+        """[row, width] means, or [row, 1] the level's number. NaN for a missing one.
 
-        A training row's mean comes from the other folds, so that it does not see its own target.
+        If these are the rows that the means came from, they get means from the other folds.
         """
         number = self.numbers(cells)
         if self.means is None:
             return np.where(number < 0, np.nan, number).astype(np.float32)[:, None]
-        encoded = _rows_of(self.means, number)
-        if training is not None and not self.is_ordered:
+        encoded: Floats = np.where(number[:, None] < 0, np.nan, self.means[number])
+        if training is not None and self.pools_rare:
             rows = np.flatnonzero(training.live & (number >= 0))
-            if len(rows) >= 5:
-                for others, fold in KFold(5, shuffle=True, random_state=0).split(rows):
-                    means = self._target_means(number, training, rows[others])
-                    encoded[rows[fold]] = means[number[rows[fold]]]
+            level, own = number[rows], training.at(rows)
+            if len(rows) and np.array_equal(mean_targets(level, own, self.n_levels), self.means):
+                encoded[rows] = out_of_fold(level, own, self.means)
         return encoded
 
     def numbers(self, cells: Cells) -> Ints:
-        """[row] places in `levels`, or -1."""
-        return cells.distinct.by_row(self.places(cells), -1)
+        """[row] each one's level, or -1 if it counts as missing."""
+        places = self.places(cells)
+        if self.pools_rare:
+            places = np.where(places < 0, len(self.levels), places)
+        return cells.distinct.by_row(places, -1)
 
     def places(self, cells: Cells) -> Ints:
         """Of the column's distinct values in `levels`, or -1."""
@@ -111,21 +124,3 @@ class Categories:
         if (key := (type_name, cells.series.implementation)) not in self._casts:
             self._casts[key] = cast_levels(self.levels, self.types, type_name, cells)
         return self._casts[key]
-
-    def _target_means(self, number: Ints, training: Supervision, rows: Ints) -> Floats:
-        """[level, output] from some rows. A level that they lack is NaN, as an unknown one is."""
-        target, seen = training.target[rows], np.unique(number[rows])
-        if training.n_classes > 2:
-            targets = [target == label for label in range(training.n_classes)]
-        else:  # on one scale for all the folds, and safe to square
-            targets = [target / (np.abs(training.target[training.live]).max() or 1.0)]
-        means = np.full((len(self.levels), len(targets)), np.nan)
-        encoder = TargetEncoder(target_type="continuous").set_output(transform="default")
-        for output, values in enumerate(targets):
-            encoder.fit(number[rows, None], values.astype(np.float64))
-            means[seen, output] = encoder.transform(seen[:, None])[:, 0]
-        return means
-
-
-def _rows_of(table: Floats, number: Ints) -> Floats:
-    return np.where(number[:, None] < 0, np.nan, table[number])

@@ -8,6 +8,7 @@ import datetime
 import re
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -43,10 +44,33 @@ def level_of(value: object) -> str:
 def types_of(cells: Cells) -> list[str]:
     """Of each distinct value."""
     kinds = list(map(type, cells.distinct.values))
-    names = {x: next(k for k, base in _TYPES.items() if issubclass(x, base)) for x in set(kinds)}
+    names = {kind: _name_of(kind) for kind in set(kinds)}
     if "float" in names.values() and cells.series.drop_nulls()[:1].to_numpy().dtype == np.float32:
         return ["float32"] * len(kinds)
     return list(map(names.__getitem__, kinds))
+
+
+@cache
+def _name_of(kind: type) -> str:
+    return next(name for name, base in _TYPES.items() if issubclass(kind, base))
+
+
+def odd_cell(cells: Cells) -> Any:
+    """A value to show of a column that should be numbers or dates: text that spells no number."""
+    texts = [value for value in cells.distinct.values if isinstance(value, str)]
+    return next((x for x in texts if not NUMBER.fullmatch(x)), (texts or cells.distinct.values)[0])
+
+
+def spellings(level: str, types: list[str]) -> list[str]:
+    """Other ways in which libraries write, as text, the value of a level with these types."""
+    found: list[str] = []
+    if "boolean" in types and level in ("True", "False"):
+        found.append(level.lower())
+    if set(types) & set(NUMERIC) and NUMBER.fullmatch(level):
+        found.append(str(np.float32(level) if "float32" in types else float(level)))
+    if "datetime" in types:
+        found += [level.replace(" ", "T"), level.removesuffix(" 00:00:00")]
+    return found
 
 
 def key_of(value: Any, type_name: str) -> Any:

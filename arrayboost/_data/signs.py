@@ -54,7 +54,10 @@ def signs_by_feature(
 def _by_name(given: dict[Any, int], schema: Schema) -> NDArray[np.int8]:
     names = schema.names or schema.labels
     if names is None:
-        raise UnsuitableError("monotonic_cst is a dict, but X has no column names. Pass a list.")
+        raise UnsuitableError(
+            "monotonic_cst is a dict, but X has no column names: it is an array, or has come "
+            "through a pipeline or another ensemble that made it one. Pass a list."
+        )
     signs = np.zeros(schema.n_columns, np.int8)
     for name, sign in given.items():
         if level_of(name) not in names:

@@ -12,6 +12,7 @@ from sklearn.utils import column_or_1d
 
 from .._runtime.backends import to_host
 from .._types import Bools, Floats
+from .suspects import warn_of_unknown_labels
 
 
 def read_target(
@@ -105,6 +106,14 @@ def label_numbers(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int
         classes, labels = _as_text(classes), _as_text(labels)
     place = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
     return np.where(classes[place] == labels, place, -1).astype(np.int32)
+
+
+def scored_labels(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int32]:
+    """As `label_numbers`, with a warning if those that are no class look like a mistake."""
+    numbers = label_numbers(classes, labels)
+    if (is_unknown := numbers < 0).any():
+        warn_of_unknown_labels(classes, labels[is_unknown], bool(is_unknown.all()))
+    return numbers
 
 
 def distinct_labels(labels: NDArray[Any]) -> NDArray[Any]:

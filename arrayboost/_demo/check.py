@@ -5,6 +5,8 @@ import statistics
 import time
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,11 +18,13 @@ from tqdm import tqdm
 import arrayboost as ab
 
 from .._runtime.backends import HOST, Backend, to_host
+from .._runtime.graphs import capture_on
 from .._runtime.hardware import every_device, hardware_name, held_bytes, library_version
 from .backends import bits_of
 
 LARGE_ROWS = 200_000
 _MEMORY = "Memory from fit to fit"
+_RECOVERY = "After a spoilt graph capture"
 _FITS_FOR_MEMORY = 12
 _MOST_GROWTH = 2**16  # bytes a fit; a lost graph is megabytes
 
@@ -54,6 +58,8 @@ def check() -> dict[str, Any]:
             name: _compare(case, backend, expected)._asdict() for name, backend in devices.items()
         }
     findings[_MEMORY] = {name: _memory(backend)._asdict() for name, backend in devices.items()}
+    if any(backend.on_gpu for backend in devices.values()):
+        findings[_RECOVERY] = {name: _recovery(x)._asdict() for name, x in devices.items()}
     return {
         "arrayboost": ab.__version__,
         "python": platform.python_version(),
@@ -176,3 +182,26 @@ def _memory(backend: Backend) -> Finding:
     if growth > _MOST_GROWTH:
         return Finding(False, f"GROWS {growth / 1e6:.1f} MB a fit")
     return Finding(True, "flat")
+
+
+def _recovery(backend: Backend) -> Finding:
+    """A wait spoils a capture. The library's random numbers and the next fit must not suffer."""
+    if (capture := capture_on(backend)) is None:
+        return Finding(True, "")
+    X, target = _table(500, 6)
+    case = Case("", ab.AdaBoostClassifier(n_estimators=3), X, target > 1)
+    try:
+        with backend.selected():
+            one = backend.send(np.ones(1))
+            with suppress(Exception), capture(lambda: to_host(one + one)):
+                pass
+            if backend.library == "torch":
+                import_module("torch").randn(1, device=backend.device)
+    except Exception as error:
+        return Finding(False, "FAILED", detail=repr(error))
+    finding = _compare(case, backend, _results(case, case.fit(X), X))
+    return (
+        finding._replace(passed=False, verdict="NOT CAPTURED")
+        if finding.passed and finding.detail
+        else finding
+    )

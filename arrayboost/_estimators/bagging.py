@@ -42,7 +42,7 @@ class Bagger(Ensemble):
     def estimators_features_(self) -> list[Ints]:
         """The features that each bag could use."""
         models, schema = self._state()
-        every = np.tile(np.arange(len(schema.column_of_feature)), (models.n_rounds[0], 1))
+        every = np.tile(np.arange(schema.n_features), (models.n_rounds[0], 1))
         return list(every if models.bag_features is None else models.bag_features.copy())
 
     @property

@@ -20,12 +20,12 @@ from .._core.cells import dense
 from .._core.engine import Array
 from .._core.prediction.answers import log_of_shares
 from .._core.prediction.metrics import accuracy, r_squared
-from .._data.compact import Sparse
 from .._data.encoding import Table, check_same_columns, read_table
 from .._data.inputs import Inputs
+from .._data.integers import check_integers
 from .._data.parameters import check_integer
-from .._data.suspects import warn_of_misread_text, warn_of_unseen_levels
-from .._data.targets import label_numbers, one_target, one_weights
+from .._data.suspects import warn_of_unseen_levels
+from .._data.targets import one_target, one_weights, scored_labels
 from .._explain.contributions import Contributions, contributions, reasons
 from .._explain.scorecard import Scorecard
 from .._explain.shap import to_shap
@@ -86,7 +86,7 @@ class Estimator(BaseEstimator):
     def feature_importances_(self) -> Floats:
         """Each column's share of the decrease in impurity. All 0 if nothing was learnt."""
         models, schema = self._state()
-        return schema.by_column(feature_importances(models, len(schema.column_of_feature)))
+        return schema.by_column(feature_importances(models, schema.n_features))
 
     @property
     def split_feature_names_(self) -> NDArray[Any]:
@@ -103,18 +103,23 @@ class Estimator(BaseEstimator):
         return contributions(self._state(), self._rows(X), getattr(self, "n_jobs", None))
 
     @where_x_lives
-    def reasons(self, X: Any, top: int = 4) -> NDArray[Any]:
+    def reasons(self, X: Any, top: int = 4, toward: Any = None) -> NDArray[Any]:
         """The names of the `top` columns that push each row furthest, strongest first.
 
-        That is toward its predicted class or, for regression, either way from the base.
+        That is toward the class whose label is `toward` or, for regression, "higher" or "lower".
+        With None it is toward the row's predicted class, or either way from the base.
         """
         check_integer("top", top, 1)
-        rows, n_jobs, predicted = self._rows(X), getattr(self, "n_jobs", None), None
-        parts = contributions(self._state(), rows, n_jobs)
-        if is_classifier(self):
+        rows, n_jobs, side = self._rows(X), getattr(self, "n_jobs", None), None
+        if toward is not None:
+            ways = self.classes_.tolist() if is_classifier(self) else ["lower", "higher"]
+            if np.ndim(toward) or toward not in ways:
+                raise ValueError(f"toward must be None or one of {ways[:20]}, not {toward!r}.")
+            side = np.full(rows.shape[1], ways.index(toward))
+        elif is_classifier(self):
             with engine_on(backend_of(rows), n_jobs) as engine:
-                predicted = to_host(self._predictor(rows).respond(engine, rows, Answers.labels))[0]
-        return reasons(parts, predicted, top)
+                side = to_host(self._predictor(rows).respond(engine, rows, Answers.labels))[0]
+        return reasons(contributions(self._state(), rows, n_jobs), side, top)
 
     def scorecard(
         self, pdo: float | None = None, points: float = 600, odds: float = 50
@@ -131,11 +136,9 @@ class Estimator(BaseEstimator):
     def encode(self, X: Any) -> Any:
         """The numbers that the learners see, named by `split_feature_names_`, where X lives.
 
-        They are float64, and a sparse matrix stays sparse.
+        They are dense float64, which is what shap reads.
         """
-        rows = self._rows(X)
-        if isinstance(rows, Sparse):
-            return rows.matrix.astype(np.float64)
+        rows = self._state().schema.encode(self._table(X))
         xp = backend_of(rows).xp
         return xp.astype(dense(rows)[0, ...], xp.float64)
 
@@ -208,10 +211,11 @@ class Estimator(BaseEstimator):
             check_same_columns(table, validation.table)
         to_fit = spec.n_estimators
         require_room([(spec, np.array([to_fit]))], inputs, f"A model with n_estimators={to_fit}")
+        check_integers(X, table)
         if prior is None:
-            warn_of_misread_text(table)
+            inputs.warn_of_suspects()
         else:
-            warn_of_unseen_levels([prior.fitted.schema], table)
+            warn_of_unseen_levels([prior.fitted.used_categories()], table)
             spec = replace(spec, random_state=int(prior.fitted.models.seed[0]))
             to_fit -= int(prior.fitted.models.n_rounds[0])
         with progress_bar(spec.verbose, type(self).__name__, to_fit) as progress:
@@ -244,12 +248,12 @@ class Estimator(BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         table = self._state().schema.read(X, self)
-        warn_of_unseen_levels([self._fitted.schema], table)
+        warn_of_unseen_levels([self._fitted.used_categories()], table)
         return table
 
     def _rows(self, X: Any) -> Array:
         """[1, row, feature] where X lives."""
-        return self._state().schema.encode(self._table(X))
+        return self._state().schema.encode(self._table(X), used=self._fitted.used_categories())
 
     def _predictor(self, rows: Array) -> Predictor:
         return Predictor.of(self._fitted.models, backend_of(rows))
@@ -293,7 +297,7 @@ class Estimator(BaseEstimator):
         weights = one_weights(sample_weight, n_rows)
         target = one_target(y, n_rows, is_classifier(self), weights=weights)
         if is_classifier(self):
-            target = label_numbers(self.classes_, target)
+            target = scored_labels(self.classes_, target)
         return target[None], weights[None]
 
 

@@ -1,6 +1,6 @@
 """What boosting and bagging share: the weak learner, warm starts and class weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -115,6 +115,15 @@ class Ensemble(Estimator):
         if is_built_in(learner):
             spec: Spec = learner._spec()
             return spec.learner
+        arguments = learner.get_params() if isinstance(learner, Estimator) else {}
+        if any(
+            x.endswith("monotonic_cst") and isinstance(arguments[x], Mapping) for x in arguments
+        ):
+            raise ParameterError(
+                f"Inside another ensemble, {name} is an outside learner, and is given the encoded "
+                "features without the columns' names. Pass its monotonic_cst as a list, with an "
+                "entry for each of those features."
+            )
         reads_shares = METHODS[method].leaf_score or METHODS[method].combiner.reads_shares
         if reads_shares and not hasattr(learner, "predict_proba"):
             raise ParameterError(

@@ -38,8 +38,8 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
     expected = expectations(models, forest)
     cells = schema.n_columns * expected.shape[1]
     require_memory(backend, 16 * rows.shape[1] * cells, f"Explaining {rows.shape[1]:,} rows")
-    steps = backend.send_all(_steps(forest, expected, schema.column_of_feature))
-    predictor, depth = Predictor.of(models, backend), forest.depth
+    predictor, depth, unit = Predictor.of(models, backend), forest.depth, _unit(forest, expected)
+    steps = backend.send_all(_steps(forest, np.rint(expected / unit), schema.column_of_feature))
     reader = predictor.reader
     assert isinstance(reader, TreeReader)
     rounds = split_evenly(max(predictor.n_rounds, 1), _TREES_AT_ONCE // models.n_members)
@@ -49,7 +49,7 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
         def explain(model: slice, tile: Array) -> Array:
             leaves = (reader.leaves(engine, model, tile, some)[0, ...] for some in rounds)
             amounts = (attribute(engine, steps, leaf, depth, schema.n_columns) for leaf in leaves)
-            return sum(amounts, next(amounts))
+            return sum(amounts, next(amounts)) * unit
 
         at_once = min(len(forest), _TREES_AT_ONCE) * schema.n_columns // 4
         values = reader.in_tiles(engine, rows, max(cells, at_once), explain, row_axis=0)
@@ -80,17 +80,33 @@ def among_classes(parts: Contributions, model: Models, n_classes: int) -> Contri
     return Contributions(values, base, parts.feature_names)
 
 
-def reasons(parts: Contributions, predicted: Ints | None, top: int) -> NDArray[Any]:
-    """[row, top] column names. predicted: [row] places among the classes, unless it regresses."""
+def reasons(parts: Contributions, toward: Ints | None, top: int) -> NDArray[Any]:
+    """[row, top] column names.
+
+    toward: [row] a place among the classes or, for regression, 0 for lower and 1 for higher. None
+    is either way.
+    """
     push = to_host(parts.values)
-    if predicted is None:
+    if toward is None:
         push = np.abs(push)
-    elif push.ndim == 2:  # the log-odds of the second class
-        push = push * (2 * predicted[:, None] - 1)
+    elif push.ndim == 2:  # a number, or the log-odds of the second class
+        push = push * (2 * toward[:, None] - 1)
     else:
-        push = push[np.arange(len(push)), :, predicted]
+        push = push[np.arange(len(push)), :, toward]
     order = np.argsort(-push, axis=1, kind="stable")[:, :top]
     return np.array(parts.feature_names, dtype=object)[order]
+
+
+def _unit(forest: Forest, expected: Floats) -> float:
+    """A power of two, of which all the changes on a row's paths together make under 2^52."""
+    travelled = np.zeros(len(expected))
+    for parents, left in forest.generations():
+        for child in left, left + 1:
+            step = np.abs(expected[child] * 0.5 - expected[parents] * 0.5).max(axis=1)
+            travelled[child] = travelled[parents] + step * 2.0**-51
+    largest = np.abs(expected).max(initial=0) * 2.0**-60
+    total = np.maximum.reduceat(travelled, forest.root).sum() if len(forest) else 0.0
+    return float(np.ldexp(1.0, np.frexp(max(total, largest, 2.0**-1022))[1]))
 
 
 def _steps(forest: Forest, expected: Floats, column_of_feature: Ints) -> Steps:

@@ -1,5 +1,6 @@
 """An additive model as a table of points."""
 
+import datetime
 import html
 import math
 import sys
@@ -11,27 +12,29 @@ import numpy as np
 
 from .._core.cells import read_anywhere
 from .._data.encoding import Table
-from .._data.frames import Frame
+from .._data.frames import Frame, since_epoch
 from .._data.parameters import check_number
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on
 from .._types import Floats, Ints
 from .steps import StepFunctions, Steps
-from .wording import as_users, one_line, spelt
+from .wording import MISSING, PRESENT, as_users, one_line, spelt
 
-MISSING = "(missing)"
+_BASE = "(base)"
+_WIDEST = 48  # characters that a printed value is padded to
 
 
 class Row(NamedTuple):
     column: str
-    value: str  #: the interval, the level or "(missing)", in words
+    value: str  #: the interval, the level, "(rare)" or "(missing)", in words
     points: Any  #: a float or, where the output has a class axis, an array
     share: float  #: of the training weight
     lower: Any = None  #: an interval holds lower <= x < upper; None is no bound
     upper: Any = None
     levels: tuple[str, ...] = ()  #: one or, among ordered levels, neighbours with equal points
     is_missing: bool = False
+    is_rare: bool = False  #: it is for every level that no other row of its column has
 
 
 class Scorecard:
@@ -41,7 +44,7 @@ class Scorecard:
     ----------
     base : float or array of shape (n_classes,)
     rows : list of records with `column`, `value`, `points` and `share`, and for programs
-        `lower`, `upper`, `levels` and `is_missing`
+        `lower`, `upper`, `levels`, `is_missing` and `is_rare`
     """
 
     def __init__(
@@ -85,18 +88,25 @@ class Scorecard:
         return backend_of(encoded).send(total if self._has_classes else total[:, 0])
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """The rows' column, value, points and share. `backend` is "pandas" or "polars"."""
-        points = np.reshape([row.points for row in self.rows], (-1, len(self._headings)))
+        """The base, and then each row's column, value, points, share, lower and upper bound.
+
+        A bound that does not apply is NaN, and one of dates or durations is in seconds. `backend`
+        is "pandas" or "polars".
+        """
+        rows = [Row(_BASE, "", self.base, math.nan), *self.rows]
+        points = np.reshape([row.points for row in rows], (-1, len(self._headings)))
         columns: dict[str, Any] = {
-            name: [getattr(row, name) for row in self.rows] for name in ("column", "value")
+            name: [getattr(row, name) for row in rows] for name in ("column", "value")
         }
         columns |= dict(zip(self._headings, points.T, strict=True))
-        columns["share"] = [row.share for row in self.rows]
+        for name in "share", "lower", "upper":
+            columns[name] = [_as_number(getattr(row, name)) for row in rows]
         return nw.from_dict(columns, backend=nw.Implementation.from_backend(backend)).to_native()  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
         lines = [list(map(one_line, line)) for line in self._lines()]
         widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+        widths[1] = min(widths[1], _WIDEST)  # a long list of levels widens only its own line
         aligns = "<<" + ">" * (len(widths) - 2)
         return "\n".join(
             "  ".join(
@@ -135,22 +145,42 @@ class Scorecard:
             ):
                 yield Row(
                     steps.name,
-                    _interval(lower, upper),
+                    _interval(lower, upper, steps.is_boolean),
                     self._plain(points),
                     float(share),
                     lower,
                     upper,
                 )
         else:
-            is_new = np.diff(steps.values, axis=0).any(axis=1) | (not steps.is_ordered)
-            for run in np.split(np.arange(len(steps.levels)), np.flatnonzero(is_new) + 1):
-                levels = tuple(steps.levels[index] for index in run)
-                value = levels[0] if len(run) == 1 else f"{levels[0]} to {levels[-1]}"
+            is_new, names = (
+                np.diff(steps.values, axis=0).any(axis=1) | (not steps.is_ordered),
+                steps.names,
+            )
+            for run in np.split(np.arange(len(names)), np.flatnonzero(is_new) + 1):
+                levels = tuple(x for index in run if (x := steps.levels[index]) is not None)
+                value = names[run[0]] if len(run) == 1 else f"{names[run[0]]} to {names[run[-1]]}"
                 points, share = self._plain(steps.values[run[0]]), float(steps.shares[run].sum())
-                yield Row(steps.name, value, points, share, levels=levels)
+                yield Row(steps.name, value, points, share, levels=levels, is_rare=not levels)
         yield Row(
             steps.name, MISSING, self._plain(steps.missing), steps.missing_share, is_missing=True
         )
+
+    def _printed(self, steps: Steps) -> list[Row]:
+        """A column's rows, with one for all its unordered levels of equal points."""
+        *rows, missing = self._rows_of(steps)
+        if steps.levels is None or steps.is_ordered:
+            return [*rows, missing]
+        alike: dict[tuple[float, ...], list[Row]] = {}
+        for row in rows:
+            alike.setdefault(tuple(np.atleast_1d(row.points)), []).append(row)
+        merged = [
+            same[0]._replace(
+                value=", ".join(repr(x.levels[0]) if "," in x.value else x.value for x in same),
+                share=sum(x.share for x in same),
+            )
+            for same in alike.values()
+        ]
+        return [*merged, missing]
 
     def _places(self, table: Table, encoded: Any, column: int) -> Ints:
         """[row] among the column's values, or -1 if it is missing."""
@@ -161,11 +191,11 @@ class Scorecard:
                 self._schema.categories[column],
                 {x: i for i, x in enumerate(steps.levels)},
             )
-            places = np.array([*map(place.__getitem__, categories.levels), -1])
+            places = np.array([*map(place.__getitem__, categories.levels), place.get(None, -1), -1])
             return places[categories.numbers(table.columns[column])]
         with engine_on(backend_of(encoded), 1) as engine:
             row = engine.arange(table.shape[0])
-            feature = int(np.searchsorted(self._schema.column_of_feature, column))
+            feature = self._schema.first_feature(column)
             values = to_host(read_anywhere(engine, encoded, row * 0, row, row * 0 + feature))
         return np.where(np.isnan(values), -1, np.searchsorted(steps.thresholds, values, "right"))
 
@@ -179,9 +209,10 @@ class Scorecard:
 
         lines = [
             ["column", "value", *self._headings, "share"],
-            ["(base)", "", *figures(self.base), ""],
+            [_BASE, "", *figures(self.base), ""],
         ]
-        for row, above in zip(self.rows, [None, *self.rows], strict=False):
+        rows = [row for steps in self._steps.values() for row in self._printed(steps)]
+        for row, above in zip(rows, [None, *rows], strict=False):
             name = row.column if above is None or above.is_missing else ""
             lines.append(
                 [
@@ -194,7 +225,19 @@ class Scorecard:
         return lines
 
 
-def _interval(lower: Any, upper: Any) -> str:
+def _as_number(bound: Any) -> float:
+    if isinstance(bound, datetime.datetime):
+        return since_epoch(bound)
+    if isinstance(bound, datetime.timedelta):
+        return bound.total_seconds()
+    return math.nan if bound is None else float(bound)
+
+
+def _interval(lower: Any, upper: Any, is_boolean: bool) -> str:
+    if lower is None and upper is None:
+        return PRESENT
+    if is_boolean:
+        return str(upper is None)
     if upper is None:
-        return "(present)" if lower is None else f">= {spelt(lower)}"
+        return f">= {spelt(lower)}"
     return f"< {spelt(upper)}" if lower is None else f"[{spelt(lower)}, {spelt(upper)})"

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._fitted.models import Fitted
+from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
 from .._types import Floats
 from .expectations import additive_forest, expectations, origin_of
@@ -45,10 +45,17 @@ def to_shap(fitted: Fitted) -> dict[str, Any]:
     return {
         "trees": trees,
         "base_offset": origin_of(models) + np.zeros(arrays["values"].shape[1]),
-        "tree_output": "raw_value",
+        "tree_output": _units_of(models),
         "input_dtype": np.float64,
         "internal_dtype": np.float64,
     }
+
+
+def _units_of(models: Models) -> str:
+    """What the trees add up to, from which shap can work out probabilities. It has no softmax."""
+    if models.combiner.gives_shares:
+        return "probability"
+    return "log_odds" if models.n_classes == 2 else "raw_value"
 
 
 class _NoBackground(np.ndarray[Any, Any]):

@@ -10,6 +10,7 @@ from .._fitted.models import Fitted
 from .._runtime.backends import usual_errors
 from .._types import Floats, Ints
 from .expectations import additive_forest, expectations, origin_of
+from .wording import RARE, as_level
 
 _NOISE = 2.0**-44  # of the largest effect: a smaller step is rounding
 
@@ -19,13 +20,21 @@ class Steps(NamedTuple):
 
     name: str
     kind: Kind | None
-    levels: list[str] | None  # of a category, in any order that it has
+    levels: (
+        list[str | None] | None
+    )  # of a category, in any order that it has; None is the rare ones
     is_ordered: bool
+    is_boolean: bool
     thresholds: Floats  # of any other column: [step] rising
     values: Floats  # [level, output], or [step + 1, output] from below the first threshold
     shares: Floats  # of the training weight, for each of those
     missing: Floats  # [output]
     missing_share: float
+
+    @property
+    def names(self) -> list[str]:
+        """The levels, as they are shown."""
+        return [RARE if level is None else as_level(level) for level in self.levels or []]
 
 
 class StepFunctions:
@@ -82,6 +91,7 @@ class StepFunctions:
             schema.kinds[column] if schema.kinds else None,
             levels,
             is_ordered,
+            column in schema.booleans,
             thresholds,
             values,
             shares,
@@ -113,9 +123,10 @@ class StepFunctions:
         below = np.minimum(np.maximum.accumulate(np.r_[0.0, below]), present)
         return thresholds, values, np.diff(below, append=present)
 
-    def _of_levels(self, column: int, stumps: Ints) -> tuple[list[str], Floats, Floats]:
+    def _of_levels(self, column: int, stumps: Ints) -> tuple[list[str | None], Floats, Floats]:
         categories, models = self._schema.categories, self._models
-        levels, means = categories[column].levels, categories[column].means
+        levels = [*categories[column].levels, *[None] * categories[column].pools_rare]
+        means = categories[column].means
         features = np.flatnonzero(self._column_of_feature == column)
         encoded = np.eye(len(levels), len(features)) if means is None else means
         values, split = (
@@ -128,7 +139,7 @@ class StepFunctions:
 
         shares = np.full(len(levels), np.nan)
         if models.level_shares is not None:
-            start = sum(len(x.levels) for place, x in categories.items() if place < column)
+            start = sum(x.n_levels for place, x in categories.items() if place < column)
             shares = models.level_shares[0, start : start + len(levels)]
         order = (
             np.argsort(encoded[:, 0]) if categories[column].is_ordered else np.arange(len(levels))

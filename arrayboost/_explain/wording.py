@@ -12,17 +12,28 @@ from .._fitted.models import Fitted
 from .._fitted.trees import Forest
 from .._types import Floats
 
+MISSING, PRESENT, RARE = "(missing)", "(present)", "(rare)"
+
 
 def as_users(threshold: float, kind: Kind | None) -> Any:
-    """A date is in UTC, with no time zone."""
+    """A date or duration is the first microsecond to reach it. A date is in UTC, with no zone."""
     if kind not in ("date", "duration") or not np.isfinite(threshold):
         return float(threshold)
     duration = datetime.timedelta(seconds=threshold)
+    if duration.total_seconds() < threshold:
+        duration += datetime.timedelta(microseconds=1)
     return duration if kind == "duration" else datetime.datetime(1970, 1, 1) + duration
 
 
 def spelt(value: Any) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    """The shortest text that reads back as the value."""
+    return str(value).removesuffix(".0" if isinstance(value, float) else " 00:00:00")
+
+
+def as_level(level: str) -> str:
+    """In quotes if it could be taken for one of a scorecard's own rows, or for none."""
+    is_plain = level not in (MISSING, RARE, PRESENT, "") and not level.startswith(("'", '"'))
+    return level if is_plain else repr(level)
 
 
 def one_line(text: object) -> str:
@@ -49,15 +60,11 @@ def wording_of(
     for node in np.flatnonzero(forest.left >= 0):
         cut, feature, left = float(threshold[node]), int(forest.feature[node]), forest.left[node]
         if direction is not None:
-            terms = [
-                f"{x:+.4g} {name}" for x, name in zip(direction[node], names, strict=True) if x
-            ]
-            branch[left : left + 2] = _compared(" ".join(terms), f"{cut:.4g}")
+            terms = [f"{x:+} {name}" for x, name in zip(direction[node], names, strict=True) if x]
+            branch[left : left + 2] = _compared(" ".join(terms), spelt(cut))
             continue
         column = int(column_of[feature])
-        sides = _sides(
-            schema, column, feature - int(np.searchsorted(column_of, column)), names[feature], cut
-        )
+        sides = _sides(schema, column, feature - schema.first_feature(column), names[feature], cut)
         if cut > -np.inf:
             sides[int(forest.missing_right[node])] += " or missing"
         branch[left : left + 2] = sides
@@ -90,6 +97,8 @@ def _sides(schema: Schema, column: int, place: int, feature_name: str, cut: floa
     name, categories = schema.column_names[column], schema.categories.get(column)
     if cut == -np.inf:
         return [f"{name} is missing", f"{name} is present"]
+    if column in schema.booleans:
+        return [f"{name} is False", f"{name} is True"]
     if categories is None:
         return _compared(name, spelt(as_users(cut, schema.kinds[column] if schema.kinds else None)))
     if categories.means is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT = 2
+FORMAT = 3
 KEY = "arrayboost"  # the file's one metadata entry
 
 # Each array of a group: its dtype and its axes. Axes of one name have one length.

@@ -16,6 +16,7 @@ from .._fitted.points import node_points, point_values, vote_points
 from .._fitted.trees import Forest
 from .._runtime.backends import usual_errors
 from .onnx_graph import Graph, ModelProto, TensorProto
+from .onnx_limits import check_inputs
 
 
 @usual_errors
@@ -33,6 +34,7 @@ def to_onnx(fitted: Fitted, classes: NDArray[Any] | None, dtype: Any) -> ModelPr
     if len(forest) == 0:
         raise ValueError("to_onnx needs at least one learner, and this model kept none.")
 
+    check_inputs(fitted, forest, np.dtype(dtype))
     graph = Graph(forest, schema, np.dtype(dtype))
     if classes is None:
         graph.output(

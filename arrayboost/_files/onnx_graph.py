@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._data.encoding import Schema
 from .._data.levels import Categories
+from .._data.matching import NUMERIC, spellings
 from .._fitted.trees import Forest
 from .._types import Floats, Ints
 
@@ -126,15 +127,21 @@ class Graph:
         """[row, feature] from one column's input."""
         if categories is None:
             return self.add("Reshape", self._widened(self._input(name, dtype, [None])), [-1, 1])
-        n_levels, means = len(categories.levels), categories.means
-        places = {level: place for place, level in enumerate(categories.levels)} | {"": n_levels}
+        n_levels, means = categories.n_levels, categories.means  # a last row is for a missing one
+        levels = {level: place for place, level in enumerate(categories.levels)}
+        places = {
+            x: place for level, place in levels.items() for x in spellings(level, categories.types)
+        }
+        if set(categories.types) & set(NUMERIC):
+            places["nan"] = n_levels
+        places |= levels | {"": n_levels}
         place = self.add(
             "LabelEncoder",
             self._input(name, np.dtype(object), [None]),
             domain="ai.onnx.ml",
             keys_strings=list(places),
             values_int64s=list(places.values()),
-            default_int64=n_levels,
+            default_int64=len(levels),
         )
         table = np.eye(n_levels, categories.width) if means is None else means
         return self.add("Gather", np.pad(table, ((0, 1), (0, 0)), constant_values=np.nan), place)

@@ -31,6 +31,8 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Tensors]:
         "level_types": {str(column): x.types for column, x in schema.categories.items()},
         "ordered": [column for column, x in schema.categories.items() if x.is_ordered],
         "column_labels": schema.labels,
+        "booleans": list(schema.booleans),
+        "rare_shares": {str(i): x.rare_share for i, x in schema.categories.items() if x.pools_rare},
     }
     found = vars(models) | {"features": models.bag_features}
     for record in (models.scales, models.rounds, models.stops, models.bags, models.origin):
@@ -87,18 +89,21 @@ def from_plain(described: dict[str, Any], tensors: Tensors) -> Fitted:
 
 
 def _schema(described: dict[str, Any], tensors: Tensors) -> Schema:
-    """Format 1 has no types, orders or labels but text."""
+    """Format 1 has no types, orders or labels but text, and format 2 no booleans or rare levels."""
     categories = {
         int(column): Categories(
             levels,
             tensors.get(f"means/{column}"),
             described.get("level_types", {}).get(column, []),
             int(column) in described.get("ordered", []),
+            described.get("rare_shares", {}).get(column, 0.0),
         )
         for column, levels in described["levels"].items()
     }
     columns = described["n_columns"], described["names"], described["kinds"]
-    return Schema(*columns, categories, described.get("column_labels"))
+    return Schema(
+        *columns, categories, described.get("column_labels"), tuple(described.get("booleans", ()))
+    )
 
 
 def pickled(fitted: Fitted) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def check_group(fitted: Fitted, n_labels: int) -> None:
     n_features = _check_schema(schema)
     _check_models(models, n_labels)
     _check_origin(models)
-    shares, n_levels = models.level_shares, sum(len(x.levels) for x in schema.categories.values())
+    shares, n_levels = models.level_shares, sum(x.n_levels for x in schema.categories.values())
     require(
         shares is None or (shares.shape[1] == n_levels and _within(shares, 0, 1)),
         "its levels' shares are out of range",
@@ -84,11 +84,14 @@ def _check_schema(schema: Schema) -> int:
     require(known, "its column kinds do not match")
     categorical = {column for column, kind in enumerate(kinds or []) if kind == "category"}
     require(set(schema.categories) == categorical, "its categories do not match its columns")
+    numeric = {column for column, kind in enumerate(kinds or []) if kind == "number"}
+    require(set(schema.booleans) <= numeric, "its booleans do not match its columns")
     for categories in schema.categories.values():
         levels, means = categories.levels, categories.means
         require(_texts(levels) and levels == sorted(set(levels)), "its levels are not in order")
         is_typed = _texts(categories.types) and set(categories.types) <= set(TYPE_NAMES)
         require(is_typed, "its levels have an unknown type")
+        require(0 <= categories.rare_share <= 1, "a share of rare levels is out of range")
         is_ranked = means is not None and categories.width == 1
         require(is_ranked or not categories.is_ordered, "an ordered column has no ranks")
         if means is None:
@@ -97,11 +100,11 @@ def _check_schema(schema: Schema) -> int:
             require(
                 means.dtype == np.float64
                 and means.ndim == 2
-                and len(means) == len(levels)
+                and len(means) - len(levels) in ((0,) if categories.is_ordered else (0, 1))
                 and means.size,
                 "its means do not match its levels",
             )
-    return n_columns + sum(categories.width - 1 for categories in schema.categories.values())
+    return schema.n_features
 
 
 def _check_models(models: Models, n_labels: int) -> None:

@@ -12,6 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from .._fitted.models import Fitted
+from .._fitted.trees import Forest
 from .layout import FORMAT, KEY, checksum
 from .plain import to_plain
 
@@ -31,6 +32,11 @@ def save(
     content: dict[str, Any] = {"labels": _labels(labels), "groups": []}
     for index, (estimator, learner, fitted) in enumerate(groups):
         classes = {"estimator": _value("model", estimator), "learner": _value("estimator", learner)}
+        if not isinstance(fitted.models.learners, Forest):
+            raise ValueError(
+                f"Cannot save: estimator is a {type(learner).__name__}, which as a learner is an "
+                f"outside one. {_USE_PICKLE}"
+            )
         described, own = to_plain(fitted)
         content["groups"].append(classes | described)
         tensors |= {f"{index}/{name}": np.ascontiguousarray(x) for name, x in own.items()}

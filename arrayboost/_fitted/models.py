@@ -9,6 +9,7 @@ import numpy as np
 from .._core.projections import Scales
 from .._core.rules.rule import Origin
 from .._data.encoding import Schema
+from .._data.levels import Categories
 from .._runtime.backends import map_arrays
 from .._types import Bools, Floats, Ints
 from .combiners import Combiner
@@ -106,6 +107,17 @@ class Models:
         return np.ones(self.n_rounds.sum()) if self.rounds is None else self.rounds.vote
 
     @cached_property
+    def used_features(self) -> Ints | slice:
+        """An index of the features that some split reads."""
+        learners = self.learners
+        if not isinstance(learners, Forest):
+            return slice(None)
+        if learners.is_oblique and self.scales is not None:
+            varies = np.isfinite(self.scales.half_spread).any(axis=0)
+            return np.flatnonzero(learners.direction.any(axis=0) & varies)
+        return np.unique(learners.feature[learners.feature >= 0])
+
+    @cached_property
     def first_round(self) -> Ints:
         """[model] where its rounds start."""
         return np.cumsum(self.n_rounds) - self.n_rounds
@@ -139,6 +151,16 @@ _BY_ROUND = ("rounds", "bag_features")
 class Fitted(NamedTuple):
     models: Models
     schema: Schema
+
+    def used_columns(self) -> Ints:
+        """Those that some split reads, rising. An outside learner may read any."""
+        return np.unique(self.schema.column_of_feature[self.models.used_features])
+
+    def used_categories(self) -> dict[int, Categories]:
+        """Those among the used columns."""
+        categories = self.schema.categories
+        used = self.used_columns().tolist() if categories else []
+        return {column: categories[column] for column in used if column in categories}
 
 
 def concat_models(several: list[Models]) -> Models:

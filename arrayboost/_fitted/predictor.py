@@ -35,9 +35,11 @@ class Predictor:
 
     @classmethod
     def of(cls, models: Models, backend: Backend) -> "Predictor":
-        if backend not in models.cache:
-            models.cache[backend] = cls(models, backend)
-        predictor: Predictor = models.cache[backend]
+        predictor: Predictor | None = models.cache.get(backend)
+        if predictor is None:
+            predictor = cls(models, backend)
+            if not backend.is_tracing():
+                models.cache[backend] = predictor
         return predictor
 
     def answers(self, engine: Engine, X: Array, n_rounds: int | None = None) -> Answers:

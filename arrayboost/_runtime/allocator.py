@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,24 +12,34 @@ from typing import Any
 _TRIM, _MMAP = -1, -3  # mallopt's numbers for its two thresholds
 _LARGEST_KEPT, _USUAL_MMAP = 2**25, 2**17  # bytes
 
+_COUNTING = threading.Lock()
+_n_calls = 0  # that are under way, on any thread
+
 
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
     """glibc raises its thresholds itself, unless one is set, as Dask sets it for its workers.
 
-    That makes a round four times as slow. Afterwards the process's own setting holds again.
+    That makes a round four times as slow. When the last call in the process has ended, its own
+    setting holds again.
     """
     trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
     if not trim.isdigit() or (mallopt := _mallopt()) is None:
         yield
         return
-    mallopt(_TRIM, 8 * _LARGEST_KEPT)
-    mallopt(_MMAP, _LARGEST_KEPT)
+    global _n_calls
+    with _COUNTING:
+        _n_calls += 1
+        mallopt(_TRIM, 8 * _LARGEST_KEPT)
+        mallopt(_MMAP, _LARGEST_KEPT)
     try:
         yield
     finally:
-        mallopt(_TRIM, int(trim))
-        mallopt(_MMAP, _USUAL_MMAP)
+        with _COUNTING:
+            _n_calls -= 1
+            if _n_calls == 0:
+                mallopt(_TRIM, int(trim))
+                mallopt(_MMAP, _USUAL_MMAP)
 
 
 @cache

@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, wraps
+from functools import cache, wraps
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, ParamSpec, TypeVar
@@ -34,9 +34,23 @@ class Backend:
     device: Any
     on_gpu: bool
 
-    @cached_property
+    @property
     def powers_of_two(self) -> Array:
-        return self.send(np.array(POWERS_OF_TWO))
+        if "_powers" in vars(self):
+            return vars(self)["_powers"]
+        powers = self.send(np.array(POWERS_OF_TWO))
+        if not self.is_tracing():
+            vars(self)["_powers"] = powers
+        return powers
+
+    def is_tracing(self) -> bool:
+        """Whether new arrays are stand-ins with no values, which must not outlive the call."""
+        if self.library != "torch":
+            return False
+        torch = import_module("torch")
+        return bool(
+            torch.compiler.is_compiling() or torch.empty(0).untyped_storage().device.type == "meta"
+        )
 
     def send(self, x: NDArray[Any]) -> Array:
         """A host array, here."""
@@ -60,6 +74,11 @@ class Backend:
         cuda = import_module("torch").cuda
         reserve = cuda.memory_reserved(self.device) - cuda.memory_allocated(self.device)
         return int(cuda.mem_get_info(self.device)[0] + reserve)
+
+    @property
+    def out_of_memory(self) -> type[BaseException]:
+        """What its library raises when the device is full."""
+        return import_module("torch").OutOfMemoryError if self.library == "torch" else MemoryError
 
     def wait(self) -> None:
         """Until the device has done all that it was asked to."""

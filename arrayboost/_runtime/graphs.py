@@ -6,8 +6,10 @@ Python, which is most of the cost of a small fit.
 
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -110,8 +112,9 @@ def _capture_torch(work: Work) -> Iterator[Work]:
         # `torch.cuda.graph` would leave its stream current after a failed capture.
         stream.wait_stream(cuda.current_stream())
         with _CAPTURING, cuda.stream(stream):
+            cuda.empty_cache()  # a graph has its own pool, which cannot draw on the cache
             graph.capture_begin(capture_error_mode="thread_local")
-            _record(work, graph.capture_end)
+            _record(work, partial(_end_capture, graph))
         cuda.current_stream().wait_stream(stream)
         yield graph.replay
     finally:
@@ -119,6 +122,21 @@ def _capture_torch(work: Work) -> Iterator[Work]:
         with _CAPTURING:
             graph.reset()
             cuda.empty_cache()  # nothing else takes back a dropped graph's memory
+
+
+def _end_capture(graph: Any) -> None:
+    """After an invalidated capture, PyTorch raises before it has put back its own state."""
+    try:
+        graph.capture_end()
+    except RuntimeError:
+        torch = import_module("torch")
+        # Its random numbers would stay in capture mode, which only a complete capture ends.
+        with suppress(RuntimeError), warnings.catch_warnings(action="ignore"):
+            empty = torch.cuda.CUDAGraph()
+            empty.capture_begin(capture_error_mode="thread_local")
+            empty.capture_end()
+            empty.reset()
+        raise
 
 
 @contextmanager
@@ -129,6 +147,9 @@ def _capture_cupy(work: Work) -> Iterator[Work]:
     try:
         cuda.get_current_stream().synchronize()
         with _CAPTURING, stream, cuda.using_allocator(pool.malloc):
+            import_module(
+                "cupy"
+            ).get_default_memory_pool().free_all_blocks()  # ours cannot use them
             stream.begin_capture()
             graph = _record(work, stream.end_capture)
         yield graph.launch

@@ -21,6 +21,7 @@ from .._batch.variants import PER_MODEL, Variants
 from .._core.engine import split_evenly
 from .._data.encoding import Table, read_table
 from .._data.inputs import Inputs
+from .._data.integers import check_integers
 from .._data.parameters import UnsuitableError
 from .._data.targets import one_target, one_weights
 from .._estimators.base import spec_of
@@ -71,6 +72,7 @@ class Study:
             # A scorer of the user's own may read more of a model than its predictions.
             shares = all(x is None or isinstance(x, str) for x in self.metrics.values())
             table, fits = read_table(self.X), _Fits.of(self.candidates, self.n_jobs, shares)
+            check_integers(self.X, table)
             n_rows, classifies = table.shape[0], is_classifier(self.candidates[0])
             weights = one_weights(self.fit_params.get("sample_weight"), n_rows)
             orders = [np.arange(n_rows), *(self.shuffles(n_rows) if self.shuffles else [])]

@@ -11,9 +11,8 @@ from .._core.engine import Array, split_evenly
 from .._core.projections import Scales
 from .._data.encoding import Schema, Table
 from .._data.inputs import Inputs
-from .._data.levels import Supervision
 from .._data.lists import Frames, padded
-from .._data.suspects import warn_of_unseen_levels
+from .._data.mean_targets import Supervision
 from .._fitted.models import Models
 from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, to_host
@@ -56,7 +55,7 @@ class Encoder(NamedTuple):
         if self.X_val is not None:
             X_val = encoded(schema, self.X_val, models, "X_val")
             X_val = X_val if backend_of(X_val) is backend else backend.send(to_host(dense(X_val)))
-            warn_of_unseen_levels([schema], self.X_val)
+
         cohort = Cohort(models, X, X_val, [schema], self.signs(schema))
         yield from [cohort] if self.inputs.columns is None else self._subsets(cohort)
 
@@ -87,8 +86,8 @@ class Encoder(NamedTuple):
     def _of_frames(self, table: Frames, models: Ints) -> Iterator[Cohort]:
         found: list[Cohort] = []
         for model in models:
-            frame, (target, live, n_classes) = table.frames[model], self.training(model)
-            training = Supervision(target[: frame.n_rows], live[: frame.n_rows], n_classes)
+            frame = table.frames[model]
+            training = self.training(model).at(slice(frame.n_rows))
             schema, one, X_val = Schema.fit(frame, training), np.array([model]), None
             if self.X_val is not None:
                 X_val = to_host(dense(encoded(schema, self.X_val, one, "X_val")))

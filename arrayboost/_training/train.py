@@ -12,9 +12,11 @@ from .._core.weights import fixed_weights
 from .._data.encoding import Table
 from .._data.frames import Frame
 from .._data.inputs import Inputs, balance, by_class, hold_out, weigh_classes
-from .._data.levels import MOST_INDICATORS, Supervision
+from .._data.levels import MOST_INDICATORS
 from .._data.lists import Frames
+from .._data.mean_targets import Supervision
 from .._data.signs import signs_by_feature
+from .._data.suspects import warn_of_unseen_levels
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import backend_of
 from .._runtime.engines import HOST_ENGINE, engine_on
@@ -63,7 +65,7 @@ def train(
     def training(model: int) -> Supervision:
         own = np.array([model])
         return Supervision(
-            rows_of(target, own)[0], rows_of(weights, own)[0] > 0, int(rows_of(n_classes, own)[0])
+            rows_of(target, own)[0], rows_of(weights, own)[0], int(rows_of(n_classes, own)[0])
         )
 
     def trained(cohort: Cohort) -> Models:
@@ -114,6 +116,8 @@ def train(
         encoder = Encoder(inputs, validation and validation.table, training, signs)
         for cohort in encoder.cohorts(models, prior and prior.fitted.schema):
             results += _by_schema(spec, inputs.table, weights, cohort, trained(cohort))
+    if validation is not None:
+        warn_of_unseen_levels([x.used_categories() for _, x in results], validation.table)
     return results
 
 
@@ -138,7 +142,7 @@ def _by_schema(
         models, schema = cohort.models[own], cohort.schemas[own[0]]
         some = fitted if len(places) == 1 else fitted.select(own)
         if cohort.features is not None:
-            some = over_all_features(some, cohort.features[own], len(schema.column_of_feature))
+            some = over_all_features(some, cohort.features[own], schema.n_features)
         if schema.categories and getattr(spec.learner, "max_depth", None) == 1:
             fixed = fixed_weights(HOST_ENGINE, rows_of(weights, models))
             fixed = np.broadcast_to(fixed, (len(own), fixed.shape[1]))
@@ -214,13 +218,13 @@ def _groups(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> l
     keys = [present.sum(axis=1)]
     table = inputs.table
     if isinstance(table, Frame) and table.has_categories and n_models > 1:
-        # Levels come from a model's own live rows, and the means of many levels from its target.
+        # Levels come from a model's live rows, and their means from its target and weights.
         keys.append(_row_numbers(np.packbits(weights > 0, axis=1)))
         if any(
             cells.kind == "category" and len(cells.distinct.values) > MOST_INDICATORS
             for cells in table.columns
         ):
-            keys.append(_row_numbers(inputs.target))
+            keys += [_row_numbers(inputs.target), _row_numbers(weights)]
     group = _row_numbers(np.column_stack([np.broadcast_to(key, n_models) for key in keys]))
     return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
 

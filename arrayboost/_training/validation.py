@@ -8,7 +8,7 @@ from .._core.cells import dense, take_rows
 from .._data.compact import Sparse
 from .._data.encoding import Schema
 from .._data.inputs import Inputs
-from .._data.targets import label_numbers
+from .._data.targets import scored_labels
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Models
 from .._types import Bools, Floats, Ints
@@ -31,7 +31,8 @@ def validation_on(job: Job, stopping: EarlyStopping, held_out: Inputs) -> Valida
     X: Any = held_out.table
     y, target, weights = held_out.target, held_out.target, held_out.weights
     if job.labels is not None and held_out.labels is not None:
-        y, target = held_out.labels[target], label_numbers(job.labels, held_out.labels)[target]
+        y = held_out.labels[target]
+        target = scored_labels(job.labels, held_out.labels)[target]
 
     def judge(models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
         if stopping.scorer is None:

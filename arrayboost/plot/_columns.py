@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._explain.scorecard import MISSING
 from .._explain.steps import StepFunctions, Steps
+from .._explain.wording import MISSING
 from .._runtime.backends import to_host
 from ._canvas import PLAIN, add_legend, axes_or_new, draw_bars, padded_range
 
@@ -78,6 +78,8 @@ def _curve(ax: Axes, steps: Steps) -> tuple[list[Any], list[tuple[Any, str]]]:
     ax.set_ylabel("contribution")
     if not np.isfinite(steps.thresholds).any():
         ax.set_xticks([edges[0] + (edges[-1] - edges[0]) / 2], ["any value"])
+    elif steps.is_boolean:
+        ax.set_xticks(edges[[0, -1]] * 0.5 + edges[1] * 0.5, ["False", "True"])
     elif steps.kind == "date":
         ax.tick_params("x", labelrotation=30)
     return lines, keys
@@ -89,7 +91,7 @@ def _levels(ax: Axes, steps: Steps) -> tuple[list[Any], list[tuple[Any, str]]]:
     weight = np.abs(steps.values).max(axis=1) if np.isnan(steps.missing_share) else steps.shares
     kept = np.argsort(-weight, kind="stable")[:_MOST_BARS]
     kept = np.sort(kept) if steps.is_ordered else kept
-    names = [*(steps.levels[index] for index in kept), MISSING]
+    names = [*np.array(steps.names, object)[kept], MISSING]
     draw_bars(ax, names, np.vstack([steps.values[kept], steps.missing]), "contribution")
     ax.axvline(0, color="0.6", linewidth=0.8)
     ax.set_ylabel(steps.name, **PLAIN)

@@ -9,24 +9,28 @@ class Steps(NamedTuple):
     """The step into each node from its parent. A root is its own parent, and changes nothing."""
 
     parent: Array  # [node] int64
-    change: Array  # [node, output] float64: how the expected output moves
+    change: Array  # [node, output] how the expected output moves, in whole numbers held in float64
     column: Array  # [node] int64: whose doing that is, under an axis split
     column_shares: Array | None  # [node, column] float64, under an oblique one
 
 
 def attribute(engine: Engine, steps: Steps, leaf: Array, depth: int, n_columns: int) -> Array:
-    """[row, column, output] from [tree, row] leaves, by climbing to the roots."""
+    """[row, column, output] from [tree, row] leaves, by climbing to the roots.
+
+    Only whole numbers under 2^53 are added up, so the order of additions cannot matter.
+    """
     xp = engine.xp
     n_trees, n_rows = leaf.shape
     node = engine.flat(xp.matrix_transpose(leaf))
     total = engine.full((n_rows, n_columns, steps.change.shape[1]), 0.0, xp.float64)
     for _ in range(depth):
-        if steps.column_shares is None:
-            column = engine.lookup(steps.column, node)
-            shares = engine.floats(column[:, None] == engine.arange(n_columns)[None, :])
-        else:
-            shares = xp.take(steps.column_shares, node, axis=0)
         change = xp.reshape(xp.take(steps.change, node, axis=0), (n_rows, n_trees, -1))
-        total = total + xp.matrix_transpose(xp.reshape(shares, (n_rows, n_trees, -1))) @ change
+        if steps.column_shares is None:
+            column = xp.reshape(engine.lookup(steps.column, node), (n_rows, 1, n_trees))
+            total = total + engine.floats(column == engine.arange(n_columns)[:, None]) @ change
+        else:
+            shares = xp.reshape(xp.take(steps.column_shares, node, axis=0), (n_rows, n_trees, -1))
+            parts = (xp.floor(shares * x[..., None] + 0.5) for x in xp.unstack(change, axis=2))
+            total = total + xp.stack([xp.sum(part, axis=1) for part in parts], axis=2)
         node = engine.lookup(steps.parent, node)
     return total

@@ -13,7 +13,7 @@ from .descent import Descent
 from .rule import Fit, Origin, Outcome, Rate, Rule
 
 _LARGEST_EXPONENT = 300.0
-_LOG_UNIT = 2.0**26  # the fixed point in which the logarithms of weights are summed
+
 _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out of range
 
 
@@ -106,10 +106,11 @@ def _typical_weight(rule: Rule, weights: Array) -> Array:
     engine, xp, live = rule.engine, rule.engine.xp, rule.live
     ratio, is_live = weights / engine.row_max(weights), engine.ints(live.mask)
     logs = log(engine, xp.where(ratio > 1 / TOTAL, ratio, 1 / TOTAL))
-    own_sum, all_sum = rule.flagged_and_total(engine.ints(logs * _LOG_UNIT) * is_live, rule.target)
+    unit = live.headroom * (1 / 64)  # no logarithm is under -64
+    own_sum, all_sum = rule.flagged_and_total(engine.ints(logs * unit) * is_live, rule.target)
     n_own, n_all = rule.flagged_and_total(is_live, rule.target)
     means = [
-        total / xp.where(count > 0.0, count, 1.0) * (1 / _LOG_UNIT)
+        total / xp.where(count > 0.0, count, 1.0) / unit
         for total, count in ((own_sum, n_own), (all_sum - own_sum, n_all - n_own))
     ]
     all_ratios = rule.total(engine.ints(ratio * live.headroom)) / live.headroom

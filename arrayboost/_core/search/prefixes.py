@@ -92,7 +92,7 @@ class _Prefixes(NamedTuple):
 
     key: Array  # [cut] the bits of the node, the half and the step
     sums: list[Array]  # [cut] over the prefix, of each channel or term
-    count: Array | None  # [cut] its rows, unless nothing reads that
+    n_rows: Array | None  # [cut] its rows, unless nothing reads that
     keep: Array | None  # [cut] bool: whether it is a cut, unless all are
     spread: Callable[[Array], Array]  # [cut] from [node]
     has_gaps: bool = False  # the prefix holds its column's NaN rows too
