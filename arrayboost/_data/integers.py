@@ -30,7 +30,12 @@ def check_integers(X: Any, table: Table) -> None:
                     n_left = len(np.unique(cells.numbers[~np.isnan(cells.numbers)]))
                     _check(repr(cells.series.name), len(cells.distinct.values), n_left)
         return
-    rows, xp = table if backend_of(X) is HOST else X, backend_of(X).xp
+    backend = backend_of(table)
+    rows, xp = table if backend is HOST else X, backend.xp  # on a device, the table is floats
+    if isinstance(rows, list | tuple):
+        for own in rows:
+            check_integers(own, own)
+        return
     if hasattr(rows, "nnz") or rows.dtype != xp.int64 or 0 in rows.shape:
         return
     rows = xp.reshape(rows, (-1, rows.shape[-1]))

@@ -11,8 +11,8 @@ from .spec import BuiltIn, Spec
 _SPREAD_IT = " arrayboost.dask.fit boosts one model over the memory of many workers."
 _BYTES_PER_NODE = 150  # with the copies that are made while a model is put together
 _BYTES_PER_CELL, _BYTES_PER_ROW = 7, 60  # of a round's first learner
-_BYTES_PER_FURTHER_STUMP, _BYTES_PER_FURTHER_TREE = 140, 380  # for each row
-_BYTES_PER_CLASS = 36  # for each row, where the criterion keeps a sum for each class
+# For each row: of each further learner, and of each class if the criterion keeps a sum for each.
+_STUMP_BYTES, _TREE_BYTES = (140, 28), (380, 55)
 
 
 def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> None:
@@ -38,8 +38,8 @@ def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> No
         a_sum_a_class = n_classes * (
             learner.criterion in ("error", "edge") and n_members == 1 and n_classes > 2
         )
-        further = _BYTES_PER_FURTHER_STUMP if learner.max_depth == 1 else _BYTES_PER_FURTHER_TREE
-        each_row = _BYTES_PER_ROW + further * (n_members - 1) + _BYTES_PER_CLASS * a_sum_a_class
+        further, per_class = _STUMP_BYTES if learner.max_depth == 1 else _TREE_BYTES
+        each_row = _BYTES_PER_ROW + further * (n_members - 1) + per_class * a_sum_a_class
         working = n_cells * _BYTES_PER_CELL + n_rows * each_row
         require_memory(backend_of(table), working, f"Training{cause}", advice or _SPREAD_IT)
         n_nodes = _n_nodes(learner, n_rows, n_classes) * n_members
