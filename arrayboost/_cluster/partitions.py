@@ -60,7 +60,7 @@ def _check_same_shuffles(blocks: dict[str, list[Any]], arrays: list[str], table:
     for name in blocks.keys() - {table} if own else ():
         if {name, table} & set(arrays) and (other := shuffles(name)) and not other & own:
             raise ValueError(
-                f"{table} and {name} come from separate shuffles, as a merge or set_index makes, so "
-                "their rows need not be in the same order. Pass the frame's own columns in place "
-                "of arrays, or persist the frame before taking arrays from it."
+                f"{table} and {name} come from separate shuffles, as a merge or set_index makes, "
+                "so their rows need not be in the same order. Pass the frame's own columns in "
+                "place of arrays, or persist the frame before taking arrays from it."
             )
