@@ -36,6 +36,7 @@ def test_a_sound_device_passes(backend, run):
         "same",
         "same",
         "flat",
+        *["same"] * backend.backend.on_gpu,
     ]
     assert report["findings"]["1,000 x 10, 30 stumps"]["tried"]["seconds"] > 0
     assert all(fact in text for fact in report["devices"]["tried"].values())

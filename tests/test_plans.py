@@ -69,7 +69,7 @@ def test_zeros_leave_room_for_more_trees_in_a_slice(backend, monkeypatch, tile_c
         return grow(job, settings, features, models, *rest)
 
     monkeypatch.setattr(bagging, "_grow", counted)
-    tile_cells(320)
+    tile_cells(2560 if backend.backend.on_gpu else 320)  # a GPU's slice has an eighth of the tiles
     X, y = smooth(40, 64)
     model = bagged(tree(1, criterion="entropy"), 4, n_jobs=1)
     model.fit(backend(X), y).fit(backend(X * (X > 1)), y)
