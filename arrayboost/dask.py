@@ -10,9 +10,10 @@ from sklearn.base import clone, is_classifier
 
 from ._cluster.boosting import boost, check_supported
 from ._cluster.partitions import blocks_of, check_collection, is_array
-from ._cluster.reading import read_parts
+from ._cluster.reading import Collections, read_parts, read_validation
 from ._cluster.workers import Workers
 from ._data.inputs import check_class_names
+from ._data.parameters import has_validation
 from ._estimators.base import Estimator, adopt, spec_of
 from ._runtime.backends import backend_of
 from ._training.advice import warn_about
@@ -30,6 +31,9 @@ def fit(
     sample_weight: Any = None,
     client: Any = None,
     *,
+    X_val: Any = None,
+    y_val: Any = None,
+    sample_weight_val: Any = None,
     verbose: int = 0,
 ) -> Any:
     """A fitted copy of the estimator: bit for bit the model that `fit` gives on the whole table.
@@ -43,6 +47,8 @@ def fit(
         Their partitions need not be X's.
     client : distributed.Client, default=None
         None is the current one.
+    X_val, y_val, sample_weight_val : Dask collections, default=None
+        Rows for early stopping, by the default score or by `scoring="loss"`.
     verbose : int, default=0
         1 shows a progress bar, as the estimator's own `verbose` does.
     """
@@ -50,23 +56,30 @@ def fit(
         raise TypeError(f"estimator must be one of arrayboost's boosters, not {estimator!r}.")
     model = clone(estimator)
     spec = spec_of(model)
-    check_supported(spec, getattr(model, "warm_start", False))
+    validates = has_validation(X_val, y_val, sample_weight_val, spec.stopping is not None)
+    check_supported(spec, getattr(model, "warm_start", False), validates)
     class_weight = spec.class_weight if isinstance(spec.class_weight, dict) else {}
-    workers = Workers(client or _module("distributed").get_client())
+    client = client or _module("distributed").get_client()
+    workers, validation = Workers(client), Workers(client)
     try:
         with (
             progress_bar(verbose or spec.verbose, type(model).__name__, spec.n_estimators) as bar,
             np.errstate(all="ignore"),  # of the row that stands in for the workers' own
         ):
-            whole = read_parts(workers, X, y, sample_weight, is_classifier(model), class_weight)
+            whole = read_parts(
+                workers, Collections(X, y, sample_weight), is_classifier(model), class_weight
+            )
             if whole.labels is not None:
                 check_class_names(
                     {x: weight for x, weight in class_weight.items() if weight},
                     whole.labels.tolist(),
                 )
-            fitted = boost(workers, spec, whole, bar)
+            if validates:
+                read_validation(validation, Collections(X_val, y_val, sample_weight_val), whole)
+            fitted = boost(workers, validation, spec, whole, bar)
     finally:
         workers.release()
+        validation.release()
     warn_about(fitted.models, None)
     return adopt(model, fitted, whole.labels)
 

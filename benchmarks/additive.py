@@ -8,7 +8,7 @@ import arrayboost as ab
 
 from . import contenders as c
 from .contenders import NUMPY, XGB_EXACT
-from .data import Split, read, synthetic, usual_split
+from .data import read, synthetic, usual_split, with_numbers
 from .timing import Bar, Job
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -27,12 +27,7 @@ def descent(folder):
         "100,000 x 50, 200 logit stumps", "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)]
     )
 
-    generator = np.random.default_rng(1)
-
-    def numbers(X):
-        return X[:, :10] @ np.linspace(1, 0.2, 10) + X[:, 1] ** 2 + generator.normal(size=len(X))
-
-    data = Split(data.X, numbers(data.X), data.X_test, numbers(data.X_test))
+    data = with_numbers(data)
     models = {NUMPY: _least_squares(0.3), XGB_EXACT: _peer(0.3, regresses=True)}
     models[c.XGB_HIST] = _peer(0.3, regresses=True, tree_method="hist")
     models[c.LIGHTGBM] = LGBMRegressor(

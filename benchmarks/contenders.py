@@ -17,6 +17,7 @@ NUMPY, TORCH, CUDA, CUPY = "NumPy", "PyTorch CPU", "PyTorch CUDA", "CuPy"
 SKLEARN, LIGHTGBM = "scikit-learn", "LightGBM"
 XGB_HIST, XGB_EXACT, XGB_CUDA = "XGBoost hist", "XGBoost exact", "XGBoost CUDA"
 BOOSTERS = [XGB_HIST, LIGHTGBM]
+RATE = 0.3  # of LogitBoost, least squares and their peers
 
 
 @cache
@@ -33,8 +34,31 @@ def stumps(max_bins=None, **options):
     return ab.AdaBoostClassifier(ab.DecisionStump(max_bins=max_bins), random_state=0, **options)
 
 
-def boosted_trees(depth):
-    return ab.AdaBoostClassifier(ab.DecisionTreeClassifier(max_depth=depth), random_state=0)
+def boosted_trees(depth, max_bins=None, **options):
+    learner = ab.DecisionTreeClassifier(max_depth=depth, max_bins=max_bins)
+    return ab.AdaBoostClassifier(learner, random_state=0, **options)
+
+
+def logit(depth, max_bins=None):
+    return boosted_trees(depth, max_bins, algorithm="logit", learning_rate=RATE)
+
+
+def least_squares(depth, max_bins=None):
+    learner = ab.DecisionTreeRegressor(max_depth=depth, max_bins=max_bins)
+    return ab.AdaBoostRegressor(learner, algorithm="least_squares", learning_rate=RATE)
+
+
+def gradient_boosters(depth, regresses=False):
+    """XGBoost hist and LightGBM, by name, with the settings of `logit` or `least_squares`."""
+    import lightgbm
+    import xgboost
+
+    kind = "Regressor" if regresses else "Classifier"
+    options = {"max_depth": depth, "learning_rate": RATE, "n_jobs": CORES}
+    return {
+        XGB_HIST: getattr(xgboost, "XGB" + kind)(min_child_weight=0, **options),
+        LIGHTGBM: getattr(lightgbm, "LGBM" + kind)(num_leaves=2**depth, verbose=-1, **options),
+    }
 
 
 def sklearn_boost(depth=1):
@@ -59,6 +83,10 @@ def sized(model, n_estimators):
 
 def error_of(model, X, y):
     return np.mean(to_host(model.predict(X)) != y)
+
+
+def r_squared(model, X, y):
+    return model.score(X, y)
 
 
 def fitting(name, model, data, amount, timed=None, backend=HOST, error=error_of):

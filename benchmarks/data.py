@@ -32,6 +32,16 @@ def synthetic(n_rows, n_features):
     return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
 
 
+def with_numbers(data):
+    """Synthetic data with a numeric target: a weighted sum of ten features, a square and noise."""
+    generator = np.random.default_rng(1)
+
+    def numbers(X):
+        return X[:, :10] @ np.linspace(1, 0.2, 10) + X[:, 1] ** 2 + generator.normal(size=len(X))
+
+    return Split(data.X, numbers(data.X), data.X_test, numbers(data.X_test))
+
+
 @lru_cache(maxsize=1)
 def many_targets(n_models, n_rows, n_features):
     """One X, and for each model the sign of its own random direction plus noise."""

@@ -103,16 +103,6 @@ def _patterns(rows):
     return table(["Boosted learner", *names], [[name, *row] for name, row in cells.items()])
 
 
-def _traffic(rows):
-    def cells(row):
-        n_rows, n_features = row["shape"]
-        search = f"{row['max_bins']} bins" if row["max_bins"] else "exact"
-        amounts = f"{row['bytes'] / 1e6:,.0f} MB", f"{row['bytes'] / n_rows / n_features:.0f}"
-        return [f"{n_rows:,} x {n_features}", search, str(row["operations"]), *amounts]
-
-    return table(["Data", "Search", "Operations", "Bytes", "Bytes a cell"], map(cells, rows))
-
-
 def _scores(rows):
     """Text and numbers as they come. The first column says a thing once."""
     cells = [[x if isinstance(x, str) else f"{x:.3f}" for x in row.values()] for row in rows]
@@ -149,7 +139,7 @@ _SECTIONS = {
     "machine": machine,
     "memory": _memory,
     "patterns": _patterns,
-    "traffic": _traffic,
+    "traffic": _scores,
     "rounds": _scores,
     "rare": _scores,
     "additive": _scores,

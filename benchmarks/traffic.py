@@ -1,31 +1,36 @@
-"""What one boosting round asks of a GPU, counted on PyTorch's `meta` device."""
+"""What one boosting round asks of a GPU, counted on PyTorch tensors that are treated as a GPU's."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from itertools import product
+from dataclasses import dataclass
 from unittest import mock
 
 import torch
+from sklearn.base import is_classifier
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from arrayboost import fit_many
+from arrayboost import AdaBoostClassifier, DecisionStump, fit_many
 from arrayboost._core.engine import Tuning
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import map_arrays
 from arrayboost._training import boosting
 
-from .contenders import stumps
-from .data import synthetic
+from .contenders import boosted_trees, least_squares, logit, stumps
+from .data import many_targets, synthetic, with_numbers
 
 
 class _CaughtError(Exception):
     pass
 
 
-def round_on_meta(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
-    """The round and the first state that a GPU would be given, with shapes but no values."""
-    caught, moved = [], {}
+def as_on_a_gpu(tile_cells=engines.GPU_TILE_CELLS):
+    tuning = Tuning(tile_cells, fixed_shapes=True)
+    return mock.patch.object(engines, "tuning_for", return_value=tuning)
+
+
+def first_round(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
+    """The round and the first state that a GPU would be given."""
+    caught = []
 
     def catch(xp, step, state, *_):
         caught.extend((step, state))
@@ -33,16 +38,20 @@ def round_on_meta(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
 
     model = type(model)(**model.get_params(deep=False) | {"n_jobs": 1})
     with (
-        mock.patch.object(
-            engines, "tuning_for", return_value=Tuning(tile_cells, fixed_shapes=True)
-        ),
+        as_on_a_gpu(tile_cells),
         mock.patch.object(boosting, "repeat", catch),
         suppress(_CaughtError),
     ):
         fit_many(model, torch.asarray(X), y, sample_weight=weights)
+    # Every part of the round shares this engine, so a change in place reaches them all.
+    vars(caught[0].rule.engine).update(threads=engines.Threads(1))
+    return caught
 
-    # Every part of the round shares this engine, so moving it in place moves them all.
-    vars(caught[0].rule.engine).update(device="meta", threads=engines.Threads(1))
+
+def round_on_meta(*arguments):
+    """As `first_round`, with shapes but no values."""
+    caught, moved = first_round(*arguments), {}
+    vars(caught[0].rule.engine).update(device="meta")
     return map_arrays(lambda x: moved.setdefault(id(x), x.to("meta")), caught)
 
 
@@ -50,6 +59,7 @@ def round_on_meta(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
 class Traffic:
     operations: int = 0  # that launch a kernel, which views do not
     bytes: int = 0  # read and written, if every operand comes from memory once
+    waits: int = 0  # for a value or a count that the host must read
     from_host: int = 0  # operations that build a tensor from a host value
 
 
@@ -68,6 +78,7 @@ class _Counter(TorchDispatchMode):
         self.traffic.from_host += name == "lift_fresh" or any(
             x.device.type == "cpu" for x in inputs + outputs
         )
+        self.traffic.waits += name in ("_local_scalar_dense", "nonzero", "repeat_interleave")
         if not func.is_view and name != "_unsafe_view":
             self.traffic.operations += 1
             read = sum(map(_bytes, inputs))
@@ -87,13 +98,42 @@ def traffic_of(step, state):
     return counter.traffic
 
 
+def _jobs():
+    """Each one's name, model, rows, features and number of models."""
+    table, gini = (40_000, 50, 1), AdaBoostClassifier(DecisionStump(criterion="gini"))
+    yield "Discrete stumps", stumps(), *table
+    yield "Gini stumps", gini, *table
+    yield "Least-squares stumps", least_squares(1), *table
+    yield "Logit stumps", logit(1), *table
+    yield "Discrete stumps, 256 bins", stumps(256), *table
+    yield "Discrete, depth 3, 64 bins", boosted_trees(3, 64), *table
+    yield "Logit, depth 3, 64 bins", logit(3, 64), *table
+    yield "Least squares, depth 3, 64 bins", least_squares(3, 64), *table
+    yield "Logit, depth 6, 64 bins", logit(6, 64), *table
+    yield "Logit, depth 3", logit(3), *table
+    yield "Least squares, depth 3", least_squares(3), *table
+    yield "Logit stumps", logit(1), 1_000_000, 50, 1
+    yield "Logit, depth 3", logit(3), 1_000_000, 50, 1
+    yield "16 models of logit stumps", logit(1), 2_000, 100, 16
+    yield "16 models of logit, depth 3, 64 bins", logit(3, 64), 10_000, 20, 16
+
+
 def measure():
     """The first round also builds constants, so the second is the one that is counted."""
     rows = []
-    for shape, max_bins in product([(1_000_000, 100), (20_000, 20)], [None, 256]):
-        data = synthetic(*shape)
-        step, state = round_on_meta(stumps(max_bins), data.X, data.y[None])
-        step(state)
-        traffic = traffic_of(step, state)
-        rows.append({"shape": shape, "max_bins": max_bins, **asdict(traffic)})
+    for name, model, n_rows, n_features, n_models in _jobs():
+        data = synthetic(n_rows, n_features)
+        data = data if is_classifier(model) else with_numbers(data)
+        y = data.y[None] if n_models == 1 else many_targets(n_models, n_rows, n_features).y
+        step, state = first_round(model, data.X, y)
+        traffic = traffic_of(step, step(state)[0])
+        rows.append(
+            {
+                "Round": name,
+                "Data": f"{n_rows:,} x {n_features}",
+                "Operations": str(traffic.operations),
+                "Waits": str(traffic.waits),
+                "Bytes a cell": f"{traffic.bytes / (n_models * n_rows * n_features):,.0f}",
+            }
+        )
     return rows

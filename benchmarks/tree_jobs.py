@@ -9,7 +9,7 @@ import arrayboost as ab
 
 from . import contenders as c
 from .contenders import NUMPY, SKLEARN
-from .data import Split, read, synthetic, usual_split
+from .data import Split, read, synthetic, usual_split, with_numbers
 from .timing import Bar, Contender, Job
 
 OURS = {1: NUMPY + ", 1 job", 2: NUMPY + ", 2 jobs"}
@@ -53,6 +53,25 @@ def shallow_trees(folder):
             c.fitting(c.XGB_HIST + ", depth 3", c.xgboost().set_params(max_depth=3), data, 100),
         ]
         yield Job(f"{name}, 100 rounds", "rounds", contenders, [Bar([trees], [stumps], 1 / 7)])
+
+
+def gradient_trees(folder):
+    """LogitBoost and least squares over trees, beside the libraries that are made for that."""
+    data = synthetic(100_000, 50)
+    jobs = [("100,000 x 50", data, 3, False), ("100,000 x 50", with_numbers(data), 3, True)]
+    if folder:
+        jobs += [
+            (name, table(folder, name), x, False) for name, x in (("adult", 3), ("spambase", 4))
+        ]
+    for name, data, depth, regresses in jobs:
+        ours, rule = (c.least_squares, "least-squares") if regresses else (c.logit, "logit")
+        if not regresses:
+            data = Split(data.X, data.y == data.y[0], data.X_test, data.y_test == data.y[0])
+        models = {NUMPY: ours(depth), NUMPY + ", 255 bins": ours(depth, 255)}
+        models |= c.gradient_boosters(depth, regresses)
+        error, metric = (c.r_squared, "R²") if regresses else (c.error_of, "error")
+        contenders = [c.fitting(x, model, data, 100, error=error) for x, model in models.items()]
+        yield Job(f"{name}, 100 {rule} trees of depth {depth}", "rounds", contenders, metric=metric)
 
 
 def sparse(folder):

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 import arrayboost as ab
-from arrayboost._training import features
+from arrayboost._training import features, route
 
 from .helpers import (
     assert_identical,
@@ -164,12 +164,12 @@ def test_every_search_finds_the_same_stumps(backend, monkeypatch, tile_cells, na
         tile_cells(cells)
         assert_identical(clone(model).fit(backend(X), y, weights), expected)
     if backend.name == "numpy":
-        monkeypatch.setattr(features, "_MOST_CELLS_SORTED", 0)
+        monkeypatch.setattr(route, "_MOST_CELLS_SORTED", 0)
         assert_identical(clone(model).fit(scipy.sparse.csr_array(X), y, weights), expected)
 
 
-def test_a_regression_stump_uses_the_stump_search(monkeypatch):
-    monkeypatch.delattr(features, "TreeLearner")
+def test_a_regression_stump_uses_the_shallow_search(monkeypatch):
+    monkeypatch.delattr(features, "DeepLearner")
     x = np.arange(100.0)[:, None]
     stump = ab.DecisionTreeRegressor(max_depth=1).fit(x, np.r_[1e37, x[1:, 0]])
     assert_allclose(stump.predict([[0], [9]]), [1e37, 50])

@@ -15,7 +15,7 @@ from arrayboost import (
     fit_many,
     model_selection,
 )
-from arrayboost._core.search import layout
+from arrayboost._core.shallow import layout
 from arrayboost._runtime.device_wide import MOST_FOR_A_BLOCK
 from arrayboost._runtime.hardware import every_device
 from arrayboost._training.features import Features
@@ -152,11 +152,11 @@ def test_a_slice_that_runs_out_of_memory_is_halved(gpu, monkeypatch, model):
     X, y = smooth()
     expected, learner, sizes = fit_many(model, X, [y, 1 - y, y]), Features.learner, []
 
-    def cramped(features, job, settings, task, models):
+    def cramped(features, job, task, models):
         sizes.append(len(models))
         if len(models) > most:
             raise gpu.backend.out_of_memory("out of memory")
-        return learner(features, job, settings, task, models)
+        return learner(features, job, task, models)
 
     monkeypatch.setattr(Features, "learner", cramped)
     most = 2

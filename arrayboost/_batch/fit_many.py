@@ -16,6 +16,7 @@ from .._data.parameters import check_integer, check_verbose
 from .._estimators.ensemble import Ensemble
 from .._runtime.backends import backend_of, where_x_lives
 from .._training.advice import warn_about
+from .._training.job import SortedOnce
 from .._training.progress import Progress, progress_bar
 from .._training.sizes import require_room
 from .._training.train import train
@@ -141,7 +142,7 @@ class _Shard(NamedTuple):
 
     def fit(self, progress: Progress | None = None) -> list[Group]:
         groups, progress = [], progress or Progress()
-        sorted_once: dict[str, Any] = {}
+        sorted_once = SortedOnce()
         for index in np.unique(self.variants.template):
             variants, inputs, validation = self.select(
                 np.flatnonzero(self.variants.template == index)

@@ -2,40 +2,45 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from .._core.engine import Array, Engine
+from .._core.learners.class_weights import times_factors
 from .._core.learners.learner import Channels, Verdicts
-from .._core.parts.grower import Grower
-from .._core.parts.questions import Progress, Report
 from .._core.random_bits import Stream, derive
+from .._core.shallow.binned import Binned
+from .._core.shallow.grower import ShallowLearner
+from .._data import inputs
 from .._data.encoding import Schema
 from .._data.parameters import UnsuitableError
 from .._data.signs import signs_by_feature
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import HOST, backend_of, to_host
-from .._runtime.engines import HOST_ENGINE, engine_on
-from .._training import progress as bars
+from .._runtime.engines import HOST_ENGINE
+from .._training.advice import warn_of_blind_stops
 from .._training.boosting import check_target
 from .._training.history import History
-from .._training.job import Job
+from .._training.job import Job, SortedOnce
+from .._training.progress import Progress
 from .._training.replay import rate_on
 from .._training.spec import BuiltIn, Spec
 from .._training.stopping import wrong_margins
 from .._training.train import with_level_shares
 from .._types import Floats, Ints
 from .edges import bin_parts
+from .pool import Pool
 from .reading import Rows, Whole
-from .rules import Pool, finish_round, start
-from .workers import Workers
+from .rules import PartState, Recipe, finish_round, start, started, weigh_classes
+from .table import ClusterTable
+from .validation import ClusterValidation
+from .workers import Report, Workers
 
 DEEPEST = 4
 MOST_BINS = 2**15 - 2  # so that a bin's number fits 16 bits
 
 
-def check_supported(spec: Spec, warm_start: bool) -> None:
+def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
     learner = spec.learner
     if spec.method.rule is None:
         raise UnsuitableError(
@@ -48,7 +53,6 @@ def check_supported(spec: Spec, warm_start: bool) -> None:
             "Use DecisionStump or one of arrayboost's trees."
         )
     depth, bins = learner.max_depth or DEEPEST + 1, learner.max_bins or 0
-    prunes = learner.max_leaf_nodes or learner.min_impurity_decrease
     for is_so, fault, advice in (
         (learner.n_directions, "oblique splits, whose bins differ by node", "Use axis splits"),
         (
@@ -58,45 +62,56 @@ def check_supported(spec: Spec, warm_start: bool) -> None:
         ),
         (not bins, "the exact search, which sorts all the rows", "Give the learner max_bins=256"),
         (bins > MOST_BINS, f"over {MOST_BINS:,} bins", "Lower max_bins"),
-        (prunes, "max_leaf_nodes or min_impurity_decrease", "Use max_depth or min_samples_leaf"),
-        (learner.class_weight is not None, "a tree's own class_weight", "Give it to the booster"),
-        (spec.class_weight == "balanced", "class_weight='balanced'", "Pass a dict"),
         (spec.resamples, "resample=True, which draws from all the rows", "Leave it at 'auto'"),
-        (spec.stopping, "early stopping", "Unset n_iter_no_change, and look at staged_score"),
+        (spec.stopping and not has_validation, "validation_fraction", "Pass X_val and y_val"),
+        (
+            spec.stopping and spec.stopping.scorer,
+            "a scorer, which needs all the rows at once",
+            'Stop early by scoring=None or "loss"',
+        ),
         (warm_start, "warm_start", "Turn it off"),
     ):
         if is_so:
             raise UnsuitableError(f"arrayboost.dask.fit does not take {fault}. {advice}.")
 
 
-def boost(workers: Workers, spec: Spec, whole: Whole, progress: bars.Progress) -> Fitted:
+def boost(
+    workers: Workers, validation: Workers, spec: Spec, whole: Whole, progress: Progress
+) -> Fitted:
+    """validation: the parts that early stopping scores, if the spec asks for it."""
     kind, learner, schema = spec.method.rule, spec.learner, whole.schema
     assert kind is not None
     assert isinstance(learner, BuiltIn)
     check_target(spec, whole.largest)
-    job, rows = _stand_in(spec, whole, progress), workers.parts
-    settings = job.settings(job.X.shape[2])
-    rate = rate_on(HOST, np.repeat(job.per_model.rate, job.n_members))
+    job = replace(_stand_in(spec, whole, progress), wrong_margins=partial(_wrong_margins, workers))
+    if spec.stopping:
+        job = replace(job, validation=ClusterValidation(validation, spec.stopping, job.n_classes))
+    settings, n_members = job.settings(schema.n_features), job.n_members
+    rate = rate_on(HOST, np.repeat(job.per_model.rate, n_members))
+    factors = _class_factors(learner, whole)
+    recipe = Recipe(kind, job.n_classes, spec.loss, rate, spec.class_weight == "balanced", factors)
 
-    pool, arguments = Pool(workers, rate), (kind, job.n_classes, spec.loss)
-    pool.begin(start, *arguments)
-    rule, state, _ = start(
-        pool.engine,
-        Rows(job.X, job.target[0], job.weights[0], None, np.ones(1, bool)),
-        None,
-        *arguments,
-    )
+    pool = Pool(workers)
+    pool.begin(start, recipe)
+    row = Rows(job.X, job.target[0], job.weights[0], None, np.ones(1, bool))
+    rule, state, _, _ = started(pool.engine, row, recipe)
     pool.end()
-    total, *by_level = workers.ask(partial(_weights, schema))().sums
-    by_class = settings.criterion.n_classes == job.n_classes == 2
-    bin_parts(workers, learner.max_bins or 0, settings.criterion.n_channels, by_class)
+    n_live, total, *by_level = workers.ask(partial(_weights, schema))().sums
+    by_class = settings.criterion.n_classes == job.n_classes == 2 and not settings.counts_rows
+    n_sums = n_members * (settings.criterion.n_channels + settings.counts_rows)
+    bin_parts(workers, learner.max_bins or 0, n_sums, by_class)
 
-    grower = Grower(HOST_ENGINE, settings, workers, whole.n_live, int(total[0]), job.signs)
-    job = replace(job, wrong_margins=partial(_wrong_margins, workers, rows))
+    table = ClusterTable(workers, settings, n_members, n_live, total, n_live[0] < whole.n_live)
+    shape = n_members, schema.n_features
+    grower = ShallowLearner.of(HOST_ENGINE, settings, table, shape, job.signs)
     history = History(job, rule, grower, np.arange(1), None, settings.is_random)
-    key = job.keys(Stream.LEARNER, np.zeros(job.n_members, np.int64), np.arange(job.n_members))
+    key = job.keys(Stream.LEARNER, np.zeros(n_members, np.int64), np.arange(n_members))
 
     def fit(channels: Channels, live: Array) -> Verdicts:
+        if factors is not None:
+            pool.begin(weigh_classes)
+            times_factors(pool.engine, channels, 1.0)
+            pool.end()
         verdicts = grower.fit(channels, live, derive(key, history.n_rounds))
         pool.begin(finish_round, verdicts.output, verdicts.member, rate)
         return verdicts
@@ -105,12 +120,23 @@ def boost(workers: Workers, spec: Spec, whole: Whole, progress: bars.Progress) -
         history.add([rule.round(state, fit, rate)[1]])
         pool.end()
     models = history.result()
+    warn_of_blind_stops(job, models)
     if by_level and settings.max_depth == 1:
         models = with_level_shares(models, by_level[0], total)
     return Fitted(models, schema)
 
 
-def _stand_in(spec: Spec, whole: Whole, progress: bars.Progress) -> Job:
+def _class_factors(learner: BuiltIn, whole: Whole) -> Floats | str | None:
+    """As `Recipe.class_factors`."""
+    if not isinstance(learner.class_weight, dict) or whole.labels is None:
+        return learner.class_weight if isinstance(learner.class_weight, str) else None
+    ones = np.ones((1, len(whole.labels)))
+    a_row_each = inputs.Inputs.of(ones.T, whole.labels[None], ones, classifies=True)
+    factors: Floats = inputs.weigh_classes(a_row_each, learner.class_weight)[0]
+    return factors / float(factors.max())
+
+
+def _stand_in(spec: Spec, whole: Whole, progress: Progress) -> Job:
     """A job whose only row has weight 0."""
     n_classes = 0 if whole.labels is None else len(whole.labels)
     return Job(
@@ -131,27 +157,26 @@ def _stand_in(spec: Spec, whole: Whole, progress: bars.Progress) -> Job:
         ),
         progress=progress,
         prior=None,
-        sorted_once={},
+        sorted_once=SortedOnce(),
     )
 
 
-def _weights(schema: Schema, engine: Engine, part: Rows, progress: Progress) -> Report:
-    """The input weight, and that of each level."""
-    sums = [engine.xp.sum(progress.weight, keepdims=True)]
+def _weights(schema: Schema, engine: Engine, part: Rows, state: PartState) -> Report:
+    """The count of the rows that the trees are fitted to, the input weight, and each level's."""
+    xp, counted = engine.xp, state.weight if state.factors is None else state.factors[0, :]
+    sums = [xp.count_nonzero(counted, keepdims=True), xp.sum(state.weight, keepdims=True)]
     if part.frame is not None:
         weights = np.zeros((1, len(part.live)))
-        weights[0, part.live] = progress.weight
+        weights[0, part.live] = state.weight
         sums.append(schema.by_level(part.frame, weights))
     return Report(sums, [])
 
 
-def _wrong_margins(workers: Workers, rows: list[Any], models: Ints, fitted: Models) -> Floats:
-    margins: Floats = np.max(workers.gather(partial(_margin_of, fitted), rows), axis=0)
+def _wrong_margins(workers: Workers, models: Ints, fitted: Models) -> Floats:
+    margins: Floats = workers.ask(partial(_margin_of, fitted))().maxima[0]
     return margins
 
 
-def _margin_of(fitted: Models, part: Rows) -> Floats:
-    backend = backend_of(part.weight)
-    with backend.selected(), engine_on(backend, 1) as engine:
-        target = to_host(part.target)[None]
-        return wrong_margins(backend, engine, fitted, part.X, target, np.ones(1, bool))
+def _margin_of(fitted: Models, engine: Engine, part: Binned, state: PartState) -> Report:
+    backend, target, live = backend_of(part.weight), to_host(part.target)[None], np.ones(1, bool)
+    return Report([], [wrong_margins(backend, engine, fitted, part.columns.X, target, live)])

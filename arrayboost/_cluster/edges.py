@@ -1,19 +1,18 @@
 """The edges of the bins that `fit` would make of the whole table, however it is parted."""
 
-from typing import Any
-
 import numpy as np
 
+from .._core.columns import bin_shares, goals
 from .._core.engine import Array, Engine
-from .._core.parts.binned import Binned, Sorted
-from .._core.parts.questions import Progress, Report
-from .._core.search.columns import bin_shares, goals
+from .._core.shallow.binned import Binned, Sorted
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
-from .workers import Workers
+from .reading import Rows
+from .rules import PartState
+from .workers import Report, Workers
 
 
-def bin_parts(workers: Workers, max_bins: int, n_channels: int, by_class: bool) -> None:
+def bin_parts(workers: Workers, max_bins: int, n_sums: int, by_class: bool) -> None:
     """From parts with an `X`, to `Binned` ones."""
     workers.turn(_sort)
     distinct = [
@@ -26,7 +25,7 @@ def bin_parts(workers: Workers, max_bins: int, n_channels: int, by_class: bool) 
             row[: len(values) - 1] = values[:-1]
     if crowded := [feature for feature, values in enumerate(distinct) if len(values) > max_bins]:
         edges[crowded] = _quantiles(workers, crowded, max_bins)
-    workers.turn(_bin, edges, n_channels, by_class)
+    workers.turn(_bin, edges, n_sums, by_class)
 
 
 def _quantiles(workers: Workers, features: list[int], max_bins: int) -> Floats:
@@ -52,23 +51,22 @@ def _between(low: Floats, high: Floats) -> Floats:
     return found
 
 
-def _sort(engine: Engine, part: Any, progress: Progress) -> Sorted:
-    return Sorted.of(engine, part.X, progress.weight)
+def _sort(engine: Engine, part: Rows, state: PartState) -> Sorted:
+    return Sorted.of(engine, part.X, part.target, state.weight)
 
 
-def _distinct(engine: Engine, part: Sorted, progress: Progress, most: int) -> list[Array]:
+def _distinct(engine: Engine, part: Sorted, state: PartState, most: int) -> list[Array]:
     return part.distinct(engine, most)
 
 
 def _weigh(
-    engine: Engine, part: Sorted, progress: Progress, features: list[int], probes: Array
+    engine: Engine, part: Sorted, state: PartState, features: list[int], probes: Array
 ) -> Report:
     weight, below, above = part.weigh(engine, features, probes)
     return Report([weight], [below, -above])
 
 
 def _bin(
-    engine: Engine, part: Sorted, progress: Progress, edges: Array, n_channels: int, by_class: bool
+    engine: Engine, part: Sorted, state: PartState, edges: Array, n_sums: int, by_class: bool
 ) -> Binned:
-    labels = progress.channels.target[0, :] if by_class else None
-    return Binned.of(engine, part, edges, n_channels, labels)
+    return Binned.of(engine, part, edges, n_sums, by_class)

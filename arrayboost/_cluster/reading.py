@@ -1,5 +1,6 @@
 """From Dask collections to parts of encoded live rows, with the whole table's schema and labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,12 +19,25 @@ from .._data.levels import MOST_INDICATORS, Categories
 from .._data.matching import level_of, types_of
 from .._data.mean_targets import Supervision
 from .._data.suspects import warn_of_levels, warn_of_training_labels
-from .._data.targets import distinct_labels, label_numbers, one_target, one_weights, unmasked
+from .._data.targets import (
+    distinct_labels,
+    label_numbers,
+    one_target,
+    one_weights,
+    scored_labels,
+    unmasked,
+)
 from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
 from .._types import Floats
 from .partitions import is_array, paired_blocks
 from .workers import Workers
+
+
+class Collections(NamedTuple):
+    X: Any
+    y: Any
+    sample_weight: Any
 
 
 class Rows(NamedTuple):
@@ -51,36 +65,13 @@ class _Read(NamedTuple):
 
 
 def read_parts(
-    workers: Workers,
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    classifies: bool,
-    class_weight: dict[Any, float],
+    workers: Workers, collections: Collections, classifies: bool, class_weight: dict[Any, float]
 ) -> Whole:
     """Starts the workers on the parts that have a live row."""
-    given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
-    blocks = paired_blocks(given)
-    futures = iter(workers.compute([block for some in blocks.values() for block in some]))
-    tables, *columns = ([next(futures) for _ in some] for some in blocks.values())
-    lengths = workers.gather(len, tables)
-    aligned = [
-        _aligned(workers, x, lengths, name)
-        for name, x in zip(list(given)[1:], columns, strict=True)
-    ]
-    read = partial(_read, classifies, class_weight)
-    parts = [
-        workers.submit(read, *x)
-        for length, *x in zip(lengths, tables, *aligned, strict=True)
-        if length
-    ]
-    surveys = workers.gather(partial(_survey, classifies), parts)
-    if not any(survey.n_live for survey in surveys):
-        raise ValueError("X has no row of positive weight.")
+    parts, surveys = _surveyed(workers, collections, classifies, class_weight, "")
+    X = collections.X
 
-    labels = None
-    if classifies:
-        labels = _distinct(np.concatenate([x.labels for x in surveys if x.labels is not None]))
+    labels = _labels_of(surveys) if classifies else None
     schema = _merged([survey.schema for survey in surveys])
     n_live = sum(x.n_live for x in surveys)
     if labels is not None:
@@ -88,27 +79,78 @@ def read_parts(
     for column, categories in schema.categories.items():
         is_declared = is_array(X) or X.dtypes.iloc[column] == "category"
         warn_of_levels(schema.column_names[column], categories.levels, is_declared)
-    encode = partial(_encoded, schema, labels)
+    _start(workers, parts, surveys, partial(_encoded, schema, labels, "X"))
+    n_rows = sum(x.n_rows for x in surveys)
+    return Whole(schema, labels, n_rows, n_live, max(x.largest for x in surveys))
+
+
+def read_validation(workers: Workers, collections: Collections, training: Whole) -> None:
+    """As `read_parts`, for rows that are encoded as the training rows were."""
+    schema, labels = training.schema, training.labels
+    parts, surveys = _surveyed(workers, collections, labels is not None, {}, "_val")
+    for own in (x.schema for x in surveys):
+        schema.check_width(own.n_columns, "the model of X", "X_val")
+        given, trained = own.names or own.labels, schema.names or schema.labels
+        if given and trained and given != trained:
+            raise ValueError(f"X_val has the columns {given}, but X has {trained}.")
+    if labels is not None:
+        scored_labels(labels, _labels_of(surveys))  # for its warning
+    _start(workers, parts, surveys, partial(_encoded, schema, labels, "X_val"))
+
+
+def _surveyed(
+    workers: Workers,
+    collections: Collections,
+    classifies: bool,
+    class_weight: dict[Any, float],
+    suffix: str,
+) -> tuple[list[Any], list[Whole]]:
+    """The parts that have a row, and what each holds. suffix: of the collections' names."""
+    given = {name + suffix: x for name, x in collections._asdict().items()}
+    if collections.sample_weight is None:
+        given.popitem()
+    blocks = paired_blocks(given)
+    futures = iter(workers.compute([block for some in blocks.values() for block in some]))
+    tables, *columns = ([next(futures) for _ in some] for some in blocks.values())
+    lengths = workers.gather(len, tables)
+    aligned = [
+        _aligned(workers, x, lengths, name, suffix)
+        for name, x in zip(Collections._fields[1:], columns, strict=False)
+    ]
+    read = partial(_read, classifies, class_weight, suffix)
+    parts = [
+        workers.submit(read, *x)
+        for length, *x in zip(lengths, tables, *aligned, strict=True)
+        if length
+    ]
+    surveys = workers.gather(partial(_survey, classifies), parts)
+    if not any(survey.n_live for survey in surveys):
+        raise ValueError(f"X{suffix} has no row of positive weight.")
+    return parts, surveys
+
+
+def _labels_of(surveys: list[Whole]) -> NDArray[Any]:
+    return _distinct(np.concatenate([x.labels for x in surveys if x.labels is not None]))
+
+
+def _start(
+    workers: Workers, parts: list[Any], surveys: list[Whole], encode: Callable[[_Read], Rows]
+) -> None:
     workers.start(
         [workers.submit(encode, part) for part, x in zip(parts, surveys, strict=True) if x.n_live]
     )
-    return Whole(
-        schema,
-        labels,
-        sum(lengths),
-        n_live,
-        max(x.largest for x in surveys),
-    )
 
 
-def _aligned(workers: Workers, blocks: list[Any], lengths: list[int], name: str) -> list[Any]:
+def _aligned(
+    workers: Workers, blocks: list[Any], lengths: list[int], name: str, suffix: str
+) -> list[Any]:
     """Cut as X is."""
     if (own := workers.gather(len, blocks)) == lengths:
         return blocks
     if sum(own) != sum(lengths):
         raise ValueError(
-            f"Found inconsistent numbers of samples: X has {sum(lengths):,} rows, "
-            f"but {name} has {sum(own):,}."
+            f"Found inconsistent numbers of samples: X{suffix} has {sum(lengths):,} rows, "
+            f"but {name}{suffix} has {sum(own):,}."
         )
     stops, aligned, fill = np.cumsum(own), [], None if name == "y" else 0
     for stop, length in zip(np.cumsum(lengths).tolist(), lengths, strict=True):
@@ -128,21 +170,28 @@ def _cut(fill: Any, start: int, length: int, *blocks: Any) -> NDArray[Any]:
 
 
 def _read(
-    classifies: bool, class_weight: dict[Any, float], X: Any, y: Any, sample_weight: Any = None
+    classifies: bool,
+    class_weight: dict[Any, float],
+    suffix: str,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
 ) -> _Read:
-    table = read_table(X)
+    table = read_table(X, "X" + suffix)
     if scipy.sparse.issparse(table):
-        raise TypeError("X has sparse partitions. Make them dense, or use the estimator's own fit.")
+        raise TypeError(
+            f"X{suffix} has sparse partitions. Make them dense, or use the estimator's own fit."
+        )
     check_integers(X, table)
     for name, column in ("y", y), ("sample_weight", sample_weight):
-        _check_same_order(X, column, name)
+        _check_same_order(X, column, f"X{suffix} and {name}{suffix}")
     n_rows = table.shape[0]
     if sample_weight is not None and not np.any(
         sample_weight := np.asarray(unmasked(to_host(sample_weight), 0))
     ):
         return _Read(table, None, np.zeros(n_rows))
-    weights = one_weights(sample_weight, n_rows)
-    target = one_target(y, n_rows, classifies, weights=weights)
+    weights = one_weights(sample_weight, n_rows, "sample_weight" + suffix)
+    target = one_target(y, n_rows, classifies, "y" + suffix, weights)
     if class_weight:
         labels = distinct_labels(target)
         factors = np.array([class_weight.get(label, 1.0) for label in labels.tolist()], np.float64)
@@ -152,13 +201,13 @@ def _read(
     return _Read(table, target, weights)
 
 
-def _check_same_order(X: Any, column: Any, name: str) -> None:
+def _check_same_order(X: Any, column: Any, names: str) -> None:
     """Collections that were persisted apart may have been shuffled apart."""
     if not (hasattr(X, "iloc") and hasattr(column, "iloc")) or X.index.equals(column.index):
         return
     if X.index.isin(column.index).all() and column.index.isin(X.index).all():
         raise ValueError(
-            f"X and {name} have the same index in different orders. Take both from one frame, "
+            f"{names} have the same index in different orders. Take both from one frame, "
             "and persist that frame rather than each of them."
         )
 
@@ -237,14 +286,14 @@ def _merged_levels(own: list[Categories], name: str) -> Categories:
     return Categories(levels, None, types)
 
 
-def _encoded(schema: Schema, labels: NDArray[Any] | None, part: _Read) -> Rows:
+def _encoded(schema: Schema, labels: NDArray[Any] | None, name: str, part: _Read) -> Rows:
     assert part.y is not None
     backend, live = backend_of(part.table), part.weights > 0
     target = part.y[live]
     if labels is not None:
         target = label_numbers(labels, target).astype(np.int8 if len(labels) < 128 else np.int32)
     with backend.selected(), engine_on(backend, 1) as engine:
-        X = schema.encode(part.table)
+        X = schema.encode(part.table, name=name)
         X = X if live.all() else take_rows(engine, X, backend.send(np.flatnonzero(live)))
         frame = part.table if schema.categories else None
         return Rows(X, backend.send(target), backend.send(part.weights[live]), frame, live)

@@ -1,113 +1,94 @@
-"""Running a rule's own code on every part.
+"""A rule's own code on one part, from each round's learner to the next. A `Pool` runs these."""
 
-The client runs it on one row of weight 0. Wherever it reduces over the rows, each part is asked to
-run it as far as there, given the answers so far. Once the client is through, they all finish it.
-"""
-
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._core.engine import Array, Engine
+from .._core.learners.class_weights import times_factors
 from .._core.learners.learner import Channels, Verdicts
-from .._core.parts.questions import Parts, Progress, Report
 from .._core.rules.rule import Rate, Rule
+from .._core.shallow.rows import Paths
 from .._core.weights import fixed_weights
-from .._runtime.engines import HOST_ENGINE
-
-# Of (engine, part, progress, *arguments). It gives the rule, its state and the input weights.
-Procedure = Callable[..., tuple[Rule, Array, Array]]
-
-
-class _PausedError(Exception):
-    """Carries what a part has come to."""
+from .._data.inputs import balance
+from .._runtime.backends import backend_of, to_host
+from .pool import PausedError, until_paused
+from .reading import Rows
 
 
-class Pool:
-    """The client's side of one procedure at a time."""
+class Recipe(NamedTuple):
+    """What a part must know of the booster."""
 
-    def __init__(self, parts: Parts, rate: Rate) -> None:
-        self.engine = replace(HOST_ENGINE, pool=self._pooled)
-        self._parts, self._rate = parts, rate
-        self._call: tuple[Procedure, tuple[Any, ...]]
-        self._answers: list[Array] = []
-
-    def begin(self, procedure: Procedure, *arguments: Any) -> None:
-        self._call, self._answers = (procedure, arguments), []
-
-    def end(self) -> None:
-        self._parts.tell(_to_the_end, *self._call, self._answers, self._rate)
-
-    def _pooled(self, reduction: str, of_the_stand_in: Array) -> Array:
-        report = self._parts.ask(_to_the_next_reduction, *self._call, list(self._answers))()
-        self._answers += report.sums + report.maxima
-        return self._answers[-1]
+    kind: type[Rule]
+    n_classes: int
+    loss: str
+    rate: Rate
+    balances: bool  # the booster's class_weight is "balanced"
+    class_factors: Array | str | None  # the tree's: [class] up to 1, or "balanced"
 
 
-def start(
-    engine: Engine, part: Any, progress: None, kind: type[Rule], n_classes: int, loss: str
-) -> tuple[Rule, Array, Array]:
+class PartState(NamedTuple):
+    """What a part keeps from round to round."""
+
+    rule: Any  # with no engine
+    rows: Array  # the rule's state
+    weight: Array  # [row] the input weights, in fixed point
+    factors: Array | None  # [1, row] from the tree's class_weight
+    channels: Channels
+    paths: Paths
+
+
+def started(engine: Engine, part: Rows, recipe: Recipe) -> tuple[Rule, Array, Array, Array | None]:
+    """The first four fields of a `PartState`."""
+    xp, kind, n_classes = engine.xp, recipe.kind, recipe.n_classes
+    target, weights, factors = part.target[None, :], part.weight[None, :], recipe.class_factors
+    balanced = partial(_balanced, engine, target, n_classes)
+    weights = balanced(weights) if recipe.balances else weights
+    if isinstance(factors, str):
+        factors = balanced(xp.sign(weights))
+        factors = factors / engine.row_max(factors)
+    elif factors is not None:
+        factors = engine.lookup(factors, engine.ints(target))
     shape = kind.members_per_model(n_classes), part.weight.shape[0]
-    target, weights = (engine.xp.broadcast_to(x, shape) for x in (part.target, part.weight))
-    rule, rows = kind.start(engine, target, weights, n_classes, loss)
-    return rule, rows, fixed_weights(engine, part.weight[None, :])[0, :]
+    targets, inputs = (xp.broadcast_to(x, shape) for x in (target, weights))
+    rule, rows = kind.start(engine, targets, inputs, n_classes, recipe.loss)
+    return rule, rows, fixed_weights(engine, weights)[0, :], factors
+
+
+def start(engine: Engine, part: Rows, state: None, recipe: Recipe) -> PartState:
+    return _up_to_the_learner(*started(engine, part, recipe), recipe.rate)
+
+
+def weigh_classes(engine: Engine, part: Any, state: PartState) -> PartState:
+    return state._replace(channels=times_factors(engine, state.channels, state.factors))
 
 
 def finish_round(
-    engine: Engine, part: Any, progress: Progress, output: Array, member: Array, rate: Rate
-) -> tuple[Rule, Array, Array]:
-    rule, verdicts = replace(progress.rule, engine=engine), Verdicts(progress.leaf, output, member)
-    return rule, rule.round(progress.rows, lambda *_: verdicts, rate)[0], progress.weight
+    engine: Engine, part: Any, state: PartState, output: Array, member: Array, rate: Rate
+) -> PartState:
+    rule = replace(state.rule, engine=engine)
+    verdicts = Verdicts(state.paths.nodes(engine), output, member)
+    rows = rule.round(state.rows, lambda *_: verdicts, rate)[0]
+    return _up_to_the_learner(rule, rows, state.weight, state.factors, rate)
 
 
-def _with_answers(engine: Engine, answers: list[Array]) -> Engine:
-    waiting = iter(answers)
-
-    def pool(reduction: str, found: Array) -> Array:
-        if (answer := next(waiting, None)) is None:
-            raise _PausedError(Report([found], []) if reduction == "sum" else Report([], [found]))
-        return answer
-
-    return replace(engine, pool=pool)
-
-
-def _until_paused(work: Callable[[], object]) -> Any:
-    try:
-        work()
-    except _PausedError as paused:
-        return paused.args[0]
-    raise AssertionError("a part ran further than the client did")
-
-
-def _to_the_next_reduction(
-    engine: Engine,
-    part: Any,
-    progress: Progress,
-    procedure: Procedure,
-    arguments: tuple[Any, ...],
-    answers: list[Array],
-) -> Any:
-    return _until_paused(
-        lambda: procedure(_with_answers(engine, answers), part, progress, *arguments)
-    )
-
-
-def _to_the_end(
-    engine: Engine,
-    part: Any,
-    progress: Progress,
-    procedure: Procedure,
-    arguments: tuple[Any, ...],
-    answers: list[Array],
-    rate: Rate,
-) -> Progress:
-    """And on into the next round, as far as its learner."""
-    rule, rows, weight = procedure(_with_answers(engine, answers), part, progress, *arguments)
-
+def _up_to_the_learner(
+    rule: Rule, rows: Array, weight: Array, factors: Array | None, rate: Rate
+) -> PartState:
     def fit(channels: Channels, live: Array) -> Verdicts:
-        raise _PausedError(channels)
+        raise PausedError(channels)
 
-    channels, xp = _until_paused(lambda: rule.round(rows, fit, rate)), engine.xp
-    roots = xp.broadcast_to(xp.astype(engine.arange(rows.shape[0]), xp.int16)[:, None], rows.shape)
+    channels = until_paused(lambda: rule.round(rows, fit, rate))
     nowhere: Any = None  # an engine cannot travel
-    return Progress(replace(rule, engine=nowhere), rows, weight, channels, roots)
+    roots = Paths(rows.shape[0])
+    return PartState(replace(rule, engine=nowhere), rows, weight, factors, channels, roots)
+
+
+def _balanced(engine: Engine, target: Array, n_classes: int, weights: Array) -> Array:
+    def pooled(reduction: str, found: Any) -> Any:
+        return to_host(engine.pooled(reduction, found))
+
+    found = balance(to_host(target).astype(np.int64), to_host(weights), n_classes, pooled)
+    return backend_of(weights).send(found)

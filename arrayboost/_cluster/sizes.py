@@ -6,8 +6,9 @@ from typing import Any
 
 from .._core.cells import Compact
 from .._core.rules.rule import Rule
-from .._core.search.packed import Packed
 from .._core.segments import Segments
+from .._core.shallow.packed import Packed
+from .._core.shallow.rows import Paths
 from .._data.frames import Cells, Frame
 
 
@@ -19,7 +20,7 @@ def register_sizes() -> None:
     def of_attributes(record: Any) -> int:
         return sum(map(sizeof, vars(record).values()))
 
-    for kind in Compact, Packed, Rule, Segments:
+    for kind in Compact, Packed, Paths, Rule, Segments:
         sizeof.register(kind, of_attributes)
     # Dask would weigh only a sample of a long list.
     sizeof.register(Frame, lambda frame: sum(map(sizeof, frame.columns)))

@@ -8,13 +8,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
 
-from .._core.engine import Engine
-from .._core.parts.questions import Progress, Report
+from .._core.engine import Array, Engine
 from .._runtime.backends import backend_of, map_arrays, to_host
 from .._runtime.engines import engine_on
 from .sizes import register_sizes
@@ -22,14 +21,25 @@ from .sizes import register_sizes
 Call = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
+class Report(NamedTuple):
+    """A part's answer to a question. The parts' reports are combined array by array."""
+
+    sums: list[Array]
+    maxima: list[Array]
+
+
 class Workers:
-    """Implements `Parts`. A part is a record with a `weight` array, which says where it lives."""
+    """Calls each function on every part, as `function(engine, part, state, *arguments)`.
+
+    A part is a record with a `weight` array, which says where it lives. Its state is whatever the
+    last function that it was told returned, and None at first.
+    """
 
     def __init__(self, client: Any) -> None:
         self._client = client
         self._futures: WeakSet[Any] = WeakSet()
         self.parts: list[Any] = []
-        self._progress: list[Any] = []
+        self._states: list[Any] = []
         self._told: list[Call] = []
         self._asked: list[tuple[Call, list[Report]]] = []
 
@@ -45,7 +55,7 @@ class Workers:
         return found
 
     def start(self, parts: list[Any]) -> None:
-        self.parts, self._progress = parts, [None] * len(parts)
+        self.parts, self._states = parts, [None] * len(parts)
 
     def turn(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Replace each part with what the function makes of it."""
@@ -57,12 +67,13 @@ class Workers:
         )
         return found
 
-    def tell(self, function: Callable[..., Progress], *arguments: Any) -> None:
+    def tell(self, function: Callable[..., Any], *arguments: Any) -> None:
         if self._asked:
             self._flush()
         self._told.append((function, arguments))
 
     def ask(self, function: Callable[..., Report], *arguments: Any) -> Callable[[], Report]:
+        """Questions wait, and go out together when an answer is wanted."""
         answer: list[Report] = []
         self._asked.append(((function, arguments), answer))
 
@@ -90,11 +101,11 @@ class Workers:
     def _on_each(self, function: "partial[Any]") -> list[Any]:
         if self._told:
             told, self._told = self._told, []
-            self._progress = self._on_each(partial(_obey, told))
+            self._states = self._on_each(partial(_obey, told))
         # In a group of their own. Dask places a large group with few inputs with no regard to them.
         group = f"{function.func.__name__.strip('_')}-{uuid.uuid4().hex}"
         keys = [(group, index) for index in range(len(self.parts))]
-        futures = self._client.map(function, self.parts, self._progress, key=keys)
+        futures = self._client.map(function, self.parts, self._states, key=keys)
         return list(map(self._own, futures))
 
     def _own(self, future: Any) -> Any:
@@ -116,17 +127,17 @@ def _where(part: Any) -> Iterator[tuple[Engine, Callable[[Any], Any]]]:
         yield engine.with_fixed_shapes(False), backend.send_all
 
 
-def _call(call: Call, is_small: bool, part: Any, progress: Progress | None) -> Any:
+def _call(call: Call, is_small: bool, part: Any, state: Any) -> Any:
     with _where(part) as (engine, sent):
-        found = call[0](engine, part, progress, *sent(call[1]))
+        found = call[0](engine, part, state, *sent(call[1]))
         return map_arrays(to_host, found) if is_small else found
 
 
-def _obey(calls: list[Call], part: Any, progress: Progress | None) -> Progress | None:
+def _obey(calls: list[Call], part: Any, state: Any) -> Any:
     for call in calls:
-        progress = _call(call, False, part, progress)
-    return progress
+        state = _call(call, False, part, state)
+    return state
 
 
-def _answer(calls: list[Call], part: Any, progress: Progress) -> list[Report]:
-    return [_call(call, True, part, progress) for call in calls]
+def _answer(calls: list[Call], part: Any, state: Any) -> list[Report]:
+    return [_call(call, True, part, state) for call in calls]

@@ -121,8 +121,11 @@ class Engine:
 
     def lookup(self, table: Array, index: Array) -> Array:
         """The entries of the flattened `table` at `index`, which has any shape."""
-        found = self.xp.take(self.flat(table), self.flat(index), axis=0)
-        return found if index.ndim == 1 else self.xp.reshape(found, index.shape)
+        xp = self.xp
+        table = table if table.ndim == 1 else xp.reshape(table, (-1,))
+        if index.ndim == 1:
+            return xp.take(table, index, axis=0)
+        return xp.reshape(xp.take(table, xp.reshape(index, (-1,)), axis=0), index.shape)
 
     def join(self, arrays: Iterable[Array], axis: int = 0) -> Array:
         first, *rest = arrays

@@ -1,5 +1,6 @@
 """The training data of some models, and each model's own classes and weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,21 +93,30 @@ def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
     return weights
 
 
-def balance(target: NDArray[Any], weights: Floats, n_labels: int) -> Floats:
-    """[1 or model, row] weights under which every class that is present weighs the same."""
+def balance(
+    target: NDArray[Any],
+    weights: Floats,
+    n_labels: int,
+    pooled: Callable[[str, Any], Any] = lambda _, found: found,
+) -> Floats:
+    """[1 or model, row] weights under which every class that is present weighs the same.
+
+    pooled: as `Engine.pooled`, if these are only some of the rows.
+    """
     target, weights = np.broadcast_arrays(target, weights)
     heaviest = np.zeros((len(target), n_labels))
     model = np.arange(len(target))[:, None]
     np.maximum.at(heaviest, (model, target), weights)
-    live = weights > 0
+    heaviest, live = pooled("max", heaviest), weights > 0
     scaled = np.divide(weights, heaviest[model, target], out=np.zeros(weights.shape), where=live)
     # Whole numbers, so that the totals do not depend on the order of the rows.
     whole = np.ceil(np.ldexp(scaled, 26))
     rest = np.rint(np.ldexp(np.ldexp(scaled, 26) - whole, 26))
-    total = np.ldexp(
-        by_class(target, whole, n_labels) + np.ldexp(by_class(target, rest, n_labels), -26), -26
+    whole, rest, count = pooled(
+        "sum", np.stack([by_class(target, x, n_labels) for x in (whole, rest, live)])
     )
-    mean = (live.sum(axis=1) / (total > 0).sum(axis=1))[:, None]  # keeps the weights near 1
+    total = np.ldexp(whole + np.ldexp(rest, -26), -26)
+    mean = (count.sum(axis=1) / (total > 0).sum(axis=1))[:, None]  # keeps the weights near 1
     balanced: Floats = np.divide(
         scaled * mean, total[model, target], out=np.zeros(weights.shape), where=live
     )

@@ -117,3 +117,14 @@ def _refuse(name: str, value: object, wanted: str) -> None:
 
 def _either(choices: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+
+
+def has_validation(X_val: Any, y_val: Any, sample_weight_val: Any, stops_early: bool) -> bool:
+    """Whether rows for early stopping are given. If so, they must be whole and of use."""
+    if X_val is None and y_val is None and sample_weight_val is None:
+        return False
+    if X_val is None or y_val is None:
+        raise ValueError("X_val and y_val must be passed together.")
+    if not stops_early:
+        raise ValueError("X_val is for early stopping, so n_iter_no_change must be set.")
+    return True

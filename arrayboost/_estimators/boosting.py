@@ -15,7 +15,14 @@ from .._core.rules.descent import Descent
 from .._core.rules.drucker import LOSSES
 from .._core.rules.rule import STOP_REASONS
 from .._data.encoding import read_table
-from .._data.parameters import ParameterError, check_integer, check_number, check_option, check_rate
+from .._data.parameters import (
+    ParameterError,
+    check_integer,
+    check_number,
+    check_option,
+    check_rate,
+    has_validation,
+)
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Rounds, Stops
 from .._fitted.registry import boosting_names
@@ -69,12 +76,8 @@ class _Booster(Ensemble):
         X_val, y_val, sample_weight_val : default=None
             Rows for early stopping, in place of `validation_fraction` of X.
         """
-        if X_val is None and y_val is None and sample_weight_val is None:
+        if not has_validation(X_val, y_val, sample_weight_val, self.n_iter_no_change is not None):
             return self._fit(X, y, sample_weight)
-        if X_val is None or y_val is None:
-            raise ValueError("X_val and y_val must be passed together.")
-        if self.n_iter_no_change is None:
-            raise ValueError("X_val is for early stopping, so n_iter_no_change must be set.")
         validation = self._inputs(read_table(X_val, "X_val"), y_val, sample_weight_val, "_val")
         return self._fit(X, y, sample_weight, validation)
 
@@ -225,7 +228,7 @@ class AdaBoostClassifier(Classifier, _Booster):
     random_state : int, RandomState, Generator or None, default=None
         Overrides the learner's.
     verbose : int, default=0
-        1 shows a progress bar.
+        1 shows a progress bar. 2 also says which search is used, and why.
 
     Attributes
     ----------

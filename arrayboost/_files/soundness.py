@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._core.projections import DIRECTION_SCALE
 from .._core.rules.descent import Descent
 from .._core.rules.rule import STOP_REASONS
-from .._core.search.criteria import LARGEST_STEP
+from .._core.splits.regression import LARGEST_STEP
 from .._data.encoding import Schema
 from .._data.frames import Kind
 from .._data.levels import MOST_INDICATORS

@@ -6,8 +6,6 @@ import numpy as np
 
 from .._core.rules.rule import STOP_REASONS, VALIDATION
 from .._fitted.models import Models
-from .._fitted.predictor import Predictor
-from .._runtime.backends import to_host
 from .._types import Ints
 from .._warnings import warn
 from .job import Job
@@ -39,9 +37,7 @@ def warn_of_blind_stops(job: Job, models: Models) -> None:
     is_flat = ~(np.abs(stops.validation - stops.validation[:, :1]) > 0).any(axis=1)
     faulty, fault = stopped & is_flat, "on a score that never changed"
     if not faulty.any() and models.n_classes > 1:
-        labels = to_host(Predictor(models, job.backend).answers(job.engine, validation.X).labels())
-        highest = np.where(validation.live, labels, 0).max(axis=1, keepdims=True)
-        faulty = stopped & ~((labels != highest) & validation.live).any(axis=1)
+        faulty = stopped & validation.predict_one_class(models)
         fault = "with a model that predicts one class"
     if faulty.any():
         warn(f'{_which(faulty, job.names)}Early stopping ended {fault}. Try scoring="loss".')

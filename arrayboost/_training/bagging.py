@@ -161,7 +161,7 @@ def _grow(
     inputs = fixed_weights(engine, job.send_rows(job.weights, models))
     task = Task(job.send_rows(job.target, models), weights > 0.0, inputs, backend.send_all(drawn))
     learner, key = (
-        features.learner(job, settings, task, models),
+        features.learner(job, task, models),
         job.keys(Stream.LEARNER, models, index),
     )
     channels = Channels(fixed_weights(engine, weights), task.target)

@@ -9,7 +9,6 @@ import numpy as np
 from .._core.cells import n_cells
 from .._core.learners.learner import Learner, Settings, Task
 from .._core.learners.resampling import Resampled
-from .._core.learners.tree import keeps_shapes
 from .._core.random_bits import Stream
 from .._core.round import Round, State
 from .._core.rules.rule import PERFECT
@@ -17,11 +16,12 @@ from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.parameters import UnsuitableError
 from .._fitted.models import Models, concat_models
 from .._runtime.graphs import capture_on, repeat
+from .features import route_of
 from .history import History
 from .job import Job
 from .outside import OutsideLearner
 from .replay import origin_on, rate_on, replay
-from .slices import Slice, slices_of
+from .slices import Slice, slices_of, sums_a_cell
 from .spec import Outside, Spec
 from .stopping import with_same_width
 
@@ -67,11 +67,15 @@ def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models
     else:
         features = these.features(job, settings)
         task = Task(rule.target, rule.live.mask, fixed_weights(engine, inputs))
-        learner = features.learner(job, settings, task, of_member)
+        learner = features.learner(job, task, of_member)
         scales = features.scales_for(len(these.models), job.n_members)
-        is_fixed = kind.keeps_task and keeps_shapes(engine, settings) and not job.spec.resamples
+        is_fixed = kind.keeps_task and features.keeps_shapes and not job.spec.resamples
         capture = capture_on(backend) if is_fixed else None
-        longest = _longest_gap(job, settings, len(of_member))
+        longest = (
+            _LONGEST_GAP // 4
+            if features.keeps_shapes
+            else _longest_gap(job, settings, len(of_member))
+        )
 
     learner = Resampled(engine, learner) if job.spec.resamples else learner
     is_random = settings.is_random or job.spec.resamples
@@ -98,10 +102,8 @@ def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models
 
 
 def _longest_gap(job: Job, settings: Settings, n_members: int) -> int:
-    if keeps_shapes(job.engine, settings):
-        return _LONGEST_GAP // 4
-    levels = 1 if settings.is_axis_stump else 8 * (settings.max_depth or 32)
-    cells = n_members * n_cells(job.X) * settings.criterion.n_sums_a_cell
-    return int(
-        max(min(_CPU_CELLS_PER_LOOK // (cells * levels + 1), 1024 // levels, _LONGEST_GAP), 1)
-    )
+    route, depth = route_of(job, settings).name, settings.max_depth or 32
+    sums = sums_a_cell(settings, route)  # the shallow search gathers about four in one go
+    passes = max(sums // 4, 1) if route == "shallow" else 8 * depth * sums
+    most = min(_LONGEST_GAP, _LONGEST_GAP * 8 // passes)
+    return max(min(_CPU_CELLS_PER_LOOK // (n_members * n_cells(job.X) * passes + 1), most), 1)

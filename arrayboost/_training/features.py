@@ -1,124 +1,144 @@
-"""A job's features, in the form that one kind of learner searches."""
+"""A job's features, in the form that its route searches."""
 
-import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.cells import Compact, contiguous, dense, n_cells
+from .._core.cells import Compact, contiguous, dense
+from .._core.columns import Columns, sort_columns
+from .._core.deep.listing import list_entries
+from .._core.deep.tree import DeepLearner, Searchable, keeps_shapes
 from .._core.engine import Array, Engine
 from .._core.learners.class_weights import ClassWeighted, counted
 from .._core.learners.learner import Learner, Settings, Task
-from .._core.learners.shallow import DEEPEST
-from .._core.learners.stump import StumpLearner
-from .._core.learners.tree import Searchable, TreeLearner
 from .._core.projections import Scales, find_scales, scale_rows
-from .._core.search.columns import Columns, sort_columns
-from .._core.search.criteria import Variance
-from .._core.search.layout import lay_out
-from .._core.search.listing import list_entries
+from .._core.shallow.grower import ShallowLearner
+from .._core.shallow.layout import lay_out
+from .._core.shallow.local import LocalTable
 from .._core.weights import fixed_weights
 from .._runtime.backends import map_arrays, to_host
 from .._types import Ints
-from .job import Job, rows_of, sources_of
-
-# Of a compact matrix. A layout is quicker than entries, but takes 7 bytes for every cell.
-_MOST_CELLS_SORTED = 2**22
+from .job import Job, SortedOnce, rows_of, sources_of
+from .route import Problem, Route, choose_route
 
 
 class Features(NamedTuple):
-    searchable: Searchable
+    prepare: Callable[[Task], Learner]
+    n_sources: int
+    keeps_shapes: bool  # a round has fixed shapes and reads nothing from the device
     scales: Scales | None = None  # [source, feature] on the host
 
-    def learner(self, job: Job, settings: Settings, task: Task, models: Ints) -> Learner:
+    def learner(self, job: Job, task: Task, models: Ints) -> Learner:
         """models: [member] whose each is."""
         task = task._replace(signs=job.backend.send_all(job.signs))
         if job.class_factors is None:
-            return self._learner(job.engine, settings, task)
+            return self.prepare(task)
         factors = job.send_rows(job.class_factors, models)
         kept = counted(job.engine, factors, task.live)
-        learner = self._learner(job.engine, settings, task._replace(live=kept[1]))
+        learner = self.prepare(task._replace(live=kept[1]))
         return ClassWeighted(job.engine, learner, factors, task.live, kept)
 
     def scales_for(self, n_units: int, members_each: int = 1) -> Scales | None:
         """With a row for each model or bag."""
-        source = np.arange(n_units) * members_each * (self.searchable.X.shape[0] > 1)
+        source = np.arange(n_units) * members_each * (self.n_sources > 1)
         return map_arrays(lambda x: x[source], self.scales)
-
-    def _learner(self, engine: Engine, settings: Settings, task: Task) -> Learner:
-        columns, layout = self.searchable.columns, self.searchable.layout
-        if settings.is_axis_stump and columns is not None and layout is not None:
-            return StumpLearner.prepare(engine, settings, task, columns, layout)
-        return TreeLearner.prepare(engine, settings, task, self.searchable)
 
 
 def depend_on_weights(settings: Settings) -> bool:
     return settings.max_bins is not None or settings.n_directions > 0
 
 
-def uses_entries(job: Job, settings: Settings) -> bool:
-    """Otherwise it is oblique, or a stump that a layout can serve."""
-    is_too_wide = isinstance(job.X, Compact) and math.prod(job.X.shape) > _MOST_CELLS_SORTED
-    has_layout = not (settings.criterion.telescopes or is_too_wide)
-    return settings.n_directions == 0 and not (settings.is_axis_stump and has_layout)
+def route_of(job: Job, settings: Settings) -> Route:
+    _, n_rows, n_features = job.X.shape
+    problem = Problem(
+        n_rows, n_features, isinstance(job.X, Compact), job.engine.tuning.fixed_shapes
+    )
+    return choose_route(problem, settings)
 
 
 def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> Features:
     """models: [member] whose each is, or just one model if `n_members` share its features."""
-    distinct, source = np.unique(models, return_inverse=True)
-    if len(distinct) == 1 or not (uses_entries(job, settings) or settings.n_directions):
-        models = distinct  # sorted once each, and then copied for their members
-    engine, X, weights = job.engine, sources_of(job.backend, job.X, models), None
-    if settings.n_directions:
-        X = dense(X)
-    if depend_on_weights(settings):
-        weights = fixed_weights(engine, job.backend.send(rows_of(job.weights, models)))
-        if len(job.weights) > 1 and len(models) > 1 and X.shape[0] == 1:
-            X = engine.xp.broadcast_to(X, (len(models), *X.shape[1:]))
-        weights = engine.xp.broadcast_to(weights, (X.shape[0], X.shape[1]))
-    if settings.n_directions:
-        return _scaled(job, X, weights)
+    route, distinct = route_of(job, settings), np.unique(models)
+    if route.name == "shallow":
+        return _sorted(job, settings, route, models, n_members)
+    job.progress.note(f"The {route.name} search, because {route.reason}.")
+    X, weights = _sources(job, settings, distinct if len(distinct) == 1 else models)
+    if route.name == "oblique":
+        return _scaled(job, settings, X, weights)
+    return _listed(job, settings, X, weights, n_members)
 
+
+def _sources(job: Job, settings: Settings, models: Ints) -> tuple[Array, Array | None]:
+    """[source, row, feature] X and, if the features depend on them, [source, row] weights."""
+    engine, X = job.engine, sources_of(job.backend, job.X, models)
+    if not depend_on_weights(settings):
+        return X, None
+    X = dense(X) if settings.n_directions else X
+    weights = fixed_weights(engine, job.backend.send(rows_of(job.weights, models)))
+    if len(job.weights) > 1 and len(models) > 1 and X.shape[0] == 1:
+        X = engine.xp.broadcast_to(X, (len(models), *X.shape[1:]))
+    return X, engine.xp.broadcast_to(weights, (X.shape[0], X.shape[1]))
+
+
+def _kept(job: Job, weights: Array | None) -> SortedOnce:
     is_shared = job.X.shape[0] == 1 and weights is None and job.picked_from is None
-    kept = job.sorted_once if is_shared else {}
-    needs_entries = uses_entries(job, settings)
-    if not needs_entries or _may_be_shallow(job, settings, X, n_members):
-        if job.picked_from is not None and weights is None:
-            kept = {"columns": _picked(job, *job.picked_from, models, X)}
-        if "columns" not in kept:
-            kept["columns"] = sort_columns(engine, X, weights, settings.max_bins)
-        same_labels = (
-            job.n_classes == settings.criterion.n_classes == 2
-            and len(job.target) == 1
-            and X.shape[0] == 1
-        )
-        labels = job.backend.send(job.target[0]) if same_labels else None
-        columns = kept["columns"]
-        if needs_entries:
-            columns = columns._replace(X=contiguous(engine, X))
-        elif 1 < X.shape[0] < len(source):
-            columns = columns.select(engine, job.backend.send(source))
-        criterion = Variance(2) if needs_entries else settings.criterion  # trees need the weights
-        layout = lay_out(engine, columns, criterion, n_members, labels)
-        if not needs_entries or layout.packed is not None:
-            return Features(Searchable(columns.X, columns.has_missing, None, columns, layout))
-    if "entries" not in kept:
-        most = _entries_in_a_tile(engine, settings)
-        most //= n_members if X.shape[0] == 1 else 1
-        n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
-        kept["entries"] = list_entries(engine, X, weights, settings.max_bins, most, n_groups)
-    has_missing = any(tile.has_gaps for tile in kept["entries"])
-    return Features(
-        Searchable(contiguous(engine, X), has_missing or weights is not None, kept["entries"])
+    return job.sorted_once if is_shared else SortedOnce()
+
+
+def _sorted(job: Job, settings: Settings, route: Route, models: Ints, n_members: int) -> Features:
+    """Each source is sorted once, and then copied for its members."""
+    engine, rule, (distinct, source) = (
+        job.engine,
+        job.spec.method.rule,
+        np.unique(models, return_inverse=True),
     )
+    X, weights = _sources(job, settings, distinct)
+    if job.picked_from is not None and weights is None:
+        columns = _picked(job, *job.picked_from, distinct, X)
+    else:
+        kept = _kept(job, weights)
+        columns = kept.columns = kept.columns or sort_columns(engine, X, weights, settings.max_bins)
+    if 1 < X.shape[0] < len(source):
+        columns = columns.select(engine, job.backend.send(source))
+    same_labels = (
+        job.n_classes == 2
+        and len(job.target) == X.shape[0] == 1
+        and (rule is None or rule.keeps_task)
+    )
+    labels = job.backend.send(job.target[0]) if same_labels else None
+    layout = lay_out(engine, columns, settings, n_members, labels)
+    job.progress.note(f"The shallow search, with {layout.plan.name} sums, because {route.reason}.")
+
+    def prepare(task: Task) -> Learner:
+        table, shape = (
+            LocalTable.of(engine, settings, task, columns, layout),
+            (task.live.shape[0], X.shape[2]),
+        )
+        return ShallowLearner.of(engine, settings, table, shape, task.signs, task.features)
+
+    return Features(prepare, X.shape[0], engine.tuning.fixed_shapes and layout.plan.spacing == 1)
 
 
 def _picked(job: Job, whole: Array, features: Ints, models: Ints, X: Array) -> Columns:
     """From the one sort of the X that the models' own features are in."""
-    if "columns" not in job.sorted_once:
-        job.sorted_once["columns"] = sort_columns(job.engine, whole, None, None)
-    shared: Columns = job.sorted_once["columns"]
-    return shared.at(job.engine, job.backend.send(features[models].ravel()), X)
+    kept = job.sorted_once
+    kept.columns = kept.columns or sort_columns(job.engine, whole, None, None)
+    return kept.columns.at(job.engine, job.backend.send(features[models].ravel()), X)
+
+
+def _listed(
+    job: Job, settings: Settings, X: Array, weights: Array | None, n_members: int
+) -> Features:
+    engine, kept = job.engine, _kept(job, weights)
+    if kept.entries is None:
+        most = _entries_in_a_tile(engine, settings) // (n_members if X.shape[0] == 1 else 1)
+        n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
+        kept.entries = list_entries(engine, X, weights, settings.max_bins, most, n_groups)
+    # Under bins, rows of no weight make no entries, so their NaN is not seen.
+    has_missing = any(tile.has_gaps for tile in kept.entries) or weights is not None
+    return _deep(engine, settings, Searchable(contiguous(engine, X), has_missing, kept.entries))
 
 
 def _entries_in_a_tile(engine: Engine, settings: Settings) -> int:
@@ -130,20 +150,16 @@ def _entries_in_a_tile(engine: Engine, settings: Settings) -> int:
     return tuning.tile_cells * (16 if settings.is_deep and engine.threads.count > 1 else 2)
 
 
-def _may_be_shallow(job: Job, settings: Settings, X: Array, n_members: int) -> bool:
-    """Whether `ShallowSplitter` can grow these trees, on data large enough for it to pay."""
-    bagging, tuning = job.spec.bagging, job.engine.tuning
-    has_all = bagging is None or not bagging.draws_features(X.shape[2])
-    is_large = n_members == 1 and n_cells(X) > tuning.tile_cells and not isinstance(X, Compact)
-    is_shallow = settings.has_plain_nodes and (settings.max_depth or DEEPEST + 1) <= DEEPEST
-    return is_shallow and is_large and has_all and not tuning.fixed_shapes
-
-
-def _scaled(job: Job, X: Array, weights: Array) -> Features:
+def _scaled(job: Job, settings: Settings, X: Array, weights: Array) -> Features:
     engine = job.engine
     scales = job.backend.send_all(job.prior.scales) if job.prior else None
     scales = scales or find_scales(engine, X, weights)
     scaled = engine.xp.empty(X.shape, dtype=engine.xp.float64, device=engine.device)
     for rows in engine.tiles(X.shape[1], X.shape[0] * X.shape[2]):
         scaled[:, rows, :] = scale_rows(engine, X[:, rows, :], scales)
-    return Features(Searchable(scaled), map_arrays(to_host, scales))
+    return _deep(engine, settings, Searchable(scaled))._replace(scales=map_arrays(to_host, scales))
+
+
+def _deep(engine: Engine, settings: Settings, features: Searchable) -> Features:
+    prepare = partial(DeepLearner.prepare, engine, settings, features=features)
+    return Features(prepare, features.X.shape[0], keeps_shapes(engine, settings, features.X))

@@ -9,11 +9,10 @@ from .._core.learners.learner import Learner, Nodes
 from .._core.projections import Scales
 from .._core.rules.rule import FINISHED, Outcome, Rule
 from .._fitted.models import Learners, Models, Rounds, Stops, concat
-from .._fitted.predictor import Predictor
 from .._fitted.trees import Forest, places_within
 from .._runtime.backends import map_arrays, to_host
 from .._types import Floats, Ints
-from .job import Job, Validation, sources_of
+from .job import Job, Validation
 from .stopping import best_rounds, keep_best, rounds_to_keep, with_perfect_votes
 
 
@@ -105,11 +104,8 @@ class History:
 
     def _validate(self, validation: Validation, fitted: Models) -> Floats:
         """[model, round] scores so far, and NaN past a model's last round."""
-        job, scores = self.job, self.scores
-        X = sources_of(job.backend, validation.X, self.models)
+        scores = self.scores
         if len(scores) < fitted.n_rounds.max():
-            for answers in Predictor(fitted, job.backend).stages(job.engine, X, len(scores)):
-                count = len(scores) + 1
-                found = validation.judge(self.models, fitted, count, answers)
-                scores.append(np.where(count <= fitted.n_rounds, found, np.nan))
+            for found in validation.scores(self.models, fitted, len(scores)):
+                scores.append(np.where(len(scores) < fitted.n_rounds, found, np.nan))
         return np.column_stack(scores or [np.full(len(fitted), np.nan)])

@@ -1,16 +1,17 @@
 """One group of models that can be trained together, with its data on the device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.columns import Columns
+from .._core.deep.entries import Entries
 from .._core.engine import Array, Engine
 from .._core.learners.learner import Settings
 from .._core.random_bits import Stream, derive
-from .._fitted.combiners import Answers
 from .._fitted.models import Learners, Models
 from .._runtime.backends import Backend
 from .._types import Bools, Floats, Ints
@@ -18,13 +19,25 @@ from .progress import Progress
 from .spec import BuiltIn, PerModel, Spec
 
 
-class Validation(NamedTuple):
-    X: Array  # [1 or model, row, feature]
-    live: Bools  # [1 or model, row]
-    patience: int
-    # Scores [model], given which of the job's models they are, their rounds so far, how many of
-    # those to count, and the answers on X after that many.
-    judge: Callable[[Ints, Models, int, Answers], Floats]
+class Validation(Protocol):
+    """The rows that early stopping scores. `models` are places among the job's."""
+
+    @property
+    def patience(self) -> int: ...
+
+    def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
+        """[model] after each round but the first `skip`."""
+
+    def predict_one_class(self, fitted: Models) -> Bools:
+        """[model] whether each of the job's gives all the rows the same label."""
+
+
+@dataclass
+class SortedOnce:
+    """The forms of one X that no weights go into, kept for all the jobs that share it."""
+
+    columns: Columns | None = None
+    entries: list[Entries] | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +59,7 @@ class Job:
     signs: NDArray[np.int8] | None  # [feature] from `monotonic_cst`, unless all are 0
     progress: Progress
     prior: Models | None  # for a warm start, of a single model
-    sorted_once: dict[str, Any]  # shared by the jobs that share X
+    sorted_once: SortedOnce
     validation: Validation | None = None
     picked_from: tuple[Array, Ints] | None = None  # a shared X, and [model, feature] those in ours
     # For a perfect learner's vote, where the rows are not here. Of some models and their rounds.

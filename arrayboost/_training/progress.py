@@ -1,5 +1,6 @@
-"""The progress bar."""
+"""The progress bar, and what is said beside it."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,17 @@ from .._warnings import warn
 
 
 class Progress:
-    def __init__(self, bar: "tqdm[None] | None" = None) -> None:
-        self._bar, self._lock = bar, threading.Lock()
+    def __init__(self, bar: "tqdm[None] | None" = None, explains: bool = False) -> None:
+        self._bar, self._explains, self._lock = bar, explains, threading.Lock()
         self._has_warned = False
+        self._noted: set[str] = set()
+
+    def note(self, message: str) -> None:
+        """How the fit goes about its work. Each thing is said once, if at all."""
+        with self._lock:
+            if self._explains and message not in self._noted:
+                self._noted.add(message)
+                tqdm.write(message, file=sys.stderr)
 
     def advance(self, n_learners: int) -> None:
         if self._bar is not None:
@@ -32,4 +41,4 @@ def progress_bar(verbose: int, title: str, n_learners: int) -> Iterator[Progress
         yield Progress()
         return
     with tqdm(total=n_learners, desc=title, unit="learner") as bar:
-        yield Progress(bar)
+        yield Progress(bar, explains=verbose > 1)

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._core.engine import Array
+from .._core.engine import Array, Engine
 from .._core.prediction import metrics
 from .._fitted.combiners import Answers
 from .._runtime.backends import backend_of, to_host
@@ -30,26 +30,39 @@ def scores_of(
     truth, weight = (
         xp.broadcast_to(backend.send(x), answers.tally.shape[:2]) for x in (target, weights)
     )
-    if answers.n_classes == 0:
-        if name == "neg_mean_squared_error":
-            found = -metrics.squared_error(engine, answers.values(), truth, weight)
-        else:
-            found = metrics.r_squared(engine, answers.values(), truth, weight)
-    elif name == "neg_log_loss":
-        own = (
-            engine.arange(answers.n_classes)
-            if classes is None
-            else backend.send(classes)[:, None, :]
-        )
-        chance = xp.max(xp.where(own == truth[..., None], answers.probabilities(), 0.0), axis=2)
-        found = -metrics.log_loss(engine, chance, weight)
-    elif name == "roc_auc":
-        found = metrics.area_under_curve(engine, _ranking(answers), truth == 1, weight)
-    else:
-        predicted = answers.labels() if classes is None else labels_among(answers, classes)
-        found = metrics.accuracy(engine, predicted, truth, weight)
-    scores: Floats = to_host(found)
+    name = name or name_of_score(answers.n_classes, by_loss=False)
+    said = scored_answers(name, answers, truth, classes)
+    scores: Floats = to_host(score(engine, name, said, truth, weight))
     return scores
+
+
+def name_of_score(n_classes: int, by_loss: bool) -> str:
+    return (FOR_CLASSES if n_classes else FOR_NUMBERS)[by_loss]
+
+
+def scored_answers(name: str, answers: Answers, truth: Array, classes: Ints | None = None) -> Array:
+    """[model, row] the one number that a score reads of each answer."""
+    engine, xp = answers.engine, answers.engine.xp
+    if name in FOR_NUMBERS:
+        return answers.values()
+    if name == "roc_auc":
+        return _ranking(answers)
+    if name == "accuracy":
+        return answers.labels() if classes is None else labels_among(answers, classes)
+    own = engine.arange(answers.n_classes)
+    own = own if classes is None else backend_of(own).send(classes)[:, None, :]
+    return xp.max(xp.where(own == truth[..., None], answers.probabilities(), 0.0), axis=2)
+
+
+def score(engine: Engine, name: str, said: Array, truth: Array, weight: Array) -> Array:
+    """[model] from `scored_answers`."""
+    if name == "neg_mean_squared_error":
+        return -metrics.squared_error(engine, said, truth, weight)
+    if name == "neg_log_loss":
+        return -metrics.log_loss(engine, said, weight)
+    if name == "roc_auc":
+        return metrics.area_under_curve(engine, said, truth == 1, weight)
+    return (metrics.r_squared if name == "r2" else metrics.accuracy)(engine, said, truth, weight)
 
 
 def labels_among(answers: Answers, classes: Ints) -> Array:

@@ -12,7 +12,7 @@ _SPREAD_IT = " arrayboost.dask.fit boosts one model over the memory of many work
 _BYTES_PER_NODE = 150  # with the copies that are made while a model is put together
 _BYTES_PER_CELL, _BYTES_PER_ROW = 7, 60  # of a round's first learner
 # For each row: of each further learner, and of each class if the criterion keeps a sum for each.
-_STUMP_BYTES, _TREE_BYTES = (140, 28), (380, 55)
+_STUMP_BYTES, _TREE_BYTES = (100, 28), (140, 55)
 
 
 def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> None:

@@ -9,11 +9,12 @@ import numpy as np
 from .._core.cells import Compact, n_nonzero
 from .._core.engine import split_evenly
 from .._core.learners.learner import Settings
+from .._core.shallow.plan import n_places
 from .._core.weights import MOST_MEMBERS
 from .._runtime.backends import Backend
 from .._runtime.engines import Threads
 from .._types import Ints
-from .features import Features, depend_on_weights, features_for, uses_entries
+from .features import Features, depend_on_weights, features_for, route_of
 from .job import Job
 
 _BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member, roughly
@@ -50,10 +51,11 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Runne
     owner, members_each = np.repeat(np.arange(len(units)), units), job.n_members
     all_share = n_sources == 1 and (len(job.weights) == 1 or not depend_on_weights(settings))
 
-    cells = n_rows * members_each * max((settings.criterion.n_sums_a_cell + 1) // 4, 1)
-    if job.backend.on_gpu and not settings.is_axis_stump:
+    route = route_of(job, settings).name
+    cells = n_rows * members_each * max((sums_a_cell(settings, route) + 1) // 4, 1)
+    if job.backend.on_gpu and not settings.is_plain_stump:
         cells *= 2  # a tree has many arrays of its rows
-    if len(owner) > 1 and uses_entries(job, settings):  # a cell of 0 seldom makes an entry
+    if len(owner) > 1 and route == "deep":  # a cell of 0 seldom makes an entry
         n_tiles = _TILES_OF_ENTRIES_ON_A_GPU if job.backend.on_gpu else _TILES_OF_ENTRIES
         cells = max(cells, members_each * n_nonzero(job.engine, job.X) // n_tiles)
     if not all_share and not isinstance(job.X, Compact):
@@ -74,6 +76,13 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Runne
     for start, stop in zip([0, *stops], stops, strict=False):
         n_members = min(size, stop - start) * members_each
         yield sliced(start, stop, features_for(job, settings, owner[start : start + 1], n_members))
+
+
+def sums_a_cell(settings: Settings, route: str) -> int:
+    """How many a level works out for each cell of X."""
+    if route == "shallow":
+        return settings.criterion.n_summed * n_places(settings)
+    return 1 if settings.criterion.telescopes else settings.criterion.n_summed
 
 
 def _balanced(n_units: int, most: int, n_threads: int, least: int) -> int:

@@ -8,8 +8,10 @@ import numpy as np
 
 from .._core.learners.learner import Settings
 from .._core.projections import MOST_FEATURES
-from .._core.search.criteria import Criterion, Edge, Error, Variance
-from .._core.search.telescoping import Entropy, Gini
+from .._core.splits.classes import Edge, Error, GiniOfFew
+from .._core.splits.criteria import Criterion
+from .._core.splits.regression import SquaredError
+from .._core.splits.telescoping import Entropy, Gini
 from .._data.parameters import UnsuitableError, count_of, draw_seeds
 from .._fitted.registry import METHODS, Method
 from .._types import Floats, Ints
@@ -44,8 +46,10 @@ class BuiltIn(NamedTuple):
         n_classes, name = n_classes and max(n_classes, 2), self.criterion
         if name == "auto":
             name = "edge" if n_classes == 2 and method.leaf_score is None else "gini"
-        kind: type[Criterion] = Gini if n_classes > _MOST_CLASSES_SUMMED else Variance
-        if name in ("entropy", "log_loss"):
+        kind: type[Criterion] = Gini if n_classes > _MOST_CLASSES_SUMMED else GiniOfFew
+        if n_classes == 0:
+            kind = SquaredError
+        elif name in ("entropy", "log_loss"):
             kind = Entropy
         elif name in ("error", "edge"):
             kind = Edge if name == "edge" and n_classes == 2 else Error

@@ -25,10 +25,10 @@ from .advice import warn_of_blind_stops
 from .bagging import bag, fit_alone
 from .boosting import boost
 from .cohorts import Cohort, Encoder, equal_places, over_all_features
-from .job import Job, rows_of
+from .job import Job, SortedOnce, rows_of
 from .progress import Progress
 from .spec import PerModel, Spec
-from .validation import held_out_rows, validation_on
+from .validation import ValidationRows, held_out_rows
 
 
 class Prior(NamedTuple):
@@ -46,7 +46,7 @@ def train(
     *,
     prior: Prior | None = None,
     validation: Inputs | None = None,
-    sorted_once: dict[str, Any] | None = None,
+    sorted_once: SortedOnce | None = None,
 ) -> list[tuple[Ints, Fitted]]:
     """The models in groups, each with their indices.
 
@@ -91,7 +91,9 @@ def train(
                 signs=cohort.signs,
                 progress=progress,
                 prior=None if prior is None else prior.fitted.models,
-                sorted_once=kept if shares_x and (is_picked or cohort.features is None) else {},
+                sorted_once=kept
+                if shares_x and (is_picked or cohort.features is None)
+                else SortedOnce(),
                 picked_from=(cohort.whole, cohort.features)
                 if cohort.features is not None and is_picked
                 else None,
@@ -105,11 +107,13 @@ def train(
                         x: rows_of(getattr(validation, x), models) for x in ("target", "weights")
                     }
                     rows = replace(validation, table=cohort.X_val, **truth)
-                job = replace(job, validation=validation_on(job, spec.stopping, rows))
-            return _fitted_to(job, fraction)
+                job = replace(job, validation=ValidationRows(job, spec.stopping, rows))
+            if spec.bagging:
+                return _finished(job, bag(job, spec.bagging), fraction)
+            return _finished(job, boost(job) if spec.method.rule else fit_alone(job), fraction)
 
     results: list[tuple[Ints, Fitted]] = []
-    kept = {} if sorted_once is None else sorted_once
+    kept = sorted_once or SortedOnce()
     constraint = getattr(spec.learner, "monotonic_cst", None)
     for models in _groups(inputs, weights, present, len(per_model.seed)):
         signs = partial(signs_by_feature, constraint, n_classes=training(models[0]).n_classes)
@@ -121,12 +125,8 @@ def train(
     return results
 
 
-def _fitted_to(job: Job, held_out: float) -> Models:
-    if job.spec.bagging:
-        fitted = bag(job, job.spec.bagging)
-    else:
-        fitted = boost(job) if job.spec.method.rule else fit_alone(job)
-        warn_of_blind_stops(job, fitted)
+def _finished(job: Job, fitted: Models, held_out: float) -> Models:
+    warn_of_blind_stops(job, fitted)
     stops = fitted.stops and fitted.stops._replace(held_out=np.full(job.n_models, held_out))
     return replace(fitted, classes=job.classes.copy(), stops=stops)
 

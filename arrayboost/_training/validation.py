@@ -1,5 +1,6 @@
 """Early stopping's rows, and how they are scored."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from .._data.inputs import Inputs
 from .._data.targets import scored_labels
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Models
+from .._fitted.predictor import Predictor
+from .._runtime.backends import to_host
 from .._types import Bools, Floats, Ints
-from .job import Job, Validation, rows_of, sources_of
-from .scoring import FOR_CLASSES, FOR_NUMBERS, scores_of
+from .job import Job, rows_of, sources_of
+from .scoring import name_of_score, scores_of
 from .spec import EarlyStopping
 
 
@@ -26,32 +29,52 @@ def held_out_rows(job: Job, inputs: Inputs, models: Ints, held: Bools) -> Inputs
     return Inputs(X, target, inputs.labels, weights, inputs.n_rows)
 
 
-def validation_on(job: Job, stopping: EarlyStopping, held_out: Inputs) -> Validation:
-    """`held_out.table` is [1 or model, row, feature] on the job's back end."""
-    X: Any = held_out.table
-    y, target, weights = held_out.target, held_out.target, held_out.weights
-    if job.labels is not None and held_out.labels is not None:
-        y = held_out.labels[target]
-        target = scored_labels(job.labels, held_out.labels)[target]
+class ValidationRows:
+    """Implements `Validation`. `rows.table` is [1 or model, row, feature] on the job's back end."""
 
-    def judge(models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
-        if stopping.scorer is None:
-            truth = rows_of(target, models), rows_of(weights, models)
-            name = (FOR_CLASSES if job.n_classes else FOR_NUMBERS)[stopping.by_loss]
-            return scores_of(answers, *truth, job.classes[models], name)
-        scores = np.full(len(models), np.nan)
+    def __init__(self, job: Job, stopping: EarlyStopping, rows: Inputs) -> None:
+        self.patience, self._job, self._stopping = stopping.patience, job, stopping
+        self._X: Any = rows.table
+        self._y, self._target, self._weights = rows.target, rows.target, rows.weights
+        if job.labels is not None and rows.labels is not None:
+            self._y = rows.labels[rows.target]
+            self._target = scored_labels(job.labels, rows.labels)[rows.target]
+
+    def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
+        job, name = self._job, name_of_score(self._job.n_classes, self._stopping.by_loss)
+        X = sources_of(job.backend, self._X, models)
+        truth = rows_of(self._target, models), rows_of(self._weights, models)
+        stages = Predictor(fitted, job.backend).stages(job.engine, X, skip)
+        for n_rounds, answers in enumerate(stages, skip + 1):
+            if self._stopping.scorer is None:
+                yield scores_of(answers, *truth, job.classes[models], name)
+            else:
+                yield self._by_scorer(models, fitted, n_rounds, answers)
+
+    def predict_one_class(self, fitted: Models) -> Bools:
+        job, live = self._job, self._weights > 0
+        labels = to_host(Predictor(fitted, job.backend).answers(job.engine, self._X).labels())
+        highest = np.where(live, labels, 0).max(axis=1, keepdims=True)
+        is_one: Bools = ~((labels != highest) & live).any(axis=1)
+        return is_one
+
+    def _by_scorer(self, models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
+        """[model] what the user's scorer makes of each one's first rounds, which give `answers`."""
+        job, scorer, scores = self._job, self._stopping.scorer, np.full(len(models), np.nan)
+        assert scorer is not None
         for index in np.flatnonzero(fitted.n_rounds >= n_rounds):
             model = models[index : index + 1]
-            stage = Fitted(fitted.select(np.array([index]), np.array([n_rounds])), Schema.fit(X))
-            weight = rows_of(weights, model)[0]
+            stage = fitted.select(np.array([index]), np.array([n_rounds]))
+            weight = rows_of(self._weights, model)[0]
             rows = np.flatnonzero(weight)
             places = job.backend.send(rows)
-            own = take_rows(job.engine, sources_of(job.backend, X, model), places)
-            own = own.matrix if isinstance(own, Sparse) else dense(own)[0, ...]
-            known = answers.select(int(index), places)
-            scores[index] = stopping.scorer(
-                stage, job.labels, own, known, rows_of(y, model)[0, rows], weight[rows]
+            X = take_rows(job.engine, sources_of(job.backend, self._X, model), places)
+            scores[index] = scorer(
+                Fitted(stage, Schema.fit(self._X)),
+                job.labels,
+                X.matrix if isinstance(X, Sparse) else dense(X)[0, ...],
+                answers.select(int(index), places),
+                rows_of(self._y, model)[0, rows],
+                weight[rows],
             )
         return scores
-
-    return Validation(X, weights > 0, stopping.patience, judge)

@@ -1,1 +1,1 @@
-"""The weak learners. Oblique stumps and trees are trees whose candidates are projections."""
+"""What the weak learners share, whichever search grows them."""

@@ -15,6 +15,10 @@ def counted(engine: Engine, factors: Array, live: Array) -> tuple[Array, Array]:
     return factors, live & (factors > 0.0)
 
 
+def times_factors(engine: Engine, channels: Channels, factors: Array) -> Channels:
+    return channels._replace(weight=fixed_weights(engine, engine.floats(channels.weight) * factors))
+
+
 @dataclass(frozen=True)
 class ClassWeighted:
     engine: Engine
@@ -26,8 +30,7 @@ class ClassWeighted:
     def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
         engine = self.engine
         factors, live = self.counted if live is self.live else counted(engine, self.factors, live)
-        weight = fixed_weights(engine, engine.floats(channels.weight) * factors)
-        return self.learner.fit(channels._replace(weight=weight), live, key)
+        return self.learner.fit(times_factors(engine, channels, factors), live, key)
 
     def collect(self, records: list[Any]) -> Any:
         return self.learner.collect(records)

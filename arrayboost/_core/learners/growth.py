@@ -1,191 +1,199 @@
-"""Growing trees a level at a time, for all members together."""
+"""The decisions in growing a round's trees that do not depend on how cuts are searched.
+
+Trees grow a level at a time, for all members together. A level's nodes are the left children of
+the last one's, and then the right children.
+"""
 
 from dataclasses import dataclass
-from itertools import count
-from typing import NamedTuple
+from functools import cached_property
 
 from ..engine import Array, Engine
 from ..random_bits import derive
-from ..search.chooser import Chooser
-from ..search.prefixes import Level
+from ..splits.chooser import Chooser
+from ..splits.classes import OfClasses
+from ..splits.criteria import Summary
+from ..splits.monotonic import bounded
+from ..splits.pruning import best_first
 from ..walk import Splits
 from ..weights import TIE_BITS
-from .learner import Channels, Nodes, Settings
-from .partition import children_of, narrowed, sides_of, thresholds_between
-from .splitter import TIES, Frontier, Move, Splitter
-from .summaries import Summary, channels_of, summarise
+from .learner import Nodes, Settings, join_nodes, rows_meant
 
-
-class _Cuts(NamedTuple):
-    """Of a level's open nodes."""
-
-    splits: Splits  # numbered from the next level's first node
-    is_found: Array  # [node] bool
-    gain: Array | None  # [node] the decrease in its member's impurity, if a setting asks for it
-    children: Frontier
-    order: Array  # [position among the children] where its row was
-    move: Move
+DRAWS, _TIES = 2, 3  # what a node's key derives other keys with. Its children have 0 and 1
 
 
 @dataclass
 class Growth:
-    """One round's trees."""
+    """One tree for each member. An argument `member` says whose each node is; None is the roots."""
 
     engine: Engine
     settings: Settings
-    splitter: Splitter
-    has_missing: bool
-    n_oblique: int  # the features in a direction, or 0
-    min_split: Array  # [member] int64: the fewest rows in a node that is split
-    min_leaf: Array  # [member] int64
-    member_weight: Array  # [member] int64
+    roots: Summary
     smoothing: Array | None  # [member]
     signs: Array | None  # [feature]
-    is_sorted: bool  # each node's rows are in order of target
-    root_radius: Array | None = None  # [member] for regression
 
-    def grow(
-        self, frontier: Frontier, weight: Array, target: Array
-    ) -> tuple[list[Nodes], list[Array]]:
-        """Each level's nodes, with siblings side by side, and their gains or -1."""
-        engine, settings, xp = self.engine, self.settings, self.engine.xp
-        levels, gains, n_nodes, move = [], [], 0, Move(None, None, None)
-        for depth in count():
-            rows = Channels(weight, target, self._smoothing(frontier))
-            summary = summarise(engine, settings.criterion, frontier.segments, rows, self.is_sorted)
-            width = frontier.member.shape[0]
-            place = engine.arange(width)
-            number = n_nodes + (2 * place % width + place // (width // 2) if depth else place)
-            leaves, n_nodes = self._as_leaves(frontier, summary, number, depth), n_nodes + width
-            cuts, gain = None, xp.full_like(leaves.weight, -1.0)
-            if depth == 0:
-                self.root_radius = summary.radius
-            if depth != settings.max_depth:
-                is_open = self._is_open(frontier, summary)
-                if engine.tuning.fixed_shapes or bool(xp.any(is_open)):
-                    kept, frontier, summary, move = narrowed(
-                        engine, frontier, summary, is_open, move
-                    )
-                    weight, target = (
-                        summary.weight,
-                        target if kept is None else engine.lookup(target, kept),
-                    )
-                    cuts = self._cuts(frontier, summary, move, n_nodes)
-            if cuts is not None:
-                leaves, gain = _with_splits(
-                    engine, leaves, gain, cuts, is_open if kept is not None else None
-                )
-            if depth:
-                order = (place >> 1) + (place & 1) * (width // 2)
-                leaves, gain = _taken(engine, leaves, order), engine.lookup(gain, order)
-            levels.append(leaves)
-            gains.append(gain)
-            if cuts is None:
-                break
-            frontier, move = cuts.children, cuts.move
-            weight, target = engine.lookup(weight, cuts.order), engine.lookup(target, cuts.order)
-        return levels, gains
+    def is_open(self, nodes: Summary, member: Array | None, in_use: Array | None) -> Array | None:
+        """[node] whether each may be split at all. None is every one."""
+        is_open = _both(in_use, self.settings.criterion.is_impure(self.engine, nodes))
+        if nodes.n_rows is None:
+            return is_open
+        return _both(is_open, nodes.n_rows >= self._of(self._min_split, member))
 
-    def _as_leaves(self, frontier: Frontier, summary: Summary, number: Array, depth: int) -> Nodes:
-        engine, settings, xp = self.engine, self.settings, self.engine.xp
-        criterion, total = settings.criterion, summary.total
-        weight = engine.floats(total[0, :]) / engine.floats(
-            engine.lookup(self.member_weight, frontier.member)
-        )
-        if settings.leaf_score is not None:
-            output = settings.leaf_score(engine, summary.value, weight)
-        elif not settings.gives_labels:
-            output = summary.value[:, 0]
-        elif depth and settings.max_depth == 1 and not settings.n_directions:
-            sides = xp.matrix_transpose(xp.reshape(total, (total.shape[0], 2, -1)))
-            labels = criterion.stump_labels(engine, sides)
-            output = engine.floats(engine.flat(xp.matrix_transpose(labels)))
-        else:
-            output = engine.floats(criterion.majority(engine, total))
-        zeros = xp.zeros_like(number)
-        direction = engine.full((number.shape[0], self.n_oblique), 0.0, xp.float64)
-        splits = Splits(number, zeros, xp.full_like(weight, xp.nan), zeros > 0, direction)
-        tree = xp.where(frontier.in_use, frontier.member, -1)
-        impurity = weight if summary.variance is None else summary.variance  # see `collect`
-        size = frontier.segments.size
-        return Nodes(splits, tree, output, summary.value, weight, zeros, size, impurity, zeros)
-
-    def _smoothing(self, frontier: Frontier) -> Array | None:
-        return (
-            None if self.smoothing is None else self.engine.lookup(self.smoothing, frontier.member)
-        )
-
-    def _is_open(self, frontier: Frontier, summary: Summary) -> Array:
-        least_rows = self.engine.lookup(self.min_split, frontier.member)
-        return summary.impure & frontier.in_use & (frontier.segments.size >= least_rows)
-
-    def _cuts(
-        self, frontier: Frontier, summary: Summary, move: Move, first_child: int
-    ) -> _Cuts | None:
-        engine, settings, xp = self.engine, self.settings, self.engine.xp
-        criterion, total, nodes = settings.criterion, summary.total, frontier.segments
-        whole = engine.lookup(self.member_weight, frontier.member)
-        min_rows = min_weight = gain = None
-        if settings.limits_rows:
-            min_rows = engine.lookup(self.min_leaf, frontier.member)
+    def chooser(self, nodes: Summary, member: Array | None, key: Array) -> Chooser:
+        engine, settings, smoothing = self.engine, self.settings, self._of(self.smoothing, member)
+        min_rows = min_weight = None
+        if settings.limits_rows and nodes.n_rows is not None:
+            min_rows = self._of(self._min_leaf, member)
         if share := settings.min_weight_fraction_leaf:  # a side within rounding of it is enough
-            min_weight = engine.ints(engine.floats(whole) * (share * (1 - 2.0**-TIE_BITS)))
-        tie_key = derive(frontier.key, TIES) if settings.shuffles_ties else None
-        chooser = Chooser.of(
-            engine, criterion, total, self._smoothing(frontier), self.signs, tie_key
-        )
-        channels = channels_of(engine, criterion, summary.weight, summary.target)
-        level = Level(chooser, nodes, summary.target, channels, total, min_rows, min_weight)
-        if (found := self.splitter.best_cuts(frontier, level, move)) is None:
-            return None
-
-        is_found = chooser.accepts(found.best) & frontier.in_use
-        if settings.min_impurity_decrease or settings.max_leaf_nodes:
-            gain = chooser.gain(found.best) * (engine.floats(total[0, :]) / engine.floats(whole))
-            decrease = gain
-            if summary.radius is not None:
-                decrease = gain * summary.radius * summary.radius
-                largest = engine.lookup(self.root_radius, frontier.member)
-                ratio = summary.radius / xp.where(largest > 0.0, largest, 1.0)
-                gain = gain * ratio * ratio  # on a scale where it cannot overflow
-            is_found = is_found & (
-                decrease >= settings.min_impurity_decrease * (1 - 2.0**-TIE_BITS)
+            min_weight = engine.ints(
+                self._of(self._weight, member) * (share * (1 - 2.0**-TIE_BITS))
             )
-        missing_right, goes_right, is_alone = sides_of(engine, level, found, self.has_missing)
-        order, children, move = children_of(
-            engine, frontier, goes_right, is_found, settings.is_random or settings.shuffles_ties
+        return Chooser(
+            engine,
+            settings.criterion,
+            settings.criterion.constants(engine, nodes.total, smoothing),
+            nodes.total,
+            smoothing,
+            self.signs,
+            derive(key, _TIES) if settings.shuffles_ties else None,
+            nodes.n_rows,
+            min_rows,
+            min_weight,
         )
-        threshold = thresholds_between(
-            engine, children.segments, engine.lookup(found.value, order), is_alone
+
+    def splits(
+        self,
+        chooser: Chooser,
+        best: Array,
+        nodes: Summary,
+        member: Array | None,
+        is_open: Array | None,
+    ) -> tuple[Array, Array | None]:
+        """[node] whether each takes its best cut, and what that gains, if a setting asks for it."""
+        engine, settings, criterion = self.engine, self.settings, self.settings.criterion
+        is_split = _both(is_open, criterion.accepts(engine, best, chooser.constants, nodes.total))
+        if not (settings.min_impurity_decrease or settings.max_leaf_nodes):
+            return is_split, None
+        gain = criterion.gain(engine, best, chooser.constants, nodes.total)
+        decrease = gain = gain * self._share(nodes, member)
+        if nodes.span is not None and self.roots.span is not None:
+            radius, largest = nodes.span.radius, self._of(self.roots.span.radius, member)
+            decrease = gain * radius * radius
+            ratio = radius / engine.xp.where(largest > 0.0, largest, 1.0)
+            gain = gain * ratio * ratio  # on a scale where it cannot overflow
+        return is_split & (decrease >= settings.min_impurity_decrease * (1 - 2.0**-TIE_BITS)), gain
+
+    def children_keys(self, key: Array) -> Array:
+        """[child] from [node]. They are derived only if something will read them."""
+        n_nodes, both = key.shape[0], self.engine.xp.concat([key, key])
+        if not (self.settings.is_random or self.settings.shuffles_ties):
+            return both
+        return derive(both, self.engine.arange(2 * n_nodes) // n_nodes)
+
+    def outputs(self, nodes: Summary, member: Array | None, depth: int) -> Array:
+        """[node] what each says as a leaf: a score, a label or a mean."""
+        engine, settings, criterion = self.engine, self.settings, self.settings.criterion
+        if settings.leaf_score is None and isinstance(criterion, OfClasses):
+            is_stump = depth == settings.max_depth == 1 and not settings.n_directions
+            return (criterion.stump_labels if is_stump else criterion.labels)(engine, nodes.total)
+        value = criterion.values(engine, nodes, self._of(self.smoothing, member))
+        if settings.leaf_score is None:
+            return value[:, 0]
+        return settings.leaf_score(engine, value, self._share(nodes, member))
+
+    def as_leaves(
+        self,
+        nodes: Summary,
+        member: Array,
+        in_use: Array,
+        depth: int,
+        first: int,
+        n_oblique: int = 0,
+    ) -> Nodes:
+        """A level's nodes, numbered from `first`. n_oblique: the features in a direction."""
+        engine, criterion, xp = self.engine, self.settings.criterion, self.engine.xp
+        number, weight = (
+            first + numbers_within(engine, member.shape[0], depth),
+            self._share(nodes, member),
         )
-        left = first_child + 2 * engine.arange(total.shape[1])
-        splits = Splits(left, found.feature, threshold, missing_right, found.direction)
-        return _Cuts(splits, is_found, gain, children, order, move)
+        zeros, variance = xp.zeros_like(number), criterion.variances(engine, nodes)
+        direction = engine.full((number.shape[0], n_oblique), 0.0, xp.float64)
+        return Nodes(
+            Splits(number, zeros, xp.full_like(weight, xp.nan), zeros > 0, direction),
+            tree=xp.where(in_use, member, -1),
+            output=engine.floats(self.outputs(nodes, member, depth)),
+            value=criterion.values(engine, nodes, self._of(self.smoothing, member)),
+            weight=weight,
+            input_weight=zeros,
+            n_samples=zeros if nodes.n_rows is None else nodes.n_rows,
+            impurity=weight if variance is None else variance,  # see `as_fitted`
+            input_missing=zeros,
+        )
+
+    def trees(self, levels: list[Nodes], gains: list[Array]) -> Nodes:
+        """The levels joined, with siblings side by side, pruned and within their constraints.
+
+        gains: for each level, -1 in a leaf. They are read only under `max_leaf_nodes`.
+        """
+        engine, settings = self.engine, self.settings
+        order = [engine.arange(levels[0].tree.shape[0])]
+        n_nodes = order[0].shape[0]
+        for level in levels[1:]:
+            place = engine.arange(width := level.tree.shape[0])
+            order.append((place >> 1) + (place & 1) * (width // 2) + n_nodes)
+            n_nodes += width
+
+        index = engine.join(order)
+
+        def in_order(x: Array) -> Array:
+            return engine.xp.take(x, index, axis=0)
+
+        splits, *fields = join_nodes(engine, levels)
+        nodes = Nodes(Splits(*map(in_order, splits)), *map(in_order, fields))
+        if settings.max_leaf_nodes is not None:
+            gain = in_order(engine.join(gains))
+            nodes = best_first(engine, nodes, gain, order[0].shape[0], settings.max_leaf_nodes)
+        if self.signs is not None:
+            nodes = bounded(engine, settings, nodes, self.signs, len(levels) - 1)
+        return nodes
+
+    def _of(self, by_member: Array, member: Array | None) -> Array:
+        if by_member is None or member is None:
+            return by_member
+        return self.engine.lookup(by_member, member)
+
+    def _share(self, nodes: Summary, member: Array | None) -> Array:
+        """[node] of its tree's weight."""
+        return self.engine.floats(nodes.total[0, :]) / self._of(self._weight, member)
+
+    @property
+    def _weight(self) -> Array:
+        return self.engine.floats(self.roots.total[0, :])
+
+    @cached_property
+    def _min_leaf(self) -> Array:
+        return rows_meant(self.engine, self.settings.min_samples_leaf, self.roots.n_rows)
+
+    @cached_property
+    def _min_split(self) -> Array:
+        asked = rows_meant(self.engine, self.settings.min_samples_split, self.roots.n_rows)
+        return self.engine.xp.maximum(asked, 2 * self._min_leaf)
 
 
-def _with_splits(
-    engine: Engine, leaves: Nodes, gain: Array, cuts: _Cuts, is_open: Array | None
-) -> tuple[Nodes, Array]:
-    """is_open: which of the leaves the cuts are of, unless all."""
-    xp, is_split, place = engine.xp, cuts.is_found, None
-    if is_open is not None:
-        place = (engine.running_sum(engine.ints(is_open)) - 1) * engine.flags(is_open)
-        is_split = is_open & engine.lookup(is_split, place)
+def numbers_within(engine: Engine, width: int, depth: int) -> Array:
+    """Each of a level's nodes' place there once siblings are side by side."""
+    place = engine.arange(width)
+    return 2 * place % width + place // (width // 2) if depth else place
+
+
+def with_splits(engine: Engine, leaves: Nodes, splits: Splits, is_split: Array) -> Nodes:
+    """A level's nodes, with these splits where they are taken. A direction may be None."""
 
     def merged(old: Array, new: Array | None) -> Array:
-        if new is None:
-            return old
-        new = new if place is None else xp.take(new, place, axis=0)
-        return xp.where(is_split if old.ndim == 1 else is_split[:, None], new, old)
+        mask = is_split if old.ndim == 1 else is_split[:, None]
+        return old if new is None else engine.xp.where(mask, new, old)
 
-    return leaves._replace(splits=Splits(*map(merged, leaves.splits, cuts.splits))), merged(
-        gain, cuts.gain
-    )
+    return leaves._replace(splits=Splits(*map(merged, leaves.splits, splits)))
 
 
-def _taken(engine: Engine, nodes: Nodes, order: Array) -> Nodes:
-    splits, *fields = nodes
-    take = engine.xp.take
-    return Nodes(
-        Splits(*(take(x, order, axis=0) for x in splits)), *(take(x, order, axis=0) for x in fields)
-    )
+def _both(one: Array | None, other: Array | None) -> Array:
+    return other if one is None else one if other is None else one & other

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from ..engine import Array, Engine
-from ..search.criteria import Criterion, Error, Variance
-from ..walk import Splits, descend
+from ..splits.criteria import Criterion
+from ..walk import Splits
 
 # [leaf] scores from [leaf, class] shares or [leaf, 1] steps, and their shares of the weight.
 LeafScore = Callable[[Engine, Array, Array], Array]
@@ -28,42 +29,41 @@ class Settings:
     is_constrained: bool = False  # the task has signs
     shuffles_ties: bool = False  # each node's key orders the features that tie
 
-    @property
+    @cached_property
     def is_random(self) -> bool:
         return self.max_features is not None or self.n_directions > 0
 
-    @property
+    @cached_property
     def is_deep(self) -> bool:
         """Too deep for fixed shapes: a full level has 2^depth nodes, however few are in use."""
         return self.max_depth is None or self.max_depth > 6
 
-    @property
+    @cached_property
     def gives_labels(self) -> bool:
         return self.leaf_score is None and self.criterion.n_classes > 0
 
-    @property
-    def is_axis_stump(self) -> bool:
-        """Whether it is the best cut of all the live rows, on one feature."""
+    @cached_property
+    def is_plain_stump(self) -> bool:
+        """Whether it is simply the best cut of all the live rows, on one feature.
+
+        Which cuts it may take is then known before the rounds. It draws its features with its own
+        key, where a tree's root derives one, and from a bag's without their repeats.
+        """
         criterion, is_short = self.criterion, self.max_depth == 1 and self.min_samples_split == 2
-        # These draw their features as a tree's root does, or need sums that their layout lacks.
-        as_tree = self.max_features is not None and (self.limits_rows or criterion == Variance(0))
-        as_tree = as_tree or (self.is_constrained and isinstance(criterion, Error))
-        return is_short and not (self.n_directions or self._limits_weight or as_tree)
+        limits_weight = self.min_weight_fraction_leaf or self.min_impurity_decrease
+        draws_as_tree = self.max_features is not None and (self.limits_rows or criterion.rescales)
+        # The order of two labels can be told from one sum, but that of two shares needs the weight.
+        lacks_weight = criterion.first_channel and not criterion.peaks_at_extremes
+        as_tree = draws_as_tree or limits_weight or (self.is_constrained and lacks_weight)
+        return is_short and not (self.n_directions or as_tree)
 
-    @property
-    def has_plain_nodes(self) -> bool:
-        """Whether each node's best cut is the best two-class stump of its rows."""
-        is_plain = self.criterion.n_classes == 2 and not self.criterion.telescopes
-        is_limited = self.limits_rows or self._limits_weight or self.is_constrained
-        return is_plain and not (is_limited or self.is_random)
-
-    @property
+    @cached_property
     def limits_rows(self) -> bool:
         return self.min_samples_leaf != 1 or isinstance(self.min_samples_leaf, float)
 
-    @property
-    def _limits_weight(self) -> bool:
-        return bool(self.min_weight_fraction_leaf or self.min_impurity_decrease)
+    @cached_property
+    def counts_rows(self) -> bool:
+        return self.limits_rows or self.min_samples_split != 2
 
 
 class Channels(NamedTuple):
@@ -115,27 +115,11 @@ class Learner(Protocol):
         """The learners of consecutive rounds, by round and then by member."""
 
 
-def rows_meant(engine: Engine, least: int | float, live: Array) -> Array:
-    """[member] what a count, or a share of the live rows, comes to."""
-    n_live = engine.xp.count_nonzero(live, axis=1)
+def rows_meant(engine: Engine, least: int | float, n_live: Array) -> Array:
+    """[member] what a count, or a share of each one's live rows, comes to."""
     if isinstance(least, int):
         return engine.xp.full_like(n_live, least)
     return engine.ints(engine.xp.ceil(engine.floats(n_live) * least))
-
-
-def walked(
-    engine: Engine,
-    settings: Settings,
-    nodes: Nodes,
-    roots: Array,
-    depth: int,
-    X: Array,
-    has_missing: bool,
-) -> Verdicts:
-    """The verdicts of one tree a member, found by sending every row down it."""
-    leaf = descend(engine, nodes.splits, depth, roots[:, None], X, has_missing)[:, 0, :]
-    output = engine.ints(nodes.output) if settings.gives_labels else nodes.output
-    return Verdicts(leaf, output, engine.xp.where(nodes.tree < 0, 0, nodes.tree), nodes)
 
 
 def join_nodes(engine: Engine, levels: list[Nodes]) -> Nodes:
@@ -153,3 +137,9 @@ def join_rounds(engine: Engine, rounds: list[Nodes], n_members: int) -> Nodes:
         renumbered.append(nodes._replace(splits=splits, tree=tree))
         n_nodes += tree.shape[0]
     return join_nodes(engine, renumbered)
+
+
+def as_fitted(engine: Engine, criterion: Criterion, nodes: Nodes) -> Nodes:
+    """With the values and impurities that a model holds."""
+    value, impurity = criterion.as_fitted(engine, nodes.value, nodes.output, nodes.impurity)
+    return nodes._replace(value=value, impurity=impurity)

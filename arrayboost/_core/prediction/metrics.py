@@ -1,13 +1,14 @@
 """Scores of many models at once. Every argument is [model, row], and every result [model].
 
-A row of weight 0 changes no bit. A model whose weights are all 0 scores NaN.
+A row of weight 0 changes no bit. A model whose weights are all 0 scores NaN. Except for the area
+under the curve, the rows may lie in several parts.
 """
 
+from ..columns import count_distinct, take_per_column
 from ..elementary import log, power_of_two_from
 from ..engine import Array, Engine
-from ..search.columns import count_distinct, take_per_column
-from ..search.criteria import clipped
 from ..segments import Equals
+from ..splits.criteria import clipped
 
 _LIMB = 2.0**30
 _LEAST_CHANCE = 2.0**-52  # as scikit-learn clips it
@@ -37,13 +38,13 @@ def r_squared(engine: Engine, predicted: Array, target: Array, weights: Array) -
     unit = _unit(engine, target)  # on the target's own scale, only a hopeless miss overflows
     target, predicted = target / unit, clipped(engine, xp.where(live, predicted, 0.0) / unit, 1e300)
     missed = squared_error(engine, predicted, target, weights)
-    first = take_per_column(engine, target, engine.first(live)[:, None])
-    shifted = xp.where(live, target - first, 0.0)  # so that a constant has no spread at all
+    of_heaviest = engine.row_max(xp.where(weights == engine.row_max(weights), target, -xp.inf))
+    shifted = xp.where(live, target - of_heaviest, 0.0)  # so that a constant has no spread at all
     spread = squared_error(engine, _mean(engine, shifted, weights)[:, None], shifted, weights)
     unexplained = xp.where(
         spread > 0.0, missed / xp.where(spread > 0.0, spread, 1.0), xp.sign(missed)
     )
-    return xp.where(xp.count_nonzero(live, axis=1) > 1, 1.0 - unexplained, xp.nan)
+    return xp.where(engine.row_sum(engine.ints(live))[:, 0] > 1, 1.0 - unexplained, xp.nan)
 
 
 def area_under_curve(engine: Engine, score: Array, is_positive: Array, weights: Array) -> Array:
@@ -78,13 +79,11 @@ def _sum(engine: Engine, x: Array) -> Array:
     unit = _unit(engine, x)
     scaled = x / unit * _LIMB
     high = engine.xp.floor(scaled)
-    high, low = (
-        engine.floats(engine.xp.sum(engine.ints(limb), axis=1))
-        for limb in (high, (scaled - high) * _LIMB)
-    )
+    limbs = [engine.xp.sum(engine.ints(limb), axis=1) for limb in (high, (scaled - high) * _LIMB)]
+    high, low = engine.xp.unstack(engine.floats(engine.pooled("sum", engine.xp.stack(limbs))))
     return (high + low * (1 / _LIMB)) * (1 / _LIMB) * unit[:, 0]
 
 
 def _unit(engine: Engine, x: Array) -> Array:
     """[model, 1] a power of two that is at least half of the largest."""
-    return power_of_two_from(engine, engine.xp.max(engine.xp.abs(x), axis=1, keepdims=True) * 0.5)
+    return power_of_two_from(engine, engine.row_max(engine.xp.abs(x)) * 0.5)

@@ -2,7 +2,7 @@
 
 from ..elementary import exp, log
 from ..engine import Array, Engine
-from ..search.criteria import clipped
+from ..splits.criteria import clipped
 from ..weights import normalise
 from .rule import Fit, Outcome, Rate, Rule
 

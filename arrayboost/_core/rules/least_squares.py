@@ -7,11 +7,11 @@ from typing import Self
 from ..elementary import power_of_two_from
 from ..engine import Array, Engine
 from ..learners.learner import Channels
-from ..learners.numbers import Numbers
-from ..search.criteria import clipped
+from ..splits.criteria import Span, Summary, clipped
+from ..splits.regression import SquaredError
 from ..weights import to_fixed
 from .descent import Descent
-from .rule import Fit, Origin, Outcome, Rate
+from .rule import Fit, Origin, Outcome, Rate, Rule
 
 _FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges gets there
 
@@ -36,9 +36,9 @@ class LeastSquares(Descent):
         origin: Origin | None = None,
     ) -> tuple[Self, Array]:
         xp, (rule, weights) = engine.xp, super().start(engine, target, weights, n_classes, loss)
-        numbers = Numbers.of(engine, to_fixed(engine, weights), target, rule.live.mask)
-        base = numbers.moments(engine)[0] if origin is None else origin.base
-        unit = power_of_two_from(engine, xp.maximum(numbers.highest - base, base - numbers.lowest))
+        lowest, mean, highest = _lowest_mean_highest(rule, to_fixed(engine, weights))
+        base = mean if origin is None else origin.base
+        unit = power_of_two_from(engine, xp.maximum(highest - base, base - lowest))
         origin = Origin(base, unit if origin is None else xp.maximum(unit, origin.unit))
         rule = replace(rule, origin=origin, weights=weights)
         residuals = xp.where(rule.live.mask, target - base, 0.0)
@@ -73,3 +73,16 @@ class LeastSquares(Descent):
     @cached_property
     def _is_live(self) -> Array:
         return self.engine.floats(self.live.mask)
+
+
+def _lowest_mean_highest(rule: Rule, weight: Array) -> tuple[Array, Array, Array]:
+    """[member, 1] each, of the live rows' targets."""
+    engine, xp, live, criterion = rule.engine, rule.engine.xp, rule.live.mask, SquaredError(0)
+    minus_lowest, highest = (
+        engine.row_max(xp.where(live, x, -xp.inf)) for x in (-rule.target, rule.target)
+    )
+    span = Span.between(engine, -minus_lowest, highest)
+    scaled = (xp.where(live, rule.target, span.centre) - span.centre) / span.divisor(engine)
+    total = engine.pooled("sum", xp.sum(criterion.channels(engine, weight, scaled), axis=2))
+    root = Summary(total, span=Span(*map(engine.flat, span)))
+    return -minus_lowest, criterion.values(engine, root, None), highest

@@ -7,7 +7,8 @@ from typing import Self
 from ..elementary import exp, log
 from ..engine import Array, Engine
 from ..learners.learner import Channels
-from ..search.criteria import Newton, clipped
+from ..splits.criteria import clipped
+from ..splits.regression import Newton
 from ..weights import TOTAL, to_fixed
 from .descent import Descent
 from .rule import Fit, Origin, Outcome, Rate, Rule

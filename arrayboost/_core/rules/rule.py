@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from ..elementary import log
 from ..engine import Array, Engine
 from ..learners.learner import Channels, Verdicts
-from ..search.criteria import Criterion
+from ..splits.criteria import Criterion
 from ..weights import TIE_BITS, LiveRows, live_rows, normalise, to_fixed
 
 STOP_REASONS = ("n_estimators", "perfect", "chance", "validation")

@@ -1,0 +1,1 @@
+"""Trees of any depth, which keep their rows in order of node."""

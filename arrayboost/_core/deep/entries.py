@@ -1,0 +1,142 @@
+"""A matrix as lists of entries: the cells that differ from their column's commonest value.
+
+The values under that one are the column's rising tail, and those over it its falling tail. Each
+is listed from its far end inwards. For the column 0 0 5 -2 0 NaN 3:
+
+    NaN rows: NaN     rising tail: -2     falling tail: 5 3
+
+Every cut then parts a prefix of some tail from the rest of the node, and the commonest value costs
+nothing. Each prefix is tried with the NaN rows and without. The indicators of one category share
+their NaN rows.
+"""
+
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from .keys import KeyFormat, gaps_beside, tail_of
+
+_MOST_GATHERED = 4  # tiles' worth of entries
+
+
+class Legend(NamedTuple):
+    """What a tile's columns and values stand for. A value has the number of its last entry."""
+
+    feature: Array  # [column] int64
+    gaps: Array  # [column] the one that lists its NaN rows: itself, or its category's first
+    row: Array  # [value] a row that has it or, of a bin, the one that is nearest the next
+    code: Array  # [value] rising with the value
+
+
+class Entries(NamedTuple):
+    """A tile of columns, in order of node and then of key."""
+
+    legend: Legend
+    format: KeyFormat
+    row: Array  # [entry] in X at first, and in a tree the position among its level's rows
+    key: Array  # [entry] without the node
+    has_gaps: bool = False
+    shares_gaps: bool = False  # some columns are a category's indicators
+
+    def select(self, engine: Engine, index: Array) -> "Entries":
+        return self._replace(row=engine.lookup(self.row, index), key=engine.lookup(self.key, index))
+
+    def keys_by_node(self, engine: Engine, node: Array | None) -> Array:
+        """[entry] never falling, from the [position] nodes of the level's rows; None for one."""
+        if node is None:
+            return self.key
+        return engine.lookup(self.format.of_node(node), self.row) + self.key
+
+    def by_node(self, engine: Engine, node: Array, n_nodes: int) -> "Entries":
+        """From an order of key alone. node: [position]."""
+        return self.select(engine, engine.order_of(engine.lookup(node, self.row), n_nodes))
+
+    def by_class(
+        self, engine: Engine, node: Array, n_nodes: int, label: Array, n_classes: int
+    ) -> "Entries":
+        """With the entries of each tail in order of class. node, label: [position]."""
+        old, new = self.format, self.format._replace(class_bits=(n_classes - 1).bit_length())
+        group = new.group_from(old.tail(self.key), engine.lookup(label, self.row))
+        keyed = self._replace(format=new, key=new.key(group, old.value(self.key)))
+        # Each tail is in order of value already, and `order_of` keeps that order.
+        group = new.group(keyed.keys_by_node(engine, node))
+        return keyed.select(engine, engine.order_of(group, new.group(new.n_keys(n_nodes))))
+
+    def feature_of(self, engine: Engine, tail: Array) -> Array:
+        return engine.lookup(self.legend.feature, self.format.column_of(tail))
+
+    def gaps_of(self, engine: Engine, tail: Array) -> Array:
+        """The tail, of the same node, that has the NaN rows of each one's column."""
+        column = self.format.column_of(tail)
+        return gaps_beside(tail, engine.lookup(self.legend.gaps, column) - column)
+
+    def for_each_sharer(self, engine: Engine, tail: Array) -> tuple[Array, Array]:
+        """Tails of NaN rows, once for each column that shares them, and where each came from."""
+        column = self.format.column_of(tail)
+        count = engine.xp.searchsorted(self.legend.gaps, column, side="right") - column
+        source = engine.xp.repeat(engine.arange(tail.shape[0]), count)
+        later = engine.ranges(engine.xp.zeros_like(count), count)
+        return gaps_beside(engine.lookup(tail, source), later), source
+
+
+def entries_of(
+    engine: Engine, feature: Array, tail: Array, row: Array, code: Array, value: Array
+) -> Entries:
+    legend = Legend(feature, engine.arange(feature.shape[0]), row, code)
+    format = KeyFormat.of(feature.shape[0], row.shape[0])
+    return Entries(legend, format, row, format.key(tail, value))
+
+
+class Size(NamedTuple):
+    """Of some tiles together."""
+
+    n_entries: int = 0
+    n_values: int = 0
+    n_columns: int = 0
+
+    def plus(self, *tiles: Entries) -> "Size":
+        return Size(
+            self.n_entries + sum(tile.row.shape[0] for tile in tiles),
+            self.n_values + sum(tile.legend.row.shape[0] for tile in tiles),
+            self.n_columns + sum(tile.legend.feature.shape[0] for tile in tiles),
+        )
+
+    def fits_one_tile(self, most_entries: int, n_groups: int) -> bool:
+        """Its keys need room for so many groups, which are nodes times classes."""
+        n_keys = KeyFormat.of(self.n_columns, self.n_values).n_keys(int(n_groups))
+        return n_keys < 2**62 and self.n_entries <= most_entries
+
+
+def gathered(engine: Engine, tiles: list[Entries], node: Array, n_nodes: int) -> list[Entries]:
+    """One tile in place of a level's many, once they have shrunk to little. node: [position]."""
+    if len(tiles) < 2:
+        return tiles
+    most, n_groups = (
+        _MOST_GATHERED * engine.tuning.tile_cells,
+        node.shape[0] << tiles[0].format.class_bits,
+    )
+    if not Size().plus(*tiles).fits_one_tile(most, n_groups):
+        return tiles
+    return [joined(engine, tiles).by_node(engine, node, n_nodes)]
+
+
+def joined(engine: Engine, tiles: list[Entries]) -> Entries:
+    if len(tiles) == 1:
+        return tiles[0]
+    legend = Legend(*map(engine.join, zip(*(tile.legend for tile in tiles), strict=True)))
+    format = KeyFormat.of(legend.feature.shape[0], legend.row.shape[0])
+    format = format._replace(class_bits=tiles[0].format.class_bits)
+    keys, gaps, before = [], [], Size()
+    for tile in tiles:
+        key, first_group = engine.ints(tile.key), format.group_from(tail_of(before.n_columns, 0), 0)
+        keys.append(
+            format.key(
+                tile.format.group(key) + first_group, tile.format.value(key) + before.n_values
+            )
+        )
+        gaps.append(tile.legend.gaps + before.n_columns)
+        before = before.plus(tile)
+    are_listed = all(tile.row is tile.legend.row for tile in tiles)
+    row = legend.row if are_listed else engine.join(tile.row for tile in tiles)
+    has_gaps, shares_gaps = any(x.has_gaps for x in tiles), any(x.shares_gaps for x in tiles)
+    legend = legend._replace(gaps=engine.join(gaps))
+    return Entries(legend, format, row, engine.join(keys), has_gaps, shares_gaps)

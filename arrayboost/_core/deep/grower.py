@@ -1,0 +1,115 @@
+"""Growing trees whose rows move, so that each node's lie together and finished ones drop out."""
+
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..learners.growth import Growth, with_splits
+from ..learners.learner import Channels, Nodes, Settings
+from ..splits.criteria import Summary
+from ..walk import Splits
+from .partition import children_of, narrowed, sides_of, thresholds_between
+from .prefixes import Level
+from .splitter import Frontier, Move, Splitter
+from .summaries import LevelRows, of_nodes, summarise
+
+
+class _Cuts(NamedTuple):
+    """Of a level's open nodes."""
+
+    splits: Splits  # numbered from the next level's first node
+    is_split: Array  # [node] bool
+    gain: Array | None  # [node]
+    children: Frontier
+    order: Array  # [position among the children] where its row was
+    move: Move
+
+
+@dataclass(frozen=True)
+class Grower:
+    """Of one round's trees."""
+
+    engine: Engine
+    settings: Settings
+    splitter: Splitter
+    has_missing: bool
+    n_oblique: int  # the features in a direction, or 0
+    signs: Array | None  # [feature]
+    is_sorted: bool  # each node's rows are in order of target
+
+    def grow(self, frontier: Frontier, channels: Channels) -> tuple[Nodes, int]:
+        """The trees and their depth, from the roots and their channels by position."""
+        engine, settings, xp = self.engine, self.settings, self.engine.xp
+        (weight, target, smoothing), levels, gains = channels, [], []
+        n_nodes, move = 0, Move(None, None)
+        for depth in count():
+            nodes, rows = summarise(
+                engine, settings.criterion, frontier.segments, weight, target, self.is_sorted
+            )
+            if depth == 0:
+                growth = Growth(engine, settings, nodes, smoothing, self.signs)
+            leaves = growth.as_leaves(
+                nodes, frontier.member, frontier.in_use, depth, n_nodes, self.n_oblique
+            )
+            levels.append(leaves)
+            gains.append(xp.full_like(leaves.weight, -1.0))
+            n_nodes += frontier.member.shape[0]
+            if depth == settings.max_depth:
+                break
+            is_open: Array = growth.is_open(nodes, frontier.member, frontier.in_use)
+            if keeps_all := engine.tuning.fixed_shapes or bool(xp.all(is_open)):
+                frontier = frontier._replace(in_use=is_open)
+            elif xp.any(is_open):
+                node, position, frontier, move = narrowed(engine, frontier, is_open, move)
+                nodes, rows = of_nodes(engine, nodes, node), rows.at(engine, position)
+            else:
+                break
+            if (cuts := self._cuts(growth, frontier, nodes, rows, move, n_nodes)) is None:
+                break
+            cuts = cuts if keeps_all else _among_all(engine, cuts, is_open)
+            levels[-1] = with_splits(engine, leaves, cuts.splits, cuts.is_split)
+            if cuts.gain is not None:
+                gains[-1] = xp.where(cuts.is_split, cuts.gain, -1.0)
+            frontier, move = cuts.children, cuts.move
+            weight, target = (engine.lookup(x, cuts.order) for x in (rows.weight, rows.target))
+        return growth.trees(levels, gains), len(levels) - 1
+
+    def _cuts(
+        self,
+        growth: Growth,
+        frontier: Frontier,
+        nodes: Summary,
+        rows: LevelRows,
+        move: Move,
+        first_child: int,
+    ) -> _Cuts | None:
+        engine, chooser = self.engine, growth.chooser(nodes, frontier.member, frontier.key)
+        level = Level(
+            chooser, frontier.segments, rows.target, rows.channels(engine, self.settings.criterion)
+        )
+        if (found := self.splitter.best_cuts(frontier, level, move)) is None:
+            return None
+        is_split, gain = growth.splits(chooser, found.best, nodes, frontier.member, frontier.in_use)
+        missing_right, goes_right, is_alone = sides_of(engine, level, found, self.has_missing)
+        del level  # its channels are as large as the rows
+        order, children, move = children_of(
+            engine, frontier, goes_right, is_split, growth.children_keys(frontier.key)
+        )
+        threshold = thresholds_between(
+            engine, children.segments, engine.lookup(found.value, order), is_alone
+        )
+        left = first_child + 2 * engine.arange(is_split.shape[0])
+        splits = Splits(left, found.feature, threshold, missing_right, found.direction)
+        return _Cuts(splits, is_split, gain, children, order, move)
+
+
+def _among_all(engine: Engine, cuts: _Cuts, is_open: Array) -> _Cuts:
+    """With the splits and gains of the open nodes at their places in the whole level."""
+    place = (engine.running_sum(engine.ints(is_open)) - 1) * engine.flags(is_open)
+
+    def placed(x: Array | None) -> Array:
+        return x if x is None else engine.xp.take(x, place, axis=0)
+
+    splits, is_split = Splits(*map(placed, cuts.splits)), is_open & placed(cuts.is_split)
+    return cuts._replace(splits=splits, is_split=is_split, gain=placed(cuts.gain))

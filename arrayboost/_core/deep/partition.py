@@ -1,0 +1,81 @@
+"""Parting a level's rows among the children, and dropping those of finished leaves."""
+
+from ..engine import Array, Engine
+from ..segments import Segments
+from ..splits.chooser import missing_goes_right, threshold_between
+from .prefixes import Level
+from .splitter import Found, Frontier, Move
+
+
+def sides_of(
+    engine: Engine, level: Level, found: Found, has_missing: bool
+) -> tuple[Array, Array, Array | None]:
+    """[node] whether NaN goes right; [position] which rows do; [node] whether NaN is alone."""
+    xp, nodes, past = engine.xp, level.segments, found.is_past
+    weight, whole = level.channels[0], level.chooser.total[0, :]
+    right = nodes.sum(weight * engine.flags(past))
+    if not has_missing:
+        never = right < 0
+        return missing_goes_right(engine, never, never, whole - right, right), past, None
+    is_missing = xp.isnan(found.value)
+    missing = nodes.sum(weight * engine.flags(is_missing))
+    is_alone = (right == 0) | (right + missing == whole)
+    missing_right = (
+        missing_goes_right(engine, found.missing_right, missing > 0, whole - right, right)
+        & ~is_alone
+    )
+    past = past | (nodes.spread(is_alone) & ~is_missing)
+    return missing_right, past | (is_missing & nodes.spread(missing_right)), is_alone
+
+
+def children_of(
+    engine: Engine, frontier: Frontier, goes_right: Array, is_found: Array, key: Array
+) -> tuple[Array, Frontier, Move]:
+    """The next level, and where its rows were. key: [child]."""
+    xp, n_parents, flags = engine.xp, is_found.shape[0], engine.ints(goes_right)
+    order = engine.left_then_right(~goes_right, goes_right)
+    n_right = engine.running_sum(flags)
+    n_left = goes_right.shape[0] - n_right[-1:]
+    if_left = engine.arange(order.shape[0]) - n_right
+    position = if_left + (n_right + (n_left - 1) - if_left) * flags
+    node = engine.lookup(frontier.segments.node + flags * n_parents, order)
+    member, in_use = (xp.concat([x, x]) for x in (frontier.member, is_found))
+    segments = Segments.of(engine, node, 2 * n_parents)
+    children = Frontier(segments, engine.lookup(frontier.row, order), member, key, in_use)
+    return order, children, Move(position, n_left)
+
+
+def thresholds_between(
+    engine: Engine, children: Segments, value: Array, is_alone: Array | None
+) -> Array:
+    """[parent] between the highest of its left child's [position] values and its right's lowest."""
+    xp, n_parents = engine.xp, children.start.shape[0] // 2
+    value = value * engine.floats(1 - 2 * engine.flags(children.node >= n_parents))
+    if is_alone is not None:
+        value = xp.where(xp.isnan(value), -xp.inf, value)
+    nearest = children.max(value[None, :])[0, :]
+    return threshold_between(engine, nearest[:n_parents], -nearest[n_parents:], is_alone)
+
+
+def narrowed(
+    engine: Engine, frontier: Frontier, is_open: Array, move: Move
+) -> tuple[Array, Array, Frontier, Move]:
+    """Drop the finished nodes and their rows. The kept nodes and positions are returned first."""
+    xp, nodes = engine.xp, frontier.segments
+    child, is_kept = engine.true_positions(is_open), nodes.spread(is_open)
+    kept, size = engine.true_positions(is_kept), engine.lookup(nodes.size, child)
+    stop = engine.running_sum(size)
+    frontier = Frontier(
+        Segments(engine, xp.repeat(engine.arange(child.shape[0]), size), stop - size, stop),
+        engine.lookup(frontier.row, kept),
+        *(engine.lookup(x, child) for x in (frontier.member, frontier.key, is_open)),
+    )
+    # A finished node's rows go past the end.
+    shift = xp.where(
+        is_open, engine.running_sum(nodes.size * engine.flags(is_open)) - nodes.stop, kept.shape[0]
+    )
+    position = engine.arange(is_kept.shape[0]) + nodes.spread(shift)
+    if move.position is None:
+        return child, kept, frontier, Move(position, None)
+    n_left = xp.searchsorted(kept, move.n_left)
+    return child, kept, frontier, Move(engine.lookup(position, move.position), n_left)

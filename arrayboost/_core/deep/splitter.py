@@ -1,0 +1,50 @@
+"""What a growing tree asks of a search."""
+
+from typing import NamedTuple, Protocol
+
+from ..engine import Array, Engine
+from ..segments import Segments
+from .contenders import Winners
+from .prefixes import Level
+
+
+class Frontier(NamedTuple):
+    """One level's nodes: the left children, then the right ones."""
+
+    segments: Segments
+    row: Array  # [position] int64: member * n_rows + row, by any class within a node
+    member: Array  # [node] int64
+    key: Array  # [node] int64, from the path to the node; kept up only if draws or ties read it
+    in_use: Array  # [node] bool: false below a node that did not split
+
+
+class Move(NamedTuple):
+    """From the open nodes of one level to those of the next. None is for all, as they are."""
+
+    position: Array | None  # [position before] afterwards; past the end if it has dropped out
+    n_left: Array | None  # [1] the positions in left children. None at the roots
+
+
+class Found(NamedTuple):
+    """Each node's best cut. Where `best` is 0 there is none, and the rest is arbitrary."""
+
+    best: Array  # [node]
+    feature: Array  # [node] int64
+    direction: Array | None  # [node, feature] float64
+    missing_right: Array  # [node] bool
+    value: Array  # [position] float64: of the feature, or along the direction
+    is_past: Array  # [position] bool: the value is present, and right of the cut
+
+
+class Splitter(Protocol):
+    """For one round's trees. It is called once a level, from the roots down."""
+
+    def best_cuts(self, frontier: Frontier, level: Level, move: Move) -> Found | None: ...
+
+
+def is_past(
+    engine: Engine, nodes: Segments, winners: Winners, nearest: Array, value: Array
+) -> Array:
+    """nearest: [node] the value at the end of each winning prefix."""
+    just_above = engine.xp.nextafter(nearest, engine.xp.full_like(nearest, engine.xp.inf))
+    return value >= nodes.spread(engine.xp.where(winners.is_falling, nearest, just_above))

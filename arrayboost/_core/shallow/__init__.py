@@ -1,0 +1,1 @@
+"""Stumps and shallow trees. Rows never move, and a level's nodes are searched side by side."""

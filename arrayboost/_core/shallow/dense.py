@@ -1,0 +1,61 @@
+"""The dense layout: a sum at every position."""
+
+from typing import NamedTuple
+
+from ..columns import Columns
+from ..engine import Array, Engine
+from .sums import Cuts, Summands, Sums
+
+
+class Dense(NamedTuple):
+    """Every column's order ends on the closing row, so one running sum restarts at each."""
+
+    cuts: Cuts
+    rows: Array  # [column * position], or [node * column * position] if each has its own
+    has_missing: bool
+
+    @classmethod
+    def shared(cls, engine: Engine, columns: Columns, features: Array) -> "Dense":
+        """Some rising features of the one source, for every node."""
+        rows, is_cut = columns.sorted_rows(engine, features)
+        n_columns, n_rows = features.shape[0], columns.X.shape[1]
+        all_cuts = n_rows > 1 and int(engine.xp.count_nonzero(is_cut)) == n_columns * (n_rows - 1)
+        feature = features[None, :, None]
+        n_missing = engine.lookup(columns.n_missing, feature)
+        cuts = Cuts(feature, columns.position, is_cut[None, ...], n_missing, None, all_cuts)
+        return cls(cuts, engine.flat(rows), columns.has_missing)
+
+    @classmethod
+    def by_node(cls, engine: Engine, columns: Columns, features: Array) -> "Dense":
+        """Each node's own [node, column] features, of its member's source."""
+        xp = engine.xp
+        n_sources, n_rows, n_features = columns.X.shape
+        column = feature = features[..., None]
+        node = engine.arange(features.shape[0])[:, None, None] if features.shape[0] > 1 else None
+        if node is not None and n_sources > 1:
+            column = node % n_sources * n_features + feature
+        rows, is_cut = (
+            xp.reshape(xp.take(x, engine.flat(column), axis=0), (*features.shape, -1))
+            for x in (columns.order, columns.is_cut)
+        )
+        if node is not None:
+            rows = rows + node * (n_rows + 1)
+        n_missing = engine.lookup(columns.n_missing, column)
+        cuts = Cuts(feature, columns.position, is_cut, n_missing, node)
+        return cls(cuts, engine.flat(rows), columns.has_missing)
+
+    def sums(self, engine: Engine, summands: Summands) -> Sums:
+        xp, table = engine.xp, summands.closed
+        n_channels, n_nodes, _ = table.shape
+        n_orders, n_columns, width = self.cuts.is_cut.shape
+        if n_orders > 1:
+            table = xp.reshape(table, (n_channels, 1, -1))
+        running = xp.cumulative_sum(engine.flat(xp.take(table, self.rows, axis=2)))
+        missing = None
+        if self.has_missing:  # in a column with no NaN, this reads the closing sum of 0
+            last = (engine.flat(self.cuts.n_missing) + (width - 1)) % width
+            last = last + engine.arange(n_orders * n_columns) * width
+            missing = xp.take(xp.reshape(running, (-1, self.rows.shape[0])), last, axis=1)
+            missing = xp.reshape(missing, (n_channels, n_nodes, n_columns, 1))
+        left = xp.reshape(running, (n_channels, n_nodes, -1, width))
+        return Sums(self.cuts, left, missing, summands.first)

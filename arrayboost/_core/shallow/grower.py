@@ -1,0 +1,267 @@
+"""Stumps and shallow trees as a weak learner, over rows that lie here or in many parts.
+
+A round does only what the next round depends on. The fitted form is worked out afterwards.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+from ..columns import MISSING, take_per_column
+from ..engine import Array, Engine
+from ..learners.growth import DRAWS, Growth, numbers_within, with_splits
+from ..learners.learner import Channels, Nodes, Settings, Verdicts, as_fitted, join_rounds
+from ..random_bits import derive
+from ..sampling import choose, marked
+from ..splits.chooser import missing_goes_right, threshold_between
+from ..splits.criteria import Summary
+from ..walk import Splits
+from .measures import Measures
+from .rows import Cut
+from .search import Question
+from .sums import Choice
+
+
+class Rows(Protocol):
+    """One round's rows, on their way down the trees."""
+
+    def summary(self, is_last: bool) -> Summary:
+        """What the nodes of the level that they have reached come to."""
+
+    def best_cuts(self, question: Question) -> Choice: ...
+
+    def descend(self, choice: Choice, is_split: Array) -> Cut:
+        """Go on to the next level."""
+
+    def leaves(self) -> Array:
+        """[member, row] each row's node on the last level."""
+
+
+class Table(Protocol):
+    """The training rows, for all rounds."""
+
+    @property
+    def has_outsiders(self) -> bool:
+        """Whether some rows have an input weight, but are not fitted to."""
+
+    def with_live(self, live: Array) -> "Table":
+        """Itself, unless these are other live rows."""
+
+    def rows(self, channels: Channels) -> Rows: ...
+
+    def totals(self) -> tuple[Array, Array]:
+        """[member] the count of the live rows, and the input weight of all."""
+
+    def measure(self, cuts: list[Cut]) -> list[Measures]:
+        """For each level of some rounds' trees, which go by round and then by member."""
+
+    def route(self, levels: list[Splits]) -> tuple[Array, list[Array]]:
+        """As `Rows.leaves` but by one round's thresholds, and each level's `input_right`."""
+
+
+class _Decided(NamedTuple):
+    """What was decided for a level's nodes."""
+
+    cut: Cut
+    is_split: Array  # [node] bool
+    gain: Array | None  # [node]
+
+
+class _Grown(NamedTuple):
+    """Some trees, as a round leaves them. Every array's last axis is a level's nodes."""
+
+    summaries: list[Summary]  # for each level
+    decided: list[_Decided]  # for each but the last
+    smoothing: Array | None
+
+
+@dataclass(frozen=True)
+class ShallowLearner:
+    engine: Engine
+    settings: Settings
+    table: Table
+    n_features: int
+    members: list[Array]  # for each level, [node] whose each is
+    signs: Array | None
+    bags: Array | None  # [member, draw] the features that each may use, unless all
+
+    @classmethod
+    def of(
+        cls,
+        engine: Engine,
+        settings: Settings,
+        table: Table,
+        shape: tuple[int, int],
+        signs: Array | None,
+        bags: Array | None = None,
+    ) -> "ShallowLearner":
+        """shape: the numbers of members and of features."""
+        assert settings.max_depth is not None
+        return cls(
+            engine,
+            settings,
+            table,
+            shape[1],
+            _members(engine, shape[0], settings.max_depth),
+            signs,
+            bags,
+        )
+
+    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+        engine, table, depth = self.engine, self.table.with_live(live), len(self.members) - 1
+        rows = table.rows(channels)
+        nodes = rows.summary(is_last=False)
+        growth = Growth(engine, self.settings, nodes, channels.smoothing, self.signs)
+        grown, member, in_use = _Grown([nodes], [], channels.smoothing), None, None
+        for level in range(1, depth + 1):
+            is_open, chooser = (
+                growth.is_open(nodes, member, in_use),
+                growth.chooser(nodes, member, key),
+            )
+            usable = partial(self._usable, self.members[level - 1], key)
+            choice = rows.best_cuts(Question(chooser, is_open, self.settings.max_features, usable))
+            is_split, gain = growth.splits(chooser, choice.best, nodes, member, is_open)
+            grown.decided.append(_Decided(rows.descend(choice, is_split), is_split, gain))
+            nodes, member = rows.summary(is_last=level == depth), self.members[level]
+            grown.summaries.append(nodes)
+            if level < depth:
+                in_use, key = engine.xp.concat([is_split, is_split]), growth.children_keys(key)
+
+        if table.has_outsiders:
+            leaves, trees = self._measured(table, growth, grown, self.members)
+            return Verdicts(leaves, self._outputs(trees), member, trees)
+        if self.settings.max_leaf_nodes is None and self.signs is None:
+            return Verdicts(rows.leaves(), growth.outputs(nodes, member, depth), member, grown)
+        # A pruned or bounded leaf's output depends on the rest of its tree.
+        splits = [_unmeasured(engine, x.cut, self.n_features) for x in grown.decided]
+        trees = growth.trees(*_levels(growth, grown, self.members, splits))
+        return Verdicts(rows.leaves(), self._outputs(trees), member, grown)
+
+    def collect(self, records: list[Any]) -> Nodes:
+        engine, n_members = self.engine, self.members[0].shape[0]
+        if isinstance(records[0], Nodes):
+            trees = join_rounds(engine, records, n_members)
+        else:
+            grown = _side_by_side(engine, records, n_members)
+            growth = Growth(engine, self.settings, grown.summaries[0], grown.smoothing, self.signs)
+            members = _members(engine, len(records) * n_members, len(grown.decided))
+            trees = self._measured(self.table, growth, grown, members)[1]
+        return as_fitted(engine, self.settings.criterion, trees)
+
+    def _usable(self, member: Array, key: Array, varies: Array | None) -> Array | None:
+        """[node, feature] bool: those of each node's bag that it draws. None is all."""
+        engine, settings, xp = self.engine, self.settings, self.engine.xp
+        n_drawn, bags = settings.max_features, self.bags
+        bags = None if bags is None else xp.take(bags, member, axis=0)
+        if n_drawn is None:
+            return None if bags is None else marked(engine, bags, self.n_features)
+        if settings.is_plain_stump:
+            eligible = varies if bags is None else varies & marked(engine, bags, self.n_features)
+            return choose(engine, key, eligible, n_drawn)
+        if bags is None:
+            return choose(engine, derive(key, DRAWS), varies, n_drawn)
+        # A feature that is in the bag twice is twice as likely.
+        is_drawn = choose(
+            engine, derive(key, DRAWS), take_per_column(engine, varies, bags), n_drawn
+        )
+        drawn = xp.sort(xp.where(is_drawn, bags, self.n_features), axis=1, stable=False)
+        return marked(engine, drawn, self.n_features + 1)[:, :-1]
+
+    def _measured(
+        self, table: Table, growth: Growth, grown: _Grown, members: list[Array]
+    ) -> tuple[Array | None, Nodes]:
+        """The finished trees and, if the table has outsiders, every row's leaf."""
+        engine, xp, leaves = self.engine, self.engine.xp, None
+        measures, splits = table.measure([x.cut for x in grown.decided]), []
+        for (cut, _, _), found, children in zip(
+            grown.decided, measures, grown.summaries[1:], strict=True
+        ):
+            left, right = xp.unstack(xp.reshape(children.total[0, :], (2, -1)))
+            plain = _unmeasured(engine, cut, self.n_features)
+            nearest = found.highest_left, -found.minus_lowest_right
+            splits.append(
+                plain._replace(
+                    threshold=threshold_between(engine, *nearest, cut.code == MISSING),
+                    missing_right=missing_goes_right(
+                        engine, plain.missing_right, found.n_missing > 0, left, right
+                    ),
+                )
+            )
+        levels, gains = _levels(growth, grown, members, splits)
+        input_right = [found.input_right for found in measures]
+        if table.has_outsiders:
+            leaves, input_right = table.route([level.splits for level in levels[:-1]])
+
+        count, weight = (engine.lookup(x, members[0] % x.shape[0]) for x in table.totals())
+        for depth, level in enumerate(levels):
+            levels[depth] = level._replace(n_samples=count, input_weight=weight)
+            if depth < len(measures):
+                count = xp.concat([count - measures[depth].n_right, measures[depth].n_right])
+                weight = xp.concat([weight - input_right[depth], input_right[depth]])
+        if len(measures) == 1:
+            levels[0] = levels[0]._replace(input_missing=measures[0].input_missing)
+        return leaves, growth.trees(levels, gains)
+
+    def _outputs(self, trees: Nodes) -> Array:
+        """[leaf] what each node of the last level says, or else its nearest ancestor in use."""
+        engine, xp = self.engine, self.engine.xp
+        first = self.members[0].shape[0]
+        output = trees.output[:first]
+        for depth, member in enumerate(self.members[1:], 1):
+            number = first + numbers_within(engine, member.shape[0], depth)
+            in_use = engine.lookup(trees.tree, number) >= 0
+            output = xp.where(
+                in_use, engine.lookup(trees.output, number), xp.concat([output, output])
+            )
+            first += member.shape[0]
+        return engine.ints(output) if self.settings.gives_labels else output
+
+
+def _members(engine: Engine, n_members: int, depth: int) -> list[Array]:
+    return [engine.arange(n_members << level) % n_members for level in range(depth + 1)]
+
+
+def _unmeasured(engine: Engine, cut: Cut, n_features: int) -> Splits:
+    """A level's splits, with no children yet. A threshold only tells whether NaN is alone."""
+    xp = engine.xp
+    threshold = xp.where(cut.code == MISSING, -xp.inf, engine.floats(cut.column))
+    missing_right = cut.column < 0 if cut.missing_right is None else cut.missing_right
+    return Splits(None, cut.column % n_features, threshold, missing_right, None)
+
+
+def _levels(
+    growth: Growth, grown: _Grown, members: list[Array], splits: list[Splits]
+) -> tuple[list[Nodes], list[Array]]:
+    """Each level's nodes and their gains, as `Growth.trees` takes them."""
+    engine, xp = growth.engine, growth.engine.xp
+    levels, gains, in_use, first = [], [], members[0] >= 0, 0
+    for depth, (nodes, member) in enumerate(zip(grown.summaries, members, strict=True)):
+        level = growth.as_leaves(nodes, member, in_use, depth, first)
+        gain, first = xp.full_like(level.weight, -1.0), first + member.shape[0]
+        if depth < len(splits):
+            _, is_split, gained = grown.decided[depth]
+            own = splits[depth]._replace(left=first + 2 * engine.arange(member.shape[0]))
+            level, in_use = (
+                with_splits(engine, level, own, is_split),
+                xp.concat([is_split, is_split]),
+            )
+            gain = gain if gained is None else xp.where(is_split, gained, gain)
+        levels.append(level)
+        gains.append(gain)
+    return levels, gains
+
+
+def _side_by_side(engine: Engine, rounds: list[Any], n_members: int) -> Any:
+    """Some rounds' records, or like fields of them, as one whose members are all their trees."""
+    first, xp = rounds[0], engine.xp
+    if first is None or len(rounds) == 1:
+        return first
+    if isinstance(first, tuple | list):
+        fields = [_side_by_side(engine, list(x), n_members) for x in zip(*rounds, strict=True)]
+        return fields if isinstance(first, list) else type(first)(*fields)
+    leading = first.shape[:-1]
+    by_round = xp.reshape(
+        xp.concat(rounds, axis=len(leading)),
+        (-1, len(rounds), first.shape[-1] // n_members, n_members),
+    )
+    return xp.reshape(xp.permute_dims(by_round, (0, 2, 1, 3)), (*leading, -1))

@@ -1,0 +1,162 @@
+"""The exact search for the best cut of every node on one level, in any layout."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from ..columns import Columns
+from ..engine import Array, Engine
+from ..splits.chooser import Chooser
+from ..splits.criteria import masked
+from .dense import Dense
+from .layout import Layout
+from .screen import Screen, with_distances
+from .sums import (
+    Choice,
+    Summands,
+    Sums,
+    choose,
+    either_side,
+    first_tie,
+    obeying,
+    parts_rows,
+    peaks_of,
+    scores_of,
+    valid_cuts,
+)
+from .windows import KnownCuts
+
+
+class Question(NamedTuple):
+    """What a level's nodes ask of a search."""
+
+    chooser: Chooser
+    is_open: Array | None  # [node] bool. What is found for the others does not matter
+    n_drawn: int | None  # of the features that vary in a node, unless it may use them all
+    # The [node, feature] bool of those that it may use, or None for all. To draw, it must be told
+    # which of them vary.
+    usable: Callable[[Array | None], Array | None]
+
+
+def best_among(question: Question, sums: Sums, by_feature: Callable[[Array], Array]) -> Choice:
+    """From sums at all the cuts. by_feature: adds up something of each cut into [node, feature]."""
+    chooser = question.chooser
+    varies = None if question.n_drawn is None else by_feature(parts_rows(chooser, sums)) > 0
+    return _best_of_valid(chooser, sums, valid_cuts(chooser, sums), question.usable(varies))
+
+
+def _best_of_valid(
+    chooser: Chooser, sums: Sums, valid: list[Array], usable: Array | None
+) -> Choice:
+    engine, valid = chooser.engine, obeying(chooser, sums, valid)
+    if usable is not None:
+        valid = [side * sums.cuts.read(engine, engine.flags(usable)) for side in valid]
+    return choose(chooser, sums.cuts, scores_of(chooser, sums, valid))
+
+
+@dataclass(frozen=True)
+class Search:
+    engine: Engine
+    columns: Columns
+    layout: Layout
+    known: KnownCuts | None  # for plain stumps. A tree's sums tell which cuts its nodes may take
+
+    def best_cuts(
+        self, question: Question, summands: Summands, parents: Sums | None
+    ) -> tuple[Choice, Sums | None]:
+        """The cuts, and any sums that are worth keeping as the `parents` of the next level."""
+        engine, chooser, (plan, dense, packed) = self.engine, question.chooser, self.layout
+        if self.known is not None and question.n_drawn == 1:
+            return self._best_of_one_drawn(question, summands), None
+        if packed is None and (plan.best_column_first or not self._is_laid_out(summands)):
+            return self._best_column_first(question, summands), None
+        if packed is None:
+            sums = dense[0].sums(engine, summands)
+            return self._best_among(question, sums, partial(engine.xp.max, axis=2)), None
+
+        summed = summands if parents is None else summands.left_children()
+        sums = packed.sums(engine, with_distances(chooser, summed) if plan.spacing > 1 else summed)
+        sums = sums if parents is None else sums.with_right_children(engine, parents)
+        kept = None if chooser.criterion.rescales else sums
+        if plan.spacing == 1:
+            return self._best_among(question, sums, packed.by_feature), kept
+        screen = Screen(
+            chooser, self.columns, summands, sums, plan.spacing, partial(self._valid, chooser)
+        )
+        return screen.best_cuts(question.is_open, self._usable(question)), kept
+
+    def _best_among(
+        self, question: Question, sums: Sums, by_feature: Callable[[Array], Array]
+    ) -> Choice:
+        if self.known is None:
+            return best_among(question, sums, by_feature)
+        valid = self.known.valid(self.engine, sums.cuts)
+        return _best_of_valid(question.chooser, sums, valid, self._usable(question))
+
+    def _best_column_first(self, question: Question, summands: Summands) -> Choice:
+        """Each tile gives its columns' best scores, and the winning columns are summed again."""
+        engine, chooser, known, xp = self.engine, question.chooser, self.known, self.engine.xp
+        # A column that varies may have no cut, unless all those between live rows are allowed.
+        may_lack_cuts = known is None or known.limits_rows or chooser.signs is not None
+
+        def peaks(tile: Dense) -> tuple[Array, Array | None]:
+            if not self._is_laid_out(summands):
+                features = xp.broadcast_to(
+                    tile.cuts.feature[:1, :, 0],
+                    (summands.total.shape[1], tile.cuts.feature.shape[1]),
+                )
+                tile = Dense.by_node(engine, self.columns, features)
+            sums = tile.sums(engine, summands)
+            if not may_lack_cuts and known is not None and known.has_every_cut(sums):
+                return peaks_of(chooser, sums, None), None
+            valid = self._valid(chooser, sums)
+            found, varies = peaks_of(chooser, sums, valid), None
+            if may_lack_cuts:
+                found = masked(engine, found, xp.max(either_side(engine, valid), axis=2))
+            if known is None and question.n_drawn is not None:
+                varies = xp.max(parts_rows(chooser, sums), axis=2) > 0
+            return found, varies
+
+        found, varies = zip(*engine.map(peaks, self.layout.dense), strict=True)
+        scores = engine.join(found, axis=1)
+        if varies[0] is not None:
+            usable = question.usable(engine.join(varies, axis=1))
+        elif (
+            (usable := self._usable(question)) is None and known is not None and known.has_constants
+        ):
+            usable = known.varies
+        if usable is not None:
+            scores = masked(engine, scores, engine.flags(usable))
+        best, feature = xp.max(scores, axis=1), engine.arange(scores.shape[1])[None, :, None]
+        winner = first_tie(chooser, scores[..., None], feature, chooser.least_tie(best))
+        return self._best_in(chooser, summands, winner, best)
+
+    def _best_of_one_drawn(self, question: Question, summands: Summands) -> Choice:
+        """The other features need not be summed."""
+        engine, drawn = self.engine, self.engine.flags(self._usable(question))
+        cut = self._best_in(question.chooser, summands, engine.xp.argmax(drawn, axis=1), None)
+        return cut._replace(best=masked(engine, cut.best, engine.xp.max(drawn, axis=1)))
+
+    def _best_in(
+        self, chooser: Chooser, summands: Summands, feature: Array, best: Array | None
+    ) -> Choice:
+        """The best cut within one feature for each node."""
+        sums = Dense.by_node(self.engine, self.columns, feature[:, None]).sums(
+            self.engine, summands
+        )
+        return choose(
+            chooser, sums.cuts, scores_of(chooser, sums, self._valid(chooser, sums)), best
+        )
+
+    def _is_laid_out(self, summands: Summands) -> bool:
+        """Whether the dense tiles suit these nodes. With a source each, only roots do."""
+        return self.columns.X.shape[0] in (1, summands.total.shape[1])
+
+    def _usable(self, question: Question) -> Array | None:
+        return question.usable(None if self.known is None else self.known.varies)
+
+    def _valid(self, chooser: Chooser, sums: Sums) -> list[Array]:
+        known = self.known
+        valid = valid_cuts(chooser, sums) if known is None else known.valid(self.engine, sums.cuts)
+        return obeying(chooser, sums, valid)

@@ -1,0 +1,184 @@
+"""Sums at cuts, as every layout gives them, and each node's best cut among them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..splits.chooser import NO_CUT, Chooser
+from ..splits.criteria import masked
+
+
+@dataclass
+class Summands:
+    """What a level's rows add to its nodes. A row adds 0 to every node but its own."""
+
+    engine: Engine
+    channels: Array  # [channel, node, row]: the criterion's, and then any count of rows
+    total: Array  # [channel, node]
+    first: int = 0  # the channels before this one need not be summed at cuts
+
+    @cached_property
+    def closed(self) -> Array:
+        """[channel, node, row + 1] from `first` on, with a last row worth minus the total."""
+        closing = -self.total[self.first :, :, None]
+        return self.engine.xp.concat([self.channels[self.first :, ...], closing], axis=2)
+
+    def left_children(self) -> "Summands":
+        half = self.total.shape[1] // 2
+        return Summands(self.engine, self.channels[:, :half, :], self.total[:, :half], self.first)
+
+
+class Cuts(NamedTuple):
+    """Some cuts, by rising feature and position. Each array broadcasts to [node, column, cut]."""
+
+    feature: Array  # int64
+    position: Array  # the cut falls just after it
+    is_cut: Array  # int8: whether the value changes there
+    n_missing: Array  # the rows of its column that are NaN, which sort first
+    node: Array | None = None  # [any, 1, 1] whose they are, unless all have the same cuts
+    all_cuts: bool = False  # no value is repeated, so only a column's last two positions are not
+
+    def read(self, engine: Engine, table: Array) -> Array:
+        """Each cut's entry in a [node, feature] table."""
+        if self.node is not None:
+            return engine.lookup(table, self.node * table.shape[1] + self.feature)
+        found = engine.xp.take(table, engine.flat(self.feature), axis=1)
+        return engine.xp.reshape(found, (-1, *self.feature.shape[1:]))
+
+    def spread(self, engine: Engine, x: Array) -> Array:
+        """Each cut's entry in a [node] array."""
+        return x[:, None, None] if self.node is None else engine.lookup(x, self.node)
+
+
+class Sums(NamedTuple):
+    """The sums of a level's channels over the rows left of some cuts."""
+
+    cuts: Cuts
+    left: Array  # [channel, node, column, cut], with NaN on the left
+    missing: Array | None  # broadcasts to that: of the NaN rows, if there are any anywhere
+    first: int = 0  # the channel that these start from
+
+    def sides(self) -> list[Array]:
+        """`left` with NaN on the left and, if there is any, with NaN on the right."""
+        return [self.left] if self.missing is None else [self.left, self.left - self.missing]
+
+    def with_right_children(self, engine: Engine, parents: "Sums") -> "Sums":
+        """From those of the left children. A right child has its parent's, less its sibling's."""
+
+        def both(left: Array, parent: Array) -> Array:
+            return engine.xp.concat([left, parent - left], axis=1)
+
+        missing = None if self.missing is None else both(self.missing, parents.missing)
+        return self._replace(left=both(self.left, parents.left), missing=missing)
+
+
+class Choice(NamedTuple):
+    """Each node's best cut."""
+
+    feature: Array  # [node] int64
+    position: Array  # [node] int64
+    missing_right: Array | None  # [node] bool; None if no value is missing anywhere
+    best: Array  # [node] the best score, or 0 if there is no cut
+
+
+def parts_rows(chooser: Chooser, sums: Sums) -> Array:
+    """Whether each cut has some of its node's rows on both sides. The sums must have the weight."""
+    weight = sums.left[0, ...]
+    is_inside = (weight > 0) & (weight < sums.cuts.spread(chooser.engine, chooser.total[0, :]))
+    return sums.cuts.is_cut * chooser.engine.flags(is_inside)
+
+
+def valid_cuts(chooser: Chooser, sums: Sums) -> list[Array]:
+    """For each side of NaN, an int8 mask of the cuts that leave enough on both sides."""
+    engine, valid = chooser.engine, [parts_rows(chooser, sums)]
+    if sums.missing is not None:
+        valid.append(valid[0] * engine.flags(sums.left[0, ...] > sums.missing[0, ...]))
+    if chooser.min_rows is None and chooser.min_weight is None:
+        return valid
+
+    def leaves_enough(left: Array) -> Array:
+        n_rows = None if chooser.min_rows is None else left[chooser.criterion.n_channels, ...]
+        return chooser.leaves_enough(left[0, ...], n_rows, lambda x: sums.cuts.spread(engine, x))
+
+    return [
+        keep * engine.flags(leaves_enough(x)) for keep, x in zip(valid, sums.sides(), strict=True)
+    ]
+
+
+def obeying(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
+    """`valid`, less the cuts that go against their feature's sign."""
+    if chooser.signs is None:
+        return valid
+    engine, cuts = chooser.engine, sums.cuts
+
+    def obeys(left: Array) -> Array:
+        channels = list(engine.xp.unstack(left[: 2 - sums.first, ...]))
+        is_alone = cuts.position < cuts.n_missing
+        return chooser.obeys(channels, cuts.feature, is_alone, lambda x: cuts.spread(engine, x))
+
+    return [keep * engine.flags(obeys(x)) for keep, x in zip(valid, sums.sides(), strict=True)]
+
+
+def scores_of(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
+    """[node, column, cut] for each side of NaN. 0 where there is no cut."""
+    engine, criterion, cuts = chooser.engine, chooser.criterion, sums.cuts
+    constants = [cuts.spread(engine, x) for x in chooser.constants]
+    read = range(criterion.first_channel - sums.first, criterion.n_channels - sums.first)
+    return [
+        masked(engine, criterion.score(engine, (left[i, ...] for i in read), constants), keep)
+        for left, keep in zip(sums.sides(), valid, strict=True)
+    ]
+
+
+def peaks_of(chooser: Chooser, sums: Sums, valid: list[Array] | None) -> Array:
+    """[node, column] the best score in each that has a cut. No `valid` means `all_cuts`."""
+    engine, criterion = chooser.engine, chooser.criterion
+    constants = [sums.cuts.spread(engine, x) for x in chooser.constants]
+    read = slice(criterion.first_channel - sums.first, criterion.n_channels - sums.first)
+    if valid is None:
+        return criterion.peak(engine, sums.left[read, :, :, :-2], None, constants)
+    sides = zip(sums.sides(), valid, strict=True)
+    return either_side(
+        engine, [criterion.peak(engine, x[read, ...], keep, constants) for x, keep in sides]
+    )
+
+
+def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None = None) -> Choice:
+    """The winners among `scores_of`. Pass `best` if these cuts were picked out from more."""
+    engine, scores = chooser.engine, either_side(chooser.engine, sides)
+    n_nodes, n_columns, n_cuts = scores.shape
+    if best is None:
+        best = engine.xp.max(engine.xp.reshape(scores, (n_nodes, -1)), axis=1)
+    least = chooser.least_tie(best)
+    place = first_tie(chooser, scores, cuts.feature, least)
+
+    def at_place(x: Array) -> Array:
+        index = place
+        if x.shape[2] < n_cuts:
+            index = place // n_cuts
+        elif x.shape[1] < n_columns:
+            index = place % n_cuts
+        if x.shape[0] > 1:
+            index = index + engine.arange(n_nodes) * (x.shape[1] * x.shape[2])
+        return engine.lookup(x, index)
+
+    missing_right = at_place(sides[0]) < least if len(sides) > 1 else None
+    return Choice(at_place(cuts.feature), engine.ints(at_place(cuts.position)), missing_right, best)
+
+
+def first_tie(chooser: Chooser, scores: Array, feature: Array, least: Array) -> Array:
+    """[node] the winner among the [node, column, cut] scores that reach `least`, as a flat index.
+
+    feature: broadcasts to the scores.
+    """
+    engine, xp, n_nodes = chooser.engine, chooser.engine.xp, scores.shape[0]
+    ties = scores >= least[:, None, None]
+    if chooser.tie_key is None:
+        return engine.first(xp.reshape(ties, (n_nodes, -1)))
+    order = chooser.precedence(engine.arange(n_nodes)[:, None, None], feature)
+    return xp.argmax(xp.reshape(xp.where(ties, -order, -NO_CUT), (n_nodes, -1)), axis=1)
+
+
+def either_side(engine: Engine, sides: list[Array]) -> Array:
+    return engine.xp.maximum(*sides) if len(sides) > 1 else sides[0]

@@ -1,0 +1,171 @@
+"""What every criterion does: it says what to sum over rows, scores cuts, and values nodes.
+
+A criterion sees a set of rows only through the sums of their channels. Channel 0 is the weight.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from ..elementary import rough_root
+from ..engine import Array, Engine
+from ..weights import TIE_BITS
+
+# A cut that exists scores over 0 by more than any tolerance, so a mask of 0 and 1 removes others.
+INTEGER_BASE, FLOAT_BASE = 2**32, 2.0**-80
+_MEAN_ROUNDING = 2.0**-44  # how far rounding can move the mean of numbers between -1 and 1
+
+
+class Span(NamedTuple):
+    """The range of some nodes' numeric targets, each of which maps its own onto [-1, 1].
+
+    So neither their scale, nor their offset, nor an outlier in another node costs any precision.
+    """
+
+    centre: Array
+    radius: Array
+
+    @classmethod
+    def between(cls, engine: Engine, lowest: Array, highest: Array) -> "Span":
+        """An empty node, whose lowest is over its highest, is given the span of 0 alone."""
+        xp = engine.xp
+        lowest, highest = (xp.where(lowest <= highest, x, 0.0) for x in (lowest, highest))
+        centre = xp.where(lowest < highest, lowest * 0.5 + highest * 0.5, lowest) + 0.0
+        return cls(centre, xp.maximum(highest - centre, centre - lowest))
+
+    def divisor(self, engine: Engine) -> Array:
+        return engine.xp.where(self.radius > 0.0, self.radius, engine.xp.inf)
+
+
+class Summary(NamedTuple):
+    """What the rows of some nodes come to."""
+
+    total: Array  # [channel, node] int64, of the channels that cuts are scored by
+    n_rows: Array | None = None  # [node] the live ones, unless nothing reads that
+    span: Span | None = None  # [node] if the criterion rescales
+    squares: Array | None = None  # [node] int64: then the sum of its last channel
+
+
+@dataclass(frozen=True)
+class Criterion(ABC):
+    n_classes: int  # at least 2, or 0 if the target is a number
+
+    first_channel: ClassVar[int] = 0  # the score reads the channels from this one on
+    peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
+    telescopes: ClassVar[bool] = False
+    rescales: ClassVar[bool] = False  # each node's channels are of its targets in its own `Span`
+
+    # What is summed
+
+    @property
+    def n_channels(self) -> int:
+        """How many of the channels are summed at cuts."""
+        return 1 + (self.n_classes if self.n_classes > 2 else 1)
+
+    @property
+    def n_summed(self) -> int:
+        return self.n_channels - self.first_channel
+
+    def coded(self, engine: Engine, target: Array) -> Array:
+        """The target as `channels` takes it, which can be kept while the target is the same."""
+        return target
+
+    @abstractmethod
+    def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
+        """[channel, ...] int64: what each row adds to its node."""
+
+    # How a cut scores
+
+    @abstractmethod
+    def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
+        """What `score` needs to know of each node, from its [channel, node] sums."""
+
+    @abstractmethod
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        """Higher is better. `left` yields the sums left of each cut, from `first_channel` on."""
+
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
+        """The best score along the last axis of [channel, ..., cut] sums, where `keep` is 1.
+
+        With no such cut, it is no more than any cut could score.
+        """
+        scores = self.score(engine, engine.xp.unstack(left), constants)
+        return engine.xp.max(scores if keep is None else masked(engine, scores, keep), axis=-1)
+
+    def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
+        """The lowest score that only rounding could have put below the best.
+
+        A gain is the square of a gap between means. So it moves by a share of itself when the
+        weights are rounded, and in proportion to its root when the means are.
+        """
+        return best * (1.0 - 2.0**-TIE_BITS) - rough_root(engine, best) * (2 * _MEAN_ROUNDING)
+
+    def least_contender(self, engine: Engine, reached: Array, total: Array) -> Array:
+        """No cut ties for the best if its estimate or bound is under this, once one has `reached`.
+
+        It leaves room for the rounding of the estimate too.
+        """
+        return reached * (1.0 - 2.0 ** (2 - TIE_BITS)) - 2.0**-36
+
+    def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
+        """1 where the right leaf says more than the left, -1 where less, and 0 on a tie.
+
+        left, whole: both channels' sums. extra: what a leaf adds to its weight.
+        """
+        right = [total - part for total, part in zip(whole, left, strict=True)]
+        low, high = (
+            engine.floats(signed) / (engine.floats(at_least_one(engine, weight)) + extra)
+            for weight, signed in (left, right)
+        )
+        noise = 16 * _MEAN_ROUNDING
+        return engine.flags(high - low > noise) - engine.flags(low - high > noise)
+
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        """Whether to split an impure node whose best cut has this score."""
+        return best > 0
+
+    def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        """The impurity that a cut with this score removes, per unit of its node's weight."""
+        return engine.xp.abs(best - FLOAT_BASE)
+
+    # What a node says
+
+    def is_impure(self, engine: Engine, nodes: Summary) -> Array | None:
+        """[node] whether its rows' targets differ. None if that cannot be told from its sums."""
+        return None
+
+    @abstractmethod
+    def values(self, engine: Engine, nodes: Summary, smoothing: Array | None) -> Array:
+        """[node, class] shares or, for a number, [node, 1] its mean or its step."""
+
+    def variances(self, engine: Engine, nodes: Summary) -> Array | None:
+        """[node] the impurity, unless `as_fitted` works it out from the values."""
+        return None
+
+    def as_fitted(
+        self, engine: Engine, value: Array, output: Array, variance: Array
+    ) -> tuple[Array, Array]:
+        """The value and the impurity that a model holds, once constraints have moved its nodes."""
+        return value, variance
+
+
+def gini_impurity(engine: Engine, shares: Array) -> Array:
+    """[node] from [node, class]."""
+    mixing = engine.ints(shares * (1.0 - shares) * 2.0**60)
+    return engine.floats(engine.xp.sum(mixing, axis=1)) * 2.0**-60
+
+
+def clipped(engine: Engine, x: Array, limit: Array | float) -> Array:
+    return engine.xp.where(x > limit, limit, engine.xp.where(x < -limit, -limit, x))
+
+
+def at_least_one(engine: Engine, weight: Array) -> Array:
+    return weight + engine.flags(weight == 0)
+
+
+def masked(engine: Engine, scores: Array, keep: Array) -> Array:
+    """`scores` where the int8 `keep` is 1, and 0 elsewhere."""
+    return scores * (engine.floats(keep) if scores.dtype == engine.xp.float64 else keep)

@@ -1,0 +1,140 @@
+"""The criteria for a numeric target: the squared error, and Newton's steps on any loss."""
+
+from collections.abc import Iterable, Iterator
+
+from ..elementary import exp
+from ..engine import Array, Engine
+from .criteria import FLOAT_BASE, Criterion, Summary, at_least_one, clipped, gini_impurity, masked
+
+LARGEST_STEP = 256.0  # in log-odds
+
+
+class Variance(Criterion):
+    """Scores a cut by the squared error that it removes from the channels' means."""
+
+    def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
+        weight = engine.floats(at_least_one(engine, total[0, ...]))
+        return [weight, *engine.xp.unstack(engine.floats(total[1:, ...]) / weight)]
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        gain = self._gain(engine, left, constants)
+        gain += FLOAT_BASE
+        return gain
+
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
+        gain = self._gain(engine, engine.xp.unstack(left), constants)
+        gain = gain if keep is None else masked(engine, gain, keep)
+        return engine.xp.max(gain, axis=-1) + FLOAT_BASE
+
+    def _gain(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        node_weight, *means = constants
+        sums: Iterator[Array] = map(engine.floats, left)
+        weight = next(sums)
+        surpluses = (
+            _squared_gap(part, mean * weight) for mean, part in zip(means, sums, strict=True)
+        )
+        gain = next(surpluses)
+        for surplus in surpluses:
+            gain += surplus
+        # The small term alters no true cut, and saves those with an empty side from 0 / 0.
+        balance = node_weight - weight
+        balance *= weight
+        balance += 2.0**-60
+        gain /= balance
+        return gain
+
+
+class SquaredError(Variance):
+    """Its channels are the weight, and the weight times the scaled target and its square."""
+
+    rescales = True
+
+    def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
+        weighted = engine.floats(weight) * coded
+        return engine.xp.stack([weight, engine.ints(weighted), engine.ints(weighted * coded)])
+
+    def is_impure(self, engine: Engine, nodes: Summary) -> Array:
+        assert nodes.span is not None
+        return nodes.span.radius > 0.0
+
+    def values(self, engine: Engine, nodes: Summary, smoothing: Array | None) -> Array:
+        assert nodes.span is not None
+        centre, radius = nodes.span
+        return (centre + radius * self._mean(engine, nodes, nodes.total[1, :]))[:, None]
+
+    def variances(self, engine: Engine, nodes: Summary) -> Array:
+        assert nodes.span is not None
+        mean, square = (self._mean(engine, nodes, x) for x in (nodes.total[1, :], nodes.squares))
+        return engine.xp.abs(square - mean * mean) * nodes.span.radius * nodes.span.radius
+
+    def _mean(self, engine: Engine, nodes: Summary, sums: Array) -> Array:
+        return engine.floats(sums) / engine.floats(at_least_one(engine, nodes.total[0, :]))
+
+
+class Newton(Criterion):
+    """The sum over the sides of G^2 / (H + s), for gradient G, curvature H and smoothing s.
+
+    Its weights are the rows' curvatures, and its targets their gradients in the same fixed point.
+    """
+
+    def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
+        return engine.xp.stack([weight, coded])
+
+    def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
+        return [*engine.xp.unstack(engine.floats(total)), smoothing]
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        all_curvature, _, s = constants
+        return self._both_sides(engine, left, constants) / (all_curvature + s) + FLOAT_BASE
+
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
+        found = self._both_sides(engine, engine.xp.unstack(left), constants)
+        best = engine.xp.max(found if keep is None else masked(engine, found, keep), axis=-1)
+        return best / (constants[0] + constants[2])[..., 0] + FLOAT_BASE
+
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        """Each side pays the smoothing anew, so a cut can score less than none."""
+        return best >= self.least_tie(engine, self._without_a_cut(constants), total)
+
+    def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        return engine.xp.abs(best - self._without_a_cut(constants))
+
+    def values(self, engine: Engine, nodes: Summary, smoothing: Array | None) -> Array:
+        curvature, gradient = engine.xp.unstack(engine.floats(nodes.total))
+        return clipped(engine, gradient / (curvature + smoothing), LARGEST_STEP)[:, None]
+
+    def as_fitted(
+        self, engine: Engine, value: Array, output: Array, variance: Array
+    ) -> tuple[Array, Array]:
+        """A step is read as the log-odds of two classes."""
+        second = engine.xp.ones_like(output) / (1.0 + exp(engine, -output))
+        shares = engine.xp.stack([1.0 - second, second], axis=1)
+        return shares, gini_impurity(engine, shares)
+
+    def _both_sides(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        """In place where it can be: fewer arrays in flight stay in the cache."""
+        curvature, gradient = map(engine.floats, left)
+        all_curvature, all_gradient, s = constants
+        on_left, on_right = engine.xp.square(gradient), engine.xp.square(all_gradient - gradient)
+        divisor = all_curvature - curvature
+        divisor += s
+        on_right /= divisor
+        on_left /= curvature + s
+        on_left += on_right
+        return on_left
+
+    def _without_a_cut(self, constants: list[Array]) -> Array:
+        curvature, gradient, s = constants
+        step = gradient / (curvature + s)
+        return step * step + FLOAT_BASE
+
+
+def _squared_gap(x: Array, scratch: Array) -> Array:
+    """(x - scratch)^2, in place: fewer arrays in flight stay in the cache."""
+    scratch -= x
+    scratch *= scratch
+    return scratch

@@ -1,0 +1,105 @@
+"""Gini and entropy, at one cost for any number of classes."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar
+
+from ..elementary import log
+from ..engine import Array, Engine
+from ..weights import TIE_BITS
+from .classes import OfClasses
+from .criteria import at_least_one
+
+
+class Telescoping(OfClasses):
+    """Needs only the sum of an integer term a class, which the deep search finds at one cost."""
+
+    telescopes = True
+    whole: ClassVar[float]  # what a node's weight is scaled to
+
+    @abstractmethod
+    def term(self, engine: Engine, weight: Array) -> Array: ...
+
+    @abstractmethod
+    def score_of_terms(
+        self, engine: Engine, side: Iterable[Array], constants: list[Array]
+    ) -> Array:
+        """The score, which is the same from either side. It reads the first three constants.
+
+        side: its weight, the sum of its terms, and the other side's sum less the node's.
+        """
+
+    def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
+        weight = engine.floats(at_least_one(engine, total[0, :]))
+        unit = engine.xp.full_like(weight, self.whole) / weight
+        return [
+            unit,
+            total[0, :],
+            self._terms(engine, total, unit),
+            *engine.xp.unstack(total[1:, :]),
+        ]
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        unit, node_weight, node_terms, *totals = constants
+        sums = engine.xp.stack(list(left))
+        rest = engine.xp.stack([node_weight, *totals]) - sums
+        one, other = (self._terms(engine, x, unit) for x in (sums, rest))
+        return self.score_of_terms(engine, (sums[0, ...], one, other - node_terms), constants[:3])
+
+    def _terms(self, engine: Engine, sums: Array, unit: Array) -> Array:
+        weights = engine.floats(self.by_class(engine, sums)) * unit
+        return engine.xp.sum(self.term(engine, weights), axis=0)
+
+    def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
+        """A score is 1 plus a difference of impurities, each of which is rounded."""
+        return best - (engine.xp.abs(best - 1.0) * 2.0**-TIE_BITS + 2.0**-47)
+
+    def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        return engine.xp.abs(best - 1.0)
+
+
+class Gini(Telescoping):
+    """As `GiniOfFew`, for many classes.
+
+    Terms are rounded down. That can cost a side with under 2^-31 of the weight its purity, but
+    cannot make a cut look better than it is.
+    """
+
+    whole = 2.0**31
+
+    def term(self, engine: Engine, weight: Array) -> Array:
+        return engine.ints(weight * weight)
+
+    def score_of_terms(
+        self, engine: Engine, side: Iterable[Array], constants: list[Array]
+    ) -> Array:
+        (weight, terms, change), (unit, node_weight, node_terms) = side, constants
+        purity = engine.floats(terms) / (engine.floats(weight) + 2.0**-60)
+        purity += engine.floats(node_terms + change) / (
+            engine.floats(node_weight - weight) + 2.0**-60
+        )
+        return (purity / unit * self.whole - engine.floats(node_terms)) * 2.0**-62 + 1.0
+
+
+class Entropy(Telescoping):
+    """The information that a cut gains, in bits."""
+
+    whole = 1.0
+    _BITS = 2.0**-55 * 1.4426950408889634  # in one unit of a term
+
+    def term(self, engine: Engine, weight: Array) -> Array:
+        return engine.ints(
+            weight * log(engine, engine.xp.where(weight > 0.0, weight, 1.0)) * 2.0**55
+        )
+
+    def score_of_terms(
+        self, engine: Engine, side: Iterable[Array], constants: list[Array]
+    ) -> Array:
+        (weight, terms, change), (unit, node_weight, _) = side, constants
+        one, other = (
+            self.term(engine, engine.floats(x) * unit) for x in (weight, node_weight - weight)
+        )
+        return engine.floats(terms + change - one - other) * self._BITS + 1.0
+
+    def impurity(self, engine: Engine, shares: Array) -> Array:
+        return engine.floats(-engine.xp.sum(self.term(engine, shares), axis=1)) * self._BITS
