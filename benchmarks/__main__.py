@@ -46,7 +46,7 @@ def main(arguments=None):
         if name in speed.GROUPS:
             results[name] = [timing.measure(job) for job in speed.GROUPS[name](options.data)]
         else:
-            folder = [options.data] * (name in ON_REAL_SETS)
+            folder = [options.data] * (name in (*ON_REAL_SETS, "traffic"))
             results[name] = import_module(f".{name}", __package__).measure(*folder)
         lack = "There is no GPU to run on." if name == "gpu" else "This group needs --data."
         text = report.section(name, results) if results[name] else lack

@@ -32,6 +32,16 @@ def synthetic(n_rows, n_features):
     return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
 
 
+def embeddings(n_rows, n_features, n_classes):
+    """Mixtures of 32 hidden factors, plus noise. The class is the largest of the first factors."""
+    generator = np.random.default_rng(0)
+    hidden = generator.standard_normal((n_rows + 2000, 32), np.float32)
+    X = hidden @ generator.standard_normal((32, n_features), np.float32) / 5
+    X += generator.standard_normal(X.shape, np.float32)
+    y = hidden[:, :n_classes].argmax(axis=1)
+    return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
 def with_numbers(data):
     """Synthetic data with a numeric target: a weighted sum of ten features, a square and noise."""
     generator = np.random.default_rng(1)

@@ -15,7 +15,7 @@ from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
 from .data import Split, many_targets, read, synthetic, usual_split
 from .studies import studies
 from .timing import Bar, Contender, Job
-from .tree_jobs import gradient_trees, real_trees, shallow_trees, sparse
+from .tree_jobs import gradient_trees, real_trees, shallow_trees, sparse, wide
 
 BINNED = ", 256 bins"
 FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
@@ -279,6 +279,7 @@ GROUPS = {
         real_trees,
         shallow_trees,
         gradient_trees,
+        wide,
         sparse,
         datasets,
         batches,

@@ -9,14 +9,14 @@ from sklearn.base import is_classifier
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from arrayboost import AdaBoostClassifier, DecisionStump, fit_many
+from arrayboost import AdaBoostClassifier, DecisionStump, RandomForestClassifier, fit_many
 from arrayboost._core.engine import Tuning
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import map_arrays
 from arrayboost._training import boosting
 
 from .contenders import boosted_trees, least_squares, logit, stumps
-from .data import many_targets, synthetic, with_numbers
+from .data import many_targets, read, synthetic, with_numbers
 
 
 class _CaughtError(Exception):
@@ -118,7 +118,23 @@ def _jobs():
     yield "16 models of logit, depth 3, 64 bins", logit(3, 64), 10_000, 20, 16
 
 
-def measure():
+def _row(name, shape, n_learners, traffic):
+    return {
+        "Work": name,
+        "Data": "{:,} x {}".format(*shape),
+        "Operations": f"{traffic.operations:,}",
+        "Waits": f"{traffic.waits:,}",
+        "Bytes a cell": f"{traffic.bytes / (n_learners * shape[0] * shape[1]):,.0f}",
+    }
+
+
+def _of_a_forest(name, X, y):
+    with as_on_a_gpu(), _Counter() as counter:
+        RandomForestClassifier(random_state=0, n_jobs=1).fit(torch.asarray(X), y)
+    return _row(f"A whole forest of 100, {name}", X.shape, 100, counter.traffic)
+
+
+def measure(folder):
     """The first round also builds constants, so the second is the one that is counted."""
     rows = []
     for name, model, n_rows, n_features, n_models in _jobs():
@@ -127,13 +143,8 @@ def measure():
         y = data.y[None] if n_models == 1 else many_targets(n_models, n_rows, n_features).y
         step, state = first_round(model, data.X, y)
         traffic = traffic_of(step, step(state)[0])
-        rows.append(
-            {
-                "Round": name,
-                "Data": f"{n_rows:,} x {n_features}",
-                "Operations": str(traffic.operations),
-                "Waits": str(traffic.waits),
-                "Bytes a cell": f"{traffic.bytes / (n_models * n_rows * n_features):,.0f}",
-            }
-        )
+        rows.append(_row(name, data.X.shape, n_models, traffic))
+    if folder:
+        X, y = read(folder, "spambase")
+        rows.append(_of_a_forest("spambase", X.to_numpy(copy=True), y))
     return rows

@@ -9,7 +9,7 @@ import arrayboost as ab
 
 from . import contenders as c
 from .contenders import NUMPY, SKLEARN
-from .data import Split, read, synthetic, usual_split, with_numbers
+from .data import Split, embeddings, many_targets, read, synthetic, usual_split, with_numbers
 from .timing import Bar, Contender, Job
 
 OURS = {1: NUMPY + ", 1 job", 2: NUMPY + ", 2 jobs"}
@@ -72,6 +72,26 @@ def gradient_trees(folder):
         error, metric = (c.r_squared, "R²") if regresses else (c.error_of, "error")
         contenders = [c.fitting(x, model, data, 100, error=error) for x, model in models.items()]
         yield Job(f"{name}, 100 {rule} trees of depth {depth}", "rounds", contenders, metric=metric)
+
+
+def wide(folder):
+    for n_classes in 2, 10:
+        data = embeddings(4_000, 768, n_classes)
+        forests = (x.RandomForestClassifier(random_state=0) for x in (ab, ensemble))
+        yield _fits(
+            f"4,000 x 768, {n_classes} classes, random forest of 100", *forests, data, 100, 1
+        )
+
+    drawn = c.logit(1).set_params(estimator=ab.DecisionStump(max_features="sqrt"))
+    peer = c.lightgbm(learning_rate=c.RATE, feature_fraction_bynode=768**-0.5)
+    models = {name: _with_jobs(drawn, n_jobs) for n_jobs, name in OURS.items()} | {c.LIGHTGBM: peer}
+    contenders = [c.fitting(name, model, data, 50) for name, model in models.items()]
+    yield Job('4,000 x 768, 10 classes, 50 logit stumps on "sqrt" features', "rounds", contenders)
+
+    data = many_targets(32, 3_000, 384)
+    contenders = [c.batching(x, c.stumps(n_jobs=n_jobs), data) for n_jobs, x in OURS.items()]
+    contenders.append(c.looping(c.LIGHTGBM, c.lightgbm(n_estimators=50), data, timed=8))
+    yield Job("32 models of 3,000 x 384, 50 rounds", "models", contenders)
 
 
 def sparse(folder):

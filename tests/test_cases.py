@@ -126,7 +126,7 @@ def test_perfect_first_learner(backend, kind, rate):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_perfect_later_learner(backend, n_classes):
     X, y = smooth(16, 3, n_classes)
-    model = boosted(tree(3, max_features=1), 100).fit(backend(X), y)
+    model = boosted(tree(3, max_features=1), 100).set_params(random_state=1).fit(backend(X), y)
     assert (model.stop_reason_, model.score(backend(X), y)) == ("perfect", 1)
     *_, before, _ = model.staged_decision_function(X)
     before = np.column_stack([np.zeros(len(y)), before]) if n_classes == 2 else before

@@ -81,6 +81,8 @@ TREES = {
     "bags": (bagged(tree(6), 2, max_features=4, oob_score=False), 2),
     "forest": (bagged(tree(2, max_features=2), 3, bootstrap_features=True), 3),
     "bagged means": (BaggingRegressor(numeric(max_depth=2), 2, random_state=0), 0),
+    "drawn, many classes": (boosted(tree(4, max_features=3, max_bins=7), 2), 6),
+    "drawn means": (summed(numeric(max_depth=3, max_features=2, monotonic_cst=SIGNS), 2), 0),
     "stumps": (bagged(DecisionStump(max_features=2), 4), 2),
 }
 
@@ -107,6 +109,12 @@ def test_every_route_and_plan_gives_the_same_trees(backend, force, fixed_shapes,
     if as_on_a_gpu:
         fixed_shapes()
     assert_identical(clone(model).fit(backend(X), y, weights), expected)
+    if learner.max_features:
+        force("drawn")
+        assert_identical(clone(model).fit(backend(X), y, weights), expected)
+    if name == "stumps":
+        force("shallow", Plan([], drawn_only=True))
+        assert_identical(clone(model).fit(backend(X), y, weights), expected)
     is_two_sums = n_classes <= 2 or getattr(model, "algorithm", None) == "logit"
     may_screen = is_two_sums and (learner.max_features is None or name == "stumps")
     for plan in PLANS.values() if backend.name == "numpy" else list(PLANS.values())[2::2]:
@@ -118,14 +126,15 @@ def test_every_route_and_plan_gives_the_same_trees(backend, force, fixed_shapes,
 
 
 @pytest.mark.parametrize("max_bins", [None, 5])
-def test_models_with_tables_of_their_own_take_either_route(backend, force, max_bins):
+def test_models_with_tables_of_their_own_take_any_route(backend, force, max_bins):
     tables, labels = zip(*(messy(60, seed=seed) for seed in range(3)), strict=True)
-    model, found = boosted(tree(3, max_bins=max_bins), 2, algorithm="logit"), []
-    for route in "deep", "shallow":
+    model, found = boosted(tree(3, max_bins=max_bins, max_features=3), 2, algorithm="logit"), []
+    for route in "deep", "shallow", "drawn":
         force(route)
         found.append(fit_many(model, backend(np.stack(tables)), np.stack(labels)))
-    for ours, theirs in zip(*found, strict=True):
-        assert_identical(ours, theirs)
+    for deep, shallow, drawn in zip(*found, strict=True):
+        assert_identical(shallow, deep)
+        assert_identical(drawn, deep)
 
 
 def test_routes_follow_from_shapes_and_settings():
@@ -138,6 +147,8 @@ def test_routes_follow_from_shapes_and_settings():
     assert route(Newton(0), None) == route(Newton(0), 6) == route(Gini(26), 3) == "deep"
     assert route(Newton(0), 6, table._replace(on_gpu=True), max_bins=64) == "shallow"
     assert route(Edge(2), 1, Problem(10**6, 10**5, is_compact=True, on_gpu=False)) == "deep"
+    assert route(Gini(26), None, max_features=7) == "drawn"
+    assert route(Gini(26), None, table._replace(density=0.1), max_features=7) == "deep"
     assert route(Edge(2), 1, n_directions=3) == "oblique"
 
 

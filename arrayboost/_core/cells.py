@@ -93,3 +93,9 @@ def n_nonzero(engine: Engine, X: Array) -> int:
     tiles = engine.tiles(n_rows, n_sources * n_features)
     in_rows = (xp.count_nonzero(X[:, rows, :], axis=2) for rows in tiles)
     return int(xp.max(sum(xp.sum(counts, axis=1) for counts in in_rows)))
+
+
+def density(engine: Engine, X: Array) -> float:
+    """The share of the cells that are not 0, among a few rows of the first source."""
+    sample = X if isinstance(X, Compact) else X[:1, :: max(X.shape[1] // 256, 1), :]
+    return n_nonzero(engine, sample) / int(sample.shape[1] * sample.shape[2])

@@ -1,8 +1,10 @@
 """Drawing rows and features."""
 
 from .engine import Array, Engine, split_evenly
-from .random_bits import LARGEST_KEY, derive, uniform
+from .random_bits import LARGEST_KEY, derive, shuffled, uniform
 from .weights import fixed_weights
+
+_SWAPS = 6
 
 
 def bootstrap(engine: Engine, key: Array, weights: Array, size: Array) -> Array:
@@ -38,6 +40,28 @@ def choose(engine: Engine, key: Array, eligible: Array, size: Array | int) -> Ar
     last_chosen = engine.arange(eligible.shape[0]) * eligible.shape[1] + (size - 1)
     bar = engine.lookup(xp.sort(ticket, axis=1, stable=False), last_chosen)
     return eligible & (ticket <= bar[:, None])
+
+
+def few_of_many(engine: Engine, key: Array, size: int, n_items: int) -> Array:
+    """[member, size] distinct items, at a cost that does not depend on how many there are.
+
+    They start as neighbours at a random place, and go through Hoang, Morris and Rogaway's
+    swap-or-not shuffle. Each step pairs every item with its mirror image about a random point, and
+    tosses a coin for each pair.
+    """
+    xp = engine.xp
+    item = (key % n_items + engine.arange(size)[:, None]) % n_items
+    if size > 1:
+        mirrors, factors, offsets = xp.unstack(
+            shuffled(key, xp.reshape(engine.arange(3 * _SWAPS), (3, _SWAPS, 1)))
+        )
+        steps = map(xp.unstack, (mirrors % n_items, factors | 1, offsets))
+        for mirror, factor, offset in zip(*steps, strict=True):
+            image = mirror - item
+            image += (image >> 63) & n_items
+            coin = ((xp.maximum(item, image) * factor + offset) >> 29) & 1
+            item = item + (image - item) * coin
+    return xp.matrix_transpose(item)
 
 
 def draw_bag(engine: Engine, key: Array, weights: Array, size: Array, replace: bool) -> Array:

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from .engine import Array, Engine
 
-_FEW_PAIRS = 2**15  # of nodes and positions: masking them all then costs less than a plan
-
 
 @dataclass(frozen=True)
 class Segments:
@@ -26,6 +24,14 @@ class Segments:
     @cached_property
     def size(self) -> Array:
         return self.stop - self.start
+
+    def only(self, nodes: Array) -> tuple[Array, "Segments"]:
+        """The positions of some nodes, and those nodes as segments of their own."""
+        engine, size = self.engine, self.engine.lookup(self.size, nodes)
+        stop, node = engine.running_sum(size), engine.xp.repeat(engine.arange(size.shape[0]), size)
+        own = Segments(engine, node, stop - size, stop)
+        shift = own.spread(engine.lookup(self.stop, nodes) - stop)
+        return engine.arange(node.shape[0]) + shift, own
 
     def spread(self, x: Array) -> Array:
         """[..., position] from [..., node]."""
@@ -58,7 +64,8 @@ class Segments:
         xp = self.engine.xp
         if self.start.shape[0] == 1:
             return xp.max(x, axis=1, keepdims=True)
-        if self.start.shape[0] * self.node.shape[0] <= _FEW_PAIRS:
+        # With few nodes and positions, masking every pair costs less than a plan.
+        if self.start.shape[0] * self.node.shape[0] <= self.engine.tuning.tile_cells // 4:
             least = -xp.inf if x.dtype == xp.float64 else -(2**63 - 1)
             is_own = self.node == self.engine.arange(self.start.shape[0])[:, None]
             return xp.max(xp.where(is_own, x[:, None, :], least), axis=2)

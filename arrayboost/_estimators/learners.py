@@ -158,7 +158,8 @@ class DecisionStump(_Stump):
         "error" is the weighted misclassification, and "gini" gives scikit-learn's tree of depth 1.
         "auto" is error for two classes, except under Real or Gentle AdaBoost, and otherwise Gini.
     max_features : int, float, {"sqrt", "log2"} or None, default=None
-        How many of the features that vary to draw and search. 1 is the random-axis stump.
+        How many features to draw and search. If most of them are constant, it draws again from
+        those that vary. 1 is the random-axis stump.
     max_bins : int or None, default=None
         Cut only between this many bins of equal weight. None tries every threshold.
     min_samples_leaf : int or float, default=1
@@ -329,7 +330,8 @@ class DecisionTreeClassifier(Classifier, _Tree):
         The fewest rows of positive weight in a node that is split, and in a leaf. A float is a
         share of all such rows.
     max_features : int, float, {"sqrt", "log2"} or None, default=None
-        How many of the features that vary in a node to draw and search there.
+        How many features each node draws and searches. If most of them are constant there, it
+        draws again from those that vary.
     n_directions : int, default=0
         If positive, each node splits on the best of this many random projections.
     max_bins : int or None, default=None

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.cells import Compact, contiguous, dense
+from .._core.cells import Compact, contiguous, dense, density
 from .._core.columns import Columns, sort_columns
+from .._core.deep.drawn import CellKeys
 from .._core.deep.listing import list_entries
 from .._core.deep.tree import DeepLearner, Searchable, keeps_shapes
 from .._core.engine import Array, Engine
@@ -51,10 +52,10 @@ def depend_on_weights(settings: Settings) -> bool:
 
 
 def route_of(job: Job, settings: Settings) -> Route:
-    _, n_rows, n_features = job.X.shape
-    problem = Problem(
-        n_rows, n_features, isinstance(job.X, Compact), job.engine.tuning.fixed_shapes
-    )
+    X, engine = job.X, job.engine
+    problem = Problem(X.shape[1], X.shape[2], isinstance(X, Compact), engine.tuning.fixed_shapes)
+    if settings.max_features:  # only then does it matter
+        problem = problem._replace(density=density(engine, X))
     return choose_route(problem, settings)
 
 
@@ -67,6 +68,8 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
     X, weights = _sources(job, settings, distinct if len(distinct) == 1 else models)
     if route.name == "oblique":
         return _scaled(job, settings, X, weights)
+    if route.name == "drawn":
+        return _keyed(job, settings, X, weights)
     return _listed(job, settings, X, weights, n_members)
 
 
@@ -139,6 +142,14 @@ def _listed(
     # Under bins, rows of no weight make no entries, so their NaN is not seen.
     has_missing = any(tile.has_gaps for tile in kept.entries) or weights is not None
     return _deep(engine, settings, Searchable(contiguous(engine, X), has_missing, kept.entries))
+
+
+def _keyed(job: Job, settings: Settings, X: Array, weights: Array | None) -> Features:
+    engine, kept, criterion = job.engine, _kept(job, weights), settings.criterion
+    columns = kept.columns or sort_columns(engine, X, weights, settings.max_bins)
+    cells = CellKeys.of(engine, columns, criterion.n_classes if criterion.telescopes else 1)
+    has_missing = columns.has_missing or weights is not None  # as in `_listed`
+    return _deep(engine, settings, Searchable(contiguous(engine, X), has_missing, cells=cells))
 
 
 def _entries_in_a_tile(engine: Engine, settings: Settings) -> int:

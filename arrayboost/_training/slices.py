@@ -21,6 +21,8 @@ _BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member,
 # In a slice of trees on a CPU, whose last levels have few rows and cost as many calls.
 _TILES_OF_ENTRIES = 16
 _TILES_OF_ENTRIES_ON_A_GPU = 2  # where a tile's size follows from the free memory
+_TILES_OF_DRAWN, _TILES_OF_DRAWN_ON_A_GPU = 32, 4  # of the cells that its nodes draw
+_FEWEST_COUNTED = 8  # drawn features; the rows' own arrays take as much memory as so many
 
 
 class Slice(NamedTuple):
@@ -53,11 +55,18 @@ def slices_of(job: Job, settings: Settings, units: Ints) -> Iterator[tuple[Runne
 
     route = route_of(job, settings).name
     cells = n_rows * members_each * max((sums_a_cell(settings, route) + 1) // 4, 1)
+    if route == "shallow" and not job.backend.on_gpu:
+        # Every feature gathers the slice's weights, so with many it pays to keep them in the cache.
+        cells *= min(max(n_features // 64, 1), 4)
     if job.backend.on_gpu and not settings.is_plain_stump:
         cells *= 2  # a tree has many arrays of its rows
     if len(owner) > 1 and route == "deep":  # a cell of 0 seldom makes an entry
         n_tiles = _TILES_OF_ENTRIES_ON_A_GPU if job.backend.on_gpu else _TILES_OF_ENTRIES
         cells = max(cells, members_each * n_nonzero(job.engine, job.X) // n_tiles)
+    if route == "drawn":
+        n_drawn = max(settings.max_features or 1, _FEWEST_COUNTED)
+        n_tiles = _TILES_OF_DRAWN_ON_A_GPU if job.backend.on_gpu else _TILES_OF_DRAWN
+        cells = -(-n_rows * members_each * n_drawn // n_tiles)
     if not all_share and not isinstance(job.X, Compact):
         cells = max(cells, n_rows * members_each * n_features // 16)
     size = max(min(tile_cells // cells, MOST_MEMBERS // members_each), 1)

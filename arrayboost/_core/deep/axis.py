@@ -6,16 +6,15 @@ from functools import cached_property
 
 from ..cells import read_cells
 from ..engine import Array, Engine
-from ..learners.growth import DRAWS
+from ..learners.draws import Draws
 from ..learners.learner import Settings, Task
-from ..random_bits import derive
 from ..sampling import marked
 from .contenders import Contenders, winners_among
-from .draws import Tails, draw_pairs
+from .draws import Tails, drawn_pairs
 from .entries import Entries, gathered
 from .keys import is_gaps
 from .prefixes import Allowed, Level, contenders
-from .splitter import Found, Frontier, Move, is_past
+from .splitter import Found, Frontier, Move, is_past, rows_in_x
 
 # Tiles' worth of entries that are kept ready at the roots, on a CPU.
 _MOST_KEPT, _MOST_KEPT_FOR_STUMPS = 16, 4
@@ -82,10 +81,10 @@ class AxisSplitter:
     roots: Roots
     tiles: list[Entries] = field(default_factory=list)  # as they were on the last level
 
-    def best_cuts(self, frontier: Frontier, level: Level, move: Move) -> Found | None:
+    def best_cuts(self, frontier: Frontier, level: Level, move: Move, key: Array) -> Found | None:
         engine, X, settings = self.roots.engine, self.roots.X, self.roots.settings
         tiles = self.tiles = list(self.roots.tiles) if move.n_left is None else self.tiles
-        n_positions, n_rows = frontier.row.shape[0], X.shape[1]
+        n_positions = frontier.row.shape[0]
 
         def advance(index: int) -> Entries:
             tile = self.roots.placed(tiles[index]) if move.n_left is None else tiles[index]
@@ -101,17 +100,15 @@ class AxisSplitter:
         if settings.max_features is None:
             found = engine.map(lambda i: contenders(level, advance(i), allowed), range(len(tiles)))
         else:
-            found = self._among_drawn(frontier, level, advance, allowed)
+            found = self._among_drawn(frontier, level, key, advance, allowed)
         self.tiles = [tile for tile in tiles if tile.row.shape[0]]
         if settings.is_deep:  # its last levels would cost many calls for few entries
             self.tiles = gathered(engine, self.tiles, frontier.segments.node, frontier.key.shape[0])
         if (winners := winners_among(level.chooser, found)) is None:
             return None
-        row = frontier.row
-        if X.shape[0] < self.roots.task.live.shape[0]:
-            row = row - frontier.segments.spread(frontier.member * n_rows)
+        row = rows_in_x(frontier, X, self.roots.task.live.shape[0])
         value = read_cells(engine, X, row, frontier.segments.spread(winners.feature))
-        nearest = read_cells(engine, X, winners.row, winners.feature)
+        nearest = read_cells(engine, X, engine.ints(winners.end), winners.feature)
         past = is_past(engine, frontier.segments, winners, nearest, value)
         return Found(winners.best, winners.feature, None, winners.missing_right, value, past)
 
@@ -119,6 +116,7 @@ class AxisSplitter:
         self,
         frontier: Frontier,
         level: Level,
+        key: Array,
         advance: Callable[[int], Entries],
         in_bag: Allowed | None,
     ) -> list[list[Contenders]]:
@@ -126,36 +124,29 @@ class AxisSplitter:
         n_features = self.roots.X.shape[2]
 
         def with_tails(index: int) -> tuple[Entries, Tails] | None:
-            tile = advance(index)
-            return (
-                (tile, Tails.of(engine, level.segments, tile, n_features))
-                if tile.row.shape[0]
-                else None
-            )
+            if (tile := advance(index)).row.shape[0] == 0:
+                return None
+            return tile, Tails.of(engine, level.segments, tile, n_features)
 
         tiles = [x for x in engine.map(with_tails, range(len(self.tiles))) if x is not None]
         if not tiles:
             return []
-        key, listed = frontier.key, None
-        if not settings.is_plain_stump:  # a stump draws with its own key
-            key = derive(key, DRAWS)
-            if task.features is not None:
-                listed = engine.xp.take(task.features, frontier.member, axis=0)
         varying = engine.join(tails.varying for _, tails in tiles)
         if in_bag is not None:  # shared NaN rows may have brought in other features
             pair = varying * engine.flags(varying >= 0)
             varying = engine.xp.where(in_bag(pair // n_features, pair % n_features), varying, -1)
         assert settings.max_features is not None
-        drawn = draw_pairs(engine, varying, key, settings.max_features, n_features, listed)
+        bags = task.features
+        bags = None if bags is None else engine.xp.take(bags, frontier.member, axis=0)
+        draws = Draws.of(engine, key, settings.max_features, n_features, bags)
+        drawn = drawn_pairs(engine, draws, varying, n_features)
 
         def is_drawn(node: Array, feature: Array) -> Array:
             return engine.contains(drawn, node * n_features + feature)
 
         def search(tile: Entries, tails: Tails) -> list[Contenders]:
-            is_mixed = engine.tuning.fixed_shapes or tile.shares_gaps
-            return contenders(
-                level, tails.keep(engine, tile, drawn), is_drawn if is_mixed else None
-            )
+            kept = tails.keep(engine, tile, drawn)
+            return contenders(level, kept, is_drawn if tile.shares_gaps else None)
 
         return engine.map(lambda pair: search(*pair), tiles)
 

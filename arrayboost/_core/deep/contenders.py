@@ -31,7 +31,7 @@ class Winners(NamedTuple):
 
     best: Array
     feature: Array
-    row: Array  # that has the prefix's value nearest to the cut
+    end: Array  # where the prefix ends, in its legend's terms: as a rule, a row with that value
     is_falling: Array  # the prefix goes right
     missing_right: Array
 
@@ -76,21 +76,17 @@ class Contenders:
     def first_ties(self, chooser: Chooser, best: Array) -> list[Array]:
         """[node] each: the place in the order of ties, and the fields of `Winners` after `best`."""
         engine, legend, format, segments = chooser.engine, self.legend, self.format, self.segments
-        value, is_falling = format.value(self.key), format.is_falling(self.key)
-        feature = engine.lookup(legend.feature, format.column_of(format.tail(self.key)))
+        is_falling = format.is_falling(self.key)
+        feature = legend.feature_of(engine, format, format.tail(self.key))
+        code, end = legend.code_and_end(engine, format, self.key)
         missing_right = is_falling if self.has_gaps else ~is_falling
-        order = chooser.tie_order(
-            segments.node, feature, engine.lookup(legend.code, value), missing_right
-        )
+        order = chooser.tie_order(segments.node, feature, code, missing_right)
         ties = self.score >= segments.spread(chooser.least_tie(best))
         order = engine.xp.where(ties, order, NO_CUT)
         first = NO_CUT - _best(segments, NO_CUT - order)
         cut = segments.first(order == segments.spread(first))
         cut = cut * engine.flags(cut < order.shape[0])
-        feature, value, *flags = (
-            engine.lookup(x, cut) for x in (feature, value, is_falling, missing_right)
-        )
-        return [first, feature, engine.ints(engine.lookup(legend.row, value)), *flags]
+        return [first, *(engine.lookup(x, cut) for x in (feature, end, is_falling, missing_right))]
 
 
 def winners_among(chooser: Chooser, tiles: list[list[Contenders]]) -> Winners | None:

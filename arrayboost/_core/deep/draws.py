@@ -1,17 +1,16 @@
-"""`max_features`: drawing, in each node, among the features that vary there."""
+"""Picking out the entries of the drawn features, where all of them follow their rows."""
 
 from typing import NamedTuple
 
 from ..engine import Array, Engine
-from ..random_bits import derive
-from ..sampling import choose
+from ..learners.draws import Draws
 from ..segments import Equals, Segments, previous
 from .entries import Entries
 from .keys import is_gaps
 
 
 class Tails(NamedTuple):
-    """Each node's share of each tail in a tile. With fixed shapes, it is listed once an entry."""
+    """Each node's share of each tail in a tile."""
 
     first: Array  # [tail] its first entry
     size: Array  # [tail]
@@ -22,9 +21,14 @@ class Tails(NamedTuple):
     @classmethod
     def of(cls, engine: Engine, nodes: Segments, entries: Entries, n_features: int) -> "Tails":
         format = entries.format
-        tail = format.tail(entries.keys_by_node(engine, nodes.node))
+        # In the narrowest integers, since this reads every entry.
+        of_nodes = format.tail(format.of_node(nodes.node))
+        if format.tail(format.n_keys(nodes.start.shape[0])) < 2**31:
+            of_nodes = engine.xp.astype(of_nodes, engine.xp.int32)
+        tail = engine.lookup(of_nodes, entries.row) + format.tail(entries.key)
         runs = Equals.of(engine, tail)
-        first, size, last, tail = runs.first, runs.size, runs.last, engine.lookup(tail, runs.first)
+        first, size, last = runs.first, runs.size, runs.last
+        tail = engine.ints(engine.lookup(tail, first))
         changes = entries.key
         if format.class_bits:  # the values are not in order, so count where they differ
             value = format.value(entries.key)
@@ -46,9 +50,7 @@ class Tails(NamedTuple):
         return cls(first, size, pair, is_shared, engine.join([pair, pairs(shared, shared >= 0)]))
 
     def keep(self, engine: Engine, entries: Entries, drawn: Array) -> Entries:
-        """The entries that the drawn pairs need or, with fixed shapes, all of them."""
-        if engine.tuning.fixed_shapes:
-            return entries
+        """The entries that the drawn pairs need."""
         is_drawn = engine.contains(drawn, self.pair) & (self.pair >= 0)
         kept = engine.true_positions(
             is_drawn if self.is_shared is None else is_drawn | self.is_shared
@@ -57,36 +59,14 @@ class Tails(NamedTuple):
         return entries.select(engine, engine.ranges(first, size))
 
 
-def draw_pairs(
-    engine: Engine,
-    varying: Array,
-    key: Array,
-    count: int,
-    n_features: int,
-    listed: Array | None,
-) -> Array:
-    """The drawn pairs in order, perhaps after some -1s.
-
-    key: [node]. listed: [node, draw] each node's bag's features, of which repeats count again.
-    """
-    xp = engine.xp
+def drawn_pairs(engine: Engine, draws: Draws, varying: Array, n_features: int) -> Array:
+    """The pairs that the nodes search, in order. varying: as `Tails.varying`, within any bags."""
+    xp, first = engine.xp, engine.arange(draws.start.shape[0]) * n_features
     pair = xp.sort(varying, stable=False)
-    if listed is not None or engine.tuning.fixed_shapes:
-        features = engine.arange(n_features)[None, :] if listed is None else listed
-        every = engine.arange(key.shape[0])[:, None] * n_features + features
-        drawn = choose(engine, key, engine.contains(pair, every), count)
-        return xp.sort(engine.flat(xp.where(drawn, every, -1)), stable=False)
-
-    # The same draw as `choose` makes, at no cost for the features that do not vary.
     pair = engine.lookup(pair, engine.true_positions(pair + 1 != previous(engine, pair + 1)))
-    if pair.shape[0] == 0:
-        return engine.full((1,), -1, xp.int64)
-    node = pair // n_features
-    nodes = Equals.of(engine, node)
-    first = nodes.spread(nodes.first)
-    ticket = (node << 32) + (
-        derive(engine.lookup(key, node), engine.arange(pair.shape[0]) + 1 - first) >> 31
-    )
-    last_drawn = xp.minimum(first + (count - 1), xp.full_like(first[:1], pair.shape[0] - 1))
-    bar = engine.lookup(xp.sort(ticket, stable=False), last_drawn)
-    return engine.lookup(pair, engine.true_positions(ticket <= bar))
+    features = draws.features
+    if pair.shape[0]:
+        n_varying = xp.count_nonzero(engine.contains(pair, first[:, None] + features), axis=1)
+        again = draws.among_pairs(engine, pair, n_features)
+        features = xp.where(draws.are_wasted(n_varying)[:, None], again, features)
+    return xp.sort(engine.flat(first[:, None] + features), stable=False)

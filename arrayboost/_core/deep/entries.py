@@ -23,8 +23,17 @@ class Legend(NamedTuple):
 
     feature: Array  # [column] int64
     gaps: Array  # [column] the one that lists its NaN rows: itself, or its category's first
-    row: Array  # [value] a row that has it or, of a bin, the one that is nearest the next
+    # [value] a row that has it or, of a bin, the one nearest the next. Along a direction, itself.
+    end: Array
     code: Array  # [value] rising with the value
+
+    def feature_of(self, engine: Engine, format: KeyFormat, tail: Array) -> Array:
+        return engine.lookup(self.feature, format.column_of(tail))
+
+    def code_and_end(self, engine: Engine, format: KeyFormat, key: Array) -> tuple[Array, Array]:
+        """A code for the order of ties, and `Winners.end`, of prefixes that end at these keys."""
+        value = format.value(key)
+        return engine.lookup(self.code, value), engine.lookup(self.end, value)
 
 
 class Entries(NamedTuple):
@@ -36,13 +45,14 @@ class Entries(NamedTuple):
     key: Array  # [entry] without the node
     has_gaps: bool = False
     shares_gaps: bool = False  # some columns are a category's indicators
+    has_nodes: bool = False  # the keys have their nodes after all, being for one level only
 
     def select(self, engine: Engine, index: Array) -> "Entries":
         return self._replace(row=engine.lookup(self.row, index), key=engine.lookup(self.key, index))
 
     def keys_by_node(self, engine: Engine, node: Array | None) -> Array:
         """[entry] never falling, from the [position] nodes of the level's rows; None for one."""
-        if node is None:
+        if node is None or self.has_nodes:
             return self.key
         return engine.lookup(self.format.of_node(node), self.row) + self.key
 
@@ -62,7 +72,7 @@ class Entries(NamedTuple):
         return keyed.select(engine, engine.order_of(group, new.group(new.n_keys(n_nodes))))
 
     def feature_of(self, engine: Engine, tail: Array) -> Array:
-        return engine.lookup(self.legend.feature, self.format.column_of(tail))
+        return self.legend.feature_of(engine, self.format, tail)
 
     def gaps_of(self, engine: Engine, tail: Array) -> Array:
         """The tail, of the same node, that has the NaN rows of each one's column."""
@@ -86,6 +96,27 @@ def entries_of(
     return Entries(legend, format, row, format.key(tail, value))
 
 
+def entries_of_level(
+    engine: Engine,
+    legend: Legend,
+    format: KeyFormat,
+    key: Array,
+    position: Array,
+    sizes: tuple[int, int],
+) -> Entries:
+    """From keys that have their nodes and any classes, in no order.
+
+    position: broadcasts to the keys. sizes: the numbers of the level's nodes and positions.
+    """
+    xp, n_keys, bits = engine.xp, format.n_keys(sizes[0]), sizes[1].bit_length()
+    if n_keys << bits < 2**63:
+        packed = xp.sort(engine.flat((key << bits) + position), stable=False)
+        return Entries(legend, format, packed & ((1 << bits) - 1), packed >> bits, has_nodes=True)
+    row = engine.flat(xp.broadcast_to(position, key.shape))
+    entries = Entries(legend, format, row, engine.flat(key), has_nodes=True)
+    return entries.select(engine, xp.argsort(entries.key, stable=False))
+
+
 class Size(NamedTuple):
     """Of some tiles together."""
 
@@ -96,7 +127,7 @@ class Size(NamedTuple):
     def plus(self, *tiles: Entries) -> "Size":
         return Size(
             self.n_entries + sum(tile.row.shape[0] for tile in tiles),
-            self.n_values + sum(tile.legend.row.shape[0] for tile in tiles),
+            self.n_values + sum(tile.legend.end.shape[0] for tile in tiles),
             self.n_columns + sum(tile.legend.feature.shape[0] for tile in tiles),
         )
 
@@ -123,7 +154,7 @@ def joined(engine: Engine, tiles: list[Entries]) -> Entries:
     if len(tiles) == 1:
         return tiles[0]
     legend = Legend(*map(engine.join, zip(*(tile.legend for tile in tiles), strict=True)))
-    format = KeyFormat.of(legend.feature.shape[0], legend.row.shape[0])
+    format = KeyFormat.of(legend.feature.shape[0], legend.end.shape[0])
     format = format._replace(class_bits=tiles[0].format.class_bits)
     keys, gaps, before = [], [], Size()
     for tile in tiles:
@@ -135,8 +166,8 @@ def joined(engine: Engine, tiles: list[Entries]) -> Entries:
         )
         gaps.append(tile.legend.gaps + before.n_columns)
         before = before.plus(tile)
-    are_listed = all(tile.row is tile.legend.row for tile in tiles)
-    row = legend.row if are_listed else engine.join(tile.row for tile in tiles)
+    are_listed = all(tile.row is tile.legend.end for tile in tiles)
+    row = legend.end if are_listed else engine.join(tile.row for tile in tiles)
     has_gaps, shares_gaps = any(x.has_gaps for x in tiles), any(x.shares_gaps for x in tiles)
     legend = legend._replace(gaps=engine.join(gaps))
     return Entries(legend, format, row, engine.join(keys), has_gaps, shares_gaps)

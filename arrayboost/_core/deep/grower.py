@@ -8,6 +8,7 @@ from ..engine import Array, Engine
 from ..learners.growth import Growth, with_splits
 from ..learners.learner import Channels, Nodes, Settings
 from ..splits.criteria import Summary
+from ..splits.pruning import Race
 from ..walk import Splits
 from .partition import children_of, narrowed, sides_of, thresholds_between
 from .prefixes import Level
@@ -42,7 +43,9 @@ class Grower:
         """The trees and their depth, from the roots and their channels by position."""
         engine, settings, xp = self.engine, self.settings, self.engine.xp
         (weight, target, smoothing), levels, gains = channels, [], []
-        n_nodes, move = 0, Move(None, None)
+        n_nodes, move, race, may_split = 0, Move(None, None), None, None
+        if settings.max_leaf_nodes is not None and not engine.tuning.fixed_shapes:
+            race = Race(engine, settings.max_leaf_nodes, frontier.member.shape[0])
         for depth in count():
             nodes, rows = summarise(
                 engine, settings.criterion, frontier.segments, weight, target, self.is_sorted
@@ -58,15 +61,20 @@ class Grower:
             if depth == settings.max_depth:
                 break
             is_open: Array = growth.is_open(nodes, frontier.member, frontier.in_use)
+            is_open = is_open if may_split is None else is_open & may_split
             if keeps_all := engine.tuning.fixed_shapes or bool(xp.all(is_open)):
                 frontier = frontier._replace(in_use=is_open)
             elif xp.any(is_open):
                 node, position, frontier, move = narrowed(engine, frontier, is_open, move)
                 nodes, rows = of_nodes(engine, nodes, node), rows.at(engine, position)
+                if race is not None:
+                    race.only(node)
             else:
                 break
             if (cuts := self._cuts(growth, frontier, nodes, rows, move, n_nodes)) is None:
                 break
+            if race is not None:
+                may_split = race.children(xp.where(cuts.is_split, cuts.gain, -1.0), frontier.member)
             cuts = cuts if keeps_all else _among_all(engine, cuts, is_open)
             levels[-1] = with_splits(engine, leaves, cuts.splits, cuts.is_split)
             if cuts.gain is not None:
@@ -84,18 +92,17 @@ class Grower:
         move: Move,
         first_child: int,
     ) -> _Cuts | None:
-        engine, chooser = self.engine, growth.chooser(nodes, frontier.member, frontier.key)
+        engine, keys = self.engine, growth.keys(frontier.key)
+        chooser = growth.chooser(nodes, frontier.member, keys)
         level = Level(
             chooser, frontier.segments, rows.target, rows.channels(engine, self.settings.criterion)
         )
-        if (found := self.splitter.best_cuts(frontier, level, move)) is None:
+        if (found := self.splitter.best_cuts(frontier, level, move, keys.draws)) is None:
             return None
         is_split, gain = growth.splits(chooser, found.best, nodes, frontier.member, frontier.in_use)
         missing_right, goes_right, is_alone = sides_of(engine, level, found, self.has_missing)
         del level  # its channels are as large as the rows
-        order, children, move = children_of(
-            engine, frontier, goes_right, is_split, growth.children_keys(frontier.key)
-        )
+        order, children, move = children_of(engine, frontier, goes_right, is_split, keys.children)
         threshold = thresholds_between(
             engine, children.segments, engine.lookup(found.value, order), is_alone
         )

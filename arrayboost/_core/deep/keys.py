@@ -50,6 +50,12 @@ class KeyFormat(NamedTuple):
         """What a node adds to its entries' keys."""
         return node << self.width
 
+    def of_column(self, column: Array) -> Array:
+        return column << (_KIND_BITS + self.class_bits + self.value_bits)
+
+    def of_class(self, label: Array) -> Array:
+        return label << self.value_bits
+
     def n_keys(self, n_nodes: int) -> int:
         return n_nodes << self.width
 
@@ -66,6 +72,9 @@ class KeyFormat(NamedTuple):
 
     def value(self, key: Array) -> Array:
         return key & ((1 << self.value_bits) - 1)
+
+    def kind(self, key: Array) -> Array:
+        return self.tail(key) & ((1 << _KIND_BITS) - 1)
 
     def is_falling(self, key: Array) -> Array:
         return (key & (FALLING << (self.class_bits + self.value_bits))) > 0

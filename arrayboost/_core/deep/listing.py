@@ -7,7 +7,7 @@ from ..segments import Equals, last_of_equal
 from .entries import Entries, Size, entries_of, joined
 from .keys import FALLING, GAPS, RISING, tail_of
 
-_SAMPLES = 64  # of a column, to find its commonest value. Any other would give the same cuts
+SAMPLES = 64  # of a column, to find its commonest value. Any other would give the same cuts
 
 
 def list_entries(
@@ -84,7 +84,7 @@ def _of_tile(
     """The columns' rising tails, and their falling ones, unless there are none."""
     xp, width = engine.xp, stored.value.shape[1]
     order, codes = codes_in_order(engine, stored.value, weights, max_bins)
-    rows, common = take_per_column(engine, stored.row, order), _commonest(engine, codes)
+    rows, common = take_per_column(engine, stored.row, order), commonest(engine, codes)
     if is_unlisted is not None:
         of_unlisted = take_per_column(engine, codes, engine.first(order == 0)[:, None])
         common = xp.where(is_unlisted[:, None], of_unlisted, common)
@@ -113,10 +113,10 @@ def _of_tile(
     return rising + listed(FALLING, rows, codes, (codes > common) | is_missing)
 
 
-def _commonest(engine: Engine, codes: Array) -> Array:
+def commonest(engine: Engine, codes: Array) -> Array:
     """[column, 1] from codes in order. It is never that of NaN."""
     xp, (n_columns, width) = engine.xp, codes.shape
-    sample = codes[:, :: max(width // _SAMPLES, 1)]
+    sample = codes[:, :: max(width // SAMPLES, 1)]
     key = engine.flat(sample + (engine.arange(n_columns) * (width + 1))[:, None])
     runs = Equals.of(engine, key)
     merit = runs.size

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 from ..columns import count_distinct, take_per_column
 from ..engine import Array, Engine
-from ..learners.growth import DRAWS
 from ..learners.learner import Settings, Task
 from ..projections import draw_directions, project
 from ..random_bits import derive
 from ..sampling import marked
 from ..segments import last_of_equal
 from .contenders import Contenders, winners_among
-from .entries import entries_of
-from .keys import RISING, tail_of
+from .entries import Legend, entries_of_level
+from .keys import RISING, KeyFormat, tail_of
 from .prefixes import Level, contenders
 from .splitter import Found, Frontier, Move, is_past
 
@@ -24,10 +23,10 @@ class ObliqueSplitter:
     task: Task
     X: Array  # [source, row, feature] from `scale_rows`
 
-    def best_cuts(self, frontier: Frontier, level: Level, move: Move) -> Found | None:
+    def best_cuts(self, frontier: Frontier, level: Level, move: Move, key: Array) -> Found | None:
         engine, xp, nodes = self.engine, self.engine.xp, frontier.segments
         n_sources, n_rows, n_features = self.X.shape
-        table, key, usable = xp.reshape(self.X, (-1, n_features)), derive(frontier.key, DRAWS), None
+        table, usable = xp.reshape(self.X, (-1, n_features)), None
         row = frontier.row if n_sources > 1 else frontier.row % n_rows
         if self.task.features is not None:
             usable = xp.take(
@@ -48,25 +47,20 @@ class ObliqueSplitter:
             return None
         direction = directions(winners.feature)
         value = project(engine, table, row, direction, nodes.node)
-        past = is_past(engine, nodes, winners, engine.lookup(value, winners.row), value)
+        past = is_past(engine, nodes, winners, winners.end, value)
         feature = xp.zeros_like(winners.feature)
         return Found(winners.best, feature, direction, winners.missing_right, value, past)
 
     def _contenders(self, level: Level, values: Array, first: int) -> list[Contenders]:
         """values: [direction, position]. Each direction is one rising tail."""
-        engine, node, criterion = self.engine, level.segments.node, self.settings.criterion
-        n_directions, n_positions = values.shape
+        engine, direction = self.engine, self.engine.arange(values.shape[0])
         row = engine.xp.argsort(values, axis=1, stable=False)
-        code = count_distinct(engine, take_per_column(engine, values, row))
-        group = engine.flat(
-            engine.lookup(node, row) * n_directions + engine.arange(n_directions)[:, None]
-        )
-        group, order = engine.sorted_by(group, engine.arange(group.shape[0]))
-        row, code = engine.lookup(row, order), engine.lookup(code, order)
-        value = last_of_equal(engine, group * (n_positions + 1) + code)
-        tail, numbers = tail_of(group % n_directions, RISING), engine.arange(n_directions) + first
-        entries = entries_of(engine, numbers, tail, row, code, value)
-        if criterion.telescopes:
-            n_nodes, label = level.n_nodes, engine.ints(level.target)
-            entries = entries.by_class(engine, node, n_nodes, label, criterion.n_classes)
-        return contenders(level, entries)
+        values = take_per_column(engine, values, row)
+        code = count_distinct(engine, values)
+        value = last_of_equal(engine, engine.flat(code + direction[:, None] * (row.shape[1] + 1)))
+        legend = Legend(direction + first, direction, engine.flat(values), engine.flat(code))
+        format = KeyFormat.of(values.shape[0], value.shape[0], level.n_classes_in_keys)
+        group = format.group_from(tail_of(direction, RISING), 0)[:, None]
+        key = format.key(group, engine.xp.reshape(value, row.shape))
+        key = key + engine.lookup(level.keys_of_rows(format), row)
+        return contenders(level, entries_of_level(engine, legend, format, key, row, level.sizes))

@@ -62,11 +62,10 @@ def narrowed(
 ) -> tuple[Array, Array, Frontier, Move]:
     """Drop the finished nodes and their rows. The kept nodes and positions are returned first."""
     xp, nodes = engine.xp, frontier.segments
-    child, is_kept = engine.true_positions(is_open), nodes.spread(is_open)
-    kept, size = engine.true_positions(is_kept), engine.lookup(nodes.size, child)
-    stop = engine.running_sum(size)
+    child = engine.true_positions(is_open)
+    kept, segments = nodes.only(child)
     frontier = Frontier(
-        Segments(engine, xp.repeat(engine.arange(child.shape[0]), size), stop - size, stop),
+        segments,
         engine.lookup(frontier.row, kept),
         *(engine.lookup(x, child) for x in (frontier.member, frontier.key, is_open)),
     )
@@ -74,7 +73,7 @@ def narrowed(
     shift = xp.where(
         is_open, engine.running_sum(nodes.size * engine.flags(is_open)) - nodes.stop, kept.shape[0]
     )
-    position = engine.arange(is_kept.shape[0]) + nodes.spread(shift)
+    position = engine.arange(nodes.node.shape[0]) + nodes.spread(shift)
     if move.position is None:
         return child, kept, frontier, Move(position, None)
     n_left = xp.searchsorted(kept, move.n_left)

@@ -11,7 +11,7 @@ from ..splits.chooser import Chooser
 from ..splits.telescoping import Telescoping
 from .contenders import Contenders, Prefixes
 from .entries import Entries
-from .keys import is_gaps
+from .keys import KeyFormat, is_gaps
 
 Allowed = Callable[[Array, Array], Array]  # whether each node may split on each feature
 
@@ -27,6 +27,21 @@ class Level(NamedTuple):
     @property
     def n_nodes(self) -> int:
         return int(self.chooser.total.shape[1])
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self.n_nodes, int(self.target.shape[0])
+
+    @property
+    def n_classes_in_keys(self) -> int:
+        return self.chooser.criterion.n_classes if self.chooser.criterion.telescopes else 1
+
+    def keys_of_rows(self, format: KeyFormat) -> Array:
+        """[position] what its node and any class add to the keys of a row's entries."""
+        key = format.of_node(self.segments.node)
+        if not format.class_bits:
+            return key
+        return key + format.of_class(self.chooser.engine.ints(self.target))
 
 
 class _Terms(NamedTuple):

@@ -37,9 +37,21 @@ class Found(NamedTuple):
 
 
 class Splitter(Protocol):
-    """For one round's trees. It is called once a level, from the roots down."""
+    """For one round's trees. It is called once a level, from the roots down.
 
-    def best_cuts(self, frontier: Frontier, level: Level, move: Move) -> Found | None: ...
+    key: [node] what each draws its features or directions from.
+    """
+
+    def best_cuts(
+        self, frontier: Frontier, level: Level, move: Move, key: Array
+    ) -> Found | None: ...
+
+
+def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:
+    """[position] counting on through X's sources."""
+    if X.shape[0] == n_members:
+        return frontier.row
+    return frontier.row - frontier.segments.spread(frontier.member * X.shape[1])
 
 
 def is_past(

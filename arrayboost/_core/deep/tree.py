@@ -9,6 +9,7 @@ from ..learners.learner import Channels, Nodes, Settings, Task, Verdicts, as_fit
 from ..segments import Segments
 from ..walk import descend
 from .axis import AxisSplitter, Roots
+from .drawn import CellKeys, DrawnSplitter
 from .entries import Entries
 from .grower import Grower
 from .oblique import ObliqueSplitter
@@ -16,11 +17,12 @@ from .splitter import Frontier, Splitter
 
 
 class Searchable(NamedTuple):
-    """Features, with their entries unless the learner is oblique."""
+    """Features, in the form that one of the splitters reads. The oblique one needs only X."""
 
     X: Array  # [source, row, feature], scaled if the learner is oblique
     has_missing: bool = False
     entries: list[Entries] | None = None
+    cells: CellKeys | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class DeepLearner:
         n_members, n_rows = live.shape
         member = engine.arange(n_members)
         roots = Segments.of(engine, self.row // n_rows, n_members)
-        X, has_missing, _ = self.features
+        X, has_missing = self.features[:2]
         n_oblique = X.shape[2] if settings.n_directions else 0
         grower = Grower(
             engine, settings, self._splitter(), has_missing, n_oblique, task.signs, is_sorted
@@ -108,11 +110,14 @@ class DeepLearner:
         )
 
     def _splitter(self) -> Splitter:
-        if self.roots is None:
-            return ObliqueSplitter(self.engine, self.settings, self.task, self.features.X)
-        return AxisSplitter(self.roots)
+        if self.roots is not None:
+            return AxisSplitter(self.roots)
+        if (cells := self.features.cells) is not None:
+            return DrawnSplitter(self.engine, self.settings, self.task, self.features.X, cells)
+        return ObliqueSplitter(self.engine, self.settings, self.task, self.features.X)
 
 
 def keeps_shapes(engine: Engine, settings: Settings, X: Array) -> bool:
     """Whether a round runs with fixed shapes and no reads from the device."""
-    return engine.tuning.fixed_shapes and not settings.is_deep and not isinstance(X, Compact)
+    varies = settings.is_deep or settings.max_features is not None or isinstance(X, Compact)
+    return engine.tuning.fixed_shapes and not varies

@@ -6,6 +6,7 @@ the last one's, and then the right children.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from ..engine import Array, Engine
 from ..random_bits import derive
@@ -18,7 +19,13 @@ from ..walk import Splits
 from ..weights import TIE_BITS
 from .learner import Nodes, Settings, join_nodes, rows_meant
 
-DRAWS, _TIES = 2, 3  # what a node's key derives other keys with. Its children have 0 and 1
+
+class NodeKeys(NamedTuple):
+    """What the random keys of a level's nodes lead to."""
+
+    children: Array  # [child]
+    draws: Array  # [node] for features or directions
+    ties: Array | None  # [node] if it shuffles the features that tie
 
 
 @dataclass
@@ -38,7 +45,7 @@ class Growth:
             return is_open
         return _both(is_open, nodes.n_rows >= self._of(self._min_split, member))
 
-    def chooser(self, nodes: Summary, member: Array | None, key: Array) -> Chooser:
+    def chooser(self, nodes: Summary, member: Array | None, keys: NodeKeys) -> Chooser:
         engine, settings, smoothing = self.engine, self.settings, self._of(self.smoothing, member)
         min_rows = min_weight = None
         if settings.limits_rows and nodes.n_rows is not None:
@@ -54,7 +61,7 @@ class Growth:
             nodes.total,
             smoothing,
             self.signs,
-            derive(key, _TIES) if settings.shuffles_ties else None,
+            keys.ties,
             nodes.n_rows,
             min_rows,
             min_weight,
@@ -82,12 +89,16 @@ class Growth:
             gain = gain * ratio * ratio  # on a scale where it cannot overflow
         return is_split & (decrease >= settings.min_impurity_decrease * (1 - 2.0**-TIE_BITS)), gain
 
-    def children_keys(self, key: Array) -> Array:
-        """[child] from [node]. They are derived only if something will read them."""
-        n_nodes, both = key.shape[0], self.engine.xp.concat([key, key])
-        if not (self.settings.is_random or self.settings.shuffles_ties):
-            return both
-        return derive(both, self.engine.arange(2 * n_nodes) // n_nodes)
+    def keys(self, key: Array) -> NodeKeys:
+        """They are derived only if something will read them."""
+        engine, settings = self.engine, self.settings
+        if not (settings.is_random or settings.shuffles_ties):
+            return NodeKeys(
+                key if settings.max_depth == 1 else engine.xp.concat([key, key]), key, None
+            )
+        derived = derive(key, engine.arange(4)[:, None])
+        ties = derived[3, :] if settings.shuffles_ties else None
+        return NodeKeys(engine.flat(derived[:2, :]), derived[2, :], ties)
 
     def outputs(self, nodes: Summary, member: Array | None, depth: int) -> Array:
         """[node] what each says as a leaf: a score, a label or a mean."""

@@ -46,15 +46,13 @@ class Settings:
     def is_plain_stump(self) -> bool:
         """Whether it is simply the best cut of all the live rows, on one feature.
 
-        Which cuts it may take is then known before the rounds. It draws its features with its own
-        key, where a tree's root derives one, and from a bag's without their repeats.
+        Which cuts it may take is then known before the rounds.
         """
         criterion, is_short = self.criterion, self.max_depth == 1 and self.min_samples_split == 2
         limits_weight = self.min_weight_fraction_leaf or self.min_impurity_decrease
-        draws_as_tree = self.max_features is not None and (self.limits_rows or criterion.rescales)
         # The order of two labels can be told from one sum, but that of two shares needs the weight.
         lacks_weight = criterion.first_channel and not criterion.peaks_at_extremes
-        as_tree = draws_as_tree or limits_weight or (self.is_constrained and lacks_weight)
+        as_tree = limits_weight or (self.is_constrained and lacks_weight)
         return is_short and not (self.n_directions or as_tree)
 
     @cached_property

@@ -4,16 +4,15 @@ A round does only what the next round depends on. The fitted form is worked out 
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from ..columns import MISSING, take_per_column
+from ..columns import MISSING
 from ..engine import Array, Engine
-from ..learners.growth import DRAWS, Growth, numbers_within, with_splits
+from ..learners.draws import Draws
+from ..learners.growth import Growth, numbers_within, with_splits
 from ..learners.learner import Channels, Nodes, Settings, Verdicts, as_fitted, join_rounds
-from ..random_bits import derive
-from ..sampling import choose, marked
-from ..splits.chooser import missing_goes_right, threshold_between
+from ..sampling import marked
+from ..splits.chooser import Chooser, missing_goes_right, threshold_between
 from ..splits.criteria import Summary
 from ..walk import Splits
 from .measures import Measures
@@ -114,18 +113,17 @@ class ShallowLearner:
         growth = Growth(engine, self.settings, nodes, channels.smoothing, self.signs)
         grown, member, in_use = _Grown([nodes], [], channels.smoothing), None, None
         for level in range(1, depth + 1):
-            is_open, chooser = (
-                growth.is_open(nodes, member, in_use),
-                growth.chooser(nodes, member, key),
+            is_open, keys = growth.is_open(nodes, member, in_use), growth.keys(key)
+            chooser = growth.chooser(nodes, member, keys)
+            choice = rows.best_cuts(
+                self._question(chooser, is_open, self.members[level - 1], keys.draws)
             )
-            usable = partial(self._usable, self.members[level - 1], key)
-            choice = rows.best_cuts(Question(chooser, is_open, self.settings.max_features, usable))
             is_split, gain = growth.splits(chooser, choice.best, nodes, member, is_open)
             grown.decided.append(_Decided(rows.descend(choice, is_split), is_split, gain))
             nodes, member = rows.summary(is_last=level == depth), self.members[level]
             grown.summaries.append(nodes)
             if level < depth:
-                in_use, key = engine.xp.concat([is_split, is_split]), growth.children_keys(key)
+                in_use, key = engine.xp.concat([is_split, is_split]), keys.children
 
         if table.has_outsiders:
             leaves, trees = self._measured(table, growth, grown, self.members)
@@ -148,24 +146,14 @@ class ShallowLearner:
             trees = self._measured(self.table, growth, grown, members)[1]
         return as_fitted(engine, self.settings.criterion, trees)
 
-    def _usable(self, member: Array, key: Array, varies: Array | None) -> Array | None:
-        """[node, feature] bool: those of each node's bag that it draws. None is all."""
-        engine, settings, xp = self.engine, self.settings, self.engine.xp
-        n_drawn, bags = settings.max_features, self.bags
-        bags = None if bags is None else xp.take(bags, member, axis=0)
-        if n_drawn is None:
-            return None if bags is None else marked(engine, bags, self.n_features)
-        if settings.is_plain_stump:
-            eligible = varies if bags is None else varies & marked(engine, bags, self.n_features)
-            return choose(engine, key, eligible, n_drawn)
-        if bags is None:
-            return choose(engine, derive(key, DRAWS), varies, n_drawn)
-        # A feature that is in the bag twice is twice as likely.
-        is_drawn = choose(
-            engine, derive(key, DRAWS), take_per_column(engine, varies, bags), n_drawn
-        )
-        drawn = xp.sort(xp.where(is_drawn, bags, self.n_features), axis=1, stable=False)
-        return marked(engine, drawn, self.n_features + 1)[:, :-1]
+    def _question(
+        self, chooser: Chooser, is_open: Array | None, member: Array, key: Array
+    ) -> Question:
+        engine, n_drawn, n_features = self.engine, self.settings.max_features, self.n_features
+        bags = None if self.bags is None else engine.xp.take(self.bags, member, axis=0)
+        in_bag = None if bags is None else marked(engine, bags, n_features)
+        draws = None if n_drawn is None else Draws.of(engine, key, n_drawn, n_features, bags)
+        return Question(chooser, is_open, in_bag, draws, n_features)
 
     def _measured(
         self, table: Table, growth: Growth, grown: _Grown, members: list[Array]

@@ -26,6 +26,8 @@ def lay_out(
     n_edges = 2 * n_features + int(xp.count_nonzero(columns.is_cut))
     shapes = Shapes(n_sources, n_rows, n_features, n_members, labels is not None, n_edges)
     plan, features = plan_search(shapes, settings, engine.tuning), engine.arange(n_features)
+    if plan.drawn_only:
+        return Layout(plan, [], None)
     if n_sources > 1:
         every = xp.broadcast_to(features, (n_members, n_features))
         return Layout(plan, [Dense.by_node(engine, columns, every[:, x]) for x in plan.dense], None)

@@ -37,7 +37,8 @@ class LocalTable:
                 min_rows = rows_meant(
                     engine, settings.min_samples_leaf, xp.count_nonzero(live, axis=1)
                 )
-            only = None if layout.dense[1:] else (layout.packed or layout.dense[0]).cuts
+            tiles = layout.dense if layout.packed is None else [layout.packed]
+            only = tiles[0].cuts if len(tiles) == 1 else None
             known = KnownCuts.of(engine, columns, live, min_rows, only)
         all_live = bool(xp.all(live))
         has_outsiders = not all_live and bool(xp.any((task.input_weights > 0) & ~live))

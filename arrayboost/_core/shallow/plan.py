@@ -13,8 +13,10 @@ POSITIONS_PER_EDGE = 9  # with fewer, a stump's sum at every position costs less
 _TILES_OF_EDGES = 8  # how many tiles' worth of packed sums may be scored at once
 _TILES_TO_SCREEN = 2  # with fewer, the screen's own operations cost more than it saves
 _CELLS_TO_SCREEN_ON_A_GPU = 2**25  # with fewer, a round must be captured to keep the device busy
+# How many features each layout sums in the time that one drawn feature takes.
+_FEATURES_PER_DRAWN = {"dense": 2, "screened": 8, "packed": 16}
 _ROWS_PER_EDGE = 64  # in a block of the screen
-_FEWEST_BLOCK_ROWS = 2048
+_FEWEST_BLOCK_ROWS = 8192
 _BLOCK_ROWS_PER_EDGE = 128  # with fewer, reading each block's edges costs more than the cache saves
 
 
@@ -33,13 +35,24 @@ class Plan(NamedTuple):
     spacing: int = 1  # above 1, the packed tile has edges at only some cuts, for the screen
     block_rows: int = 0  # the most in a block of the packed tile
     by_class: bool = False  # each of those blocks holds one class
+    drawn_only: bool = False  # there is no layout: each round sums the features that it draws
 
     @property
     def name(self) -> str:
+        if self.drawn_only:
+            return "drawn"
         return "dense" if self.dense else "packed" if self.spacing == 1 else "screened"
 
 
 def plan_search(shapes: Shapes, settings: Settings, tuning: Tuning) -> Plan:
+    plan, n_drawn = _plan_for_all(shapes, settings, tuning), settings.max_features
+    if n_drawn is None or not settings.is_plain_stump:
+        return plan
+    is_few = n_drawn == 1 or n_drawn * _FEATURES_PER_DRAWN[plan.name] <= shapes.n_features
+    return Plan([], drawn_only=True) if is_few else plan
+
+
+def _plan_for_all(shapes: Shapes, settings: Settings, tuning: Tuning) -> Plan:
     n_sources, n_rows, n_features, n_members, same_labels, n_edges = shapes
     criterion, n_nodes = settings.criterion, n_members * n_places(settings)
     n_channels = n_summed(settings, is_screened=False)
@@ -58,6 +71,8 @@ def plan_search(shapes: Shapes, settings: Settings, tuning: Tuning) -> Plan:
         if _screens(shapes, settings, tuning):
             rows = rows_in_a_block(tuning, n_gathered(n_members, settings, True, by_class), 0)
             spacing = min(_ROWS_PER_EDGE * -(-n_rows // rows), max(math.isqrt(n_rows), 2))
+            if criterion.n_classes:  # whose bounds are tighter, so that bins can be wider
+                spacing += spacing // 2
             return Plan([], spacing=spacing, block_rows=rows, by_class=by_class)
     tiles = split_evenly(n_features, tuning.tile_cells // (n_rows * n_sums))
     # A column's best score takes fewer passes than all its scores, which pays on enough cells.

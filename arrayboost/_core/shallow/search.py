@@ -1,12 +1,14 @@
 """The exact search for the best cut of every node on one level, in any layout."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from ..columns import Columns
+from ..columns import Columns, take_per_column
 from ..engine import Array, Engine
+from ..learners.draws import Draws, as_mask
 from ..splits.chooser import Chooser
 from ..splits.criteria import masked
 from .dense import Dense
@@ -33,16 +35,29 @@ class Question(NamedTuple):
 
     chooser: Chooser
     is_open: Array | None  # [node] bool. What is found for the others does not matter
-    n_drawn: int | None  # of the features that vary in a node, unless it may use them all
-    # The [node, feature] bool of those that it may use, or None for all. To draw, it must be told
-    # which of them vary.
-    usable: Callable[[Array | None], Array | None]
+    in_bag: Array | None  # [node, feature] bool, unless every node may use every feature
+    draws: Draws | None
+    n_features: int
+
+    def drawn(self, varies: Array | None) -> Array:
+        """[node, draw] the features to search. varies: [node, feature] bool, or None if all do."""
+        assert self.draws is not None
+        if varies is None:
+            return self.draws.features
+        varies = varies if self.in_bag is None else varies & self.in_bag
+        return self.draws.settled(self.chooser.engine, varies)
+
+    def usable(self, varies: Array | None) -> Array | None:
+        """[node, feature] bool, or None for all. `varies` is read only if the nodes draw."""
+        if self.draws is None:
+            return self.in_bag
+        return as_mask(self.chooser.engine, self.drawn(varies), self.n_features)
 
 
 def best_among(question: Question, sums: Sums, by_feature: Callable[[Array], Array]) -> Choice:
     """From sums at all the cuts. by_feature: adds up something of each cut into [node, feature]."""
     chooser = question.chooser
-    varies = None if question.n_drawn is None else by_feature(parts_rows(chooser, sums)) > 0
+    varies = None if question.draws is None else by_feature(parts_rows(chooser, sums)) > 0
     return _best_of_valid(chooser, sums, valid_cuts(chooser, sums), question.usable(varies))
 
 
@@ -67,8 +82,8 @@ class Search:
     ) -> tuple[Choice, Sums | None]:
         """The cuts, and any sums that are worth keeping as the `parents` of the next level."""
         engine, chooser, (plan, dense, packed) = self.engine, question.chooser, self.layout
-        if self.known is not None and question.n_drawn == 1:
-            return self._best_of_one_drawn(question, summands), None
+        if plan.drawn_only:
+            return self._best_of_drawn(question, summands), None
         if packed is None and (plan.best_column_first or not self._is_laid_out(summands)):
             return self._best_column_first(question, summands), None
         if packed is None:
@@ -114,7 +129,7 @@ class Search:
             found, varies = peaks_of(chooser, sums, valid), None
             if may_lack_cuts:
                 found = masked(engine, found, xp.max(either_side(engine, valid), axis=2))
-            if known is None and question.n_drawn is not None:
+            if known is None and question.draws is not None:
                 varies = xp.max(parts_rows(chooser, sums), axis=2) > 0
             return found, varies
 
@@ -122,21 +137,35 @@ class Search:
         scores = engine.join(found, axis=1)
         if varies[0] is not None:
             usable = question.usable(engine.join(varies, axis=1))
-        elif (
-            (usable := self._usable(question)) is None and known is not None and known.has_constants
-        ):
-            usable = known.varies
+        elif (usable := self._usable(question)) is None:
+            usable = self._known_to_vary
         if usable is not None:
             scores = masked(engine, scores, engine.flags(usable))
         best, feature = xp.max(scores, axis=1), engine.arange(scores.shape[1])[None, :, None]
         winner = first_tie(chooser, scores[..., None], feature, chooser.least_tie(best))
         return self._best_in(chooser, summands, winner, best)
 
-    def _best_of_one_drawn(self, question: Question, summands: Summands) -> Choice:
-        """The other features need not be summed."""
-        engine, drawn = self.engine, self.engine.flags(self._usable(question))
-        cut = self._best_in(question.chooser, summands, engine.xp.argmax(drawn, axis=1), None)
-        return cut._replace(best=masked(engine, cut.best, engine.xp.max(drawn, axis=1)))
+    def _best_of_drawn(self, question: Question, summands: Summands) -> Choice:
+        """For stumps, whose other features need not be summed."""
+        engine, chooser, xp = self.engine, question.chooser, self.engine.xp
+        drawn = question.drawn(self._known_to_vary)
+        if drawn.shape[1] == 1:
+            return self._best_in(chooser, summands, drawn[:, 0], None)
+        drawn = xp.sort(drawn, axis=1, stable=False)
+
+        def peaks(tile: slice) -> Array:
+            sums = Dense.by_node(engine, self.columns, drawn[:, tile]).sums(engine, summands)
+            valid = self._valid(chooser, sums)
+            has_cut = xp.max(either_side(engine, valid), axis=2)
+            return masked(engine, peaks_of(chooser, sums, valid), has_cut)
+
+        tiles = engine.tiles(drawn.shape[1], math.prod(summands.closed.shape))
+        scores = engine.join(engine.map(peaks, tiles), axis=1)
+        best = xp.max(scores, axis=1)
+        winner = first_tie(chooser, scores[..., None], drawn[..., None], chooser.least_tie(best))
+        return self._best_in(
+            chooser, summands, take_per_column(engine, drawn, winner[:, None])[:, 0], best
+        )
 
     def _best_in(
         self, chooser: Chooser, summands: Summands, feature: Array, best: Array | None
@@ -154,7 +183,12 @@ class Search:
         return self.columns.X.shape[0] in (1, summands.total.shape[1])
 
     def _usable(self, question: Question) -> Array | None:
-        return question.usable(None if self.known is None else self.known.varies)
+        return question.usable(self._known_to_vary)
+
+    @property
+    def _known_to_vary(self) -> Array | None:
+        """[member, feature] bool, for stumps, if some features do not."""
+        return self.known.varies if self.known is not None and self.known.has_constants else None
 
     def _valid(self, chooser: Chooser, sums: Sums) -> list[Array]:
         known = self.known

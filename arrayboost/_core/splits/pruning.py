@@ -1,7 +1,45 @@
 """`max_leaf_nodes`: keeping the splits that growing the best leaf first would have made."""
 
+from dataclasses import dataclass
+
 from ..engine import Array, Engine
 from ..learners.learner import Nodes
+
+
+@dataclass
+class Race:
+    """Tells, level by level, which nodes `best_first` could still reach.
+
+    It makes a split once it has made those above it. So splits come in order of the least gain on
+    their way from the root, and none comes after the first `n_leaves - 1`.
+    """
+
+    engine: Engine
+    n_leaves: int
+    n_members: int
+    above: Array = None  # [node] the least gain above each of this level's. None at the roots
+    leaders: tuple[Array, Array] | None = None  # that of every split so far, and whose it is
+
+    def children(self, gain: Array, member: Array) -> Array:
+        """[child] whether each may yet be split. gain: [node], and -1 in a leaf."""
+        engine, xp = self.engine, self.engine.xp
+        least = gain if self.above is None else xp.minimum(gain, self.above)
+        self.above, found = xp.concat([least, least]), (least, member)
+        if self.leaders is not None:
+            found = tuple(map(xp.concat, zip(self.leaders, found, strict=True)))
+        order = xp.argsort(-found[0], stable=False)
+        order = engine.lookup(
+            order, engine.order_of(engine.lookup(found[1], order), self.n_members)
+        )
+        gains, whose = self.leaders = engine.lookup(found[0], order), engine.lookup(found[1], order)
+        last = xp.searchsorted(whose, member) + (self.n_leaves - 2)
+        is_full = last < xp.searchsorted(whose, member, side="right")
+        may = ~is_full | (least >= engine.lookup(gains, last * engine.flags(is_full)))
+        return xp.concat([may, may])
+
+    def only(self, nodes: Array) -> None:
+        """The others of this level are not searched."""
+        self.above = self.above if self.above is None else self.engine.lookup(self.above, nodes)
 
 
 def best_first(engine: Engine, nodes: Nodes, gain: Array, n_members: int, n_leaves: int) -> Nodes:

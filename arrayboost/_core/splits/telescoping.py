@@ -8,7 +8,7 @@ from ..elementary import log
 from ..engine import Array, Engine
 from ..weights import TIE_BITS
 from .classes import OfClasses
-from .criteria import at_least_one
+from .criteria import at_least_one, clipped
 
 
 class Telescoping(OfClasses):
@@ -47,7 +47,10 @@ class Telescoping(OfClasses):
         return self.score_of_terms(engine, (sums[0, ...], one, other - node_terms), constants[:3])
 
     def _terms(self, engine: Engine, sums: Array, unit: Array) -> Array:
-        weights = engine.floats(self.by_class(engine, sums)) * unit
+        # Where there is no cut, a side may seem to outweigh its node, and its term overflow.
+        weights = clipped(
+            engine, engine.floats(self.by_class(engine, sums)) * unit, 1.25 * self.whole
+        )
         return engine.xp.sum(self.term(engine, weights), axis=0)
 
     def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
