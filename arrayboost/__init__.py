@@ -1,9 +1,10 @@
 """AdaBoost and bagging over stumps and trees, on NumPy, PyTorch and CuPy."""
 
 from . import dask as dask  # not in `__all__`, where it would hide Dask itself
-from . import model_selection, plot
+from . import model_selection, multioutput, plot
 from ._batch.batch import ModelBatch
 from ._batch.fit_many import fit_many
+from ._comparison import compare_backends
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
 from ._estimators.export import export_text
@@ -32,10 +33,12 @@ __all__ = [
     "ObliqueStump",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "compare_backends",
     "export_text",
     "fit_many",
     "load",
     "model_selection",
+    "multioutput",
     "plot",
 ]
 

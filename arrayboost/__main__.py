@@ -25,9 +25,9 @@ def main() -> int:
     arguments = parser.parse_args()
 
     if arguments.command is None:
-        from ._demo.backends import compare_backends
+        from ._demo.backends import show_backends
 
-        return 0 if compare_backends() else 1
+        return 0 if show_backends() else 1
     if arguments.command == "check":
         return _check(parser, arguments.save)
     return _gallery(parser, arguments.out)

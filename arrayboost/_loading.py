@@ -1,6 +1,5 @@
 """Building the estimator or batch that a file describes."""
 
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,14 @@ from sklearn.base import is_classifier
 
 from ._batch.batch import ModelBatch
 from ._batch.groups import Group
+from ._batch.multioutput import MultiOutputClassifier, MultiOutputRegressor, holding
 from ._batch.variants import PER_MODEL
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.base import adopt
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
 from ._estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ._estimators.learners import LEARNERS, ObliqueStump, is_built_in
+from ._files.layout import Target
 from ._files.plain import Tensors
 from ._files.reading import read, read_group, read_labels
 from ._files.soundness import require
@@ -31,9 +32,10 @@ CLASSES = {kind.__name__: kind for kind in (*LEARNERS, *_ENSEMBLES)}
 
 
 @usual_errors
-def load(path: str | PathLike[str]) -> Any:
-    """The estimator or `ModelBatch` that `save` wrote. Nothing in the file is run as code.
+def load(path: Target) -> Any:
+    """The estimator or `ModelBatch` that `save` wrote to this path or open binary file.
 
+    Nothing in the file is run as code.
     Raises ValueError if the file is cut short, altered, not a model, or from a newer release.
     """
     return read(path, _build)
@@ -58,7 +60,12 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
 
     if "batch" in content:
         _check_batch(groups, content["batch"])
-        return ModelBatch(groups, labels, content["batch"])
+        batch = ModelBatch(groups, labels, content["batch"], _group_labels(content, groups))
+        if "multioutput" not in content:
+            return batch
+        arguments = {name: _value(x) for name, x in content["multioutput"].items()}
+        kind = MultiOutputRegressor if labels is None else MultiOutputClassifier
+        return holding(kind(**arguments), batch)
     require(len(groups) == 1 and len(fitted.models) == 1, "it should hold one model")
     adopt(estimator, fitted, labels)
     if learner is not None:
@@ -66,12 +73,21 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
     return estimator
 
 
+def _group_labels(content: dict[str, Any], groups: list[Group]) -> Any:
+    if (stored := content.get("group_labels")) is None:
+        return None
+    labels: Any = read_labels(stored["distinct"])
+    n_models = sum(len(group.indices) for group in groups)
+    require(np.shape(stored["places"]) == (n_models,), "its group labels do not match its models")
+    return labels[stored["places"]]
+
+
 def _check_batch(groups: list[Group], params: dict[str, Any]) -> None:
     first = groups[0]
     for template, (models, schema), indices in groups:
         is_listed = indices.dtype == np.int64 and indices.shape == (len(models),)
         require(is_listed, "its indices do not match its models")
-        alike = type(template) is type(first.template) and isinstance(template, _ENSEMBLES)
+        alike = type(template) is type(first.template)
         require(alike and schema.n_columns == first.fitted.schema.n_columns, "its groups differ")
     indices = np.sort(np.concatenate([group.indices for group in groups]))
     require(np.array_equal(indices, np.arange(len(indices))), "its models are not numbered in turn")

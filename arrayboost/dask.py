@@ -15,13 +15,12 @@ from ._cluster.workers import Workers
 from ._data.inputs import check_class_names
 from ._data.parameters import has_validation
 from ._estimators.base import Estimator, adopt, spec_of
+from ._estimators.modules import check_method
 from ._runtime.backends import backend_of
 from ._training.advice import warn_about
 from ._training.progress import progress_bar
 
 __all__ = ["fit", "predict"]
-
-_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 def fit(
@@ -92,9 +91,7 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     """
     if not isinstance(model, Estimator):
         raise TypeError(f"model must be one of arrayboost's fitted estimators, not {model!r}.")
-    if method not in _METHODS or not hasattr(model, method):
-        known = ", ".join(repr(name) for name in _METHODS if hasattr(model, name))
-        raise ValueError(f"method must be one of {known}, not {method!r}.")
+    check_method(model, method)
     dask, arrays = _module("dask"), _module("dask.array")
     check_collection(X, "X")
     model._state().schema.check_width(X.shape[-1], type(model).__name__)

@@ -13,6 +13,7 @@ PUBLISHED = ROOT / "benchmarks" / "results" / "cpu.json"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 ON_REAL_SETS = ["rare", "additive"]
 OTHER_GROUPS = [
+    "sizes",
     "memory",
     "patterns",
     "rounds",
@@ -45,6 +46,8 @@ def main(arguments=None):
     for name in groups:
         if name in speed.GROUPS:
             results[name] = [timing.measure(job) for job in speed.GROUPS[name](options.data)]
+        elif name == "sizes":
+            results[name] = crossover.measure()
         else:
             folder = [options.data] * (name in (*ON_REAL_SETS, "traffic"))
             results[name] = import_module(f".{name}", __package__).measure(*folder)

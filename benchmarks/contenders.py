@@ -17,13 +17,13 @@ NUMPY, TORCH, CUDA, CUPY = "NumPy", "PyTorch CPU", "PyTorch CUDA", "CuPy"
 SKLEARN, LIGHTGBM = "scikit-learn", "LightGBM"
 XGB_HIST, XGB_EXACT, XGB_CUDA = "XGBoost hist", "XGBoost exact", "XGBoost CUDA"
 BOOSTERS = [XGB_HIST, LIGHTGBM]
+NAMES = {"numpy": NUMPY, "torch": TORCH, "cuda": CUDA, "cupy": CUPY}
 RATE = 0.3  # of LogitBoost, least squares and their peers
 
 
 @cache
 def backends():
-    names = {"numpy": NUMPY, "torch": TORCH, "cuda": CUDA, "cupy": CUPY}
-    return {names[key]: backend for key, backend in present_backends().items()}
+    return {NAMES[key]: backend for key, backend in present_backends().items()}
 
 
 def gpus():

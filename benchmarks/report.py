@@ -153,6 +153,8 @@ _HEADLINES = [
     ("real_trees", "spambase, 50 bagged full trees"),
     ("real_trees", "letter, 50 bagged full trees"),
     ("real_trees", "adult, random forest of 100"),
+    ("wide", "4,000 x 768, 2 classes, random forest of 100"),
+    ("gradient_trees", "100,000 x 50, 100 logit trees of depth 3"),
     ("sparse", "100 stumps on 100,000 x 50,000 with 50 stored values a row"),
     ("batches", "256 models of 2,000 x 20, 100 rounds"),
     ("prediction", "predict 100,000 rows with 1,000 stumps on 20 features"),

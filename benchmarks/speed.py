@@ -13,6 +13,7 @@ from .additive import descent
 from .cluster import cluster
 from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
 from .data import Split, many_targets, read, synthetic, usual_split
+from .pytorch import pytorch
 from .studies import studies
 from .timing import Bar, Contender, Job
 from .tree_jobs import gradient_trees, real_trees, shallow_trees, sparse, wide
@@ -223,12 +224,6 @@ def prediction(folder):
         yield Job(title, "calls", ours + peers, [Bar([NUMPY], [SKLEARN], least)])
 
 
-def sizes(folder):
-    for n_rows in (300, 3_000, 30_000, 300_000):
-        contenders = c.on_backends(c.stumps(), synthetic(n_rows, 20), 100)
-        yield Job(f"{n_rows:,} x 20, 100 rounds", "rounds", contenders)
-
-
 def gpu(folder):
     ours = list(c.gpus())
     if not ours:
@@ -284,9 +279,9 @@ GROUPS = {
         datasets,
         batches,
         studies,
+        pytorch,
         cluster,
         prediction,
-        sizes,
         gpu,
     )
 }

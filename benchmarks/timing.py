@@ -2,10 +2,10 @@
 
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
+from arrayboost._comparison import timed
 from arrayboost._runtime.backends import HOST, Backend
 
 MOST_RUNS = 7
@@ -74,8 +74,4 @@ def measure(job):
 
 
 def _time(contender, amount):
-    contender.backend.wait()
-    start = time.perf_counter()
-    result = contender.run(amount)
-    contender.backend.wait()
-    return time.perf_counter() - start, result
+    return timed(contender.backend, lambda: contender.run(amount))

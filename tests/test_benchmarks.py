@@ -1,12 +1,14 @@
 """The benchmark's harness."""
 
+import time
+
 from benchmarks import report, timing
 
 
 def test_a_slow_peer_is_scaled_and_a_lost_row_is_shown(monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(timing, "SECONDS_EACH", 15)
-    monkeypatch.setattr(timing.time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
 
     def contender(name, seconds_each, timed=None):
         def run(amount):

@@ -272,7 +272,7 @@ def spoilt(array, value):
             "of model 2",
         ),
         ({"estimator": boosted(LogisticRegression())}, "own learners"),
-        ({"estimator": DecisionStump()}, "AdaBoost or bagging"),
+        ({"estimator": LogisticRegression()}, "stumps, trees or ensembles"),
         ({"n_shards": 0}, "n_shards"),
     ],
 )

@@ -132,9 +132,9 @@ def command(*arguments, cwd):
 
 
 def test_the_demo(tmp_path):
-    rows = [line.split() for line in command(cwd=tmp_path).splitlines() if " ms " in line]
-    assert {row[-1] for row in rows} == {"yes"}
-    assert min(float(row[-4].rstrip("%")) for row in rows) > 90
+    lines = command(cwd=tmp_path).splitlines()
+    assert {line.split()[-1] for line in lines if " ms " in line} == {"yes"}
+    assert min(float(line.split()[-1].rstrip("%")) for line in lines if "accuracy" in line) > 90
 
 
 def test_the_gallery(tmp_path):

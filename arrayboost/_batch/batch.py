@@ -4,7 +4,6 @@ import copy
 import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from os import PathLike
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,27 +12,30 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from .._core.engine import Array, Engine
-from .._core.prediction.answers import log_of_shares
 from .._data.frames import Frame
 from .._data.lists import Frames
+from .._data.parameters import check_n_estimators
 from .._data.suspects import warn_of_unseen_levels
 from .._data.targets import scored_labels
-from .._estimators.base import adopt
-from .._estimators.ensemble import Ensemble, learner_of
+from .._estimators.base import Estimator, adopt, keep_signs_of
+from .._estimators.ensemble import Ensemble
 from .._estimators.labels import as_labels
 from .._explain.contributions import Contributions, among_classes, contributions
+from .._files.layout import Target
 from .._files.plain import pickled, unpickled
-from .._files.writing import save
 from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
 from .._fitted.predictor import Predictor
+from .._fitted.responses import Classes, response
+from .._fitted.trimming import compacted, truncated
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.memory import require_memory
 from .._training.cohorts import encoded
 from .._training.job import sources_of
-from .._training.scoring import labels_among
 from .._types import Floats, Ints
+from .contents import Contents
+from .grouping import ByGroup
 from .groups import Group, places_of, select
 from .judging import Judge
 from .stacking import Stack, agreed_count, read_rows, read_stack
@@ -54,16 +56,26 @@ class ModelBatch:
     The methods take X and y in every form that `fit_many` does. Their results have a leading model
     axis and live where X does; for a list of tables, predictions are a list.
 
+    If it was fitted with `groups`, the methods take them too. A prediction then has one answer a
+    row, from that row's model, and a score is of each model's own rows.
+
     Attributes
     ----------
     classes_ : the union of the models' classes
-    n_features_in_, feature_names_in_, feature_importances_
+    groups_ : each model's group, if it was fitted with `groups`
+    n_features_in_, feature_names_in_, feature_importances_, used_features_
     """
 
     def __init__(
-        self, groups: list[Group], labels: NDArray[Any] | None, params: dict[str, list[Any]]
+        self,
+        groups: list[Group],
+        labels: NDArray[Any] | None,
+        params: dict[str, list[Any]],
+        group_labels: NDArray[Any] | None = None,
     ) -> None:
         self._params = params
+        if group_labels is not None:
+            self.groups_ = group_labels
         if labels is not None:
             used = np.unique(
                 np.concatenate([group.fitted.models.classes.ravel() for group in groups])
@@ -95,79 +107,63 @@ class ModelBatch:
         own = {name: copy.deepcopy(values[chosen]) for name, values in self._params.items()}
         return adopt(clone(template).set_params(**own), fitted, getattr(self, "classes_", None))
 
-    @where_x_lives
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, groups: Any = None) -> Any:
         """Shaped (models, rows)."""
-        stack = self._read(X)
-        if not hasattr(self, "classes_"):
-            return _unpadded(self._respond(stack, lambda answers, classes: answers.values()), stack)
-        return _unpadded(as_labels(self.classes_, self._respond(stack, labels_among)), stack)
+        return self._answer("predict", X, groups)
 
     @_if_the_models_have_it
-    @where_x_lives
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, groups: Any = None) -> Any:
         """Shaped (models, rows, classes), with 0 for a class that a model never saw."""
-        stack, n_classes = self._read(X), len(self.classes_)
-
-        def respond(answers: Answers, classes: Ints) -> Array:
-            return _widened(answers.engine, answers.probabilities(), classes, n_classes, 0.0)
-
-        return _unpadded(self._respond(stack, respond), stack)
+        return self._answer("predict_proba", X, groups)
 
     @_if_the_models_have_it
-    @where_x_lives
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: Any, groups: Any = None) -> Any:
         """The logarithm of `predict_proba`."""
-        stack, n_classes = self._read(X), len(self.classes_)
-
-        def respond(answers: Answers, classes: Ints) -> Array:
-            logarithms = log_of_shares(answers.engine, answers.probabilities())
-            return _widened(answers.engine, logarithms, classes, n_classes, -np.inf)
-
-        return _unpadded(self._respond(stack, respond), stack)
+        return self._answer("predict_log_proba", X, groups)
 
     @_if_the_models_have_it
-    @where_x_lives
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any, groups: Any = None) -> Any:
         """Shaped (models, rows) if the batch has two classes, and else (models, rows, classes).
 
         A class that a model never saw scores -inf. Among more classes, a model of two gives half
         its log-odds to each, with opposite signs.
         """
-        stack, n_classes = self._read(X), len(self.classes_)
-
-        def respond(answers: Answers, classes: Ints) -> Array:
-            xp, scores = answers.engine.xp, answers.decision()
-            if answers.n_classes == n_classes <= 2:
-                return scores[..., 0]
-            if answers.n_classes <= 2:
-                scores = xp.concat([scores * -0.5, scores * 0.5], axis=2)[..., : answers.n_classes]
-            scores = _widened(answers.engine, scores, classes, n_classes, -np.inf)
-            return scores[..., 1] - scores[..., 0] if n_classes == 2 else scores
-
-        return _unpadded(self._respond(stack, respond), stack)
+        return self._answer("decision_function", X, groups)
 
     @where_x_lives
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, scoring: Any = None) -> Any:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, scoring: Any = None, groups: Any = None
+    ) -> Any:
         """Each model's score. Weights shaped (models, rows) pick its rows.
 
         `scoring` is a scikit-learn scorer or its name; None is accuracy or R squared. Those two,
         "roc_auc", "neg_log_loss" and "neg_mean_squared_error" are computed for the whole batch on
         X's device. Any other scorer is called for each model.
         """
+        if groups is not None:
+            return self._by_group.score(X, y, sample_weight, groups, scoring)
         stack = self._read(X)
         judge, backend = self._judge(stack, y, sample_weight), backend_of(stack.table)
         if not judge.knows(scoring):
             return backend.send(judge.one_by_one(scoring, self, X, stack))
-        with engine_on(backend, self._groups[0].template.n_jobs) as engine:
+        with engine_on(backend, self._n_jobs) as engine:
             scores = [judge.of(x, _answers(engine, x, stack), scoring) for x in self._groups]
         return backend.send(np.concatenate(scores)[self._place])
 
     @where_x_lives
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Any]:
+    def staged_score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> Iterator[Any]:
         """`score` after each round or bag. A model that has no more repeats its last score."""
+        if groups is not None:
+            return self._by_group.staged_score(X, y, sample_weight, groups)
         stack = self._read(X)
         return self._staged(stack, self._judge(stack, y, sample_weight).of)
+
+    @property
+    def used_features_(self) -> Ints:
+        """The columns that some split of some model reads, rising."""
+        return np.unique(np.concatenate([group.fitted.used_columns() for group in self._groups]))
 
     @property
     def feature_importances_(self) -> Floats:
@@ -180,8 +176,13 @@ class ModelBatch:
         return np.array(found)[self._place]
 
     @where_x_lives
-    def contributions(self, X: Any) -> Contributions:
-        """Each model's, with a leading model axis. They add up to the batch's own output."""
+    def contributions(self, X: Any, groups: Any = None) -> Contributions:
+        """Each model's, with a leading model axis. They add up to the batch's own output.
+
+        With `groups` there is no such axis, and the base has an entry for each row.
+        """
+        if groups is not None:
+            return self._by_group.contributions(X, groups)
         stack, found = self._read(X), []
         backend, n_classes = backend_of(stack.table), len(getattr(self, "classes_", ()))
         cells = len(self) * stack.n_rows * self.n_features_in_ * max(n_classes - 1, 1)
@@ -194,7 +195,7 @@ class ModelBatch:
                 own = sources_of(backend, rows, np.array([index]))
                 found.append(
                     among_classes(
-                        contributions(fitted, own, group.template.n_jobs), fitted.models, n_classes
+                        contributions(fitted, own, self._n_jobs), fitted.models, n_classes
                     )
                 )
         values, base = (
@@ -203,11 +204,36 @@ class ModelBatch:
         )
         return Contributions(_unpadded(values, stack), base, found[0].feature_names)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the batch to one file, without pickle. `arrayboost.load` reads it."""
-        groups = [(x, learner_of(x), fitted) for x, fitted, _ in self._groups]
-        indices = [group.indices for group in self._groups]
-        save(path, getattr(self, "classes_", None), groups, (indices, self._params))
+    def truncated(self, n_estimators: int) -> "ModelBatch":
+        """A batch of each ensemble's `truncated` copy."""
+        check_n_estimators(n_estimators)
+        if not isinstance(self._groups[0].template, Ensemble):
+            raise TypeError("A lone stump or tree has no rounds or bags to cut back.")
+        groups, params = [], dict(self._params)
+        for template, fitted, indices in self._groups:
+            short = clone(template).set_params(
+                n_estimators=min(n_estimators, template.n_estimators)
+            )
+            groups.append(Group(short, truncated(fitted, n_estimators), indices))
+        if "n_estimators" in params:
+            params["n_estimators"] = [min(n_estimators, x) for x in params["n_estimators"]]
+        return ModelBatch(groups, self._labels, params, self._group_labels)
+
+    def compacted(self) -> "ModelBatch":
+        """A batch that takes only the columns in `used_features_`, and predicts the same."""
+        columns, groups = self.used_features_, []
+        for template, fitted, indices in self._groups:
+            groups.append(Group(clone(template), compacted(fitted, columns), indices))
+            keep_signs_of(groups[-1].template, fitted.schema, columns)
+        return ModelBatch(groups, self._labels, self._params, self._group_labels)
+
+    def to_torch(self, method: str = "predict") -> Any:
+        """As a model's `to_torch`. The module's results have a leading model axis."""
+        return contents_of(self).to_torch(self, method, "first")
+
+    def save(self, path: Target) -> None:
+        """Write the batch to a path or an open binary file, without pickle."""
+        contents_of(self).save(path, None)
 
     def __getstate__(self) -> dict[str, Any]:
         groups = [(template, pickled(x), indices) for template, x, indices in self._groups]
@@ -223,13 +249,24 @@ class ModelBatch:
         params = {
             name: list(map(values.__getitem__, chosen)) for name, values in self._params.items()
         }
-        return ModelBatch(
-            select(self._groups, self._place[chosen]), getattr(self, "classes_", None), params
-        )
+        names = None if self._group_labels is None else self._group_labels[chosen]
+        return ModelBatch(select(self._groups, self._place[chosen]), self._labels, params, names)
+
+    @property
+    def _labels(self) -> NDArray[Any] | None:
+        return getattr(self, "classes_", None)
+
+    @property
+    def _group_labels(self) -> NDArray[Any] | None:
+        return getattr(self, "groups_", None)
+
+    @property
+    def _n_jobs(self) -> int | None:
+        return getattr(self._groups[0].template, "n_jobs", None)
 
     @cached_property
-    def _first(self) -> Ensemble:
-        first: Ensemble = self[0]
+    def _first(self) -> Estimator:
+        first: Estimator = self[0]
         return first
 
     def _read(self, X: Any) -> Stack:
@@ -257,20 +294,48 @@ class ModelBatch:
         )
         return stack
 
-    def _respond(self, stack: Stack, respond: Callable[..., Array]) -> Array:
-        backend = backend_of(stack.table)
-        with engine_on(backend, self._groups[0].template.n_jobs) as engine:
+    @where_x_lives
+    def _answer(self, method: str, X: Any, groups: Any) -> Any:
+        if groups is not None:
+            return self._by_group.answer(method, X, groups)
+        stack = self._read(X)
+        found = self._respond(stack, method)
+        has_labels = method == "predict" and self._labels is not None
+        return _unpadded(as_labels(self.classes_, found) if has_labels else found, stack)
+
+    def _respond(self, stack: Stack, method: str) -> Array:
+        backend, n_classes = backend_of(stack.table), len(getattr(self, "classes_", ()))
+        with engine_on(backend, self._n_jobs) as engine:
             results = [
                 Predictor.of(group.fitted.models, backend).respond(
                     engine,
                     _rows(group, stack),
-                    partial(respond, classes=group.fitted.models.classes),
+                    partial(
+                        response,
+                        method,
+                        backend.send_all(Classes.of(group.fitted.models.classes, n_classes)),
+                    ),
                 )
                 for group in self._groups
             ]
             if (np.diff(self._place) == 1).all():
                 return engine.join(results)
             return engine.xp.take(engine.join(results), backend.send(self._place), axis=0)
+
+    @property
+    def _by_group(self) -> ByGroup:
+        if self._group_labels is None:
+            raise ValueError("This batch was not fitted with groups, so its methods take none.")
+        return ByGroup(self._group_labels, self._labels is not None, self._among_all_classes)
+
+    def _among_all_classes(self, models: Ints) -> "ModelBatch":
+        """Some rising models, which answer for all the classes of this batch."""
+        if len(models) == len(self):
+            return self
+        some = self._select(models)
+        vars(some).update(_groups=select(self._groups, self._place[models]))
+        vars(some).update({} if self._labels is None else {"classes_": self._labels})
+        return some
 
     def _judge(self, stack: Stack, y: Any, sample_weight: Any) -> Judge:
         if stack.n_rows == 0:
@@ -314,16 +379,8 @@ def _answers(engine: Engine, group: Group, stack: Stack) -> Answers:
     return Predictor.of(group.fitted.models, backend).answers(engine, _rows(group, stack))
 
 
-def _widened(engine: Engine, x: Array, classes: Ints, n_classes: int, absent: float) -> Array:
-    """[model, row, own class] as [model, row, class of the batch]."""
-    if classes.shape[1] == n_classes:
-        return x
-    xp, (n_models, n_rows, n_own) = engine.xp, x.shape
-    column = np.full((n_models, n_classes), n_own)
-    np.put_along_axis(column, classes, np.arange(n_own), axis=1)
-    padded = xp.concat([x, xp.full_like(x[..., :1], absent)], axis=2)
-    first = xp.reshape(engine.arange(n_models * n_rows) * (n_own + 1), (n_models, n_rows, 1))
-    return engine.lookup(padded, first + backend_of(x).send(column)[:, None, :])
+def contents_of(batch: ModelBatch) -> Contents:
+    return Contents(batch._groups, batch._labels, batch._params, batch._group_labels)  # noqa: SLF001
 
 
 def _unpadded(result: Array, stack: Stack) -> Any:

@@ -13,8 +13,9 @@ from .._data.encoding import check_same_columns
 from .._data.inputs import Inputs
 from .._data.integers import check_integers
 from .._data.parameters import check_integer, check_verbose
-from .._estimators.ensemble import Ensemble
-from .._runtime.backends import backend_of, where_x_lives
+from .._data.targets import distinct_labels, label_numbers, one_target, one_weights
+from .._estimators.base import Estimator
+from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._training.advice import warn_about
 from .._training.job import SortedOnce
 from .._training.progress import Progress, progress_bar
@@ -22,6 +23,7 @@ from .._training.sizes import require_room
 from .._training.train import train
 from .._types import Ints
 from .batch import ModelBatch
+from .grouping import buckets_of, models_of, read_grouped
 from .groups import Group
 from .stacking import agreed_count, inputs_of, read_columns, read_rows, read_stack
 from .variants import Variants, read_params, variants_of
@@ -36,6 +38,7 @@ def fit_many(
     sample_weight: Any = None,
     params: dict[str, Any] | None = None,
     features: Any = None,
+    groups: Any = None,
     X_val: Any = None,
     y_val: Any = None,
     sample_weight_val: Any = None,
@@ -44,11 +47,12 @@ def fit_many(
 ) -> ModelBatch:
     """Train a batch of models together. Each equals its separate fit, bit for bit.
 
-    The model axis comes from any mix of `X`, `y`, `sample_weight`, `params` and `features`.
+    The model axis comes from any mix of `X`, `y`, `sample_weight`, `params` and `features`,
+    or else from `groups` alone.
 
     Parameters
     ----------
-    estimator : an AdaBoost, bagging or forest estimator, over one of arrayboost's learners
+    estimator : one of arrayboost's stumps or trees, or an ensemble of them
         It is left as it is.
     X : shaped (rows, features) or (models, rows, features), or a list of tables
         The tables of a list may differ in length. `y` and `sample_weight` are then lists too.
@@ -58,6 +62,8 @@ def fit_many(
         Model i takes the i-th value of each list, as `set_params` would.
     features : booleans shaped (models, columns), default=None
         The columns that each model is fitted to. It still predicts from all of X's.
+    groups : labels shaped (rows,), default=None
+        Each distinct label gets a model of its own rows, in the sorted order of `groups_`.
     X_val, y_val, sample_weight_val : default=None
         Rows for early stopping, in any of the forms of `X`, `y` and `sample_weight`.
     n_shards : int, default=None
@@ -65,13 +71,17 @@ def fit_many(
     verbose : int, default=0
         1 shows a progress bar.
     """
-    if not isinstance(estimator, Ensemble):
+    if not isinstance(estimator, Estimator):
         raise TypeError(
-            "estimator must be one of arrayboost's AdaBoost or bagging estimators, "
-            f"not {estimator!r}."
+            f"estimator must be one of arrayboost's stumps, trees or ensembles, not {estimator!r}."
         )
     check_integer("n_shards", n_shards, 1, optional=True)
     check_verbose(verbose)
+    verbose = verbose or getattr(estimator, "verbose", 0)
+    if groups is not None:
+        others = {"params": params, "features": features, "X_val": X_val, "y_val": y_val}
+        _check_only_groups(y, sample_weight, others | {"sample_weight_val": sample_weight_val})
+        return _fit_groups(estimator, X, y, sample_weight, groups, n_shards, verbose)
     settings, stack, classifies = read_params(params), read_stack(X), is_classifier(estimator)
     check_integers(X, stack.table)
     target, weights, counts = read_rows(stack, y, sample_weight, classifies)
@@ -93,8 +103,47 @@ def fit_many(
     variants = variants_of(estimator, settings, agreed_count(counts))
     if validation is not None and not all(spec.stopping for spec in variants.specs):
         raise ValueError("X_val is for early stopping, so n_iter_no_change must be set.")
-    groups = fit_variants(variants, inputs, n_shards, verbose or estimator.verbose, validation)
-    return ModelBatch(groups, inputs.labels, variants.params)
+    fitted = fit_variants(variants, inputs, n_shards, verbose, validation)
+    return ModelBatch(fitted, inputs.labels, variants.params)
+
+
+def _check_only_groups(y: Any, sample_weight: Any, others: dict[str, Any]) -> None:
+    given = [name for name, value in others.items() if value is not None]
+    for name, value in ("y", y), ("sample_weight", sample_weight):
+        given += [f"a {name} with a model axis"] * (np.ndim(to_host(value)) > 1)
+    if given:
+        raise ValueError(f"groups cannot be combined with {given[0]}: they are the model axis.")
+
+
+def _fit_groups(
+    estimator: Estimator,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    n_shards: int | None,
+    verbose: int,
+) -> ModelBatch:
+    (X, groups), classifies = read_grouped(X, groups), is_classifier(estimator)
+    weights = one_weights(sample_weight, len(groups))
+    y = one_target(y, len(groups), classifies, weights=weights)
+    names, labels = distinct_labels(groups), distinct_labels(y) if classifies else None
+    model, variants = models_of(names, groups), variants_of(estimator, {}, len(names))
+    if not (has_rows := np.bincount(model, weights > 0) > 0).all():
+        empty = names.tolist()[has_rows.argmin()]
+        raise ValueError(f"sample_weight is zero for every row of the group {empty!r}.")
+
+    fitted, target = [], y if labels is None else label_numbers(labels, y)
+    for bucket in buckets_of(model, np.arange(len(model))):
+        stack = read_stack(tables := bucket.tables(X))
+        check_integers(tables, stack.table)
+        own, own_weights, _ = read_rows(
+            stack, bucket.values(target), bucket.values(weights), classifies
+        )
+        assert stack.lengths is not None
+        inputs = Inputs(stack.table, own, labels, own_weights, stack.lengths, bucket.models)
+        fitted += fit_variants(variants.select(bucket.models), inputs, n_shards, verbose)
+    return ModelBatch(fitted, labels, {}, names)
 
 
 def fit_variants(
@@ -108,7 +157,8 @@ def fit_variants(
     fits = [(x, n_learners[variants.template == i]) for i, x in enumerate(variants.specs)]
     require_room(fits, inputs, f"The result of fitting {n_models:,} models")
     inputs.warn_of_suspects()
-    shard = _Shard(variants, replace(inputs, names=np.arange(n_models)), validation)
+    names = np.arange(n_models) if inputs.names is None else inputs.names
+    shard = _Shard(variants, replace(inputs, names=names), validation)
     with progress_bar(verbose, f"{n_models} models", int(n_learners.sum())) as progress:
         groups = shard.fit(progress) if n_shards is None else []
         if n_shards is not None:
@@ -120,7 +170,8 @@ def fit_variants(
             )
             for found in Parallel(batch_size=1, return_as="generator")(tasks):
                 groups += found
-                progress.advance(sum(int(n_learners[group.indices].sum()) for group in found))
+                done = np.concatenate([group.indices for group in found])
+                progress.advance(int(n_learners[np.searchsorted(names, done)].sum()))
     for group in groups:
         warn_about(group.fitted.models, group.indices)
     return groups

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import clone
 
 from .._data.parameters import check_n_estimators, check_rate, check_seed, draw_seeds
-from .._estimators.base import spec_of
-from .._estimators.ensemble import Ensemble
+from .._estimators.base import Estimator, spec_of
+from .._estimators.ensemble import learner_of
 from .._runtime.backends import to_host
 from .._training.spec import Outside, PerModel, Spec
 from .._types import Ints
@@ -25,7 +25,7 @@ PER_MODEL: dict[str, Callable[[Any], None]] = {
 class Variants(NamedTuple):
     """Settings that change the shapes of a round run apart, each set under its own template."""
 
-    templates: list[Ensemble]
+    templates: list[Estimator]
     specs: list[Spec]  # of the templates
     template: Ints  # [model]
     per_model: PerModel
@@ -46,7 +46,7 @@ def read_params(params: Any) -> dict[str, list[Any]]:
     columns = {}
     for name, values in params.items():
         values = to_host(values)
-        if isinstance(values, str | Mapping | Ensemble) or not hasattr(values, "__len__"):
+        if isinstance(values, str | Mapping | Estimator) or not hasattr(values, "__len__"):
             raise TypeError(
                 f"params[{name!r}] must be a list with a value for each model, not {values!r}."
             )
@@ -54,7 +54,7 @@ def read_params(params: Any) -> dict[str, list[Any]]:
     return columns
 
 
-def variants_of(estimator: Ensemble, params: dict[str, list[Any]], n_models: int) -> Variants:
+def variants_of(estimator: Estimator, params: dict[str, list[Any]], n_models: int) -> Variants:
     own = {name: params[name] for name in PER_MODEL if name in params and hasattr(estimator, name)}
     shaping = {name: values for name, values in params.items() if name not in own}
     keys = np.column_stack([np.zeros(n_models, np.int64), *map(_numbered, shaping.values())])
@@ -71,7 +71,7 @@ def variants_of(estimator: Ensemble, params: dict[str, list[Any]], n_models: int
         if isinstance(specs[-1].learner, Outside):
             raise TypeError(
                 "fit_many needs one of arrayboost's own learners, "
-                f"not {type(model.estimator).__name__}. Fit such models one by one."
+                f"not {type(learner_of(model)).__name__}. Fit such models one by one."
             )
 
     seed = _seeds(own["random_state"]) if "random_state" in own else None

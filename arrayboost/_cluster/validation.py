@@ -45,7 +45,7 @@ def _answers(
     fitted: Models, engine: Engine, part: Rows, state: Array, name: str, skip: int
 ) -> Array:
     """[stage, row] what the score reads, after each round but the first `skip`."""
-    stages = Predictor(fitted, backend_of(part.weight)).stages(engine, part.X, skip)
+    stages = Predictor.new(fitted, backend_of(part.weight)).stages(engine, part.X, skip)
     return engine.join(scored_answers(name, answers, part.target[None, :]) for answers in stages)
 
 
@@ -55,6 +55,6 @@ def _scores(engine: Engine, part: Rows, said: Array, name: str) -> Array:
 
 
 def _extreme_labels(fitted: Models, engine: Engine, part: Rows, state: Array) -> Report:
-    answers = Predictor(fitted, backend_of(part.weight)).answers(engine, part.X)
+    answers = Predictor.new(fitted, backend_of(part.weight)).answers(engine, part.X)
     labels = engine.ints(answers.labels())
     return Report([], [engine.xp.max(x, axis=1) for x in (labels, -labels)])

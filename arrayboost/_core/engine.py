@@ -21,6 +21,7 @@ class Mapper(Protocol):
 class Tuning(NamedTuple):
     tile_cells: int  # how many cells one array operation should cover
     fixed_shapes: bool  # whether to spend work on finished rows rather than read from the device
+    may_read: bool = True  # whether prediction may wait for the device, to skip some work
 
 
 def split_evenly(length: int, most: int, start: int = 0) -> list[slice]:

@@ -50,7 +50,7 @@ def descend(
         if has_missing:
             goes_right = goes_right | (xp.isnan(value) & engine.lookup(splits.missing_right, node))
         before, node = node, engine.lookup(splits.left, node) + engine.flags(goes_right)
-        if _FIRST_LOOK <= step < depth and step % 2 == 0:
+        if _FIRST_LOOK <= step < depth and step % 2 == 0 and engine.tuning.may_read:
             moved = node != before
             if (n_moved := int(xp.count_nonzero(moved))) == 0:
                 break

@@ -1,12 +1,13 @@
 """Feature matrices that are all numbers."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from .._core.engine import Array
-from .._runtime.backends import HOST, as_plain_floats, backend_of
+from .._runtime.backends import HOST, as_plain_floats, backend_of, is_torch_dataset
 
 
 def read_numbers(X: Any, name: str) -> Array:
@@ -15,6 +16,12 @@ def read_numbers(X: Any, name: str) -> Array:
         return as_plain_floats(X, name)
     if scipy.sparse.issparse(X):
         return _as_csr(X, name)
+    is_indexed = hasattr(X, "__getitem__") or hasattr(X, "__array__")
+    if is_torch_dataset(X) or (isinstance(X, Iterable) and not is_indexed):
+        raise TypeError(
+            f"{name} is a {type(X).__name__}, but all the rows are needed at once. Pass one "
+            "tensor, array or frame: join the batches with torch.cat, and their labels too."
+        )
     try:
         values = np.asarray(X)
         if values.dtype.kind in "OUST":

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._runtime.backends import is_torch_generator, torch_seeds
 from .._types import Ints
 
 MOST_ESTIMATORS = 1_000_000  # with more, or at a rate outside this range, votes would not fit
@@ -87,8 +88,14 @@ def checked_class_weight(value: Any) -> Any:
     return value
 
 
+def is_generator(value: Any) -> bool:
+    return isinstance(value, np.random.RandomState | np.random.Generator) or is_torch_generator(
+        value
+    )
+
+
 def check_seed(value: Any) -> None:
-    if value is not None and not isinstance(value, np.random.RandomState | np.random.Generator):
+    if value is not None and not is_generator(value):
         check_integer("random_state", value, 0, 2**63 - 1)
 
 
@@ -96,6 +103,8 @@ def draw_seeds(random_state: Any, count: int) -> Ints:
     """An integer is every model's seed. Anything else gives each a fresh one."""
     if is_integer(random_state):
         return np.full(count, random_state, np.int64)
+    if is_torch_generator(random_state):
+        return torch_seeds(random_state, count)
     if isinstance(random_state, np.random.Generator):
         return random_state.integers(2**63 - 1, size=count)
     seeds: Ints = check_random_state(random_state).randint(2**63 - 1, size=count, dtype=np.int64)

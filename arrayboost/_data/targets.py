@@ -57,10 +57,20 @@ def one_target(
     if values.ndim != 1:
         raise ValueError(
             f"{name} should be a 1d array, but its shape is {values.shape}. To train a model for "
-            "each of several targets, use arrayboost.fit_many."
+            "each column, wrap the estimator in arrayboost.multioutput.MultiOutputClassifier or "
+            "MultiOutputRegressor, or use arrayboost.fit_many."
         )
     check_length(values, n_rows, name)
     return values
+
+
+def by_output(y: Any, name: str = "y") -> NDArray[Any]:
+    """[output, row] from a table with a column for each output. Its values are not yet checked."""
+    if scipy.sparse.issparse(y):
+        raise TypeError(f"{name} is sparse. Pass a dense array.")
+    if (values := _as_array(unmasked(y, None), name)).ndim != 2:
+        raise ValueError(f"{name} must have the shape (rows, outputs), not {values.shape}.")
+    return values.T
 
 
 def read_weights(weights: Any, name: str = "sample_weight") -> Floats:

@@ -2,7 +2,6 @@
 
 import platform
 import statistics
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,10 +16,10 @@ from tqdm import tqdm
 
 import arrayboost as ab
 
+from .._comparison import Measurement, as_table, measure
 from .._runtime.backends import HOST, Backend, to_host
 from .._runtime.graphs import capture_on
 from .._runtime.hardware import every_device, hardware_name, held_bytes, library_version
-from .backends import bits_of
 
 LARGE_ROWS = 200_000
 _MEMORY = "Memory from fit to fit"
@@ -36,9 +35,12 @@ class Case(NamedTuple):
     y: NDArray[Any]  # with a model axis for a batch
     is_timed: bool = False
 
-    def fit(self, X: Any) -> Any:
-        model = clone(self.model).set_params(random_state=0)
+    def fit(self, model: Any, X: Any) -> Any:
+        model.set_params(random_state=0)
         return model.fit(X, self.y) if self.y.ndim == 1 else ab.fit_many(model, X, self.y)
+
+    def on(self, backend: Backend) -> Measurement:
+        return measure(backend, self.model, self.fit, self.X, self.is_timed and backend is not HOST)
 
 
 class Finding(NamedTuple):
@@ -53,7 +55,7 @@ def check() -> dict[str, Any]:
     devices, cases = every_device(), list(_cases())
     findings: dict[str, dict[str, Any]] = {}
     for case in tqdm(cases, desc="Checking", unit="case", leave=False, disable=None):
-        expected = _results(case, case.fit(case.X), case.X)
+        expected = case.on(HOST).bits
         findings[case.title] = {
             name: _compare(case, backend, expected)._asdict() for name, backend in devices.items()
         }
@@ -81,13 +83,11 @@ def as_text(report: dict[str, Any]) -> str:
     for title, row in report["findings"].items():
         rows.append([title, *(_cell(x, row["numpy"]["seconds"]) for x in row.values())])
         notes += [f"{title}, on {name}: {x['detail']}" for name, x in row.items() if x["detail"]]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     heading = f"arrayboost {report['arrayboost']}, Python {report['python']}, {report['system']}"
     if not any(":" in name for name in devices):
         notes.append("No GPU was found. It needs a CUDA build of PyTorch, or CuPy.")
     ending = "Every device gave NumPy's models." if report["passed"] else "THE CHECK FAILED."
-    return "\n".join([heading, "", *table, "", *notes, ending])
+    return "\n".join([heading, "", *as_table(rows), "", *notes, ending])
 
 
 def _cell(finding: dict[str, Any], on_numpy: float | None) -> str:
@@ -141,29 +141,15 @@ def _cases() -> Iterator[Case]:
     yield Case(f"{size}, 64 bins", binned, X, target > 1)
 
 
-def _results(case: Case, fitted: Any, X: Any) -> list[bytes]:
-    """Everything that was learnt, and what it says of some rows."""
-    method = getattr(fitted, "predict_proba", fitted.predict)
-    models = [fitted] if case.y.ndim == 1 else fitted
-    return [to_host(method(X[:500, :])).tobytes(), *(x for m in models for x in bits_of(m))]
-
-
 def _compare(case: Case, backend: Backend, expected: list[bytes]) -> Finding:
-    seconds = None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
-            X = backend.send(case.X)
-            if case.is_timed and backend is not HOST:  # a GPU loads its kernels on first use
-                case._replace(model=clone(case.model).set_params(n_estimators=2)).fit(X)
-            backend.wait()
-            start = time.perf_counter()
-            fitted = case.fit(X)
-            seconds = time.perf_counter() - start if case.is_timed else None
-            same = _results(case, fitted, X) == expected
+            found = case.on(backend)
         except Exception as error:  # to be reported, with the other cases' findings
             return Finding(False, "FAILED", detail=repr(error))
     detail = str(caught[0].message) if caught else None
+    same, seconds = found.bits == expected, found.fit_seconds if case.is_timed else None
     return Finding(same, "same" if same else "DIFFERENT", seconds, detail)
 
 
@@ -174,7 +160,7 @@ def _memory(backend: Backend) -> Finding:
     with warnings.catch_warnings(action="ignore"):  # the other cases have reported them
         try:
             for _ in range(_FITS_FOR_MEMORY):
-                case.fit(backend.send(X))
+                case.fit(clone(case.model), backend.send(X))
                 held.append(held_bytes(backend))
         except Exception as error:
             return Finding(False, "FAILED", detail=repr(error))
@@ -199,7 +185,7 @@ def _recovery(backend: Backend) -> Finding:
                 import_module("torch").randn(1, device=backend.device)
     except Exception as error:
         return Finding(False, "FAILED", detail=repr(error))
-    finding = _compare(case, backend, _results(case, case.fit(X), X))
+    finding = _compare(case, backend, case.on(HOST).bits)
     return (
         finding._replace(passed=False, verdict="NOT CAPTURED")
         if finding.passed and finding.detail

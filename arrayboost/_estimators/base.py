@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial, wraps
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,21 +19,24 @@ from .._core.cells import dense
 from .._core.engine import Array
 from .._core.prediction.answers import log_of_shares
 from .._core.prediction.metrics import accuracy, r_squared
-from .._data.encoding import Table, check_same_columns, read_table
+from .._data.encoding import Schema, Table, check_same_columns, read_table
 from .._data.inputs import Inputs
 from .._data.integers import check_integers
+from .._data.matching import level_of
 from .._data.parameters import check_integer
 from .._data.suspects import warn_of_unseen_levels
 from .._data.targets import one_target, one_weights, scored_labels
 from .._explain.contributions import Contributions, contributions, reasons
 from .._explain.scorecard import Scorecard
 from .._explain.shap import to_shap
+from .._files.layout import Target
 from .._files.plain import pickled, unpickled
 from .._files.writing import save
 from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
 from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
+from .._fitted.trimming import compacted
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._training.advice import warn_about, warn_unless_grown
@@ -43,8 +45,9 @@ from .._training.scoring import scores_of
 from .._training.sizes import require_room
 from .._training.spec import Spec
 from .._training.train import Prior, train
-from .._types import Floats
+from .._types import Floats, Ints
 from .labels import as_labels
+from .modules import METHODS, as_module
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -87,6 +90,11 @@ class Estimator(BaseEstimator):
         """Each column's share of the decrease in impurity. All 0 if nothing was learnt."""
         models, schema = self._state()
         return schema.by_column(feature_importances(models, schema.n_features))
+
+    @property
+    def used_features_(self) -> Ints:
+        """The columns that some split reads, rising. An outside learner may read any."""
+        return self._state().used_columns()
 
     @property
     def split_feature_names_(self) -> NDArray[Any]:
@@ -156,8 +164,23 @@ class Estimator(BaseEstimator):
 
         return to_onnx(self._state(), getattr(self, "classes_", None), dtype)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to one file, without pickle. `arrayboost.load` reads it."""
+    def to_torch(self, method: str = "predict") -> Any:
+        """The model as a `torch.nn.Module` on the CPU, whose `forward` is `method`.
+
+        It takes numbers shaped (..., n_features): for a model of a frame, those of `encode`. Text
+        labels come back as places in `classes_`.
+        """
+        return as_module(self, method, [self._state()], np.arange(1), None)
+
+    def compacted(self) -> Self:
+        """A fitted copy that takes only the columns in `used_features_`, and predicts the same."""
+        columns = self.used_features_
+        small = self._copy_with(compacted(self._state(), columns))
+        keep_signs_of(small, self._fitted.schema, columns)
+        return small
+
+    def save(self, path: Target) -> None:
+        """Write the model to a path or an open binary file, without pickle."""
         group = self, getattr(self, "estimator_", None), self._state()
         save(path, getattr(self, "classes_", None), [group])
 
@@ -238,6 +261,15 @@ class Estimator(BaseEstimator):
             self.classes_ = labels[fitted.models.classes[0]]
             self.n_classes_ = len(self.classes_)
         return self
+
+    def _copy_with(self, fitted: Fitted) -> Self:
+        """A copy that has these models of the same classes, and shares nothing else."""
+        other: Self = object.__new__(type(self))
+        other.__dict__.update(
+            copy.deepcopy({k: x for k, x in vars(self).items() if k != "_fitted"})
+        )
+        Estimator._adopt(other, fitted, getattr(self, "classes_", None))
+        return other
 
     # Predicting
 
@@ -325,6 +357,17 @@ def _numbers(method: str, answers: Answers) -> Array:
     return answers.probabilities() if method == "predict_proba" else answers.decision()
 
 
+def keep_signs_of(model: Estimator, schema: Schema, columns: Ints) -> None:
+    """Cut any `monotonic_cst` down to some columns, so that the model can be fitted to those."""
+    for learner in model, getattr(model, "estimator", None), getattr(model, "estimator_", None):
+        signs, names = getattr(learner, "monotonic_cst", None), schema.names or schema.labels or []
+        if isinstance(signs, Mapping):
+            kept = {names[column] for column in columns}
+            vars(learner)["monotonic_cst"] = {x: signs[x] for x in signs if level_of(x) in kept}
+        elif signs is not None:
+            vars(learner)["monotonic_cst"] = np.asarray(signs)[columns].tolist()
+
+
 def spec_of(estimator: Estimator) -> Spec:
     """Raises ParameterError for a bad argument."""
     return estimator._spec()
@@ -346,13 +389,14 @@ class ForScorer:
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self._model, name)
-        if name not in ("predict", "predict_proba", "predict_log_proba", "decision_function"):
+        if name not in METHODS:
             return attribute
 
         @wraps(attribute)
         def respond(X: Any) -> Any:
             if self._answers is not None and X is self._known_rows:
                 return to_host(self._model._present(name, self._answers))
-            return to_host(attribute(X))
+            found = attribute(X)
+            return list(map(to_host, found)) if isinstance(found, list) else to_host(found)
 
         return respond

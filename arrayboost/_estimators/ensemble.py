@@ -19,6 +19,7 @@ from .._data.parameters import (
 )
 from .._fitted.models import Fitted
 from .._fitted.registry import METHODS
+from .._fitted.trimming import truncated
 from .._training.spec import BuiltIn, Outside, Spec
 from .._training.train import Prior
 from .._warnings import warn
@@ -40,6 +41,16 @@ class Ensemble(Estimator):
     def estimators_(self) -> Sequence[Any]:
         """The fitted learners, each of which predicts the original labels."""
         return Members(self._state(), self.estimator_, getattr(self, "classes_", None))
+
+    def truncated(self, n_estimators: int) -> Self:
+        """A fitted copy with the first so many rounds or bags, or all if there are fewer.
+
+        It has no validation or out-of-bag results.
+        """
+        check_n_estimators(n_estimators)
+        short = self._copy_with(truncated(self._state(), n_estimators))
+        short.n_estimators = min(n_estimators, self.n_estimators)
+        return short
 
     def __len__(self) -> int:
         return len(self.estimators_)
@@ -162,5 +173,8 @@ class Ensemble(Estimator):
         return super()._adopt(fitted, labels)
 
 
-def learner_of(ensemble: Ensemble) -> Any:
+def learner_of(ensemble: Estimator) -> Any:
+    """None for a learner on its own."""
+    if not isinstance(ensemble, Ensemble):
+        return None
     return ensemble._default_learner() if ensemble.estimator is None else ensemble.estimator

@@ -39,7 +39,9 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
     cells = schema.n_columns * expected.shape[1]
     require_memory(backend, 16 * rows.shape[1] * cells, f"Explaining {rows.shape[1]:,} rows")
     predictor, depth, unit = Predictor.of(models, backend), forest.depth, _unit(forest, expected)
-    steps = backend.send_all(_steps(forest, np.rint(expected / unit), schema.column_of_feature))
+    steps = backend.send_all(
+        _steps(models, forest, np.rint(expected / unit), schema.column_of_feature)
+    )
     reader = predictor.reader
     assert isinstance(reader, TreeReader)
     rounds = split_evenly(max(predictor.n_rounds, 1), _TREES_AT_ONCE // models.n_members)
@@ -109,7 +111,7 @@ def _unit(forest: Forest, expected: Floats) -> float:
     return float(np.ldexp(1.0, np.frexp(max(total, largest, 2.0**-1022))[1]))
 
 
-def _steps(forest: Forest, expected: Floats, column_of_feature: Ints) -> Steps:
+def _steps(models: Models, forest: Forest, expected: Floats, column_of_feature: Ints) -> Steps:
     """With one more node at the end, as `Forest.splits` has."""
     parents = np.flatnonzero(forest.left >= 0)
     left = forest.root[forest.tree[parents]] + forest.left[parents]
@@ -121,7 +123,7 @@ def _steps(forest: Forest, expected: Floats, column_of_feature: Ints) -> Steps:
         first_features = np.flatnonzero(np.diff(column_of_feature, prepend=-1))
         shares = np.zeros((len(parent), len(first_features)))
         shares[left] = shares[left + 1] = np.add.reduceat(
-            coefficient_shares(forest, parents), first_features, axis=1
+            coefficient_shares(models, parents), first_features, axis=1
         )
     column = column_of_feature[np.append(forest.feature, 0)[parent]]
     return Steps(parent, expected - expected[parent], column, shares)

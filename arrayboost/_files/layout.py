@@ -1,14 +1,19 @@
 """What saving and loading agree on. docs/files.md describes the format."""
 
 import hashlib
+import io
 import json
-from typing import Any
+from os import PathLike
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 FORMAT = 3
 KEY = "arrayboost"  # the file's one metadata entry
+LARGEST_HEADER = 100_000_000  # bytes, as safetensors has it
+
+Target: TypeAlias = str | PathLike[str] | BinaryIO
 
 # Each array of a group: its dtype and its axes. Axes of one name have one length.
 ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
@@ -64,6 +69,11 @@ def upgraded(tensors: dict[str, NDArray[Any]], version: int) -> dict[str, NDArra
             for added in ("base", "unit", "level_shares"):
                 blanks[f"{folder}/{added}"] = np.zeros((len(tensor), 0))
     return tensors | blanks
+
+
+def check_binary(file: Any, method: str) -> None:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, method):
+        raise TypeError(f"Pass a path, or a file that is open in binary mode, not {file!r}.")
 
 
 def checksum(content: Any, tensors: dict[str, NDArray[Any]]) -> str:

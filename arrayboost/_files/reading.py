@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-import safetensors
+import safetensors.numpy
 from numpy.typing import NDArray
 
 from .._fitted.models import Fitted
-from .layout import FORMAT, KEY, checksum, upgraded
+from .layout import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum, upgraded
 from .plain import Tensors, from_plain
 from .soundness import check_arrays, check_group, require
 
@@ -28,18 +28,21 @@ _LABEL_DTYPES = {
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
-def read(path: str | PathLike[str], build: Callable[[dict[str, Any], Tensors], Any]) -> Any:
+def read(source: Target, build: Callable[[dict[str, Any], Tensors], Any]) -> Any:
     """What `build` makes of the file's content and tensors. Its errors are blamed on the file."""
-    path = Path(path)
-    with path.open("rb") as file:
-        opening = file.read(8 + len(_OPENING))
-    try:
-        with safetensors.safe_open(path, "numpy") as stored:
-            text = (stored.metadata() or {}).get(KEY)
-            names = [] if text is None else stored.keys()
-            tensors = {name: np.array(stored.get_tensor(name)) for name in names}
+    if isinstance(source, str | PathLike):
+        with Path(source).open("rb") as file:
+            return read(file, build)
+    check_binary(source, "read")
+    path = name if isinstance(name := getattr(source, "name", None), str) else "The file"
+    data = source.read(8)
+    data += source.read(min(int.from_bytes(data, "little"), LARGEST_HEADER))
+    try:  # the header comes first, so that a large file of another kind is not read
+        if (text := (json.loads(data[8:]).get("__metadata__") or {}).get(KEY)) is not None:
+            data += source.read()
+            tensors = {name: np.array(x) for name, x in safetensors.numpy.load(data).items()}
     except (safetensors.SafetensorError, *_MALFORMED) as error:
-        raise ValueError(f"{path} {_diagnose(path, opening)}.") from error
+        raise ValueError(f"{path} {_diagnose(data, source)}.") from error
     if text is None:
         raise ValueError(f"{path} is not an arrayboost model: it is some other safetensors file.")
 
@@ -61,13 +64,15 @@ def read(path: str | PathLike[str], build: Callable[[dict[str, Any], Tensors], A
     )
 
 
-def _diagnose(path: Path, opening: bytes) -> str:
+def _diagnose(start: bytes, rest: BinaryIO) -> str:
     """Why safetensors cannot read the file."""
+    data = start + rest.read(len(_OPENING))
+    opening = data[: 8 + len(_OPENING)]
     if not _OPENING.startswith(opening[8:]):
         return "is not an arrayboost model"
     if len(opening) <= 8:
         return "is cut short, or is not an arrayboost model"
-    data = path.read_bytes()
+    data += rest.read()
     stated = int.from_bytes(data[:8], "little")
     try:
         header, length = json.JSONDecoder().raw_decode(data[8:].decode("latin-1"))

@@ -5,29 +5,38 @@ import os
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from .._data.parameters import is_generator
 from .._fitted.models import Fitted
 from .._fitted.trees import Forest
-from .layout import FORMAT, KEY, checksum
+from .layout import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum
 from .plain import to_plain
 
-_LARGEST_HEADER = 100_000_000  # bytes
 _BYTES_PER_ENTRY = 160  # at most, to describe one tensor there
 _USE_PICKLE = "A saved model holds no code. Use pickle for this one."
 
 
+class Batch(NamedTuple):
+    """What a batch has beside its groups."""
+
+    indices: list[NDArray[Any]]  # of each group's models
+    params: dict[str, list[Any]]
+    group_labels: NDArray[Any] | None
+    multioutput: Any = None  # the estimator whose outputs they are, if any
+
+
 def save(
-    path: str | os.PathLike[str],
+    target: Target,
     labels: NDArray[Any] | None,
     groups: list[tuple[Any, Any, Fitted]],
-    batch: tuple[list[NDArray[Any]], dict[str, list[Any]]] | None = None,
+    batch: Batch | None = None,
 ) -> None:
-    """groups: each one's estimator, learner and models. batch: their indices, and its params."""
+    """groups: each one's estimator, learner and models."""
     tensors: dict[str, NDArray[Any]] = {}
     content: dict[str, Any] = {"labels": _labels(labels), "groups": []}
     for index, (estimator, learner, fitted) in enumerate(groups):
@@ -41,16 +50,33 @@ def save(
         content["groups"].append(classes | described)
         tensors |= {f"{index}/{name}": np.ascontiguousarray(x) for name, x in own.items()}
     if batch is not None:
-        tensors |= {f"{index}/indices": indices for index, indices in enumerate(batch[0])}
-        content["batch"] = {name: [_value(name, x) for x in xs] for name, xs in batch[1].items()}
+        tensors |= {f"{index}/indices": indices for index, indices in enumerate(batch.indices)}
+        content |= _of_batch(batch)
     header = {"format": FORMAT, "sha256": checksum(content, tensors), "content": content}
     text = json.dumps(header)
-    if (size := len(json.dumps(text)) + _BYTES_PER_ENTRY * len(tensors)) > _LARGEST_HEADER:
+    if (size := len(json.dumps(text)) + _BYTES_PER_ENTRY * len(tensors)) > LARGEST_HEADER:
         raise ValueError(
             f"Cannot save: the levels, names and labels take {size / 1e6:,.0f} MB, and a "
-            f"safetensors header holds {_LARGEST_HEADER / 1e6:,.0f} MB. Use pickle for this one."
+            f"safetensors header holds {LARGEST_HEADER / 1e6:,.0f} MB. Use pickle for this one."
         )
-    _write(Path(path), safetensors.numpy.save(tensors, {KEY: text}))
+    data = safetensors.numpy.save(tensors, {KEY: text})
+    if isinstance(target, str | os.PathLike):
+        _write(Path(target), data)
+    else:
+        check_binary(target, "write")
+        target.write(data)
+
+
+def _of_batch(batch: Batch) -> dict[str, Any]:
+    params = {name: [_value(name, x) for x in values] for name, values in batch.params.items()}
+    content: dict[str, Any] = {"batch": params}
+    if batch.group_labels is not None:
+        distinct, places = np.unique(batch.group_labels, return_inverse=True)
+        content["group_labels"] = {"distinct": _labels(distinct), "places": places.tolist()}
+    if batch.multioutput is not None:
+        arguments = batch.multioutput.get_params(deep=False)
+        content["multioutput"] = {name: _value(name, x) for name, x in arguments.items()}
+    return content
 
 
 def _value(name: str, value: Any) -> Any:
@@ -58,7 +84,7 @@ def _value(name: str, value: Any) -> Any:
     if type(value).__module__ == "arrayboost":
         params = {key: _value(key, x) for key, x in value.get_params(deep=False).items()}
         return {"class": type(value).__name__, "params": params}
-    if isinstance(value, np.random.RandomState | np.random.Generator):
+    if is_generator(value):
         return None  # the seed that it gave is saved with the model
     if isinstance(value, dict):
         return {"pairs": [[_value(name, key), _value(name, x)] for key, x in value.items()]}

@@ -23,7 +23,7 @@ def feature_importances(models: Models, n_features: int) -> Floats:
         by_tree = np.bincount(tree, gain, len(learners))[tree]
         amount = credit[tree] * np.divide(gain, by_tree, out=np.zeros(len(gain)), where=by_tree > 0)
         if learners.is_oblique:
-            total = amount @ coefficient_shares(learners, parents)
+            total = amount @ coefficient_shares(models, parents)
         else:
             np.add.at(total, learners.feature[parents], amount)
     else:
@@ -39,9 +39,15 @@ def feature_importances(models: Models, n_features: int) -> Floats:
     return total / total.sum() if total.sum() > 0 else total
 
 
-def coefficient_shares(forest: Forest, parents: Ints) -> Floats:
-    """[split, feature]: an oblique split is shared out by the size of its coefficients."""
-    size = np.abs(forest.direction[parents].astype(np.float64))
+def coefficient_shares(model: Models, parents: Ints) -> Floats:
+    """[split, feature]: an oblique split is shared out by the size of its coefficients.
+
+    A feature that never varied in training has none, since it always counts as 0.
+    """
+    assert isinstance(model.learners, Forest)
+    assert model.scales is not None
+    varied = np.isfinite(model.scales.half_spread)
+    size = np.abs(model.learners.direction[parents].astype(np.float64)) * varied
     shares: Floats = size / size.sum(axis=1, keepdims=True)
     return shares
 

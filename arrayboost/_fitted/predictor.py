@@ -1,6 +1,7 @@
 """What the models say of some rows, in full or round by round."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,35 +10,56 @@ from .._core.elementary import sqrt
 from .._core.engine import Array, Engine, split_evenly
 from .._core.prediction.answers import weighted_median
 from .._runtime.backends import Backend, usual_errors
-from .combiners import Answers, Median
+from .combiners import Answers, Combiner, Median
 from .models import Models
 from .points import point_values, vote_points
-from .readers import reader_for
+from .readers import Reader, reader_for
 
 _TILES_AT_ONCE = 16
+
+
+class Combining(NamedTuple):
+    """All that prediction reads of some models, beside their learners."""
+
+    n_bags: Array  # [model, 1, 1] float64: each one's rounds
+    point_value: Array  # [model, 1, 1]
+    base: Array | None  # [model, 1, output]
+    votes: Array | None  # [model, round] for a weighted median
+
+    @classmethod
+    def of(cls, models: Models) -> "Combining":
+        return cls(
+            models.n_rounds.astype(np.float64)[:, None, None],
+            point_values(models)[:, None, None],
+            None if models.origin is None else models.origin.base[:, None],
+            vote_points(models) if isinstance(models.combiner, Median) else None,
+        )
 
 
 class Predictor:
     """The models' copy on one back end. X is [1 or model, row, feature] there."""
 
+    def __init__(
+        self, reader: Reader, arrays: Combining, combiner: Combiner, n_classes: int, n_rounds: int
+    ) -> None:
+        """n_rounds: of the longest model."""
+        self.reader, self.n_rounds = reader, n_rounds
+        self._combiner, self._n_classes = combiner, n_classes
+        self._n_bags, self._point_value, self._base = arrays[:3]
+        self._votes: Array = arrays.votes
+
+    @classmethod
     @usual_errors
-    def __init__(self, models: Models, backend: Backend) -> None:
-        self.reader = reader_for(models, backend)
-        self._combiner, self._n_classes = models.combiner, models.n_classes
-        n_rounds = models.n_rounds
-        self.n_rounds = int(n_rounds.max())
-        self._n_bags = backend.send(n_rounds.astype(np.float64)[:, None, None])
-        self._point_value = backend.send(point_values(models)[:, None, None])
-        self._base = None if models.origin is None else backend.send(models.origin.base[:, None])
-        self._votes: Array = (
-            backend.send(vote_points(models)) if isinstance(models.combiner, Median) else None
-        )
+    def new(cls, models: Models, backend: Backend) -> "Predictor":
+        reader, arrays = reader_for(models, backend), backend.send_all(Combining.of(models))
+        return cls(reader, arrays, models.combiner, models.n_classes, int(models.n_rounds.max()))
 
     @classmethod
     def of(cls, models: Models, backend: Backend) -> "Predictor":
+        """As `new`, but kept with the models."""
         predictor: Predictor | None = models.cache.get(backend)
         if predictor is None:
-            predictor = cls(models, backend)
+            predictor = cls.new(models, backend)
             if not backend.is_tracing():
                 models.cache[backend] = predictor
         return predictor

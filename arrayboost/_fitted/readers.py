@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .._core.cells import Compact, dense, take_rows
 from .._core.engine import Array, Engine
 from .._core.prediction.step_tables import StepTables, look_up
 from .._core.projections import Scales, scale_rows
-from .._core.walk import descend
+from .._core.walk import Splits, descend
 from .._runtime.backends import Backend
 from .combiners import to_points
 from .models import Models
@@ -32,22 +32,37 @@ class Reader(Protocol):
 
 def reader_for(models: Models, backend: Backend) -> Reader:
     if isinstance(models.learners, Forest):
-        return TreeReader(models, models.learners, backend)
+        return TreeReader.of(models, models.learners, backend)
     return _OutsiderReader(models, models.learners, backend)
 
 
+class TreeArrays(NamedTuple):
+    """All that prediction reads of some models' trees."""
+
+    points: Array  # [node, output], and last 0 for a round that a model lacks
+    roots: Array  # [model, round, member]
+    splits: Splits
+    scales: Scales | None
+    tables: StepTables | None  # the stumps, folded
+
+    @classmethod
+    def of(cls, models: Models, forest: Forest, depth: int) -> "TreeArrays":
+        points, tables = node_points(models, forest), None
+        if depth == 1 and not forest.is_oblique and points.dtype == np.int64:
+            tables = fold_stumps(models, forest, points)
+        roots = models.by_model(forest.root.reshape(-1, models.n_members), len(points))
+        return cls(np.pad(points, ((0, 1), (0, 0))), roots, forest.splits(), models.scales, tables)
+
+
 class TreeReader:
-    def __init__(self, models: Models, forest: Forest, backend: Backend) -> None:
-        self._forest, self._backend, self._n_members = forest, backend, models.n_members
-        points = node_points(models, forest)
-        self._points = backend.send(np.pad(points, ((0, 1), (0, 0))))
-        roots = models.by_model(forest.root.reshape(-1, self._n_members), len(points))
-        self._roots = backend.send(roots)  # [model, round, member]
-        self._splits, self._depth = backend.send_all(forest.splits()), forest.depth
-        self._scales: Scales | None = backend.send_all(models.scales)
-        self._tables: StepTables | None = None
-        if self._depth == 1 and not forest.is_oblique and points.dtype == np.int64:
-            self._tables = backend.send_all(fold_stumps(models, forest, points.astype(np.int64)))
+    def __init__(self, arrays: TreeArrays, depth: int) -> None:
+        self._points, self._roots, self._splits, self._scales, self._tables = arrays
+        self._depth, self._n_members = depth, int(self._roots.shape[2])
+
+    @classmethod
+    def of(cls, models: Models, forest: Forest, backend: Backend) -> "TreeReader":
+        depth = forest.depth
+        return cls(backend.send_all(TreeArrays.of(models, forest, depth)), depth)
 
     def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
         cells = (rounds.stop - rounds.start) * self._cells_per_round
@@ -124,15 +139,18 @@ class TreeReader:
     def _read(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
         xp = engine.xp
         leaf = self.leaves(engine, models, rows, rounds)
-        n_models, _, n_rows = leaf.shape
+        n_models, n_trees, n_rows = leaf.shape
         points = xp.take(self._points, engine.flat(leaf), axis=0)
         if self._n_members == 1:
-            return xp.reshape(points, (*leaf.shape, -1))
-        return xp.matrix_transpose(xp.reshape(points, (n_models, -1, self._n_members, n_rows)))
+            return xp.reshape(points, (*leaf.shape, points.shape[1]))
+        shape = n_models, n_trees // self._n_members, self._n_members, n_rows
+        return xp.matrix_transpose(xp.reshape(points, shape))
 
 
 def _may_miss(engine: Engine, rows: Array) -> bool:
-    return isinstance(rows, Compact) or bool(engine.xp.any(engine.xp.isnan(rows)))
+    if isinstance(rows, Compact) or not engine.tuning.may_read:
+        return True
+    return bool(engine.xp.any(engine.xp.isnan(rows)))
 
 
 class _OutsiderReader:

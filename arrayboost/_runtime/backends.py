@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, wraps
@@ -155,6 +156,24 @@ def present_backends() -> dict[str, Backend]:
         ):  # installed, but with no driver or device
             found["cupy"] = backend_of(import_module("cupy").zeros(1))
     return found
+
+
+def is_torch_generator(x: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(x, torch.Generator)
+
+
+def torch_seeds(generator: Any, count: int) -> NDArray[np.int64]:
+    drawn = import_module("torch").randint(
+        2**63 - 1, (count,), generator=generator, device=generator.device
+    )
+    seeds: NDArray[np.int64] = to_host(drawn)
+    return seeds
+
+
+def is_torch_dataset(x: object) -> bool:
+    data = sys.modules.get("torch.utils.data")
+    return data is not None and isinstance(x, data.Dataset)
 
 
 def to_host(x: Any) -> Any:

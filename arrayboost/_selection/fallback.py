@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 
+from .._batch.multioutput import MultiOutput, estimator_of
 from .._data.encoding import Table
 from .._data.frames import Frame
 from .._data.parameters import ParameterError
-from .._estimators.base import spec_of
-from .._estimators.ensemble import Ensemble
+from .._estimators.base import Estimator, spec_of
 from .._training.spec import Outside, Spec
 from .._types import Floats
 from .splits import Trial
@@ -26,9 +26,10 @@ def reason_in_arguments(candidates: list[Any], fit_params: dict[str, Any]) -> st
     if others := sorted(set(fit_params) - {"sample_weight"}):
         return f"a batch takes no fit parameter {others[0]!r}"
     for model in candidates:
-        if not isinstance(model, Ensemble):
-            return f"{type(model).__name__} is not one of arrayboost's ensembles"
         try:
+            model = estimator_of(model) if isinstance(model, MultiOutput) else model
+            if not isinstance(model, Estimator):
+                return f"{type(model).__name__} is not one of arrayboost's estimators"
             if isinstance(spec_of(model).learner, Outside):
                 return f"{type(model.estimator).__name__} is an outside learner"
         except ParameterError as error:

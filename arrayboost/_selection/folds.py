@@ -8,12 +8,13 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 
 from .._batch.judging import rows_at
+from .._batch.multioutput import MultiOutput
+from .._data.targets import by_output
+from .._estimators.modules import METHODS
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .fallback import CandidateError, announce
 from .splits import Trial, host_params, metrics_of
 from .study import Study
-
-_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 @where_x_lives
@@ -40,9 +41,12 @@ def cross_validate(
     unused_cv, metrics, models, found = copy.deepcopy(cv), metrics_of(estimator, scoring), [], None
 
     def keep(trial: Trial, model: Any) -> None:
-        models.append(model.set_params(n_jobs=estimator.n_jobs))
+        models.append(
+            model.set_params(n_jobs=estimator.n_jobs) if hasattr(model, "n_jobs") else model
+        )
 
-    if return_estimator and hasattr(estimator, "bootstrap"):
+    each = estimator.estimator if isinstance(estimator, MultiOutput) else estimator
+    if return_estimator and hasattr(each, "bootstrap"):
         announce("a returned bag must number its rows within its fold", verbose)
     else:
         options: dict[str, Any] = {
@@ -110,17 +114,20 @@ def cross_val_predict(
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     unused_cv, parts = copy.deepcopy(cv), []
     # For these, scikit-learn numbers the labels first, and pads a fold that lacks one.
-    numbers = (
-        np.unique(y, return_inverse=True)[1] if method in _METHODS[1:] and y is not None else None
-    )
+    numbers, has_outputs = None, isinstance(estimator, MultiOutput)
+    if method in METHODS[1:] and y is not None:
+        columns = by_output(y) if has_outputs else [y]
+        numbers = np.column_stack([np.unique(x, return_inverse=True)[1] for x in columns])
 
     def predict(trial: Trial, model: Any) -> None:
-        if numbers is not None and model.n_classes_ <= numbers.max():
-            raise CandidateError("a fold lacks a class")
+        if numbers is not None:
+            classes = model.classes_ if has_outputs else [model.classes_]
+            if (list(map(len, classes)) <= numbers.max(axis=0)).any():
+                raise CandidateError("a fold lacks a class")
         parts.append(getattr(model, method)(rows_at(X, trial.test)))
 
     found = None
-    if method not in _METHODS or not hasattr(estimator, method):
+    if method not in METHODS or not hasattr(estimator, method):
         announce(f"a batch has no method {method!r}", verbose)
     else:
         study = Study(
@@ -134,7 +141,7 @@ def cross_val_predict(
             n_jobs,
             verbose,
             visit=predict,
-            fitted_to=numbers,
+            fitted_to=numbers if has_outputs or numbers is None else numbers[:, 0],
         )
         found = study.run()
     if found is None:
@@ -158,4 +165,9 @@ def cross_val_predict(
         raise ValueError(
             "cross_val_predict only works for partitions: each row must be tested once."
         )
-    return rows_at(backend_of(parts[0]).xp.concat(parts), np.argsort(tested))
+
+    def in_order(by_fold: Any) -> Any:
+        return rows_at(backend_of(by_fold[0]).xp.concat(by_fold), np.argsort(tested))
+
+    is_by_output = isinstance(parts[0], list)
+    return list(map(in_order, zip(*parts, strict=True))) if is_by_output else in_order(parts)

@@ -10,21 +10,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 
 from .._batch.batch import ModelBatch
 from .._batch.fit_many import fit_variants
 from .._batch.groups import Group, places_of, select
 from .._batch.judging import for_scorer, rows_at
+from .._batch.multioutput import MultiOutput, estimator_of, holding
 from .._batch.variants import PER_MODEL, Variants
 from .._core.engine import split_evenly
 from .._data.encoding import Table, read_table
 from .._data.inputs import Inputs
 from .._data.integers import check_integers
 from .._data.parameters import UnsuitableError
-from .._data.targets import one_target, one_weights
-from .._estimators.base import spec_of
+from .._data.targets import by_output, one_target, one_weights
+from .._estimators.base import Estimator, spec_of
 from .._estimators.ensemble import Ensemble
 from .._fitted.models import Fitted
 from .._runtime.backends import to_host
@@ -71,18 +72,18 @@ class Study:
         if not (reason := reason_in_arguments(self.candidates, self.fit_params)):
             # A scorer of the user's own may read more of a model than its predictions.
             shares = all(x is None or isinstance(x, str) for x in self.metrics.values())
-            table, fits = read_table(self.X), _Fits.of(self.candidates, self.n_jobs, shares)
+            estimators = [estimator_of(x) if self._has_outputs else x for x in self.candidates]
+            table, fits = read_table(self.X), _Fits.of(estimators, self.n_jobs, shares)
             check_integers(self.X, table)
             n_rows, classifies = table.shape[0], is_classifier(self.candidates[0])
             weights = one_weights(self.fit_params.get("sample_weight"), n_rows)
             orders = [np.arange(n_rows), *(self.shuffles(n_rows) if self.shuffles else [])]
-            target = one_target(
-                self.y if self.fitted_to is None else self.fitted_to,
-                n_rows,
-                classifies,
-                weights=None if orders[1:] else weights,
-            )
-            targets = target[np.array(orders)]
+            y = self.y if self.fitted_to is None else self.fitted_to
+            outputs = [
+                one_target(own, n_rows, classifies, weights=None if orders[1:] else weights)
+                for own in (by_output(y) if self._has_outputs else [y])
+            ]
+            targets = np.stack(outputs)[:, np.array(orders)]  # [output, version, row]
             trials = trials_of(self.cv, self.X, self.y, orders, self.groups)
             reason = reason_in_splits(fits.specs, table, weights, trials)
         if not reason:
@@ -92,6 +93,17 @@ class Study:
                 reason = f"a candidate failed: {error}"
         announce(reason, self.verbose)
         return None
+
+    @property
+    def _has_outputs(self) -> bool:
+        return isinstance(self.candidates[0], MultiOutput)
+
+    def _model(self, models: ModelBatch, n_outputs: int, trial: int, candidate: int) -> Any:
+        """One candidate, as it was fitted in one of the batch's trials."""
+        own = (trial * n_outputs + np.arange(n_outputs)) * len(self.candidates) + candidate
+        if self._has_outputs:
+            return holding(clone(self.candidates[candidate]), models[own])
+        return models[own[0]]
 
     def _run(
         self,
@@ -103,13 +115,14 @@ class Study:
     ) -> Scores:
         found: dict[str, dict[str, list[Floats]]] = {"test": {}, "train": {}}
         fit_time, start = 0.0, time.perf_counter()
-        for tile in split_evenly(len(trials), _MOST_CELLS // (len(weights) * len(fits.specs))):
+        cells_each = len(targets) * len(weights) * len(fits.specs)
+        for tile in split_evenly(len(trials), _MOST_CELLS // cells_each):
             before = time.perf_counter()
             models = self._fit(fits, table, targets, weights, trials[tile])
             fit_time += time.perf_counter() - before
             if self.visit is not None:
                 for index, trial in enumerate(trials[tile]):
-                    self.visit(trial, models[index * len(self.candidates)])
+                    self.visit(trial, self._model(models, len(targets), index, 0))
             for side in ("test", "train") if self.scores_training else ("test",):
                 for name, x in self._score(models, targets, weights, trials[tile], side).items():
                     found[side].setdefault(name, []).append(x)
@@ -126,16 +139,17 @@ class Study:
         weights: Floats,
         trials: list[Trial],
     ) -> ModelBatch:
-        """The models by trial, and then by candidate."""
+        """The models by trial, then by output, and then by candidate."""
         in_training = np.zeros((len(trials), len(weights)))
         for mask, trial in zip(in_training, trials, strict=True):
             mask[trial.train] = weights[trial.train]
-        of_model = np.repeat(np.arange(len(trials)), len(fits.specs))
-        version = np.array([trial.target for trial in trials])
-        y = targets if len(targets) == 1 else targets[version[of_model]]
-        inputs = Inputs.of(table, y, in_training[of_model], is_classifier(self.candidates[0]))
-        groups = fit_variants(fits.variants(len(trials)), inputs, None, self.verbose)
-        return fits.expand(groups, len(trials), inputs.labels)
+        n_runs = len(trials) * len(targets)
+        trial_of, output = divmod(np.repeat(np.arange(n_runs), len(fits.specs)), len(targets))
+        version = np.array([trial.target for trial in trials])[trial_of]
+        y = targets[0] if targets.shape[:2] == (1, 1) else targets[output, version]
+        inputs = Inputs.of(table, y, in_training[trial_of], is_classifier(self.candidates[0]))
+        groups = fit_variants(fits.variants(n_runs), inputs, None, self.verbose)
+        return fits.expand(groups, n_runs, inputs.labels)
 
     def _score(
         self,
@@ -151,12 +165,12 @@ class Study:
         scorers = {
             name: check_scoring(first, scoring)
             for name, scoring in self.metrics.items()
-            if scoring not in (None, default)
+            if self._has_outputs or scoring not in (None, default)
         }
         found = {name: np.empty(shape) for name in self.metrics}
         if own := found.keys() - scorers:
             scores = [
-                self._default_scores(models, targets, weights, trials, tile, side)
+                self._default_scores(models, targets[0], weights, trials, tile, side)
                 for tile in split_evenly(len(trials), _CELLS_SCORED // (shape[1] * len(weights)))
             ]
             found |= dict.fromkeys(own, np.concatenate(scores).reshape(shape))
@@ -165,9 +179,13 @@ class Study:
             X, y = rows_at(self.X, rows), rows_at(self.y, trial.order[rows])
             options = {"sample_weight": weights[rows]} if self.weighs_scores else {}
             for candidate in range(shape[1]):
-                model = for_scorer(models[index * shape[1] + candidate], X)
+                model = for_scorer(self._model(models, len(targets), index, candidate), X)
                 for name, scorer in scorers.items():
-                    found[name][index, candidate] = _scored(scorer, model, X, y, options)
+                    # As in scikit-learn, a multi-output classifier's own score takes no weights.
+                    own_options = (
+                        {} if self.metrics[name] is None and is_classifier(first) else options
+                    )
+                    found[name][index, candidate] = _scored(scorer, model, X, y, own_options)
         return found
 
     def _default_scores(
@@ -209,26 +227,28 @@ def _scored(scorer: Any, model: Any, X: Any, y: Any, options: dict[str, Any]) ->
 class _Fits(NamedTuple):
     """Candidates that differ only in `n_estimators` may share the fit of the longest."""
 
-    longest: list[Ensemble]  # [fit]
+    longest: list[Estimator]  # [fit]
     specs: list[Spec]  # [fit]
     template: Ints  # [fit] the first fit with the same shapes
     fit: Ints  # [candidate]
     n_estimators: Ints  # [candidate]
 
     @classmethod
-    def of(cls, candidates: list[Ensemble], n_jobs: int | None, shares: bool) -> "_Fits":
-        longest: dict[str, Ensemble] = {}
+    def of(cls, candidates: list[Any], n_jobs: int | None, shares: bool) -> "_Fits":
+        longest: dict[str, Any] = {}
         keys = [_key(model, ["n_estimators"] * shares) for model in candidates]
-        for key, model in zip(keys, candidates, strict=True):
-            if key not in longest or model.n_estimators > longest[key].n_estimators:
-                longest[key] = copy.copy(model).set_params(n_jobs=n_jobs or model.n_jobs)
+        lengths = [getattr(model, "n_estimators", 1) for model in candidates]
+        for index in np.argsort(lengths, kind="stable"):
+            longest[keys[index]] = model = copy.copy(candidates[index])
+            if n_jobs and isinstance(model, Ensemble):
+                model.n_jobs = n_jobs
         shapes = [_key(model, list(PER_MODEL)) for model in longest.values()]
         return cls(
             list(longest.values()),
             list(map(spec_of, longest.values())),
             np.array(list(map(shapes.index, shapes))),
             np.array(list(map(list(longest).index, keys))),
-            np.array([model.n_estimators for model in candidates]),
+            np.array(lengths),
         )
 
     def variants(self, n_trials: int) -> Variants:
@@ -249,12 +269,13 @@ class _Fits(NamedTuple):
         groups = [
             _shortened(x, limits[x.indices]) for x in select(groups, places_of(groups)[chosen])
         ]
-        return ModelBatch(groups, labels, {"n_estimators": limits.tolist()})
+        params = {"n_estimators": limits.tolist()} if isinstance(self.longest[0], Ensemble) else {}
+        return ModelBatch(groups, labels, params)
 
 
-def _key(model: Ensemble, leaving_out: list[str]) -> str:
+def _key(model: Estimator, leaving_out: list[str]) -> str:
     params = model.get_params()
-    params["estimator"] = type(model.estimator)
+    params["estimator"] = type(getattr(model, "estimator", None))
     with np.printoptions(threshold=sys.maxsize):
         return repr({name: value for name, value in params.items() if name not in leaving_out})
 

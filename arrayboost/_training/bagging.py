@@ -1,5 +1,6 @@
 """Training bags, and lone learners, which are bags of everything."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from .._fitted.trees import Forest, places_within
 from .._runtime.backends import map_arrays, to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
-from .features import Features, features_for
+from .features import Features
 from .job import Job, sources_of
 from .outside import Teacher, takes_weights
 from .slices import Slice, slices_of
@@ -56,10 +57,16 @@ class _Sampler:
 
 
 def fit_alone(job: Job) -> Models:
-    settings, model, one = job.settings(job.X.shape[2]), np.zeros(1, np.int64), np.ones(1, np.int64)
-    features = features_for(job, settings, model, 1)
-    forest = _grow(job, settings, features, model, model, job.send_rows(job.weights, model), None)
-    return job.fitted(model, forest, one, scales=features.scales)
+    settings, one = job.settings(job.X.shape[2]), np.ones(job.n_models, np.int64)
+
+    def fit(these: Slice) -> tuple[Forest, Scales | None]:
+        features, weights = these.features(job, settings), job.send_rows(job.weights, these.models)
+        forest = _grow(job, settings, features, these.models, 0 * these.models, weights, None)
+        job.progress.advance(len(these.models))
+        return forest, features.scales_for(len(these.models))
+
+    forest, scales = _by_slices(job, settings, one, fit)
+    return job.fitted(np.arange(job.n_models), forest, one, scales=scales)
 
 
 def bag(job: Job, bagging: Bagging) -> Models:
@@ -141,6 +148,13 @@ def _fit_trees(
         job.progress.advance(len(bags))
         return forest, features.scales_for(len(bags))
 
+    return _by_slices(job, settings, counts, fit)
+
+
+def _by_slices(
+    job: Job, settings: Settings, counts: Ints, fit: Callable[[Slice], tuple[Forest, Scales | None]]
+) -> tuple[Forest, Scales | None]:
+    """The trees, of which model i has `counts[i]`, and each model's scales."""
     found = []
     for run, slices in slices_of(job, settings, counts):
         found += run(fit, slices)
@@ -218,7 +232,7 @@ def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
 def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int) -> Floats:
     """[model, row, output], NaN for a row that is in every bag."""
     job, engine, xp = sampler.job, sampler.job.engine, sampler.job.engine.xp
-    predictor, X = Predictor(fitted, job.backend), sources_of(job.backend, job.X, models)
+    predictor, X = Predictor.new(fitted, job.backend), sources_of(job.backend, job.X, models)
     tally, heard = 0, 0
     at_once = 1 if isinstance(fitted.learners, Outsiders) else MOST_MEMBERS // len(models)
     for tile in engine.tiles(predictor.n_rounds, len(models) * width, at_once):

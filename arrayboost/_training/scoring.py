@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from .._core.engine import Array, Engine
 from .._core.prediction import metrics
 from .._fitted.combiners import Answers
+from .._fitted.responses import labels_among
 from .._runtime.backends import backend_of, to_host
 from .._types import Floats, Ints
 
@@ -48,7 +49,9 @@ def scored_answers(name: str, answers: Answers, truth: Array, classes: Ints | No
     if name == "roc_auc":
         return _ranking(answers)
     if name == "accuracy":
-        return answers.labels() if classes is None else labels_among(answers, classes)
+        if classes is None:
+            return answers.labels()
+        return labels_among(answers, backend_of(answers.tally).send(classes))
     own = engine.arange(answers.n_classes)
     own = own if classes is None else backend_of(own).send(classes)[:, None, :]
     return xp.max(xp.where(own == truth[..., None], answers.probabilities(), 0.0), axis=2)
@@ -63,13 +66,6 @@ def score(engine: Engine, name: str, said: Array, truth: Array, weight: Array) -
     if name == "roc_auc":
         return metrics.area_under_curve(engine, said, truth == 1, weight)
     return (metrics.r_squared if name == "r2" else metrics.accuracy)(engine, said, truth, weight)
-
-
-def labels_among(answers: Answers, classes: Ints) -> Array:
-    """[model, row] each model's labels, as its places in [model, class] `classes`."""
-    engine, own = answers.engine, answers.labels()
-    first = (engine.arange(len(classes)) * classes.shape[1])[:, None]
-    return engine.lookup(backend_of(own).send(classes), own + first)
 
 
 def _ranking(answers: Answers) -> Array:

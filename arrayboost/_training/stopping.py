@@ -91,7 +91,7 @@ def wrong_margins(
     backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], live: Bools
 ) -> Floats:
     """[model] the most by which another class leads a live row's own."""
-    decision = to_host(Predictor(fitted, backend).answers(engine, X).decision())
+    decision = to_host(Predictor.new(fitted, backend).answers(engine, X).decision())
     if decision.shape[2] == 1:
         decision = np.concatenate([np.zeros_like(decision), decision], axis=2)
     own = np.take_along_axis(decision, target[..., None], axis=2)[..., 0]

@@ -44,7 +44,7 @@ class ValidationRows:
         job, name = self._job, name_of_score(self._job.n_classes, self._stopping.by_loss)
         X = sources_of(job.backend, self._X, models)
         truth = rows_of(self._target, models), rows_of(self._weights, models)
-        stages = Predictor(fitted, job.backend).stages(job.engine, X, skip)
+        stages = Predictor.new(fitted, job.backend).stages(job.engine, X, skip)
         for n_rounds, answers in enumerate(stages, skip + 1):
             if self._stopping.scorer is None:
                 yield scores_of(answers, *truth, job.classes[models], name)
@@ -53,7 +53,7 @@ class ValidationRows:
 
     def predict_one_class(self, fitted: Models) -> Bools:
         job, live = self._job, self._weights > 0
-        labels = to_host(Predictor(fitted, job.backend).answers(job.engine, self._X).labels())
+        labels = to_host(Predictor.new(fitted, job.backend).answers(job.engine, self._X).labels())
         highest = np.where(live, labels, 0).max(axis=1, keepdims=True)
         is_one: Bools = ~((labels != highest) & live).any(axis=1)
         return is_one

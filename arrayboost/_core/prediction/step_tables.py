@@ -43,4 +43,4 @@ def look_up(
     if has_missing:
         entry = entry + engine.ints(xp.isnan(value)) * (width - 1)
     points = xp.take(tables.points, entry, axis=0)
-    return xp.sum(xp.reshape(points, (*shape, -1)), axis=1)
+    return xp.sum(xp.reshape(points, (*shape, points.shape[1])), axis=1)

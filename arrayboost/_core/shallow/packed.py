@@ -19,6 +19,7 @@ from .blocks import Blocks
 from .sums import Cuts, Summands, Sums
 
 _LONGEST_CHUNK = 16
+_TILES_GATHERED = 2  # at once. They are read only once, so fewer calls matter more than the cache
 _MOST_WIDE_CELLS = 2**25  # a CPU gathers faster by int64, which up to here is worth its memory
 
 
@@ -106,7 +107,7 @@ def pack(
     cells_each = int(blocks.length * n_sums * (1 - 0.8 * n_sparse / n_chosen))
     bins = engine.map(
         lambda tile: _find_bins(engine, columns, features, tile, blocks, n_sums, spacing),
-        engine.tiles(n_chosen, max(cells_each, n_rows // 64), MOST_MEMBERS),
+        engine.tiles(n_chosen, max(cells_each // _TILES_GATHERED, n_rows // 64), MOST_MEMBERS),
     )
     n_left, is_skipped, column = (engine.join(some[i] for some in bins) for i in range(3))
     edges = Segments.of(engine, column, n_chosen)

@@ -1,0 +1,37 @@
+"""What a batch holds, and the forms that it is given out in."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from .._estimators.ensemble import learner_of
+from .._estimators.modules import as_module
+from .._files.frozen import ModelAxis
+from .._files.layout import Target
+from .._files.writing import Batch, save
+from .._types import Ints
+from .groups import Group, places_of
+
+
+class Contents(NamedTuple):
+    groups: list[Group]
+    labels: NDArray[Any] | None
+    params: dict[str, list[Any]]
+    group_labels: NDArray[Any] | None
+
+    def classes_of_each(self) -> list[Ints]:
+        """Each model's own, as places in `labels`."""
+        found = [own for group in self.groups for own in group.fitted.models.classes]
+        return [found[place] for place in places_of(self.groups)]
+
+    def to_torch(self, batch: Any, method: str, axis: ModelAxis) -> Any:
+        fitted = [group.fitted for group in self.groups]
+        return as_module(batch, method, fitted, places_of(self.groups), axis)
+
+    def save(self, target: Target, multioutput: Any) -> None:
+        """multioutput: the estimator whose outputs these models are, or None."""
+        groups = [(template, learner_of(template), fitted) for template, fitted, _ in self.groups]
+        indices = [group.indices for group in self.groups]
+        save(
+            target, self.labels, groups, Batch(indices, self.params, self.group_labels, multioutput)
+        )

@@ -1,0 +1,153 @@
+"""Fitting one estimator on every back end present, to compare their times and their bits."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from ._batch.batch import ModelBatch
+from ._batch.multioutput import MultiOutput
+from ._data.encoding import read_table
+from ._data.parameters import draw_seeds
+from ._estimators.base import Estimator
+from ._files.plain import to_plain
+from ._runtime.backends import HOST, Backend, to_host
+from ._runtime.hardware import every_device, hardware_name
+
+
+class Measurement(NamedTuple):
+    fitted: Any
+    fit_seconds: float
+    predict_seconds: float
+    bits: list[bytes]  # of all that was learnt, and of what it says of the rows
+
+
+class BackendResult(NamedTuple):
+    """How one back end did. If it raised, the times are NaN."""
+
+    backend: str
+    hardware: str
+    fit_seconds: float
+    predict_seconds: float
+    fit_speed: float  #: how many times as fast as NumPy
+    predict_speed: float
+    identical: bool  #: whether its model and predictions are NumPy's, bit for bit
+    error: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class BackendReport:
+    """What `compare_backends` found. It prints as a table."""
+
+    rows: list[BackendResult]  #: NumPy's comes first
+
+    @property
+    def identical(self) -> bool:
+        """Whether every back end gave NumPy's bits."""
+        return all(row.identical for row in self.rows)
+
+    def to_frame(self) -> Any:
+        """The rows as a pandas frame."""
+        return import_module("pandas").DataFrame(self.rows)
+
+    def __repr__(self) -> str:
+        cells = [["Back end", "Hardware", "Fit", "Speed", "Predict", "Speed", "Same bits as NumPy"]]
+        for x in self.rows:
+            fit = f"{x.fit_seconds * 1000:,.0f} ms", f"{x.fit_speed:.2f}x"
+            predict = f"{x.predict_seconds * 1000:,.1f} ms", f"{x.predict_speed:.2f}x"
+            verdict = x.error or ("yes" if x.identical else "NO")
+            cells.append([x.backend, x.hardware, *fit, *predict, verdict])
+        return "\n".join(as_table(cells))
+
+
+def compare_backends(estimator: Any, X: Any, y: Any) -> BackendReport:
+    """Fit a copy of the estimator on every back end and device present, and compare them.
+
+    Each has a warm-up first. The times leave out moving X to the device. A back end that raises,
+    as a GPU may for lack of memory, has the error in its row.
+
+    Parameters
+    ----------
+    estimator : one of arrayboost's estimators
+        It is left as it is. With no `random_state`, all the copies get one fresh seed.
+    X, y : as the estimator's `fit` takes them
+        A frame or a sparse matrix can only live on the host, so all are given its `encode`.
+    """
+    model = clone(estimator)
+    seeded = model.estimator if isinstance(model, MultiOutput) else model
+    if not isinstance(seeded, Estimator):
+        raise TypeError(f"estimator must be one of arrayboost's, not {estimator!r}.")
+    seeded.random_state = int(draw_seeds(seeded.random_state, 1)[0])
+    rows, y = to_host(read_table(X)), to_host(y)
+    if not isinstance(rows, np.ndarray):
+        first = quick_copy(model).fit(X, y)
+        rows = (first.estimators_[0] if isinstance(first, MultiOutput) else first).encode(X)
+
+    def fit(model: Any, X: Any) -> Any:
+        return model.fit(X, y)
+
+    expected, results = measure(HOST, model, fit, rows), []
+    for name, backend in every_device().items():
+        described = name, hardware_name(backend)
+        try:
+            found = expected if backend is HOST else measure(backend, model, fit, rows)
+        except Exception as error:  # to be reported beside the others
+            results.append(
+                BackendResult(*described, np.nan, np.nan, np.nan, np.nan, False, repr(error))
+            )
+            continue
+        times = found.fit_seconds, found.predict_seconds
+        speeds = expected.fit_seconds / times[0], expected.predict_seconds / times[1]
+        results.append(BackendResult(*described, *times, *speeds, found.bits == expected.bits))
+    return BackendReport(results)
+
+
+def measure(
+    backend: Backend, model: Any, fit: Callable[[Any, Any], Any], X: Any, warms_up: bool = True
+) -> Measurement:
+    """Time a copy of the model on one back end, as `fit(model, X)` with the host's X sent there."""
+    X = backend.send(X)
+
+    def predict(fitted: Any) -> Any:
+        return getattr(fitted, "predict_proba", fitted.predict)(X)
+
+    if warms_up:  # a GPU loads its kernels on first use
+        predict(fit(quick_copy(model), X))
+    fit_seconds, fitted = timed(backend, lambda: fit(clone(model), X))
+    predict_seconds, answers = timed(backend, lambda: predict(fitted))
+    bits = [to_host(x).tobytes() for x in (answers if isinstance(answers, list) else [answers])]
+    return Measurement(fitted, fit_seconds, predict_seconds, bits + bits_of(fitted))
+
+
+def timed(backend: Backend, work: Callable[[], Any]) -> tuple[float, Any]:
+    """The seconds until the device has finished the work, and its result."""
+    backend.wait()
+    start = time.perf_counter()
+    result = work()
+    backend.wait()
+    return time.perf_counter() - start, result
+
+
+def quick_copy(model: Any) -> Any:
+    """With at most two rounds or bags."""
+    names = ("n_estimators", "estimator__n_estimators")
+    return clone(model).set_params(
+        **{k: min(x, 2) for k, x in model.get_params().items() if k in names}
+    )
+
+
+def bits_of(fitted: Any) -> list[bytes]:
+    """Everything that a model, a batch or a multi-output estimator has learnt."""
+    if isinstance(fitted, MultiOutput | ModelBatch):
+        models = fitted.estimators_ if isinstance(fitted, MultiOutput) else fitted
+        return [bits for model in models for bits in bits_of(model)]
+    return [x.tobytes() for x in to_plain(fitted._fitted)[1].values()]
+
+
+def as_table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,0 +1,64 @@
+"""Smaller copies of fitted models: with fewer rounds, or with only the columns that they read."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._core.rules.rule import FINISHED
+from .._data.encoding import Schema
+from .._runtime.backends import map_arrays
+from .._types import Ints
+from .models import Fitted
+from .trees import Forest
+
+
+def truncated(fitted: Fitted, n_rounds: int) -> Fitted:
+    """Validation and out-of-bag results go, since they were of the whole models."""
+    whole = fitted.models
+    models = whole.select(np.arange(len(whole)), np.minimum(whole.n_rounds, n_rounds))
+    stops, bags = models.stops, models.bags
+    if stops is not None:
+        reason = np.where(models.n_rounds < whole.n_rounds, FINISHED, stops.stop)
+        stops = stops._replace(stop=reason, validation=None)
+    if bags is not None:
+        bags = bags._replace(oob=None, oob_score=None)
+    return Fitted(replace(models, stops=stops, bags=bags), fitted.schema)
+
+
+def compacted(fitted: Fitted, columns: Ints) -> Fitted:
+    """columns: rising, with all those that the models read."""
+    (models, schema), forest = fitted, fitted.models.learners
+    if not isinstance(forest, Forest):
+        raise ValueError("An outside learner may read any column, so it cannot be compacted.")
+    if len(columns) == 0:
+        raise ValueError("The model has no split, so it would be left with no column.")
+    features = np.flatnonzero(np.isin(schema.column_of_feature, columns))
+    forest = replace(
+        forest,
+        feature=np.where(forest.feature < 0, -1, np.searchsorted(features, forest.feature)),
+        direction=forest.direction[:, features] if forest.is_oblique else forest.direction,
+    )
+    shares = models.level_shares
+    if shares is not None:
+        n_levels = [x.n_levels for x in schema.categories.values()]
+        is_kept = np.isin(np.repeat(list(schema.categories), n_levels), columns)
+        shares = shares[:, is_kept] if is_kept.any() else None
+    scales = map_arrays(lambda x: x[:, features], models.scales)
+    models = replace(models, learners=forest, scales=scales, bag_features=None, level_shares=shares)
+    return Fitted(models, _of_columns(schema, columns.tolist()))
+
+
+def _of_columns(schema: Schema, columns: list[int]) -> Schema:
+    def picked(by_column: list[Any] | None) -> list[Any] | None:
+        return None if by_column is None else [by_column[column] for column in columns]
+
+    categories, booleans = schema.categories, set(schema.booleans)
+    return Schema(
+        len(columns),
+        picked(schema.names),
+        picked(schema.kinds),
+        {place: categories[x] for place, x in enumerate(columns) if x in categories},
+        picked(schema.labels),
+        tuple(place for place, x in enumerate(columns) if x in booleans),
+    )
