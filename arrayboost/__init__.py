@@ -7,17 +7,13 @@ from ._batch.fit_many import fit_many
 from ._comparison import compare_backends
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
-from ._estimators.export import export_text
 from ._estimators.forests import RandomForestClassifier, RandomForestRegressor
-from ._estimators.learners import (
-    DecisionStump,
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    ObliqueStump,
-)
-from ._files import old_pickles as _old_pickles
+from ._estimators.stumps import DecisionStump, ObliqueStump
+from ._estimators.text_export import export_text
+from ._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from ._loading import CLASSES as _ESTIMATORS
 from ._loading import load
+from ._migration import pickles as _old_pickles
 
 __version__ = "0.2.0"
 
@@ -44,4 +40,4 @@ __all__ = [
 
 for _kind in (*_ESTIMATORS.values(), ModelBatch):
     _kind.__module__ = __name__  # so that their pickles name no private module
-_old_pickles.install(ModelBatch)
+_old_pickles.install()

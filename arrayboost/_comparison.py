@@ -14,7 +14,7 @@ from ._batch.multioutput import MultiOutput
 from ._data.encoding import read_table
 from ._data.parameters import draw_seeds
 from ._estimators.base import Estimator
-from ._files.plain import to_plain
+from ._files.plain_data import to_plain
 from ._runtime.backends import HOST, Backend, to_host
 from ._runtime.hardware import every_device, hardware_name
 

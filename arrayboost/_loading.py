@@ -6,18 +6,19 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from ._batch.batch import ModelBatch
-from ._batch.groups import Group
+from ._batch.model_groups import ModelGroup
 from ._batch.multioutput import MultiOutputClassifier, MultiOutputRegressor, holding
 from ._batch.variants import PER_MODEL
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
 from ._estimators.base import adopt
 from ._estimators.boosting import AdaBoostClassifier, AdaBoostRegressor
+from ._estimators.built_in import LEARNERS, is_built_in
 from ._estimators.forests import RandomForestClassifier, RandomForestRegressor
-from ._estimators.learners import LEARNERS, ObliqueStump, is_built_in
-from ._files.layout import Target
-from ._files.plain import Tensors
+from ._estimators.stumps import ObliqueStump
+from ._files.file_format import Target
+from ._files.model_checks import require
+from ._files.plain_data import Tensors
 from ._files.reading import read, read_group, read_labels
-from ._files.soundness import require
 from ._runtime.backends import usual_errors
 
 _ENSEMBLES = (
@@ -56,7 +57,7 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
         fitted = read_group(described, index, tensors, 0 if labels is None else len(labels))
         is_oblique = isinstance(estimator if learner is None else learner, ObliqueStump)
         require(fitted.models.scales or not is_oblique, "its stumps are not oblique")
-        groups.append(Group(estimator, fitted, tensors.get(f"{index}/indices", np.zeros(0))))
+        groups.append(ModelGroup(estimator, fitted, tensors.get(f"{index}/indices", np.zeros(0))))
 
     if "batch" in content:
         _check_batch(groups, content["batch"])
@@ -73,7 +74,7 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
     return estimator
 
 
-def _group_labels(content: dict[str, Any], groups: list[Group]) -> Any:
+def _group_labels(content: dict[str, Any], groups: list[ModelGroup]) -> Any:
     if (stored := content.get("group_labels")) is None:
         return None
     labels: Any = read_labels(stored["distinct"])
@@ -82,7 +83,7 @@ def _group_labels(content: dict[str, Any], groups: list[Group]) -> Any:
     return labels[stored["places"]]
 
 
-def _check_batch(groups: list[Group], params: dict[str, Any]) -> None:
+def _check_batch(groups: list[ModelGroup], params: dict[str, Any]) -> None:
     first = groups[0]
     for template, (models, schema), indices in groups:
         is_listed = indices.dtype == np.int64 and indices.shape == (len(models),)

@@ -9,15 +9,15 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from ._cluster.boosting import boost, check_supported
+from ._cluster.encoding import Collections, read_partitions, read_validation
 from ._cluster.partitions import blocks_of, check_collection, is_array
-from ._cluster.reading import Collections, read_parts, read_validation
 from ._cluster.workers import Workers
 from ._data.inputs import check_class_names
 from ._data.parameters import has_validation
 from ._estimators.base import Estimator, adopt, spec_of
-from ._estimators.modules import check_method
+from ._estimators.torch_export import check_method
 from ._runtime.backends import backend_of
-from ._training.advice import warn_about
+from ._training.fit_warnings import warn_about
 from ._training.progress import progress_bar
 
 __all__ = ["fit", "predict"]
@@ -65,7 +65,7 @@ def fit(
             progress_bar(verbose or spec.verbose, type(model).__name__, spec.n_estimators) as bar,
             np.errstate(all="ignore"),  # of the row that stands in for the workers' own
         ):
-            whole = read_parts(
+            whole = read_partitions(
                 workers, Collections(X, y, sample_weight), is_classifier(model), class_weight
             )
             if whole.labels is not None:

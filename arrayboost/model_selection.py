@@ -1,8 +1,8 @@
 """scikit-learn's model selection, with its signatures and results, run as batches."""
 
-from ._selection.folds import cross_val_predict, cross_validate
-from ._selection.functions import cross_val_score, permutation_test_score
-from ._selection.grid import GridSearchCV, RandomizedSearchCV
+from ._selection.cross_validation import cross_val_predict, cross_validate
+from ._selection.scores import cross_val_score, permutation_test_score
+from ._selection.searches import GridSearchCV, RandomizedSearchCV
 
 __all__ = [
     "GridSearchCV",

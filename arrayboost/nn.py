@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ._core.elementary import POWERS_OF_TWO
 from ._core.engine import Engine, Tuning
-from ._files.frozen import Frozen, respond
+from ._core.portable_math import POWERS_OF_TWO
+from ._files.torch_state import TorchState, respond
 from ._runtime import engines
 from ._runtime.namespaces import torch_namespace
 
@@ -28,12 +28,12 @@ class Model(torch.nn.Module):
     `state_dict` loads into the module of any other fit of the same kind.
     """
 
-    def __init__(self, frozen: Frozen, method: str) -> None:
+    def __init__(self, state: TorchState, method: str) -> None:
         super().__init__()
         self.method = method
         self.register_buffer("powers", _as_buffer(np.array(POWERS_OF_TWO)), persistent=False)
-        buffers = {name: _as_buffer(array) for name, array in frozen.arrays.items()}
-        self._hold(frozen.description, buffers)
+        buffers = {name: _as_buffer(array) for name, array in state.arrays.items()}
+        self._hold(state.description, buffers)
 
     def forward(self, X: torch.Tensor) -> torch.Tensor:
         """What the model's `method` gives for each row."""
@@ -61,7 +61,7 @@ class Model(torch.nn.Module):
         """The buffers take on the shapes of those that are loaded."""
         if (text := state.get(prefix + "description")) is not None:
             description = bytes(text.tolist()).decode()
-            names = Frozen.checked(description, self._kind)
+            names = TorchState.checked(description, self._kind)
             if missing := [prefix + name for name in names if prefix + name not in state]:
                 raise ValueError(f"The state lacks {missing[0]!r}, which is part of its model.")
             device = self.powers.device

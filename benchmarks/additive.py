@@ -9,7 +9,7 @@ import arrayboost as ab
 from . import contenders as c
 from .contenders import NUMPY, XGB_EXACT
 from .data import read, synthetic, usual_split, with_numbers
-from .timing import Bar, Job
+from .timing import Bar, Comparison
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 RISING = {"capital_gain": 1, "education_num": 1}
@@ -23,7 +23,7 @@ def descent(folder):
     models = {NUMPY: _logit(0.3), XGB_EXACT: _peer(0.3), c.XGB_HIST: _peer(0.3, tree_method="hist")}
     models[c.LIGHTGBM] = c.lightgbm(**rate)
     contenders = [c.fitting(name, model, data, 200) for name, model in models.items()]
-    yield Job(
+    yield Comparison(
         "100,000 x 50, 200 logit stumps", "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)]
     )
 
@@ -38,7 +38,7 @@ def descent(folder):
         for name, model in models.items()
     ]
     title = "100,000 x 50, 200 least-squares stumps"
-    yield Job(title, "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)], "R²")
+    yield Comparison(title, "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)], "R²")
 
 
 def measure(folder):

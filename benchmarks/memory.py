@@ -24,7 +24,7 @@ MOST_TO_PREDICT = 100e6
 FOR_DEEP_TREES = 150e6 * c.CORES
 
 
-class Case(NamedTuple):
+class MemoryCase(NamedTuple):
     name: str
     model: object
     make: Callable[[], tuple]  # X and y
@@ -38,31 +38,33 @@ def measure():
     stumps, bags = c.stumps(n_estimators=10), ab.BaggingClassifier(ab.DecisionStump())
     shallow, deep = c.sized(c.boosted_trees(3), 2), ab.BaggingClassifier(n_estimators=2)
     cases = [
-        Case("10 stumps, 1,000,000 x 50", stumps, wide, STUMPS),
-        Case("100 stumps", c.sized(stumps, 100), wide, STUMPS),
-        Case("10 stumps of 256 bins", c.stumps(256, n_estimators=10), wide, STUMPS),
-        Case("50 bagged stumps", c.sized(bags, 50), wide, STUMPS),
-        Case(c.SKLEARN + ", 1 round", c.sized(c.sklearn_boost(), 1), wide),
-        Case(c.XGB_HIST + ", 10 rounds", c.xgboost(n_estimators=10), wide),
-        Case(c.LIGHTGBM + ", 10 rounds", c.lightgbm(n_estimators=10), wide),
-        Case("10 stumps, 1,000,000 x 20", stumps, tall, STUMPS),
-        Case("In Fortran order", stumps, _fortran, STUMPS),
-        Case("As a pandas frame", stumps, _frame, (STUMPS[0] + 8, STUMPS[1])),
-        Case("2 stumps on 3 classes", c.sized(stumps, 2), partial(_classes, 3), STUMPS),
-        Case("2 stumps on 10 classes", c.sized(stumps, 2), _classes, STUMPS),
-        Case(
+        MemoryCase("10 stumps, 1,000,000 x 50", stumps, wide, STUMPS),
+        MemoryCase("100 stumps", c.sized(stumps, 100), wide, STUMPS),
+        MemoryCase("10 stumps of 256 bins", c.stumps(256, n_estimators=10), wide, STUMPS),
+        MemoryCase("50 bagged stumps", c.sized(bags, 50), wide, STUMPS),
+        MemoryCase(c.SKLEARN + ", 1 round", c.sized(c.sklearn_boost(), 1), wide),
+        MemoryCase(c.XGB_HIST + ", 10 rounds", c.xgboost(n_estimators=10), wide),
+        MemoryCase(c.LIGHTGBM + ", 10 rounds", c.lightgbm(n_estimators=10), wide),
+        MemoryCase("10 stumps, 1,000,000 x 20", stumps, tall, STUMPS),
+        MemoryCase("In Fortran order", stumps, _fortran, STUMPS),
+        MemoryCase("As a pandas frame", stumps, _frame, (STUMPS[0] + 8, STUMPS[1])),
+        MemoryCase("2 stumps on 3 classes", c.sized(stumps, 2), partial(_classes, 3), STUMPS),
+        MemoryCase("2 stumps on 10 classes", c.sized(stumps, 2), _classes, STUMPS),
+        MemoryCase(
             "2 Gentle rounds on 10 classes",
             c.stumps(n_estimators=2, algorithm="gentle"),
             _classes,
             STUMPS,
             10,
         ),
-        Case("2 stumps on 10 classes, with NaN", c.sized(stumps, 2), _with_gaps, STUMPS),
-        Case("10 stumps, 100,000 x 20 categories of 60", stumps, _levels, (28, STUMPS[1])),
-        Case("10 stumps, sparse 100,000 x 50,000", stumps, _sparse, STUMPS),
-        Case("2 trees of depth 3, 1,000,000 x 20", shallow, tall, TREES),
-        Case("On 10 classes", shallow, _classes, TREES),
-        Case("2 bagged full trees, 200,000 x 20", deep, shorter, TREES, allowance=FOR_DEEP_TREES),
+        MemoryCase("2 stumps on 10 classes, with NaN", c.sized(stumps, 2), _with_gaps, STUMPS),
+        MemoryCase("10 stumps, 100,000 x 20 categories of 60", stumps, _levels, (28, STUMPS[1])),
+        MemoryCase("10 stumps, sparse 100,000 x 50,000", stumps, _sparse, STUMPS),
+        MemoryCase("2 trees of depth 3, 1,000,000 x 20", shallow, tall, TREES),
+        MemoryCase("On 10 classes", shallow, _classes, TREES),
+        MemoryCase(
+            "2 bagged full trees, 200,000 x 20", deep, shorter, TREES, allowance=FOR_DEEP_TREES
+        ),
     ]
     rows = []
     for case in cases:
@@ -70,7 +72,7 @@ def measure():
         most = case.bound and case.bound[0] * n_cells + case.bound[1] * n_rows * case.n_learners
         most = most and most + case.allowance
         rows.append({"name": case.name, "bytes": grown, "cells": n_cells, "most": most})
-    case = Case("`predict` on 200,000 rows of 1,000 classes", stumps, _many_classes)
+    case = MemoryCase("`predict` on 200,000 rows of 1,000 classes", stumps, _many_classes)
     grown, _, n_cells = _peak(case, _predict)
     return [*rows, {"name": case.name, "bytes": grown, "cells": n_cells, "most": MOST_TO_PREDICT}]
 

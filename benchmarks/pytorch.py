@@ -11,7 +11,7 @@ import arrayboost as ab
 from . import contenders as c
 from .contenders import NUMPY, SKLEARN, TORCH
 from .data import many_targets, synthetic
-from .timing import Contender, Job
+from .timing import Comparison, Contender
 
 
 def pytorch(folder):
@@ -36,7 +36,7 @@ def pytorch(folder):
             predicting(TORCH + ", the module", model.to_torch("predict_proba")),
             predicting(TORCH + ", `predict_proba`", model.predict_proba),
         ]
-        yield Job(f"Probabilities of 10,000 rows from {title}", "calls", contenders)
+        yield Comparison(f"Probabilities of 10,000 rows from {title}", "calls", contenders)
 
 
 def _folds_of_labels():
@@ -57,7 +57,7 @@ def _folds_of_labels():
             (f"{SKLEARN}, {c.CORES} jobs", partial(one_by_one, theirs, n_jobs=c.CORES), 2),
         )
     ]
-    return Job("Five folds of 20 labels, 2,000 x 256, 50 stumps", "labels", contenders)
+    return Comparison("Five folds of 20 labels, 2,000 x 256, 50 stumps", "labels", contenders)
 
 
 def _share_right(model, X, y):

@@ -15,7 +15,7 @@ from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
 from .data import Split, many_targets, read, synthetic, usual_split
 from .pytorch import pytorch
 from .studies import studies
-from .timing import Bar, Contender, Job
+from .timing import Bar, Comparison, Contender
 from .tree_jobs import gradient_trees, real_trees, shallow_trees, sparse, wide
 
 BINNED = ", 256 bins"
@@ -24,7 +24,7 @@ FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
 
 def stumps(folder):
     data = synthetic(1_000, 2)
-    yield Job(
+    yield Comparison(
         "1,000 x 2, 1,000 rounds",
         "rounds",
         [
@@ -35,7 +35,7 @@ def stumps(folder):
         [Bar([NUMPY], [SKLEARN], 15)],
     )
     data, gentle = synthetic(100_000, 50), NUMPY + ", Gentle"
-    yield Job(
+    yield Comparison(
         "100,000 x 50, 200 rounds",
         "rounds",
         [
@@ -56,7 +56,7 @@ def stumps(folder):
         ],
     )
     data = synthetic(1_000_000, 20)
-    yield Job(
+    yield Comparison(
         "1,000,000 x 20, 100 rounds",
         "rounds",
         [
@@ -67,7 +67,7 @@ def stumps(folder):
         [Bar([NUMPY], BOOSTERS, 0.5), Bar([NUMPY + BINNED], BOOSTERS, 0.9)],
     )
     data = synthetic(2_000, 10_000)
-    yield Job(
+    yield Comparison(
         "2,000 x 10,000, 100 rounds",
         "rounds",
         [*c.on_backends(c.stumps(), data, 100), *c.boosters(data, 100)],
@@ -78,7 +78,7 @@ def stumps(folder):
         X = X.to_numpy()
         ours = [_folds(name, c.stumps(), X, y, backend) for name, backend in c.backends().items()]
         peers = {SKLEARN: c.sklearn_boost(), c.XGB_HIST: c.xgboost(), c.LIGHTGBM: c.lightgbm()}
-        yield Job(
+        yield Comparison(
             "spambase, 200 rounds, five shuffled folds",
             "rounds",
             [*ours, *(_folds(name, model, X, y) for name, model in peers.items())],
@@ -89,7 +89,7 @@ def stumps(folder):
 
 def trees(folder):
     data = synthetic(100_000, 50)
-    yield Job(
+    yield Comparison(
         "100 bagged stumps, 100,000 x 50",
         "bags",
         [
@@ -98,7 +98,7 @@ def trees(folder):
         ],
         [Bar([NUMPY], [SKLEARN], 10)],
     )
-    yield Job(
+    yield Comparison(
         "100 rounds of depth-3 trees, 100,000 x 50",
         "rounds",
         [
@@ -108,7 +108,7 @@ def trees(folder):
         [Bar([NUMPY], [SKLEARN], 5)],
     )
     data = synthetic(100_000, 20)
-    yield Job(
+    yield Comparison(
         "50 bagged full trees, 100,000 x 20",
         "bags",
         [
@@ -127,7 +127,7 @@ def datasets(folder):
     def job(title, amount, ours, bound):
         contenders = c.on_backends(ours, data, amount, among=_numpy_and_gpus())
         contenders.append(c.fitting(discrete, c.sklearn_boost(), data, amount))
-        return Job(title, "rounds", contenders, bound=bound)
+        return Comparison(title, "rounds", contenders, bound=bound)
 
     real, gentle = c.stumps(algorithm="real"), c.stumps(algorithm="gentle")
     yield job("Hastie 10.2, 400 Real stumps", 400, real, 0.065)
@@ -142,19 +142,19 @@ def datasets(folder):
         c.fitting(NUMPY, ab.BaggingRegressor(random_state=0), data, 50, **options),
         c.fitting(SKLEARN, peer, data, 50, **options),
     ]
-    yield Job("abalone, 50 bagged trees", "bags", contenders, metric="R²", bound=0.48)
+    yield Comparison("abalone, 50 bagged trees", "bags", contenders, metric="R²", bound=0.48)
 
     contenders = [
         c.fitting(NUMPY + ", from the frame", gentle, usual_split(folder, "adult", False), 200),
         c.fitting(discrete + ", one-hot", c.sklearn_boost(), usual_split(folder, "adult"), 200),
     ]
-    yield Job("adult, 200 Gentle stumps", "rounds", contenders, bound=0.138)
+    yield Comparison("adult, 200 Gentle stumps", "rounds", contenders, bound=0.138)
 
 
 def batches(folder):
     loop, tenth = NUMPY + ", in a loop", NUMPY + ", a batch a tenth the size"
     data, model = many_targets(1_000, 200, 5), c.stumps(n_estimators=50)
-    yield Job(
+    yield Comparison(
         "1,000 models of 200 x 5, 50 rounds",
         "models",
         [
@@ -167,7 +167,7 @@ def batches(folder):
     )
     data, model = many_targets(256, 2_000, 20), c.stumps(n_estimators=100)
     binned, under_joblib = NUMPY + ", 64 bins", SKLEARN + ", under joblib"
-    yield Job(
+    yield Comparison(
         "256 models of 2,000 x 20, 100 rounds",
         "models",
         [
@@ -184,7 +184,7 @@ def batches(folder):
         X, y = read(folder, "spambase")
         X = X.to_numpy()
         theirs = model_selection.GridSearchCV
-        yield Job(
+        yield Comparison(
             "spambase, 4 rates x (50, 100, 200) rounds x 5 folds",
             "rounds",
             [
@@ -221,7 +221,7 @@ def prediction(folder):
         ours = [predicting(name, X, calls, backend) for name, backend in c.backends().items()]
         peers = [predicting(name, X, calls) for name in (SKLEARN, *BOOSTERS)]
         title = f"predict {title} with 1,000 stumps on 20 features"
-        yield Job(title, "calls", ours + peers, [Bar([NUMPY], [SKLEARN], least)])
+        yield Comparison(title, "calls", ours + peers, [Bar([NUMPY], [SKLEARN], least)])
 
 
 def gpu(folder):
@@ -230,7 +230,7 @@ def gpu(folder):
         return
     each_other = [Bar([one], [other], 1 / 3) for one in ours for other in ours if one != other]
     data = synthetic(1_000_000, 100)
-    yield Job(
+    yield Comparison(
         "1,000,000 x 100, 200 rounds",
         "rounds",
         [
@@ -246,7 +246,7 @@ def gpu(folder):
         ],
     )
     data = synthetic(20_000, 20)
-    yield Job(
+    yield Comparison(
         "20,000 x 20, 1,000 rounds",
         "rounds",
         [*c.on_backends(c.stumps(), data, 1000, among=c.gpus()), c.xgboost_on_gpu(data, 1000)],
@@ -254,7 +254,7 @@ def gpu(folder):
     )
     data, model = many_targets(1_024, 10_240, 32), c.stumps(n_estimators=100)
     peer = c.xgboost(device="cuda", n_estimators=100)
-    yield Job(
+    yield Comparison(
         "1,024 models of 10,240 x 32, 100 rounds",
         "models",
         [

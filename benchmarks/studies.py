@@ -8,7 +8,7 @@ import arrayboost as ab
 from . import contenders as c
 from .contenders import NUMPY
 from .data import many_targets, synthetic
-from .timing import Bar, Contender, Job
+from .timing import Bar, Comparison, Contender
 
 
 def studies(folder):
@@ -32,7 +32,7 @@ def studies(folder):
         ),
     ]
     title = "500 subsets of 10 of 200 columns, 1,000 rows, 50 rounds"
-    yield Job(title, "models", contenders, [Bar([NUMPY], [loop], 3)])
+    yield Comparison(title, "models", contenders, [Bar([NUMPY], [loop], 3)])
 
     scored, loop = many_targets(1_000, 2_000, 20), "A loop over `roc_auc_score`"
     batch = ab.fit_many(model, scored.X, scored.y)
@@ -48,4 +48,4 @@ def studies(folder):
         for x, run in ((NUMPY, together), (loop, in_a_loop))
     ]
     title = "AUC of 1,000 models on 2,000 rows, with prediction; the error is 1 - AUC"
-    yield Job(title, "calls", contenders, [Bar([NUMPY], [loop], 3)])
+    yield Comparison(title, "calls", contenders, [Bar([NUMPY], [loop], 3)])

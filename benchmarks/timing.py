@@ -32,7 +32,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Job:
+class Comparison:
     title: str
     unit: str  # what a contender's amount counts
     contenders: list[Contender]

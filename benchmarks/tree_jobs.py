@@ -10,7 +10,7 @@ import arrayboost as ab
 from . import contenders as c
 from .contenders import NUMPY, SKLEARN
 from .data import Split, embeddings, many_targets, read, synthetic, usual_split, with_numbers
-from .timing import Bar, Contender, Job
+from .timing import Bar, Comparison, Contender
 
 OURS = {1: NUMPY + ", 1 job", 2: NUMPY + ", 2 jobs"}
 THEIRS = {1: SKLEARN + ", 1 job", 2: SKLEARN + ", 2 jobs"}
@@ -52,7 +52,9 @@ def shallow_trees(folder):
             c.fitting(stumps, c.stumps(), data, 100),
             c.fitting(c.XGB_HIST + ", depth 3", c.xgboost().set_params(max_depth=3), data, 100),
         ]
-        yield Job(f"{name}, 100 rounds", "rounds", contenders, [Bar([trees], [stumps], 1 / 7)])
+        yield Comparison(
+            f"{name}, 100 rounds", "rounds", contenders, [Bar([trees], [stumps], 1 / 7)]
+        )
 
 
 def gradient_trees(folder):
@@ -71,7 +73,9 @@ def gradient_trees(folder):
         models |= c.gradient_boosters(depth, regresses)
         error, metric = (c.r_squared, "R²") if regresses else (c.error_of, "error")
         contenders = [c.fitting(x, model, data, 100, error=error) for x, model in models.items()]
-        yield Job(f"{name}, 100 {rule} trees of depth {depth}", "rounds", contenders, metric=metric)
+        yield Comparison(
+            f"{name}, 100 {rule} trees of depth {depth}", "rounds", contenders, metric=metric
+        )
 
 
 def wide(folder):
@@ -86,12 +90,14 @@ def wide(folder):
     peer = c.lightgbm(learning_rate=c.RATE, feature_fraction_bynode=768**-0.5)
     models = {name: _with_jobs(drawn, n_jobs) for n_jobs, name in OURS.items()} | {c.LIGHTGBM: peer}
     contenders = [c.fitting(name, model, data, 50) for name, model in models.items()]
-    yield Job('4,000 x 768, 10 classes, 50 logit stumps on "sqrt" features', "rounds", contenders)
+    yield Comparison(
+        '4,000 x 768, 10 classes, 50 logit stumps on "sqrt" features', "rounds", contenders
+    )
 
     data = many_targets(32, 3_000, 384)
     contenders = [c.batching(x, c.stumps(n_jobs=n_jobs), data) for n_jobs, x in OURS.items()]
     contenders.append(c.looping(c.LIGHTGBM, c.lightgbm(n_estimators=50), data, timed=8))
-    yield Job("32 models of 3,000 x 384, 50 rounds", "models", contenders)
+    yield Comparison("32 models of 3,000 x 384, 50 rounds", "models", contenders)
 
 
 def sparse(folder):
@@ -101,7 +107,7 @@ def sparse(folder):
         c.fitting(SKLEARN, c.sklearn_boost(), data, 100, timed=5),
     ]
     title = "100 stumps on 100,000 x 50,000 with 50 stored values a row"
-    yield Job(title, "rounds", contenders, [Bar([NUMPY], [SKLEARN], 5)])
+    yield Comparison(title, "rounds", contenders, [Bar([NUMPY], [SKLEARN], 5)])
 
 
 def sparse_rows(n_rows=100_000, n_features=50_000, n_stored=50):
@@ -145,7 +151,7 @@ def _fits(title, ours, theirs, data, count, least):
         for n_jobs, name in names.items()
     ]
     bars = [Bar([name], [peers.get(n_jobs, SKLEARN)], least) for n_jobs, name in OURS.items()]
-    return Job(
+    return Comparison(
         title, "learners", contenders, bars, "R²" if options else "error", _BOUNDS.get(title)
     )
 
@@ -162,7 +168,7 @@ def _predictions(title, ours, theirs, data):
         for model, names in ((ours, OURS), (theirs, THEIRS))
         for n_jobs, name in names.items()
     ]
-    return Job(title, "calls", contenders, [Bar([OURS[n]], [THEIRS[n]], 1) for n in OURS])
+    return Comparison(title, "calls", contenders, [Bar([OURS[n]], [THEIRS[n]], 1) for n in OURS])
 
 
 def _with_jobs(model, n_jobs):

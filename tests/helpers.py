@@ -13,7 +13,7 @@ from arrayboost import (
     DecisionTreeRegressor,
     ObliqueStump,
 )
-from arrayboost._files.plain import to_plain
+from arrayboost._files.plain_data import to_plain
 
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 

@@ -150,6 +150,22 @@ def in_format_2():
     }
 
 
+def given_out():
+    """What fitted models give their users, by name, and the frame that the models are of."""
+    X, y = frame(3)
+    X = X.drop(columns="many").assign(flag=X.number > 0)
+    gentle = boosted(None, 2, algorithm="gentle").fit(X, y)
+    outside = bagged(GaussianNB(), 1).fit(X[["number"]], 10 * y)
+    return {
+        "card": boosted(None, 12, algorithm="logit").fit(X, y > 0).scorecard(pdo=20),
+        "tree": tree().fit(X, y).tree_,
+        "round": gentle.estimators_[0],
+        "rounds": gentle.estimators_,
+        "contributions": gentle.contributions(X[:5]),
+        "renumbered": outside.estimators_[0],
+    }, X
+
+
 def with_many_levels():
     """Name: (estimator, the arguments of fit, rows to predict), as format 2 holds mean targets."""
     cases = {}

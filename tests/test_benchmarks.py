@@ -18,7 +18,7 @@ def test_a_slow_peer_is_scaled_and_a_lost_row_is_shown(monkeypatch):
 
     contenders = [contender("ours", 0.02), contender("slow", 1, 10), contender("fast", 0.01)]
     bars = [timing.Bar(["ours"], peers, 1) for peers in (["slow"], ["slow", "fast"], ["absent"])]
-    results = {"stumps": [timing.measure(timing.Job("job", "rounds", contenders, bars))]}
+    results = {"stumps": [timing.measure(timing.Comparison("job", "rounds", contenders, bars))]}
     assert "| slow | 100 s | 25.0% | 2 | scaled from 10 rounds |" in report.section(
         "stumps", results
     )

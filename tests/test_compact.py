@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost import fit_many
-from arrayboost._core.deep.listing import list_entries
+from arrayboost._core.deep.entry_lists import list_entries
 from arrayboost._runtime import memory
 from arrayboost._runtime.backends import Backend
 from arrayboost._runtime.engines import HOST_ENGINE

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from arrayboost._core import elementary
+from arrayboost._core import portable_math
 from arrayboost._core.random_bits import derive, uniform
 from arrayboost._core.sampling import choose, draw_bag, draw_features
 from arrayboost._core.segments import Segments
@@ -21,7 +21,7 @@ from arrayboost._runtime.engines import HOST_ENGINE
     ],
 )
 def test_exp_and_log_are_accurate_and_the_same_everywhere(backend, name, x):
-    function = getattr(elementary, name)
+    function = getattr(portable_math, name)
     with backend.engine() as engine:
         found = backend.read(function(engine, backend(x)))
     assert_allclose(found, getattr(np, name)(x), rtol=1e-15)
@@ -29,7 +29,7 @@ def test_exp_and_log_are_accurate_and_the_same_everywhere(backend, name, x):
 
 
 def test_exp_underflows_to_zero():
-    assert_array_equal(elementary.exp(HOST_ENGINE, np.array([-709.0, -1e300, -np.inf])), 0)
+    assert_array_equal(portable_math.exp(HOST_ENGINE, np.array([-709.0, -1e300, -np.inf])), 0)
 
 
 def test_fixed_point_keeps_every_live_row(backend):

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 
 import arrayboost as ab
 from arrayboost import DecisionStump, DecisionTreeRegressor
-from arrayboost._files.plain import to_plain
+from arrayboost._files.plain_data import to_plain
 from arrayboost._runtime.backends import Backend
 from arrayboost._training.history import History
 
@@ -427,5 +427,5 @@ def test_dask_sees_how_large_the_parts_are():
     frame = pd.DataFrame(X).add_prefix("x").assign(text=np.array(["a" * 100, "b"])[y])
     spread = dd.from_pandas(frame, npartitions=1)
     ab.dask.fit(boosted(stump(), 1), spread, parted(y, 20_000), client=Weighing())
-    assert min(sizes["_Read"], sizes["Rows"]) > frame.memory_usage(deep=True).sum()
+    assert min(sizes["_Read"], sizes["Partition"]) > frame.memory_usage(deep=True).sum()
     assert sizes["Binned"] > 6 * 20_000 * 20

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 import arrayboost as ab
-from arrayboost._training import features, route
+from arrayboost._training import route, search_setup
 
 from .helpers import (
     assert_identical,
@@ -169,7 +169,7 @@ def test_every_search_finds_the_same_stumps(backend, monkeypatch, tile_cells, na
 
 
 def test_a_regression_stump_uses_the_shallow_search(monkeypatch):
-    monkeypatch.delattr(features, "DeepLearner")
+    monkeypatch.delattr(search_setup, "DeepLearner")
     x = np.arange(100.0)[:, None]
     stump = ab.DecisionTreeRegressor(max_depth=1).fit(x, np.r_[1e37, x[1:, 0]])
     assert_allclose(stump.predict([[0], [9]]), [1e37, 50])

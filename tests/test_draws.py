@@ -9,8 +9,8 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost._core.deep import grower
-from arrayboost._core.deep.keys import KeyFormat
-from arrayboost._core.learners.draws import Draws
+from arrayboost._core.deep.sort_keys import KeyFormat
+from arrayboost._core.learners.feature_draws import Draws
 from arrayboost._core.random_bits import derive
 from arrayboost._core.sampling import few_of_many
 from arrayboost._runtime.engines import HOST_ENGINE
@@ -74,6 +74,6 @@ def test_a_tree_stops_growing_what_it_would_prune(monkeypatch, n_leaves, n_class
 
     monkeypatch.setattr(grower.Growth, "trees", counted)
     found = clone(model).set_params(n_jobs=1).fit(X, y)
-    monkeypatch.setattr(grower, "Race", lambda *_: None)
+    monkeypatch.setattr(grower, "LeafBudget", lambda *_: None)
     assert_identical(found, model.set_params(n_jobs=1).fit(X, y))
     assert n_nodes[0] < 0.85 * n_nodes[1]

@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 import arrayboost
 from arrayboost import ModelBatch, fit_many, load
-from arrayboost._files.layout import FORMAT, KEY, checksum
+from arrayboost._files.file_format import FORMAT, KEY, checksum
 from arrayboost._loading import CLASSES
 
 from .helpers import (

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from arrayboost import AdaBoostRegressor, DecisionStump, fit_many
-from arrayboost._training import features
+from arrayboost._training import search_setup
 
 from .helpers import (
     ENSEMBLES,
@@ -188,9 +188,9 @@ def test_staged_score_repeats_a_finished_models_last(backend, model):
 
 def test_a_shared_x_is_sorted_once(monkeypatch, tile_cells):
     tile_cells(200)
-    calls, sort_columns = [], features.sort_columns
+    calls, sort_columns = [], search_setup.sort_columns
     monkeypatch.setattr(
-        features, "sort_columns", lambda *args: calls.append(1) or sort_columns(*args)
+        search_setup, "sort_columns", lambda *args: calls.append(1) or sort_columns(*args)
     )
     X, y = smooth()
     weights = [uneven_weights(120, seed) for seed in range(6)]

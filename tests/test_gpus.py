@@ -16,9 +16,9 @@ from arrayboost import (
     model_selection,
 )
 from arrayboost._core.shallow import layout
-from arrayboost._runtime.device_wide import MOST_FOR_A_BLOCK
+from arrayboost._runtime.gpu_reductions import MOST_FOR_A_BLOCK
 from arrayboost._runtime.hardware import every_device
-from arrayboost._training.features import Features
+from arrayboost._training.search_setup import Features
 
 from .conftest import Place
 from .helpers import assert_identical, bagged, boosted, messy, smooth, tree, uneven_weights

@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import clone
 
 from arrayboost import fit_many
-from arrayboost._core.round import Round
+from arrayboost._core.boosting_round import Round
 from arrayboost._demo import check
 from arrayboost._runtime import graphs
 from arrayboost._runtime.hardware import held_bytes

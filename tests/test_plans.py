@@ -15,10 +15,10 @@ from arrayboost._core.engine import Tuning
 from arrayboost._core.learners.learner import Settings
 from arrayboost._core.shallow import layout
 from arrayboost._core.shallow.plan import Plan, Shapes, plan_search
-from arrayboost._core.splits.classes import Edge, GiniOfFew
+from arrayboost._core.splits.classification import GiniOfFew, StumpError
 from arrayboost._core.splits.regression import Newton
 from arrayboost._core.splits.telescoping import Gini
-from arrayboost._training import bagging, features
+from arrayboost._training import bagging, search_setup
 from arrayboost._training.route import Problem, Route, choose_route
 
 from .helpers import assert_identical, bagged, boosted, messy, smooth, summed, tree, uneven_weights
@@ -92,7 +92,7 @@ def force(monkeypatch):
     """Call this with a route's name, and any plan."""
 
     def use(route, plan=None):
-        monkeypatch.setattr(features, "choose_route", lambda *_: Route(route, "of a test"))
+        monkeypatch.setattr(search_setup, "choose_route", lambda *_: Route(route, "of a test"))
         if plan is not None:
             monkeypatch.setattr(layout, "plan_search", lambda *_: plan)
 
@@ -143,13 +143,13 @@ def test_routes_follow_from_shapes_and_settings():
     def route(criterion, depth, problem=table, **settings):
         return choose_route(problem, Settings(criterion, None, depth, **settings)).name
 
-    assert route(Edge(2), 1) == route(Newton(0), 3) == "shallow"
+    assert route(StumpError(2), 1) == route(Newton(0), 3) == "shallow"
     assert route(Newton(0), None) == route(Newton(0), 6) == route(Gini(26), 3) == "deep"
     assert route(Newton(0), 6, table._replace(on_gpu=True), max_bins=64) == "shallow"
-    assert route(Edge(2), 1, Problem(10**6, 10**5, is_compact=True, on_gpu=False)) == "deep"
+    assert route(StumpError(2), 1, Problem(10**6, 10**5, is_compact=True, on_gpu=False)) == "deep"
     assert route(Gini(26), None, max_features=7) == "drawn"
     assert route(Gini(26), None, table._replace(density=0.1), max_features=7) == "deep"
-    assert route(Edge(2), 1, n_directions=3) == "oblique"
+    assert route(StumpError(2), 1, n_directions=3) == "oblique"
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_verbose_2_says_which_route_and_why(capsys, learner, said):
 
 
 def test_plans_follow_from_shapes():
-    cpu, gpu, edge = Tuning(2**17, False), Tuning(2**26, True), Settings(Edge(2), None)
+    cpu, gpu, edge = Tuning(2**17, False), Tuning(2**26, True), Settings(StumpError(2), None)
     large = Shapes(1, 1_000_000, 100, 1, True, n_edges=100_000_100)
     assert plan_search(Shapes(1, 1000, 2, 1), edge, cpu) == Plan([slice(0, 2)])
     assert plan_search(large, edge, cpu).name == "screened"

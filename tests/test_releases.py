@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import arrayboost
-from arrayboost._files import plain
+from arrayboost._files import plain_data
 
 from . import recorded
 from .helpers import assert_identical, boosted, output_of, smooth
@@ -66,6 +66,20 @@ def test_what_an_old_model_gave_out_opens_too():
     assert_array_equal(old["parts"]["tree"].threshold, old["fitted"].tree_.threshold)
 
 
+def test_what_a_model_of_format_2_gave_out_opens_too():
+    old = pickle.loads((FIXTURES / "v2" / "given-out.pickle").read_bytes())
+    things, output, (today, X) = old["things"], old["output"], recorded.given_out()
+    assert_array_equal(things["card"].total(X), output["card"])
+    assert things["card"].to_frame().points.equals(today["card"].to_frame().points)
+    assert "(missing)" in repr(things["card"])
+    assert_array_equal(things["tree"].n_node_samples, today["tree"].n_node_samples)
+    assert_array_equal(things["round"].predict(X), output["round"])
+    assert_array_equal(things["rounds"][0].predict(X), output["round"])
+    assert_allclose(things["contributions"].values, today["contributions"].values, atol=1e-12)
+    rows = X[["number"]].to_numpy()
+    assert_array_equal(things["renumbered"].predict(rows), output["renumbered"])
+
+
 def test_an_old_pickle_opens_before_anything_is_imported():
     script = "import pickle, sys; print(len(pickle.load(open(sys.argv[1], 'rb'))['fitted']))"
     command = [sys.executable, "-c", script, FIXTURES / "pickles" / "batch.pickle"]
@@ -88,7 +102,7 @@ def test_a_pickle_comes_back_whole_unless_it_is_from_a_newer_release(monkeypatch
     model = boosted().fit(*smooth())
     assert_identical(pickle.loads(pickle.dumps(model)), model)
     with monkeypatch.context() as patch:
-        patch.setattr(plain, "FORMAT", plain.FORMAT + 1)
+        patch.setattr(plain_data, "FORMAT", plain_data.FORMAT + 1)
         data = pickle.dumps(model)
     with pytest.raises(ValueError, match="newer arrayboost"):
         pickle.loads(data)

@@ -32,6 +32,7 @@ LAYERS = [
     "_fitted",
     "_training",
     "_explain",
+    "_migration",
     "_files",
     "nn",
     "_estimators",
@@ -111,8 +112,8 @@ class Flipped(Discrete):
             weights, lambda x, live: fit(x._replace(target=1 - x.target), live), rate
         )
 
-    def _wrong(self, verdicts):
-        return 1 - super()._wrong(verdicts)
+    def _wrong(self, predictions):
+        return 1 - super()._wrong(predictions)
 
 
 class EvenRows(Discrete):

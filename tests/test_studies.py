@@ -13,7 +13,7 @@ from sklearn.metrics import get_scorer
 
 import arrayboost as ab
 from arrayboost import fit_many
-from arrayboost._training import features
+from arrayboost._training import search_setup
 
 from .helpers import (
     ENSEMBLES,
@@ -71,8 +71,10 @@ def test_subsets_of_a_frame_a_sparse_matrix_and_many_tables(tile_cells, cells):
 
 
 def test_subsets_share_one_sorted_x(monkeypatch):
-    (X, y), sort, shapes = smooth(1000, 100), features.sort_columns, []
-    monkeypatch.setattr(features, "sort_columns", lambda *x: shapes.append(x[1].shape) or sort(*x))
+    (X, y), sort, shapes = smooth(1000, 100), search_setup.sort_columns, []
+    monkeypatch.setattr(
+        search_setup, "sort_columns", lambda *x: shapes.append(x[1].shape) or sort(*x)
+    )
     masks = np.random.default_rng(0).permuted(np.tile(np.arange(100) < 50, (300, 1)), axis=1)
     tracemalloc.start()
     fit_many(boosted(None, 1, n_jobs=1), X, y, features=masks)
@@ -171,7 +173,7 @@ def test_scores_are_scikit_learns(backend, monkeypatch, model, n_classes, scorin
         get_scorer(scoring)(x, X, y, sample_weight=w) for x, w in zip(batch, weights, strict=True)
     ]
     if scoring not in ("f1", "neg_mean_absolute_error"):
-        monkeypatch.delattr("arrayboost._batch.judging.get_scorer")
+        monkeypatch.delattr("arrayboost._batch.scoring.get_scorer")
     found = backend.read(batch.score(backend(X), y, weights, scoring=scoring))
     assert_allclose(found, expected, rtol=1e-12)
     assert_array_equal(found, batch.score(X, y, weights, scoring=scoring))

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost import DecisionStump, DecisionTreeClassifier, fit_many
-from arrayboost._core.deep import contenders
+from arrayboost._core.deep import candidates
 
 from . import textbook
 from .helpers import (
@@ -33,7 +33,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
     ("criterion", "n_classes"), [("gini", 2), ("gini", 4), ("gini", 12), ("entropy", 12)]
 )
 def test_every_node_has_the_best_cut_under_tiny_weights(monkeypatch, criterion, n_classes, seed):
-    monkeypatch.setattr(contenders, "_FEWEST_TO_NARROW", 10)
+    monkeypatch.setattr(candidates, "_FEWEST_TO_NARROW", 10)
     X, y = messy(60, n_classes, seed)
     # Powers of two that add up to one, which fixed point holds exactly.
     weights = 2.0 ** -np.random.default_rng(seed).integers(7, 50, len(y))
@@ -58,7 +58,7 @@ def test_narrowing_the_cuts_by_a_sample_changes_nothing(backend, monkeypatch, se
     X[::9, 0], X[:, 1] = np.nan, X[:, 1].round(2)
     weights = np.random.default_rng(seed).random(len(y)) ** (10 * seed)
     expected = tree(None).fit(X, y, weights)
-    monkeypatch.setattr(contenders, "_FEWEST_TO_NARROW", 4)
+    monkeypatch.setattr(candidates, "_FEWEST_TO_NARROW", 4)
     assert_identical(tree(None).fit(backend(X), y, weights), expected)
 
 
@@ -185,5 +185,5 @@ def test_an_old_tree_says_what_it_never_held(tmp_path):
         pickled["parts"]["tree"],
     ):
         for field in ("n_node_samples", "impurity"):
-            with pytest.raises(AttributeError, match=f"format 1, which never held {field}"):
+            with pytest.raises(AttributeError, match=f"an old file, which never held {field}"):
                 getattr(nodes, field)

@@ -12,21 +12,21 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from .._core.engine import Array, Engine
+from .._data.data_warnings import warn_of_unseen_levels
 from .._data.frames import Frame
-from .._data.lists import Frames
 from .._data.parameters import check_n_estimators
-from .._data.suspects import warn_of_unseen_levels
+from .._data.table_lists import Frames
 from .._data.targets import scored_labels
 from .._estimators.base import Estimator, adopt, keep_signs_of
 from .._estimators.ensemble import Ensemble
 from .._estimators.labels import as_labels
 from .._explain.contributions import Contributions, among_classes, contributions
-from .._files.layout import Target
-from .._files.plain import pickled, unpickled
+from .._files.file_format import Target
+from .._files.plain_data import pickled, unpickled
 from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
+from .._fitted.method_results import Classes, response
 from .._fitted.predictor import Predictor
-from .._fitted.responses import Classes, response
 from .._fitted.trimming import compacted, truncated
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
@@ -35,9 +35,9 @@ from .._training.cohorts import encoded
 from .._training.job import sources_of
 from .._types import Floats, Ints
 from .contents import Contents
-from .grouping import ByGroup
-from .groups import Group, places_of, select
-from .judging import Judge
+from .model_groups import ModelGroup, places_of, select
+from .row_groups import ByGroup
+from .scoring import BatchScorer
 from .stacking import Stack, agreed_count, read_rows, read_stack
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -68,7 +68,7 @@ class ModelBatch:
 
     def __init__(
         self,
-        groups: list[Group],
+        groups: list[ModelGroup],
         labels: NDArray[Any] | None,
         params: dict[str, list[Any]],
         group_labels: NDArray[Any] | None = None,
@@ -143,11 +143,11 @@ class ModelBatch:
         if groups is not None:
             return self._by_group.score(X, y, sample_weight, groups, scoring)
         stack = self._read(X)
-        judge, backend = self._judge(stack, y, sample_weight), backend_of(stack.table)
-        if not judge.knows(scoring):
-            return backend.send(judge.one_by_one(scoring, self, X, stack))
+        scorer, backend = self._scorer(stack, y, sample_weight), backend_of(stack.table)
+        if not scorer.knows(scoring):
+            return backend.send(scorer.one_by_one(scoring, self, X, stack))
         with engine_on(backend, self._n_jobs) as engine:
-            scores = [judge.of(x, _answers(engine, x, stack), scoring) for x in self._groups]
+            scores = [scorer.of(x, _answers(engine, x, stack), scoring) for x in self._groups]
         return backend.send(np.concatenate(scores)[self._place])
 
     @where_x_lives
@@ -158,7 +158,7 @@ class ModelBatch:
         if groups is not None:
             return self._by_group.staged_score(X, y, sample_weight, groups)
         stack = self._read(X)
-        return self._staged(stack, self._judge(stack, y, sample_weight).of)
+        return self._staged(stack, self._scorer(stack, y, sample_weight).of)
 
     @property
     def used_features_(self) -> Ints:
@@ -214,7 +214,7 @@ class ModelBatch:
             short = clone(template).set_params(
                 n_estimators=min(n_estimators, template.n_estimators)
             )
-            groups.append(Group(short, truncated(fitted, n_estimators), indices))
+            groups.append(ModelGroup(short, truncated(fitted, n_estimators), indices))
         if "n_estimators" in params:
             params["n_estimators"] = [min(n_estimators, x) for x in params["n_estimators"]]
         return ModelBatch(groups, self._labels, params, self._group_labels)
@@ -223,7 +223,7 @@ class ModelBatch:
         """A batch that takes only the columns in `used_features_`, and predicts the same."""
         columns, groups = self.used_features_, []
         for template, fitted, indices in self._groups:
-            groups.append(Group(clone(template), compacted(fitted, columns), indices))
+            groups.append(ModelGroup(clone(template), compacted(fitted, columns), indices))
             keep_signs_of(groups[-1].template, fitted.schema, columns)
         return ModelBatch(groups, self._labels, self._params, self._group_labels)
 
@@ -240,7 +240,7 @@ class ModelBatch:
         return {name: x for name, x in vars(self).items() if name != "_first"} | {"_groups": groups}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        groups = [Group(template, unpickled(x), own) for template, x, own in state["_groups"]]
+        groups = [ModelGroup(template, unpickled(x), own) for template, x, own in state["_groups"]]
         vars(self).update(state, _groups=groups)
 
     def _select(self, chosen: Ints) -> "ModelBatch":
@@ -337,16 +337,18 @@ class ModelBatch:
         vars(some).update({} if self._labels is None else {"classes_": self._labels})
         return some
 
-    def _judge(self, stack: Stack, y: Any, sample_weight: Any) -> Judge:
+    def _scorer(self, stack: Stack, y: Any, sample_weight: Any) -> BatchScorer:
         if stack.n_rows == 0:
             raise ValueError("X has no rows to score.")
         classes = getattr(self, "classes_", None)
         target, weights, counts = read_rows(stack, y, sample_weight, classes is not None)
         agreed_count({"the batch": len(self)} | counts)
         numbers = target if classes is None else scored_labels(classes, target)
-        return Judge(classes, target, numbers, weights)
+        return BatchScorer(classes, target, numbers, weights)
 
-    def _staged(self, stack: Stack, judge: Callable[[Group, Answers], Floats]) -> Iterator[Any]:
+    def _staged(
+        self, stack: Stack, scorer: Callable[[ModelGroup, Answers], Floats]
+    ) -> Iterator[Any]:
         backend = backend_of(stack.table)
         engine = new_engine(backend)
         predictors = [Predictor.of(group.fitted.models, backend) for group in self._groups]
@@ -362,11 +364,11 @@ class ModelBatch:
         for _ in range(max(predictor.n_rounds for predictor in predictors)):
             with backend.selected(), running_on(backend):
                 answers = [next(stage, last) for stage, last in zip(stages, answers, strict=True)]
-                scores = np.concatenate(list(map(judge, self._groups, answers)))
+                scores = np.concatenate(list(map(scorer, self._groups, answers)))
             yield backend.send(scores[self._place])
 
 
-def _rows(group: Group, stack: Stack) -> Array:
+def _rows(group: ModelGroup, stack: Stack) -> Array:
     """A table with no rows is given one, which `_unpadded` takes away."""
     schema = group.fitted.schema
     if stack.n_rows == 0:
@@ -374,7 +376,7 @@ def _rows(group: Group, stack: Stack) -> Array:
     return encoded(schema, stack.table, group.indices)
 
 
-def _answers(engine: Engine, group: Group, stack: Stack) -> Answers:
+def _answers(engine: Engine, group: ModelGroup, stack: Stack) -> Answers:
     backend = backend_of(stack.table)
     return Predictor.of(group.fitted.models, backend).answers(engine, _rows(group, stack))
 

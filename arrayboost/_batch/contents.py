@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from .._estimators.ensemble import learner_of
-from .._estimators.modules import as_module
-from .._files.frozen import ModelAxis
-from .._files.layout import Target
+from .._estimators.torch_export import as_module
+from .._files.file_format import Target
+from .._files.torch_state import ModelAxis
 from .._files.writing import Batch, save
 from .._types import Ints
-from .groups import Group, places_of
+from .model_groups import ModelGroup, places_of
 
 
 class Contents(NamedTuple):
-    groups: list[Group]
+    groups: list[ModelGroup]
     labels: NDArray[Any] | None
     params: dict[str, list[Any]]
     group_labels: NDArray[Any] | None

@@ -11,20 +11,20 @@ from sklearn.base import is_classifier
 from .._core.engine import split_evenly
 from .._data.encoding import check_same_columns
 from .._data.inputs import Inputs
-from .._data.integers import check_integers
+from .._data.large_integers import check_integers
 from .._data.parameters import check_integer, check_verbose
 from .._data.targets import distinct_labels, label_numbers, one_target, one_weights
 from .._estimators.base import Estimator
 from .._runtime.backends import backend_of, to_host, where_x_lives
-from .._training.advice import warn_about
+from .._training.fit_warnings import warn_about
 from .._training.job import SortedOnce
+from .._training.memory_estimate import require_room
 from .._training.progress import Progress, progress_bar
-from .._training.sizes import require_room
 from .._training.train import train
 from .._types import Ints
 from .batch import ModelBatch
-from .grouping import buckets_of, models_of, read_grouped
-from .groups import Group
+from .model_groups import ModelGroup
+from .row_groups import buckets_of, models_of, read_grouped
 from .stacking import agreed_count, inputs_of, read_columns, read_rows, read_stack
 from .variants import Variants, read_params, variants_of
 
@@ -152,7 +152,7 @@ def fit_variants(
     n_shards: int | None,
     verbose: int,
     validation: Inputs | None = None,
-) -> list[Group]:
+) -> list[ModelGroup]:
     n_models, n_learners = len(variants.template), variants.per_model.n_estimators
     fits = [(x, n_learners[variants.template == i]) for i, x in enumerate(variants.specs)]
     require_room(fits, inputs, f"The result of fitting {n_models:,} models")
@@ -191,7 +191,7 @@ class _Shard(NamedTuple):
             validation = self.validation and inputs_of(self.validation, models)
             return _Shard(self.variants.select(models), inputs_of(self.inputs, models), validation)
 
-    def fit(self, progress: Progress | None = None) -> list[Group]:
+    def fit(self, progress: Progress | None = None) -> list[ModelGroup]:
         groups, progress = [], progress or Progress()
         sorted_once = SortedOnce()
         for index in np.unique(self.variants.template):
@@ -209,5 +209,5 @@ class _Shard(NamedTuple):
                     validation=validation,
                     sorted_once=sorted_once,
                 )
-            groups += [Group(variants.templates[index], x, inputs.names[i]) for i, x in found]
+            groups += [ModelGroup(variants.templates[index], x, inputs.names[i]) for i, x in found]
         return groups

@@ -19,7 +19,7 @@ from sklearn.utils import Tags
 from .._data.parameters import ParameterError, is_generator
 from .._data.targets import by_output, label_numbers, read_target
 from .._estimators.base import Estimator
-from .._files.layout import Target
+from .._files.file_format import Target
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .batch import ModelBatch, contents_of
 from .fit_many import fit_many

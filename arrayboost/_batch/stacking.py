@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from .._data.encoding import Schema, Table, read_table
 from .._data.frames import Frame, is_frame
 from .._data.inputs import Inputs
-from .._data.lists import Frames, padded
-from .._data.matrix import check_shape, read_numbers
+from .._data.numeric_arrays import check_shape, read_numbers
+from .._data.table_lists import Frames, padded
 from .._data.targets import check_length, read_target, read_weights, unmasked
 from .._runtime.backends import backend_of, to_host
 from .._training.job import rows_of, sources_of

@@ -7,32 +7,32 @@ import numpy as np
 
 from .._core.engine import Array, Engine
 from .._core.learners.class_weights import times_factors
-from .._core.learners.learner import Channels, Verdicts
+from .._core.learners.learner import Channels, Predictions
 from .._core.random_bits import Stream, derive
-from .._core.shallow.binned import Binned
+from .._core.shallow.binned_partition import Binned
 from .._core.shallow.grower import ShallowLearner
 from .._data import inputs
+from .._data.constraints import signs_by_feature
 from .._data.encoding import Schema
 from .._data.parameters import UnsuitableError
-from .._data.signs import signs_by_feature
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import HOST, backend_of, to_host
 from .._runtime.engines import HOST_ENGINE
-from .._training.advice import warn_of_blind_stops
 from .._training.boosting import check_target
+from .._training.fit_warnings import warn_of_blind_stops
 from .._training.history import History
 from .._training.job import Job, SortedOnce
 from .._training.progress import Progress
-from .._training.replay import rate_on
+from .._training.resuming import rate_on
 from .._training.spec import BuiltIn, Spec
 from .._training.stopping import wrong_margins
 from .._training.train import with_level_shares
 from .._types import Floats, Ints
-from .edges import bin_parts
-from .pool import Pool
-from .reading import Rows, Whole
-from .rules import PartState, Recipe, finish_round, start, started, weigh_classes
-from .table import ClusterTable
+from .all_reduce import AllReduce
+from .bin_edges import bin_partitions
+from .cluster_rows import ClusterTable
+from .encoding import Partition, TableSummary
+from .rule_tasks import BoosterSettings, PartitionState, finish_round, start, started, weigh_classes
 from .validation import ClusterValidation
 from .workers import Report, Workers
 
@@ -76,9 +76,9 @@ def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
 
 
 def boost(
-    workers: Workers, validation: Workers, spec: Spec, whole: Whole, progress: Progress
+    workers: Workers, validation: Workers, spec: Spec, whole: TableSummary, progress: Progress
 ) -> Fitted:
-    """validation: the parts that early stopping scores, if the spec asks for it."""
+    """validation: the partitions that early stopping scores, if the spec asks for it."""
     kind, learner, schema = spec.method.rule, spec.learner, whole.schema
     assert kind is not None
     assert isinstance(learner, BuiltIn)
@@ -89,17 +89,19 @@ def boost(
     settings, n_members = job.settings(schema.n_features), job.n_members
     rate = rate_on(HOST, np.repeat(job.per_model.rate, n_members))
     factors = _class_factors(learner, whole)
-    recipe = Recipe(kind, job.n_classes, spec.loss, rate, spec.class_weight == "balanced", factors)
+    booster = BoosterSettings(
+        kind, job.n_classes, spec.loss, rate, spec.class_weight == "balanced", factors
+    )
 
-    pool = Pool(workers)
-    pool.begin(start, recipe)
-    row = Rows(job.X, job.target[0], job.weights[0], None, np.ones(1, bool))
-    rule, state, _, _ = started(pool.engine, row, recipe)
-    pool.end()
+    reducer = AllReduce(workers)
+    reducer.begin(start, booster)
+    row = Partition(job.X, job.target[0], job.weights[0], None, np.ones(1, bool))
+    rule, state, _, _ = started(reducer.engine, row, booster)
+    reducer.end()
     n_live, total, *by_level = workers.ask(partial(_weights, schema))().sums
     by_class = settings.criterion.n_classes == job.n_classes == 2 and not settings.counts_rows
     n_sums = n_members * (settings.criterion.n_channels + settings.counts_rows)
-    bin_parts(workers, learner.max_bins or 0, n_sums, by_class)
+    bin_partitions(workers, learner.max_bins or 0, n_sums, by_class)
 
     table = ClusterTable(workers, settings, n_members, n_live, total, n_live[0] < whole.n_live)
     shape = n_members, schema.n_features
@@ -107,18 +109,18 @@ def boost(
     history = History(job, rule, grower, np.arange(1), None, settings.is_random)
     key = job.keys(Stream.LEARNER, np.zeros(n_members, np.int64), np.arange(n_members))
 
-    def fit(channels: Channels, live: Array) -> Verdicts:
+    def fit(channels: Channels, live: Array) -> Predictions:
         if factors is not None:
-            pool.begin(weigh_classes)
-            times_factors(pool.engine, channels, 1.0)
-            pool.end()
-        verdicts = grower.fit(channels, live, derive(key, history.n_rounds))
-        pool.begin(finish_round, verdicts.output, verdicts.member, rate)
-        return verdicts
+            reducer.begin(weigh_classes)
+            times_factors(reducer.engine, channels, 1.0)
+            reducer.end()
+        predictions = grower.fit(channels, live, derive(key, history.n_rounds))
+        reducer.begin(finish_round, predictions.output, predictions.member, rate)
+        return predictions
 
     while history.rounds_to_go():
         history.add([rule.round(state, fit, rate)[1]])
-        pool.end()
+        reducer.end()
     models = history.result()
     warn_of_blind_stops(job, models)
     if by_level and settings.max_depth == 1:
@@ -126,8 +128,8 @@ def boost(
     return Fitted(models, schema)
 
 
-def _class_factors(learner: BuiltIn, whole: Whole) -> Floats | str | None:
-    """As `Recipe.class_factors`."""
+def _class_factors(learner: BuiltIn, whole: TableSummary) -> Floats | str | None:
+    """As `BoosterSettings.class_factors`."""
     if not isinstance(learner.class_weight, dict) or whole.labels is None:
         return learner.class_weight if isinstance(learner.class_weight, str) else None
     ones = np.ones((1, len(whole.labels)))
@@ -136,7 +138,7 @@ def _class_factors(learner: BuiltIn, whole: Whole) -> Floats | str | None:
     return factors / float(factors.max())
 
 
-def _stand_in(spec: Spec, whole: Whole, progress: Progress) -> Job:
+def _stand_in(spec: Spec, whole: TableSummary, progress: Progress) -> Job:
     """A job whose only row has weight 0."""
     n_classes = 0 if whole.labels is None else len(whole.labels)
     return Job(
@@ -161,14 +163,14 @@ def _stand_in(spec: Spec, whole: Whole, progress: Progress) -> Job:
     )
 
 
-def _weights(schema: Schema, engine: Engine, part: Rows, state: PartState) -> Report:
+def _weights(schema: Schema, engine: Engine, partition: Partition, state: PartitionState) -> Report:
     """The count of the rows that the trees are fitted to, the input weight, and each level's."""
     xp, counted = engine.xp, state.weight if state.factors is None else state.factors[0, :]
     sums = [xp.count_nonzero(counted, keepdims=True), xp.sum(state.weight, keepdims=True)]
-    if part.frame is not None:
-        weights = np.zeros((1, len(part.live)))
-        weights[0, part.live] = state.weight
-        sums.append(schema.by_level(part.frame, weights))
+    if partition.frame is not None:
+        weights = np.zeros((1, len(partition.live)))
+        weights[0, partition.live] = state.weight
+        sums.append(schema.by_level(partition.frame, weights))
     return Report(sums, [])
 
 
@@ -177,6 +179,10 @@ def _wrong_margins(workers: Workers, models: Ints, fitted: Models) -> Floats:
     return margins
 
 
-def _margin_of(fitted: Models, engine: Engine, part: Binned, state: PartState) -> Report:
-    backend, target, live = backend_of(part.weight), to_host(part.target)[None], np.ones(1, bool)
-    return Report([], [wrong_margins(backend, engine, fitted, part.columns.X, target, live)])
+def _margin_of(fitted: Models, engine: Engine, partition: Binned, state: PartitionState) -> Report:
+    backend, target, live = (
+        backend_of(partition.weight),
+        to_host(partition.target)[None],
+        np.ones(1, bool),
+    )
+    return Report([], [wrong_margins(backend, engine, fitted, partition.columns.X, target, live)])

@@ -1,4 +1,4 @@
-"""Early stopping on rows that lie in many parts."""
+"""Early stopping on rows that lie in many partitions."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,11 +12,11 @@ from .._runtime.backends import backend_of
 from .._training.scoring import name_of_score, score, scored_answers
 from .._training.spec import EarlyStopping
 from .._types import Bools, Floats, Ints
-from .pool import Pool
-from .reading import Rows
+from .all_reduce import AllReduce
+from .encoding import Partition
 from .workers import Report, Workers
 
-_STAGES_AT_ONCE = 16  # a part holds 8 bytes a row for each, and they share their round trips
+_STAGES_AT_ONCE = 16  # a partition holds 8 bytes a row for each, and they share their round trips
 
 
 class ClusterValidation:
@@ -27,13 +27,13 @@ class ClusterValidation:
         self._name = name_of_score(n_classes, stopping.by_loss)
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
-        pool, name = Pool(self._workers), self._name
+        reducer, name = AllReduce(self._workers), self._name
         for stages in split_evenly(int(fitted.n_rounds[0]) - skip, _STAGES_AT_ONCE, skip):
             so_far = fitted.select(np.arange(1), np.array([stages.stop]))
             self._workers.tell(partial(_answers, so_far), name, stages.start)
-            pool.begin(_scores, name)
+            reducer.begin(_scores, name)
             stand_in = np.zeros((stages.stop - stages.start, 1))
-            yield from score(pool.engine, name, stand_in, stand_in, stand_in)[:, None]
+            yield from score(reducer.engine, name, stand_in, stand_in, stand_in)[:, None]
 
     def predict_one_class(self, fitted: Models) -> Bools:
         highest, minus_lowest = self._workers.ask(partial(_extreme_labels, fitted))().maxima
@@ -42,19 +42,23 @@ class ClusterValidation:
 
 
 def _answers(
-    fitted: Models, engine: Engine, part: Rows, state: Array, name: str, skip: int
+    fitted: Models, engine: Engine, partition: Partition, state: Array, name: str, skip: int
 ) -> Array:
     """[stage, row] what the score reads, after each round but the first `skip`."""
-    stages = Predictor.new(fitted, backend_of(part.weight)).stages(engine, part.X, skip)
-    return engine.join(scored_answers(name, answers, part.target[None, :]) for answers in stages)
+    stages = Predictor.new(fitted, backend_of(partition.weight)).stages(engine, partition.X, skip)
+    return engine.join(
+        scored_answers(name, answers, partition.target[None, :]) for answers in stages
+    )
 
 
-def _scores(engine: Engine, part: Rows, said: Array, name: str) -> Array:
-    truth, weight = (engine.xp.broadcast_to(x, said.shape) for x in (part.target, part.weight))
+def _scores(engine: Engine, partition: Partition, said: Array, name: str) -> Array:
+    truth, weight = (
+        engine.xp.broadcast_to(x, said.shape) for x in (partition.target, partition.weight)
+    )
     return score(engine, name, said, truth, weight)
 
 
-def _extreme_labels(fitted: Models, engine: Engine, part: Rows, state: Array) -> Report:
-    answers = Predictor.new(fitted, backend_of(part.weight)).answers(engine, part.X)
+def _extreme_labels(fitted: Models, engine: Engine, partition: Partition, state: Array) -> Report:
+    answers = Predictor.new(fitted, backend_of(partition.weight)).answers(engine, partition.X)
     labels = engine.ints(answers.labels())
     return Report([], [engine.xp.max(x, axis=1) for x in (labels, -labels)])

@@ -1,4 +1,4 @@
-"""The parts of a table as Dask futures, and calls on all of them.
+"""The partitions of a table as Dask futures, and calls on all of them.
 
 Every task is a pure function of earlier ones. So Dask rebuilds whatever a lost worker held, from
 its rows and the rounds so far.
@@ -16,29 +16,29 @@ import numpy as np
 from .._core.engine import Array, Engine
 from .._runtime.backends import backend_of, map_arrays, to_host
 from .._runtime.engines import engine_on
-from .sizes import register_sizes
+from .sizeof import register_sizes
 
 Call = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 class Report(NamedTuple):
-    """A part's answer to a question. The parts' reports are combined array by array."""
+    """A partition's answer to a question. The partitions' reports are combined array by array."""
 
     sums: list[Array]
     maxima: list[Array]
 
 
 class Workers:
-    """Calls each function on every part, as `function(engine, part, state, *arguments)`.
+    """Calls each function on every partition, as `function(engine, partition, state, *arguments)`.
 
-    A part is a record with a `weight` array, which says where it lives. Its state is whatever the
-    last function that it was told returned, and None at first.
+    A partition is a record with a `weight` array, which says where it lives. Its state is whatever
+    the last function that it was told returned, and None at first.
     """
 
     def __init__(self, client: Any) -> None:
         self._client = client
         self._futures: WeakSet[Any] = WeakSet()
-        self.parts: list[Any] = []
+        self.partitions: list[Any] = []
         self._states: list[Any] = []
         self._told: list[Call] = []
         self._asked: list[tuple[Call, list[Report]]] = []
@@ -54,12 +54,12 @@ class Workers:
         found: list[Any] = self._client.gather([self.submit(function, x) for x in futures])
         return found
 
-    def start(self, parts: list[Any]) -> None:
-        self.parts, self._states = parts, [None] * len(parts)
+    def start(self, partitions: list[Any]) -> None:
+        self.partitions, self._states = partitions, [None] * len(partitions)
 
     def turn(self, function: Callable[..., Any], *arguments: Any) -> None:
-        """Replace each part with what the function makes of it."""
-        self.parts = self._on_each(partial(_call, (function, arguments), False))
+        """Replace each partition with what the function makes of it."""
+        self.partitions = self._on_each(partial(_call, (function, arguments), False))
 
     def each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         found: list[Any] = self._client.gather(
@@ -91,8 +91,10 @@ class Workers:
 
     def _flush(self) -> None:
         asked, self._asked = self._asked, []
-        by_part = self._client.gather(self._on_each(partial(_answer, [call for call, _ in asked])))
-        for (_, answer), reports in zip(asked, zip(*by_part, strict=True), strict=True):
+        by_partition = self._client.gather(
+            self._on_each(partial(_answer, [call for call, _ in asked]))
+        )
+        for (_, answer), reports in zip(asked, zip(*by_partition, strict=True), strict=True):
             sums, maxima = (zip(*arrays, strict=True) for arrays in zip(*reports, strict=True))
             answer.append(
                 Report([reduce(np.add, x) for x in sums], [reduce(np.maximum, x) for x in maxima])
@@ -104,8 +106,8 @@ class Workers:
             self._states = self._on_each(partial(_obey, told))
         # In a group of their own. Dask places a large group with few inputs with no regard to them.
         group = f"{function.func.__name__.strip('_')}-{uuid.uuid4().hex}"
-        keys = [(group, index) for index in range(len(self.parts))]
-        futures = self._client.map(function, self.parts, self._states, key=keys)
+        keys = [(group, index) for index in range(len(self.partitions))]
+        futures = self._client.map(function, self.partitions, self._states, key=keys)
         return list(map(self._own, futures))
 
     def _own(self, future: Any) -> Any:
@@ -119,25 +121,25 @@ def _sized(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 @contextmanager
-def _where(part: Any) -> Iterator[tuple[Engine, Callable[[Any], Any]]]:
+def _where(partition: Any) -> Iterator[tuple[Engine, Callable[[Any], Any]]]:
     """An engine of one thread, since Dask has the others; and what brings arguments to it."""
     register_sizes()
-    backend = backend_of(part.weight)
+    backend = backend_of(partition.weight)
     with backend.selected(), engine_on(backend, 1) as engine:
         yield engine.with_fixed_shapes(False), backend.send_all
 
 
-def _call(call: Call, is_small: bool, part: Any, state: Any) -> Any:
-    with _where(part) as (engine, sent):
-        found = call[0](engine, part, state, *sent(call[1]))
+def _call(call: Call, is_small: bool, partition: Any, state: Any) -> Any:
+    with _where(partition) as (engine, sent):
+        found = call[0](engine, partition, state, *sent(call[1]))
         return map_arrays(to_host, found) if is_small else found
 
 
-def _obey(calls: list[Call], part: Any, state: Any) -> Any:
+def _obey(calls: list[Call], partition: Any, state: Any) -> Any:
     for call in calls:
-        state = _call(call, False, part, state)
+        state = _call(call, False, partition, state)
     return state
 
 
-def _answer(calls: list[Call], part: Any, state: Any) -> list[Report]:
-    return [_call(call, True, part, state) for call in calls]
+def _answer(calls: list[Call], partition: Any, state: Any) -> list[Report]:
+    return [_call(call, True, partition, state) for call in calls]

@@ -33,7 +33,7 @@ def split_evenly(length: int, most: int, start: int = 0) -> list[slice]:
     return list(map(slice, bounds[:-1], bounds[1:]))
 
 
-class Threads(Protocol):
+class ThreadMap(Protocol):
     count: int
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item], /) -> list[_Result]:
@@ -51,9 +51,9 @@ class Engine:
     device: Any
     powers_of_two: Array  # [2046] every normal power of two, from 2^-1022 up
     tuning: Tuning
-    threads: Threads
-    # If the rows lie in several parts: from "sum" or "max" and this part's, it gives the whole's.
-    pool: Callable[[str, Array], Array] | None = None
+    threads: ThreadMap
+    # If the rows lie in partitions: from "sum" or "max" and this one's, it gives the whole table's.
+    reducer: Callable[[str, Array], Array] | None = None
 
     @property
     def map(self) -> Mapper:
@@ -82,15 +82,19 @@ class Engine:
         self.map(fill, rest)
         return result
 
-    def pooled(self, reduction: str, of_this_part: Array) -> Array:
-        return of_this_part if self.pool is None else self.pool(reduction, of_this_part)
+    def all_reduce(self, reduction: str, of_this_partition: Array) -> Array:
+        return (
+            of_this_partition
+            if self.reducer is None
+            else self.reducer(reduction, of_this_partition)
+        )
 
     def row_sum(self, x: Array) -> Array:
-        """[member, 1] over every part's [member, row] integers."""
-        return self.pooled("sum", self.xp.sum(x, axis=1, keepdims=True))
+        """[member, 1] over every partition's [member, row] integers."""
+        return self.all_reduce("sum", self.xp.sum(x, axis=1, keepdims=True))
 
     def row_max(self, x: Array) -> Array:
-        return self.pooled("max", self.xp.max(x, axis=1, keepdims=True))
+        return self.all_reduce("max", self.xp.max(x, axis=1, keepdims=True))
 
     def flagged_sum(self, x: Array, flags: Array) -> Array:
         """[..., 1]: the sum of the [..., row] integers whose flag is 1."""

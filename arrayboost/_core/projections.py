@@ -6,9 +6,9 @@ exact in whatever order it is summed.
 
 from typing import NamedTuple
 
-from .columns import for_column_tiles, reach, take_per_column
 from .engine import Array, Engine
 from .random_bits import derive
+from .sorted_columns import for_column_tiles, reach, take_per_column
 
 STEPS_PER_SPREAD = 2.0**16  # the resolution of a scaled feature
 DIRECTION_SCALE = 2**11  # a direction's coefficients are odd numbers smaller than this

@@ -113,7 +113,7 @@ def is_last_of_equal(engine: Engine, keys: Array) -> Array:
     return engine.xp.concat([keys[1:] != keys[:-1], engine.full((1,), True, engine.xp.bool)])
 
 
-class Equals(NamedTuple):
+class EqualRuns(NamedTuple):
     """The runs of equal keys, among some that never fall.
 
     With fixed shapes each run is listed once for each of its keys, so spreading changes nothing.
@@ -124,7 +124,7 @@ class Equals(NamedTuple):
     size: Array  # [run] int64
 
     @classmethod
-    def of(cls, engine: Engine, keys: Array) -> "Equals":
+    def of(cls, engine: Engine, keys: Array) -> "EqualRuns":
         if engine.tuning.fixed_shapes:
             first, stop = (engine.xp.searchsorted(keys, keys, side=x) for x in ("left", "right"))
         else:
@@ -147,5 +147,5 @@ class Equals(NamedTuple):
 
 
 def last_of_equal(engine: Engine, keys: Array) -> Array:
-    runs = Equals.of(engine, keys)
+    runs = EqualRuns.of(engine, keys)
     return runs.spread(runs.last)

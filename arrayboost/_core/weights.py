@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from .elementary import power_of_two_from
 from .engine import Array, Engine
+from .portable_math import power_of_two_from
 
 TOTAL = 2.0**52  # what one member's weights add up to, near enough
 TIE_BITS = 30  # sums that agree to so many bits differ only by the rounding of their weights
@@ -24,7 +24,7 @@ class LiveRows(NamedTuple):
 def live_rows(engine: Engine, weights: Array) -> LiveRows:
     xp = engine.xp
     mask = weights > 0.0
-    count = engine.floats(engine.pooled("sum", xp.count_nonzero(mask, axis=1, keepdims=True)))
+    count = engine.floats(engine.all_reduce("sum", xp.count_nonzero(mask, axis=1, keepdims=True)))
     headroom = xp.full_like(count, 2.0**62) / power_of_two_from(engine, count)
     return LiveRows(mask, engine.floats(mask) * _FLOOR, headroom, count)
 

@@ -13,13 +13,13 @@ from sklearn.utils.validation import validate_data
 from .._core.engine import Array
 from .._types import Floats, Ints
 from .._warnings import warn
-from .compact import Indicators, Sparse
+from .compact_matrices import Indicators, Sparse
 from .frames import Frame, Kind, is_frame, read_frame
+from .level_matching import NUMERIC, level_of, odd_cell, types_of
 from .levels import Categories
-from .lists import Frames
-from .matching import NUMERIC, level_of, odd_cell, types_of
-from .matrix import check_shape, read_numbers
-from .mean_targets import Supervision
+from .mean_targets import TrainingTargets
+from .numeric_arrays import check_shape, read_numbers
+from .table_lists import Frames
 
 Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
 
@@ -47,10 +47,10 @@ class Schema:
     kinds: list[Kind | None] | None  # from a frame
     categories: dict[int, Categories]  # by column
     labels: list[str] | None = None  # as text, from a frame whose labels are not
-    booleans: tuple[int, ...] = ()  # a frame's columns of those; formats 1 and 2 do not say
+    booleans: tuple[int, ...] = ()  # the columns of a frame that are known to be booleans
 
     @classmethod
-    def fit(cls, table: Table, training: Supervision | None = None) -> "Schema":
+    def fit(cls, table: Table, training: TrainingTargets | None = None) -> "Schema":
         """`training` is needed if there are categories."""
         if not isinstance(table, Frame):
             return cls(table.shape[-1], None, None, {})
@@ -151,7 +151,7 @@ class Schema:
     def encode(
         self,
         table: Table,
-        training: Supervision | None = None,
+        training: TrainingTargets | None = None,
         name: str = "X",
         used: Container[int] | None = None,
     ) -> Array:

@@ -37,7 +37,7 @@ class Distinct(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cells:
+class FrameColumn:
     """One column."""
 
     series: nw.Series[Any]
@@ -74,7 +74,7 @@ class Cells:
 @dataclass(frozen=True)
 class Frame:
     labels: list[Any]
-    columns: list[Cells]
+    columns: list[FrameColumn]
     n_rows: int
 
     @property
@@ -107,7 +107,7 @@ def since_epoch(moment: datetime.date) -> float:
     return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH).total_seconds()
 
 
-def _read_column(series: nw.Series[Any], name: str) -> Cells:
+def _read_column(series: nw.Series[Any], name: str) -> FrameColumn:
     dtype, kind = series.dtype, None
     is_boolean = isinstance(dtype, nw.Boolean)
     if is_boolean or dtype.is_numeric() or isinstance(dtype, nw.Datetime | nw.Date | nw.Duration):
@@ -125,14 +125,14 @@ def _read_column(series: nw.Series[Any], name: str) -> Cells:
                 ("category", None) if is_declared else _read_objects(objects, series.name, name)
             )
         if kind == "category":
-            return Cells(series, kind, levels=Distinct.of(objects, missing))
+            return FrameColumn(series, kind, levels=Distinct.of(objects, missing))
         is_boolean = all(isinstance(value, bool | np.bool_) for value in objects)
     if kind is None:
-        return Cells(series, None, np.full(len(series), np.nan))
+        return FrameColumn(series, None, np.full(len(series), np.nan))
     if missing.any():
         numbers = np.full(len(series), np.nan, values.dtype)
         numbers[~missing], values = values, numbers
-    return Cells(series, kind, values, is_boolean)
+    return FrameColumn(series, kind, values, is_boolean)
 
 
 def _is_null(series: nw.Series[Any]) -> NDArray[np.bool_]:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from .._core.random_bits import LARGEST_KEY, Stream, derive
 from .._types import Bools, Floats, Ints
 from .._warnings import warn
+from .data_warnings import warn_of_misread_text, warn_of_training_labels
 from .encoding import Table
-from .lists import Frames
 from .parameters import UnsuitableError
-from .suspects import warn_of_misread_text, warn_of_training_labels
+from .table_lists import Frames
 from .targets import distinct_labels, label_numbers
 
 
@@ -97,22 +97,22 @@ def balance(
     target: NDArray[Any],
     weights: Floats,
     n_labels: int,
-    pooled: Callable[[str, Any], Any] = lambda _, found: found,
+    all_reduce: Callable[[str, Any], Any] = lambda _, found: found,
 ) -> Floats:
     """[1 or model, row] weights under which every class that is present weighs the same.
 
-    pooled: as `Engine.pooled`, if these are only some of the rows.
+    all_reduce: as `Engine.all_reduce`, if these are only some of the rows.
     """
     target, weights = np.broadcast_arrays(target, weights)
     heaviest = np.zeros((len(target), n_labels))
     model = np.arange(len(target))[:, None]
     np.maximum.at(heaviest, (model, target), weights)
-    heaviest, live = pooled("max", heaviest), weights > 0
+    heaviest, live = all_reduce("max", heaviest), weights > 0
     scaled = np.divide(weights, heaviest[model, target], out=np.zeros(weights.shape), where=live)
-    # Whole numbers, so that the totals do not depend on the order of the rows.
+    # TableSummary numbers, so that the totals do not depend on the order of the rows.
     whole = np.ceil(np.ldexp(scaled, 26))
     rest = np.rint(np.ldexp(np.ldexp(scaled, 26) - whole, 26))
-    whole, rest, count = pooled(
+    whole, rest, count = all_reduce(
         "sum", np.stack([by_class(target, x, n_labels) for x in (whole, rest, live)])
     )
     total = np.ldexp(whole + np.ldexp(rest, -26), -26)

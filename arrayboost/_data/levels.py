@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Floats, Ints
-from .frames import Cells
-from .matching import cast_levels, key_of, level_of, types_of
-from .mean_targets import FEWEST_ROWS, Supervision, mean_targets, out_of_fold
+from .frames import FrameColumn
+from .level_matching import cast_levels, key_of, level_of, types_of
+from .mean_targets import FEWEST_ROWS, TrainingTargets, mean_targets, out_of_fold
 
 MOST_INDICATORS = 64
 
@@ -26,12 +26,12 @@ class Categories:
 
     levels: list[str]  # sorted
     means: Floats | None  # [level, output] the rank or, if there are many, the smoothed target
-    types: list[str] = field(default_factory=list)  # that the values had; format 1 does not say
+    types: list[str] = field(default_factory=list)  # that the values had, if that is known
     is_ordered: bool = False
     rare_share: float = 0.0  # of the training rows that have a level
 
     @classmethod
-    def fit(cls, cells: Cells, training: Supervision) -> "Categories":
+    def fit(cls, cells: FrameColumn, training: TrainingTargets) -> "Categories":
         types, (values, place) = sorted(set(types_of(cells))), cells.distinct
         if cells.order is not None:
             rank = {level: index for index, level in enumerate(map(level_of, cells.order))}
@@ -54,7 +54,7 @@ class Categories:
 
     @property
     def pools_rare(self) -> bool:
-        """Otherwise an unseen level counts as missing, as it always does in formats 1 and 2."""
+        """Whether an unseen level counts as a rare one. Otherwise it counts as missing."""
         return self.n_levels > len(self.levels)
 
     @property
@@ -70,7 +70,7 @@ class Categories:
             return ["" if self.is_ordered else ": mean target"]
         return [f": share of class {number}" for number in range(self.width)]
 
-    def encode(self, cells: Cells, training: Supervision | None) -> NDArray[np.floating]:
+    def encode(self, cells: FrameColumn, training: TrainingTargets | None) -> NDArray[np.floating]:
         """[row, width] means, or [row, 1] the level's number. NaN for a missing one.
 
         If these are the rows that the means came from, they get means from the other folds.
@@ -86,14 +86,14 @@ class Categories:
                 encoded[rows] = out_of_fold(level, own, self.means)
         return encoded
 
-    def numbers(self, cells: Cells) -> Ints:
+    def numbers(self, cells: FrameColumn) -> Ints:
         """[row] each one's level, or -1 if it counts as missing."""
         places = self.places(cells)
         if self.pools_rare:
             places = np.where(places < 0, len(self.levels), places)
         return cells.distinct.by_row(places, -1)
 
-    def places(self, cells: Cells) -> Ints:
+    def places(self, cells: FrameColumn) -> Ints:
         """Of the column's distinct values in `levels`, or -1."""
         types = types_of(cells)
         cast = {name: self._cast(name, cells) for name in set(types) - set(self.types)}
@@ -104,7 +104,7 @@ class Categories:
 
         return np.fromiter(map(place_of, cells.distinct.values, types), np.int64, len(types))
 
-    def suits(self, cells: Cells) -> bool:
+    def suits(self, cells: FrameColumn) -> bool:
         """False for dates or durations that none of these levels could stand for."""
         if cells.kind not in ("date", "duration"):
             return True
@@ -120,7 +120,7 @@ class Categories:
     def _casts(self) -> dict[Any, dict[Any, int]]:
         return {}
 
-    def _cast(self, type_name: str, cells: Cells) -> dict[Any, int]:
+    def _cast(self, type_name: str, cells: FrameColumn) -> dict[Any, int]:
         if (key := (type_name, cells.series.implementation)) not in self._casts:
             self._casts[key] = cast_levels(self.levels, self.types, type_name, cells)
         return self._casts[key]

@@ -13,7 +13,7 @@ FEWEST_ROWS = 5  # a level with fewer live rows is rare
 _N_FOLDS = 5
 
 
-class Supervision(NamedTuple):
+class TrainingTargets(NamedTuple):
     """One model's training rows."""
 
     target: NDArray[Any]  # [row] labels from 0, or float64 values
@@ -24,11 +24,11 @@ class Supervision(NamedTuple):
     def live(self) -> Bools:
         return self.weights > 0
 
-    def at(self, rows: Ints | slice) -> "Supervision":
-        return Supervision(self.target[rows], self.weights[rows], self.n_classes)
+    def at(self, rows: Ints | slice) -> "TrainingTargets":
+        return TrainingTargets(self.target[rows], self.weights[rows], self.n_classes)
 
 
-def mean_targets(level: Ints, rows: Supervision, n_levels: int) -> Floats:
+def mean_targets(level: Ints, rows: TrainingTargets, n_levels: int) -> Floats:
     """[level, output] in the target's own units, from live rows. The last level is the rare ones.
 
     Each mean is drawn toward that of all the rows, as if its level had one more row. If the rare
@@ -47,7 +47,7 @@ def mean_targets(level: Ints, rows: Supervision, n_levels: int) -> Floats:
     return np.column_stack(means)
 
 
-def out_of_fold(level: Ints, rows: Supervision, means: Floats) -> Floats:
+def out_of_fold(level: Ints, rows: TrainingTargets, means: Floats) -> Floats:
     """[row, output] each training row's mean from the other folds, which lack its own target.
 
     The rare levels keep their one mean, so that a column of ids is a constant.
@@ -60,7 +60,7 @@ def out_of_fold(level: Ints, rows: Supervision, means: Floats) -> Floats:
     return encoded
 
 
-def _is_by_design(level: Ints, rows: Supervision) -> bool:
+def _is_by_design(level: Ints, rows: TrainingTargets) -> bool:
     """Whether the levels' unweighted means differ far less than chance alone would make them.
 
     So it is in a table of counts, with a row for each outcome, and in matched pairs. There is then
@@ -76,7 +76,7 @@ def _is_by_design(level: Ints, rows: Supervision) -> bool:
     return bool(2 * between * (len(level) - n_levels) <= within * (n_levels - 1))
 
 
-def _outputs(rows: Supervision) -> Iterator[tuple[Floats, int]]:
+def _outputs(rows: TrainingTargets) -> Iterator[tuple[Floats, int]]:
     """Each output's [row] values over a power of two, so that sums of them stay finite, and it."""
     if rows.n_classes > 2:
         for label in range(rows.n_classes):

@@ -12,7 +12,7 @@ from sklearn.utils import column_or_1d
 
 from .._runtime.backends import to_host
 from .._types import Bools, Floats
-from .suspects import warn_of_unknown_labels
+from .data_warnings import warn_of_unknown_labels
 
 
 def read_target(

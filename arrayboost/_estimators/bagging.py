@@ -17,14 +17,15 @@ from .._data.parameters import (
 )
 from .._fitted.combiners import Answers
 from .._fitted.models import Bags
-from .._fitted.outside import HostRows, Outsiders
+from .._fitted.outside import HostRows, OutsideModels
 from .._runtime.backends import backend_of, usual_errors, where_x_lives
 from .._runtime.engines import HOST_ENGINE, engine_on
 from .._training.spec import Bagging, Spec
 from .._types import Floats, Ints
 from .base import Classifier, Regressor
 from .ensemble import Ensemble, learner_of
-from .learners import DecisionStump, DecisionTreeClassifier, DecisionTreeRegressor, ObliqueStump
+from .stumps import DecisionStump, ObliqueStump
+from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 class Bagger(Ensemble):
@@ -168,7 +169,7 @@ class BaggingClassifier(Classifier, Bagger):
     def decision_function(self, X: Any) -> Any:
         """The mean of the learners', over the bags that hold every class."""
         rows, learners = self._rows(X), self._state().models.learners
-        assert isinstance(learners, Outsiders)
+        assert isinstance(learners, OutsideModels)
         return backend_of(rows).send(learners.mean_decision(HostRows(rows)))
 
     def _default_learner(self) -> Any:

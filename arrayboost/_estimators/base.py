@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial, wraps
@@ -15,39 +14,40 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from .._core.cells import dense
 from .._core.engine import Array
-from .._core.prediction.answers import log_of_shares
+from .._core.feature_matrix import dense
+from .._core.prediction.aggregation import log_of_shares
 from .._core.prediction.metrics import accuracy, r_squared
+from .._data.data_warnings import warn_of_unseen_levels
 from .._data.encoding import Schema, Table, check_same_columns, read_table
 from .._data.inputs import Inputs
-from .._data.integers import check_integers
-from .._data.matching import level_of
+from .._data.large_integers import check_integers
+from .._data.level_matching import level_of
 from .._data.parameters import check_integer
-from .._data.suspects import warn_of_unseen_levels
 from .._data.targets import one_target, one_weights, scored_labels
 from .._explain.contributions import Contributions, contributions, reasons
 from .._explain.scorecard import Scorecard
 from .._explain.shap import to_shap
-from .._files.layout import Target
-from .._files.plain import pickled, unpickled
+from .._files.file_format import Target
+from .._files.plain_data import pickled, unpickled
 from .._files.writing import save
 from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
 from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
 from .._fitted.trimming import compacted
+from .._migration.pickles import with_new_arguments
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
-from .._training.advice import warn_about, warn_unless_grown
+from .._training.fit_warnings import warn_about, warn_unless_grown
+from .._training.memory_estimate import require_room
 from .._training.progress import progress_bar
 from .._training.scoring import scores_of
-from .._training.sizes import require_room
 from .._training.spec import Spec
 from .._training.train import Prior, train
 from .._types import Floats, Ints
 from .labels import as_labels
-from .modules import METHODS, as_module
+from .torch_export import METHODS, as_module
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -189,11 +189,7 @@ class Estimator(BaseEstimator):
         return vars(self) | fitted
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # An argument that is newer than the pickle has its default.
-        arguments = inspect.signature(type(self).__init__).parameters.values()
-        self.__dict__.update(
-            {x.name: x.default for x in arguments if x.default is not x.empty} | state
-        )
+        self.__dict__.update(with_new_arguments(type(self), state))
         if "_fitted" in state:
             self._fitted = unpickled(state["_fitted"])
 

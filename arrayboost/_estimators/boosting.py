@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from .._core.rules.descent import Descent
 from .._core.rules.drucker import LOSSES
+from .._core.rules.gradient_boosting import GradientBoosting
 from .._core.rules.rule import STOP_REASONS
 from .._data.encoding import read_table
 from .._data.parameters import (
@@ -33,7 +33,8 @@ from .._training.spec import EarlyStopping, Outside, Spec
 from .._types import Floats
 from .base import Classifier, ForScorer, Regressor
 from .ensemble import Ensemble
-from .learners import DecisionStump, DecisionTreeRegressor
+from .stumps import DecisionStump
+from .trees import DecisionTreeRegressor
 
 # What a tree's limits on its size are when they are off, in scikit-learn's trees too.
 _NO_LIMITS = {
@@ -162,7 +163,7 @@ class _Booster(Ensemble):
             raise ParameterError(f"resample must be 'auto', True or False, not {self.resample!r}.")
         assert spec.method.rule is not None
         may = spec.method.rule.may_resample
-        reweighs = not issubclass(spec.method.rule, Descent)
+        reweighs = not issubclass(spec.method.rule, GradientBoosting)
         must = reweighs and isinstance(spec.learner, Outside) and not takes_weights(self.estimator)
         if not (may or is_auto or not self.resample):
             raise ParameterError(f"resample=True does not apply to algorithm={spec.name!r}.")

@@ -24,8 +24,8 @@ from .._training.spec import BuiltIn, Outside, Spec
 from .._training.train import Prior
 from .._warnings import warn
 from .base import Estimator
-from .learners import is_built_in
-from .members import Members
+from .built_in import is_built_in
+from .fitted_learners import FittedLearners
 
 _POINTED: set[str] = set()  # scikit-learn's trees, once a warning has named ours
 
@@ -40,7 +40,7 @@ class Ensemble(Estimator):
     @property
     def estimators_(self) -> Sequence[Any]:
         """The fitted learners, each of which predicts the original labels."""
-        return Members(self._state(), self.estimator_, getattr(self, "classes_", None))
+        return FittedLearners(self._state(), self.estimator_, getattr(self, "classes_", None))
 
     def truncated(self, n_estimators: int) -> Self:
         """A fitted copy with the first so many rounds or bags, or all if there are fewer.

@@ -7,7 +7,7 @@ from .._training.spec import Spec
 from .._types import Floats
 from .bagging import Averager, Bagger
 from .base import Classifier
-from .learners import DecisionTreeClassifier, DecisionTreeRegressor
+from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 _TREE_ARGUMENTS = (
     "criterion max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features "
@@ -15,7 +15,7 @@ _TREE_ARGUMENTS = (
 )
 
 
-class _Forest(Bagger):
+class _RandomForest(Bagger):
     estimator = None
 
     def _tree_arguments(self) -> dict[str, Any]:
@@ -26,7 +26,7 @@ class _Forest(Bagger):
         return self._bagging_spec(name, max_features=1.0, bootstrap_features=False)
 
 
-class RandomForestClassifier(Classifier, _Forest):
+class RandomForestClassifier(Classifier, _RandomForest):
     """`BaggingClassifier` of `DecisionTreeClassifier`, with `voting="soft"`.
 
     The arguments and attributes are theirs, with scikit-learn's defaults. `max_features` is the
@@ -88,7 +88,7 @@ class RandomForestClassifier(Classifier, _Forest):
         return ("soft",)
 
 
-class RandomForestRegressor(Averager, _Forest):
+class RandomForestRegressor(Averager, _RandomForest):
     """`BaggingRegressor` of `DecisionTreeRegressor`. See `RandomForestClassifier`."""
 
     def __init__(

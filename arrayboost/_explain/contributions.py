@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.engine import Array, split_evenly
-from .._core.prediction.attribution import Steps, attribute
+from .._core.prediction.attribution import PathChanges, attribute
 from .._fitted.importances import coefficient_shares
+from .._fitted.leaf_readers import TreeReader
 from .._fitted.models import Fitted, Models
 from .._fitted.predictor import Predictor
-from .._fitted.readers import TreeReader
 from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
 from .._runtime.memory import require_memory
 from .._types import Floats, Ints
-from .expectations import additive_forest, expectations, origin_of
+from .expected_outputs import additive_forest, expectations, origin_of
 
 _TREES_AT_ONCE = 64
 
@@ -39,8 +39,8 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
     cells = schema.n_columns * expected.shape[1]
     require_memory(backend, 16 * rows.shape[1] * cells, f"Explaining {rows.shape[1]:,} rows")
     predictor, depth, unit = Predictor.of(models, backend), forest.depth, _unit(forest, expected)
-    steps = backend.send_all(
-        _steps(models, forest, np.rint(expected / unit), schema.column_of_feature)
+    changes = backend.send_all(
+        _path_changes(models, forest, np.rint(expected / unit), schema.column_of_feature)
     )
     reader = predictor.reader
     assert isinstance(reader, TreeReader)
@@ -50,7 +50,7 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
 
         def explain(model: slice, tile: Array) -> Array:
             leaves = (reader.leaves(engine, model, tile, some)[0, ...] for some in rounds)
-            amounts = (attribute(engine, steps, leaf, depth, schema.n_columns) for leaf in leaves)
+            amounts = (attribute(engine, changes, leaf, depth, schema.n_columns) for leaf in leaves)
             return sum(amounts, next(amounts)) * unit
 
         at_once = min(len(forest), _TREES_AT_ONCE) * schema.n_columns // 4
@@ -111,7 +111,9 @@ def _unit(forest: Forest, expected: Floats) -> float:
     return float(np.ldexp(1.0, np.frexp(max(total, largest, 2.0**-1022))[1]))
 
 
-def _steps(models: Models, forest: Forest, expected: Floats, column_of_feature: Ints) -> Steps:
+def _path_changes(
+    models: Models, forest: Forest, expected: Floats, column_of_feature: Ints
+) -> PathChanges:
     """With one more node at the end, as `Forest.splits` has."""
     parents = np.flatnonzero(forest.left >= 0)
     left = forest.root[forest.tree[parents]] + forest.left[parents]
@@ -126,4 +128,4 @@ def _steps(models: Models, forest: Forest, expected: Floats, column_of_feature: 
             coefficient_shares(models, parents), first_features, axis=1
         )
     column = column_of_feature[np.append(forest.feature, 0)[parent]]
-    return Steps(parent, expected - expected[parent], column, shares)
+    return PathChanges(parent, expected - expected[parent], column, shares)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._core.cells import read_anywhere
+from .._core.feature_matrix import read_anywhere
 from .._data.encoding import Table
 from .._data.frames import Frame, since_epoch
 from .._data.parameters import check_number
@@ -18,8 +18,8 @@ from .._fitted.models import Fitted
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on
 from .._types import Floats, Ints
-from .steps import StepFunctions, Steps
-from .wording import MISSING, PRESENT, as_users, one_line, spelt
+from .split_text import MISSING, PRESENT, as_users, one_line, spelt
+from .step_functions import StepFunction, StepFunctions
 
 _BASE = "(base)"
 _WIDEST = 48  # characters that a printed value is padded to
@@ -137,7 +137,7 @@ class Scorecard:
     def _plain(self, points: Floats) -> Any:
         return points.copy() if self._has_classes else float(points[0])
 
-    def _rows_of(self, steps: Steps) -> Iterator[Row]:
+    def _rows_of(self, steps: StepFunction) -> Iterator[Row]:
         if steps.levels is None:
             bounds = [None, *(as_users(x, steps.kind) for x in steps.thresholds), None]
             for points, share, lower, upper in zip(
@@ -165,7 +165,7 @@ class Scorecard:
             steps.name, MISSING, self._plain(steps.missing), steps.missing_share, is_missing=True
         )
 
-    def _printed(self, steps: Steps) -> list[Row]:
+    def _printed(self, steps: StepFunction) -> list[Row]:
         """A column's rows, with one for all its unordered levels of equal points."""
         *rows, missing = self._rows_of(steps)
         if steps.levels is None or steps.is_ordered:

@@ -7,7 +7,7 @@ import numpy as np
 from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
 from .._types import Floats
-from .expectations import additive_forest, expectations, origin_of
+from .expected_outputs import additive_forest, expectations, origin_of
 
 
 @np.errstate(over="ignore", under="ignore")

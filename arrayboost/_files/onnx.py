@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.prediction.answers import tail_of
+from .._core.prediction.aggregation import tail_of
 from .._fitted.combiners import LoneLabel, LoneScore, Median, Scores
+from .._fitted.fixed_point import node_points, point_values, vote_points
 from .._fitted.models import Fitted, Models
-from .._fitted.points import node_points, point_values, vote_points
 from .._fitted.trees import Forest
 from .._runtime.backends import usual_errors
 from .onnx_graph import Graph, ModelProto, TensorProto

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.encoding import Schema
+from .._data.level_matching import NUMERIC, spellings
 from .._data.levels import Categories
-from .._data.matching import NUMERIC, spellings
 from .._fitted.trees import Forest
 from .._types import Floats, Ints
 

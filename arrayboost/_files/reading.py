@@ -11,9 +11,10 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from .._fitted.models import Fitted
-from .layout import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum, upgraded
-from .plain import Tensors, from_plain
-from .soundness import check_arrays, check_group, require
+from .._migration.formats import upgraded_description, upgraded_tensors
+from .file_format import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum
+from .model_checks import check_arrays, check_group, require
+from .plain_data import Tensors, from_plain
 
 _OPENING = (
     b'{"__metadata__":{"' + KEY.encode() + b'"'
@@ -55,7 +56,8 @@ def read(source: Target, build: Callable[[dict[str, Any], Tensors], Any]) -> Any
                 header["sha256"] == checksum(header["content"], tensors),
                 "its checksum does not match",
             )
-            return build(header["content"], upgraded(tensors, version))
+            groups = [upgraded_description(x, version) for x in header["content"]["groups"]]
+            return build(header["content"] | {"groups": groups}, upgraded_tensors(tensors, version))
     except _MALFORMED as error:
         raise ValueError(f"{path} has been altered or damaged: {error}.") from error
     raise ValueError(

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from .._data.parameters import is_generator
 from .._fitted.models import Fitted
 from .._fitted.trees import Forest
-from .layout import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum
-from .plain import to_plain
+from .file_format import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum
+from .plain_data import to_plain
 
 _BYTES_PER_ENTRY = 160  # at most, to describe one tensor there
 _USE_PICKLE = "A saved model holds no code. Use pickle for this one."

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._core.engine import Array, Engine
-from .._core.prediction.answers import normalised_sigmoids, softmax
+from .._core.prediction.aggregation import normalised_sigmoids, softmax
 from .._types import Floats, Ints
 
 LIMB = 2.0**40  # the points in one bag's vote, and the ratio of a mean's limbs

@@ -5,8 +5,8 @@ import numpy as np
 from .._runtime.backends import usual_errors
 from .._types import Floats, Ints
 from .combiners import Median
+from .fixed_point import vote_points
 from .models import Models
-from .points import vote_points
 from .trees import Forest
 
 _NOISE = 2.0**-48  # children whose values differ by less, relative to the tree's, do not differ

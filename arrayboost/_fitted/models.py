@@ -13,11 +13,11 @@ from .._data.levels import Categories
 from .._runtime.backends import map_arrays
 from .._types import Bools, Floats, Ints
 from .combiners import Combiner
-from .outside import Outsiders
+from .outside import OutsideModels
 from .registry import METHODS, Method
 from .trees import Forest, places_within
 
-Learners: TypeAlias = Forest | Outsiders
+Learners: TypeAlias = Forest | OutsideModels
 
 
 class Rounds(NamedTuple):
@@ -173,7 +173,7 @@ def concat(several: list[Any]) -> Any:
     first = several[0]
     if first is None or len(several) == 1:
         return first
-    if isinstance(first, Forest | Outsiders):
+    if isinstance(first, Forest | OutsideModels):
         return type(first).concat(several)
     if isinstance(first, tuple):
         return type(first)(*(concat(list(fields)) for fields in zip(*several, strict=True)))

@@ -9,10 +9,10 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score
 
-from .._core.cells import dense
 from .._core.engine import Array
+from .._core.feature_matrix import dense
 from .._core.learners.learner import LeafScore
-from .._data.compact import Sparse
+from .._data.compact_matrices import Sparse
 from .._runtime.backends import to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
@@ -79,11 +79,11 @@ class Renumbered:
         return self._labels[_places(np.asarray(numbers), np.arange(len(self._labels)))]
 
 
-class Outsider(NamedTuple):
+class OutsideModel(NamedTuple):
     learner: Any
     labels: NDArray[Any] | None  # the sorted labels that it may predict; None for regression
     features: Ints | None  # the columns that it was fitted on; None is all
-    seen: NDArray[Any] | None = None  # the labels that its rows had, if known
+    seen: NDArray[Any] | None = None  # the labels that its rows had; None for regression
     is_renumbered: bool = False  # it was fitted to places in `seen`
     is_sparse: bool = False  # it was fitted to a sparse matrix
 
@@ -97,8 +97,8 @@ class Outsider(NamedTuple):
     @property
     def saw_every_class(self) -> bool:
         assert self.labels is not None
-        seen = getattr(self.learner, "classes_", self.labels) if self.seen is None else self.seen
-        return len(seen) == len(self.labels)
+        assert self.seen is not None
+        return len(self.seen) == len(self.labels)
 
     def outputs(self, X: HostRows, score: LeafScore | None) -> NDArray[Any]:
         """[row] what a leaf's `output` would be."""
@@ -119,8 +119,8 @@ class Outsider(NamedTuple):
     def shares(self, X: HostRows) -> Floats:
         """[row, class] probabilities, with a column for classes that the learner never saw."""
         assert self.labels is not None
-        shares = np.zeros((X.n_rows, max(len(self.labels), 2)))
-        seen = self.labels if self.seen is None else self.seen
+        assert self.seen is not None
+        shares, seen = np.zeros((X.n_rows, max(len(self.labels), 2))), self.seen
         if len(seen) == 1:
             shares[:, _places(seen, self.labels)] = 1.0
             return shares
@@ -136,20 +136,20 @@ class Outsider(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Outsiders:
+class OutsideModels:
     """Stands where a `Forest` would."""
 
-    members: list[Outsider]
+    members: list[OutsideModel]
 
     @classmethod
-    def concat(cls, several: list["Outsiders"]) -> "Outsiders":
+    def concat(cls, several: list["OutsideModels"]) -> "OutsideModels":
         return cls([member for some in several for member in some.members])
 
     def __len__(self) -> int:
         return len(self.members)
 
-    def select(self, trees: Ints) -> "Outsiders":
-        return Outsiders([self.members[index] for index in trees])
+    def select(self, trees: Ints) -> "OutsideModels":
+        return OutsideModels([self.members[index] for index in trees])
 
     def mean_decision(self, X: HostRows) -> Floats:
         """Over the learners that saw every class, since the others' scores mean something else."""

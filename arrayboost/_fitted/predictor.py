@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.cells import take_rows
-from .._core.elementary import sqrt
 from .._core.engine import Array, Engine, split_evenly
-from .._core.prediction.answers import weighted_median
+from .._core.feature_matrix import take_rows
+from .._core.portable_math import sqrt
+from .._core.prediction.aggregation import weighted_median
 from .._runtime.backends import Backend, usual_errors
 from .combiners import Answers, Combiner, Median
+from .fixed_point import point_values, vote_points
+from .leaf_readers import Reader, reader_for
 from .models import Models
-from .points import point_values, vote_points
-from .readers import Reader, reader_for
 
 _TILES_AT_ONCE = 16
 
 
-class Combining(NamedTuple):
+class CombinerArrays(NamedTuple):
     """All that prediction reads of some models, beside their learners."""
 
     n_bags: Array  # [model, 1, 1] float64: each one's rounds
@@ -27,7 +27,7 @@ class Combining(NamedTuple):
     votes: Array | None  # [model, round] for a weighted median
 
     @classmethod
-    def of(cls, models: Models) -> "Combining":
+    def of(cls, models: Models) -> "CombinerArrays":
         return cls(
             models.n_rounds.astype(np.float64)[:, None, None],
             point_values(models)[:, None, None],
@@ -40,7 +40,12 @@ class Predictor:
     """The models' copy on one back end. X is [1 or model, row, feature] there."""
 
     def __init__(
-        self, reader: Reader, arrays: Combining, combiner: Combiner, n_classes: int, n_rounds: int
+        self,
+        reader: Reader,
+        arrays: CombinerArrays,
+        combiner: Combiner,
+        n_classes: int,
+        n_rounds: int,
     ) -> None:
         """n_rounds: of the longest model."""
         self.reader, self.n_rounds = reader, n_rounds
@@ -51,7 +56,7 @@ class Predictor:
     @classmethod
     @usual_errors
     def new(cls, models: Models, backend: Backend) -> "Predictor":
-        reader, arrays = reader_for(models, backend), backend.send_all(Combining.of(models))
+        reader, arrays = reader_for(models, backend), backend.send_all(CombinerArrays.of(models))
         return cls(reader, arrays, models.combiner, models.n_classes, int(models.n_rounds.max()))
 
     @classmethod

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from .._core.learners.learner import LeafScore
-from .._core.rules.additive import Gentle, Real
 from .._core.rules.discrete import Discrete
 from .._core.rules.drucker import Drucker
 from .._core.rules.least_squares import LeastSquares
 from .._core.rules.logit import Logit
+from .._core.rules.real_and_gentle import Gentle, Real
 from .._core.rules.rule import Rule
 from . import combiners
 

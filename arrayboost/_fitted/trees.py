@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.learners.learner import Nodes
-from .._core.walk import Splits
+from .._core.traversal import Splits
 from .._types import Bools, Floats, Ints
 
 
@@ -27,8 +27,8 @@ class Forest:
     value: Floats  # [node, class] each class's share of the node, or [node, 1] its mean
     weight: Floats  # [node] its share of the weights that the tree was fitted to
     share: Floats  # [node] its share of the input weights
-    n_samples: Ints  # [node] its live rows, or 0 if it was saved in format 1
-    impurity: Floats  # [node] or 0 if it was saved in format 1
+    n_samples: Ints  # [node] its live rows, or 0 if that is unknown
+    impurity: Floats  # [node] or 0 if that is unknown
     missing: Floats  # [node] in an axis stump's root, the share of the input weights that is NaN
 
     @classmethod

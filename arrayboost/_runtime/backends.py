@@ -16,8 +16,8 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from .._core.elementary import POWERS_OF_TWO
 from .._core.engine import Array, Namespace
+from .._core.portable_math import POWERS_OF_TWO
 from .namespaces import cupy_namespace, numpy_namespace, torch_namespace
 
 _USUAL_ERRORS: dict[str, Any] = {"all": "warn", "under": "ignore"}

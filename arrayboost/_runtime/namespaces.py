@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._core.engine import Array, Namespace
-from .device_wide import argmax_in_two_stages, as_one_running_sum, in_two_stages, row_by_row
+from .gpu_reductions import argmax_in_two_stages, as_one_running_sum, in_two_stages, row_by_row
 
 
 def numpy_namespace() -> Namespace:

@@ -15,14 +15,14 @@ from sklearn.metrics import check_scoring
 
 from .._batch.batch import ModelBatch
 from .._batch.fit_many import fit_variants
-from .._batch.groups import Group, places_of, select
-from .._batch.judging import for_scorer, rows_at
+from .._batch.model_groups import ModelGroup, places_of, select
 from .._batch.multioutput import MultiOutput, estimator_of, holding
+from .._batch.scoring import for_scorer, rows_at
 from .._batch.variants import PER_MODEL, Variants
 from .._core.engine import split_evenly
 from .._data.encoding import Table, read_table
 from .._data.inputs import Inputs
-from .._data.integers import check_integers
+from .._data.large_integers import check_integers
 from .._data.parameters import UnsuitableError
 from .._data.targets import by_output, one_target, one_weights
 from .._estimators.base import Estimator, spec_of
@@ -39,7 +39,7 @@ _CELLS_SCORED = 2**15  # models times rows: with fewer, picking out their rows s
 _MOST_CELLS = 2**24  # models times rows in one batch, which bounds its targets and weights
 
 
-class Scores(NamedTuple):
+class StudyScores(NamedTuple):
     test: dict[str, Floats]  # by metric, [trial, candidate]
     train: dict[str, Floats]
     fit_time: float  # for all of them together
@@ -64,7 +64,7 @@ class Study:
     visit: Callable[[Trial, Any], None] | None = None  # is shown each trial's first fitted model
     fitted_to: Any = None  # in place of y, which is then only split by
 
-    def run(self) -> Scores | None:
+    def run(self) -> StudyScores | None:
         """None if it must be left to scikit-learn, which `verbose` reports.
 
         Either way it may have drawn from `cv`, so scikit-learn should be given an earlier copy.
@@ -112,7 +112,7 @@ class Study:
         targets: NDArray[Any],
         weights: Floats,
         trials: list[Trial],
-    ) -> Scores:
+    ) -> StudyScores:
         found: dict[str, dict[str, list[Floats]]] = {"test": {}, "train": {}}
         fit_time, start = 0.0, time.perf_counter()
         cells_each = len(targets) * len(weights) * len(fits.specs)
@@ -129,7 +129,7 @@ class Study:
         test, train = (
             {name: np.concatenate(x) for name, x in side.items()} for side in found.values()
         )
-        return Scores(test, train, fit_time, time.perf_counter() - start - fit_time, trials)
+        return StudyScores(test, train, fit_time, time.perf_counter() - start - fit_time, trials)
 
     def _fit(
         self,
@@ -262,7 +262,9 @@ class _Fits(NamedTuple):
         per_model = PerModel._make(np.column_stack(x).ravel() for x in fields)
         return Variants(self.longest, self.specs, np.tile(self.template, n_trials), per_model, {})
 
-    def expand(self, groups: list[Group], n_trials: int, labels: NDArray[Any] | None) -> ModelBatch:
+    def expand(
+        self, groups: list[ModelGroup], n_trials: int, labels: NDArray[Any] | None
+    ) -> ModelBatch:
         """A model for each trial and candidate, cut back to the candidate's `n_estimators`."""
         chosen = (np.arange(n_trials)[:, None] * len(self.specs) + self.fit).ravel()
         limits = np.tile(self.n_estimators, n_trials)
@@ -280,7 +282,7 @@ def _key(model: Estimator, leaving_out: list[str]) -> str:
         return repr({name: value for name, value in params.items() if name not in leaving_out})
 
 
-def _shortened(group: Group, limit: Ints) -> Group:
+def _shortened(group: ModelGroup, limit: Ints) -> ModelGroup:
     models, schema = group.fitted
     n_rounds = np.minimum(models.n_rounds, limit)
     if models.stops is not None and (scores := models.stops.validation) is not None:

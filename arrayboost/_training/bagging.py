@@ -14,15 +14,15 @@ from .._core.sampling import draw_bag, draw_features
 from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.parameters import UnsuitableError, count_of, is_integer
 from .._fitted.models import Bags, Models, concat
-from .._fitted.outside import Outsider, Outsiders
+from .._fitted.outside import OutsideModel, OutsideModels
 from .._fitted.predictor import Predictor
 from .._fitted.trees import Forest, places_within
 from .._runtime.backends import map_arrays, to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
-from .features import Features
 from .job import Job, sources_of
-from .outside import Teacher, takes_weights
+from .outside import OutsideFitter, takes_weights
+from .search_setup import Features
 from .slices import Slice, slices_of
 from .spec import Bagging, Outside
 
@@ -78,7 +78,7 @@ def bag(job: Job, bagging: Bagging) -> Models:
 
     learners, scales = ([], None) if prior is None else ([prior.learners], prior.scales)
     if len(index) and isinstance(job.spec.learner, Outside):
-        learners.append(_fit_outsiders(sampler, job.spec.learner, index, drawn))
+        learners.append(_fit_outside_models(sampler, job.spec.learner, index, drawn))
     elif len(index):
         forest, scales = _fit_trees(sampler, counts, index, drawn)
         learners.append(forest)
@@ -183,11 +183,11 @@ def _grow(
     return Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
 
 
-def _fit_outsiders(
+def _fit_outside_models(
     sampler: _Sampler, outside: Outside, index: Ints, drawn: Ints | None
-) -> Outsiders:
+) -> OutsideModels:
     job, model = sampler.job, np.zeros(1, np.int64)
-    teacher, draws = Teacher(job, outside), sampler.bagging.bootstrap
+    fitter, draws = OutsideFitter(job, outside), sampler.bagging.bootstrap
     repeats = not takes_weights(outside.estimator)
     if repeats and not draws and len(np.unique(job.weights[job.weights > 0])) > 1:
         raise ValueError(
@@ -195,7 +195,7 @@ def _fit_outsiders(
             "passed on."
         )
 
-    def fit(place: int) -> Outsider:
+    def fit(place: int) -> OutsideModel:
         number = index[place : place + 1]
         weights = to_host(sampler.rows(model, number))[0]
         if not draws:  # like the counts of a bootstrap, they average 1
@@ -203,11 +203,11 @@ def _fit_outsiders(
             weights = weights / weights[weights > 0].mean()
         key = int(job.keys(Stream.LEARNER, model, number)[0])
         features = None if drawn is None else drawn[place]
-        member = teacher.fit(job.target[0], weights, repeats, key, features)
+        member = fitter.fit(job.target[0], weights, repeats, key, features)
         job.progress.advance(1)
         return member
 
-    return Outsiders([fit(place) for place in range(len(index))])
+    return OutsideModels([fit(place) for place in range(len(index))])
 
 
 def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
@@ -234,7 +234,7 @@ def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int)
     job, engine, xp = sampler.job, sampler.job.engine, sampler.job.engine.xp
     predictor, X = Predictor.new(fitted, job.backend), sources_of(job.backend, job.X, models)
     tally, heard = 0, 0
-    at_once = 1 if isinstance(fitted.learners, Outsiders) else MOST_MEMBERS // len(models)
+    at_once = 1 if isinstance(fitted.learners, OutsideModels) else MOST_MEMBERS // len(models)
     for tile in engine.tiles(predictor.n_rounds, len(models) * width, at_once):
         index = np.arange(tile.start, tile.stop)
         drawn = sampler.rows(np.repeat(models, len(index)), np.tile(index, len(models)))

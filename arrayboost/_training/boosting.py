@@ -6,21 +6,21 @@ from itertools import islice
 
 import numpy as np
 
-from .._core.cells import n_cells
+from .._core.boosting_round import Round, State
+from .._core.feature_matrix import n_cells
 from .._core.learners.learner import Learner, Settings, Task
 from .._core.learners.resampling import Resampled
 from .._core.random_bits import Stream
-from .._core.round import Round, State
 from .._core.rules.rule import PERFECT
 from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.parameters import UnsuitableError
 from .._fitted.models import Models, concat_models
 from .._runtime.graphs import capture_on, repeat
-from .features import route_of
 from .history import History
 from .job import Job
 from .outside import OutsideLearner
-from .replay import origin_on, rate_on, replay
+from .resuming import origin_on, rate_on, replay
+from .search_setup import route_of
 from .slices import Slice, slices_of, sums_a_cell
 from .spec import Outside, Spec
 from .stopping import with_same_width

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.cells import Compact, dense, read_anywhere
 from .._core.engine import Array, split_evenly
+from .._core.feature_matrix import Compact, dense, read_anywhere
 from .._core.projections import Scales
 from .._data.encoding import Schema, Table
 from .._data.inputs import Inputs
-from .._data.lists import Frames, padded
-from .._data.mean_targets import Supervision
+from .._data.mean_targets import TrainingTargets
+from .._data.table_lists import Frames, padded
 from .._fitted.models import Models
 from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, to_host
@@ -38,7 +38,7 @@ class Cohort(NamedTuple):
 class Encoder(NamedTuple):
     inputs: Inputs
     X_val: Table | None
-    training: Callable[[int], Supervision]  # of a model
+    training: Callable[[int], TrainingTargets]  # of a model
     signs: Callable[[Schema], Any]
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.columns import Columns
 from .._core.deep.entries import Entries
 from .._core.engine import Array, Engine
 from .._core.learners.learner import Settings
 from .._core.random_bits import Stream, derive
+from .._core.sorted_columns import Columns
 from .._fitted.models import Learners, Models
 from .._runtime.backends import Backend
 from .._types import Bools, Floats, Ints

@@ -10,8 +10,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.engine import Array
-from .._core.learners.learner import Channels, LeafScore, Verdicts
-from .._fitted.outside import HostRows, Outsider, Outsiders
+from .._core.learners.learner import Channels, LeafScore, Predictions
+from .._fitted.outside import HostRows, OutsideModel, OutsideModels
 from .._runtime.backends import to_host
 from .._types import Floats, Ints
 from .job import Job
@@ -22,7 +22,7 @@ def takes_weights(estimator: Any) -> bool:
     return bool(has_fit_parameter(estimator, "sample_weight"))
 
 
-class Teacher:
+class OutsideFitter:
     """Fits copies of one learner to some of a job's rows."""
 
     def __init__(self, job: Job, outside: Outside) -> None:
@@ -35,7 +35,7 @@ class Teacher:
 
     def fit(
         self, target: NDArray[Any], weights: Floats, repeats: bool, key: int, features: Ints | None
-    ) -> Outsider:
+    ) -> OutsideModel:
         """It sees the live rows alone. With `repeats`, the weights say how often."""
         rows, labels = np.flatnonzero(weights), self._labels
         options = {} if repeats else {"sample_weight": weights[rows]}
@@ -48,22 +48,22 @@ class Teacher:
             return learner
 
         if labels is None:
-            return Outsider(fitted(y, {}), None, features, is_sparse=self._is_sparse)
+            return OutsideModel(fitted(y, {}), None, features, is_sparse=self._is_sparse)
         present, number = np.unique(y, return_inverse=True)
         seen = labels[present]
 
-        def member(renumbers: bool) -> Outsider:
+        def member(renumbers: bool) -> OutsideModel:
             taught = range(len(seen)) if renumbers else seen.tolist()
             names = dict.fromkeys(labels.tolist()) | dict(zip(seen.tolist(), taught, strict=True))
             learner = fitted(number if renumbers else labels[y], names)
-            return Outsider(learner, labels, features, seen, renumbers, self._is_sparse)
+            return OutsideModel(learner, labels, features, seen, renumbers, self._is_sparse)
 
         renumbers = bool(self._wants_numbers) or _has_gaps(seen, labels)
         try:
             found = member(renumbers)
         except (ValueError, TypeError) as error:
             if len(seen) == 1 < len(labels):  # many learners refuse a single class
-                return Outsider(DummyClassifier().fit(X, labels[y]), labels, features, seen)
+                return OutsideModel(DummyClassifier().fit(X, labels[y]), labels, features, seen)
             if renumbers or self._wants_numbers is not None or _are_numbers(seen):
                 raise
             self._wants_numbers = True
@@ -94,35 +94,37 @@ class Teacher:
 
 
 class OutsideLearner:
-    """An outsider in a boosting round. Each row is a leaf of its own."""
+    """An outside learner in a boosting round. Each row is a leaf of its own."""
 
     def __init__(self, job: Job, outside: Outside) -> None:
-        self._job, self._teacher = job, Teacher(job, outside)
+        self._job, self._fitter = job, OutsideFitter(job, outside)
         self._repeats = job.spec.resamples or not takes_weights(outside.estimator)
         if self._repeats and not job.spec.resamples and np.ptp(job.weights[job.weights > 0]):
             raise ValueError(
                 "estimator.fit takes no sample_weight, so the weights cannot be passed on."
             )
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         job, members = self._job, []
         for fixed, target, seed in zip(*map(to_host, (*channels[:2], key)), strict=True):
             # They average 1, or a learner's own penalty would swamp them. Drawn, they are counts.
             weights = fixed / fixed.sum() * np.count_nonzero(job.weights)
             weights = np.rint(weights) if self._repeats else weights
-            members.append(self._teacher.fit(target, weights, self._repeats, int(seed), None))
-        verdicts = verdicts_of(members, self._teacher.X, job.spec.method.leaf_score)
-        return job.backend.send_all(verdicts)._replace(record=members)
+            members.append(self._fitter.fit(target, weights, self._repeats, int(seed), None))
+        predictions = predictions_of(members, self._fitter.X, job.spec.method.leaf_score)
+        return job.backend.send_all(predictions)._replace(record=members)
 
-    def collect(self, records: list[list[Outsider]]) -> Outsiders:
-        return Outsiders([member for members in records for member in members])
+    def collect(self, records: list[list[OutsideModel]]) -> OutsideModels:
+        return OutsideModels([member for members in records for member in members])
 
 
-def verdicts_of(members: list[Outsider], X: HostRows, score: LeafScore | None) -> Verdicts:
+def predictions_of(
+    members: list[OutsideModel], X: HostRows, score: LeafScore | None
+) -> Predictions:
     """On the host."""
     outputs = np.concatenate([member.outputs(X, score) for member in members])
     leaf = np.arange(len(outputs))
-    return Verdicts(leaf.reshape(-1, X.n_rows), outputs, leaf // X.n_rows)
+    return Predictions(leaf.reshape(-1, X.n_rows), outputs, leaf // X.n_rows)
 
 
 def _are_numbers(labels: NDArray[Any]) -> bool:

@@ -3,8 +3,8 @@
 from typing import Literal, NamedTuple
 
 from .._core.learners.learner import Settings
+from .._core.shallow.node_rows import DEEPEST
 from .._core.shallow.plan import POSITIONS_PER_EDGE, n_places, n_summed
-from .._core.shallow.rows import DEEPEST
 
 _MOST_CELLS_SORTED = 2**23  # of a compact matrix. Sorted in full, every cell takes 7 bytes
 # With more of the features drawn, or more zeros, carrying every entry beats listing the drawn ones.

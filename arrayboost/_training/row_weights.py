@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from .._core.engine import Array
 from .._core.weights import TOTAL, normalise
 from .._data.inputs import Inputs
-from .._data.mean_targets import Supervision
+from .._data.mean_targets import TrainingTargets
 from .._data.targets import label_numbers
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of
 from .._runtime.engines import engine_on
-from .replay import origin_on, replay
+from .resuming import origin_on, replay
 from .spec import Spec
 from .train import training_weights
 
@@ -30,7 +30,7 @@ def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs
             label = inputs.labels[inputs.target[unknown][0]]
             raise ValueError(f"y has the label {label!r}, which is not one of the model's classes.")
         target = np.maximum(target, 0)
-    X = schema.encode(inputs.table, Supervision(target[0], weights[0], model.n_classes))
+    X = schema.encode(inputs.table, TrainingTargets(target[0], weights[0], model.n_classes))
     backend, n_members = backend_of(X), model.n_members
     with engine_on(backend, spec.n_jobs) as engine:
         target, weights = (backend.send(np.repeat(x, n_members, axis=0)) for x in (target, weights))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from .._core.engine import Array, Engine
 from .._core.prediction import metrics
 from .._fitted.combiners import Answers
-from .._fitted.responses import labels_among
+from .._fitted.method_results import labels_among
 from .._runtime.backends import backend_of, to_host
 from .._types import Floats, Ints
 

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.cells import Compact, n_nonzero
 from .._core.engine import split_evenly
+from .._core.feature_matrix import Compact, n_nonzero
 from .._core.learners.learner import Settings
 from .._core.shallow.plan import n_places
 from .._core.weights import MOST_MEMBERS
 from .._runtime.backends import Backend
 from .._runtime.engines import Threads
 from .._types import Ints
-from .features import Features, depend_on_weights, features_for, route_of
 from .job import Job
+from .search_setup import Features, depend_on_weights, features_for, route_of
 
 _BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member, roughly
 # In a slice of trees on a CPU, whose last levels have few rows and cost as many calls.

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.learners.learner import Settings
 from .._core.projections import MOST_FEATURES
-from .._core.splits.classes import Edge, Error, GiniOfFew
+from .._core.splits.classification import Error, GiniOfFew, StumpError
 from .._core.splits.criteria import Criterion
 from .._core.splits.regression import SquaredError
 from .._core.splits.telescoping import Entropy, Gini
@@ -52,7 +52,7 @@ class BuiltIn(NamedTuple):
         elif name in ("entropy", "log_loss"):
             kind = Entropy
         elif name in ("error", "edge"):
-            kind = Edge if name == "edge" and n_classes == 2 else Error
+            kind = StumpError if name == "edge" and n_classes == 2 else Error
         n_drawn = count_of(self.max_features, n_features)
         given = self._asdict()
         del given["class_weight"], given["monotonic_cst"]

@@ -9,22 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.weights import fixed_weights
+from .._data.constraints import signs_by_feature
+from .._data.data_warnings import warn_of_unseen_levels
 from .._data.encoding import Table
 from .._data.frames import Frame
 from .._data.inputs import Inputs, balance, by_class, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS
-from .._data.lists import Frames
-from .._data.mean_targets import Supervision
-from .._data.signs import signs_by_feature
-from .._data.suspects import warn_of_unseen_levels
+from .._data.mean_targets import TrainingTargets
+from .._data.table_lists import Frames
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import backend_of
 from .._runtime.engines import HOST_ENGINE, engine_on
 from .._types import Bools, Floats, Ints
-from .advice import warn_of_blind_stops
 from .bagging import bag, fit_alone
 from .boosting import boost
 from .cohorts import Cohort, Encoder, equal_places, over_all_features
+from .fit_warnings import warn_of_blind_stops
 from .job import Job, SortedOnce, rows_of
 from .progress import Progress
 from .spec import PerModel, Spec
@@ -62,9 +62,9 @@ def train(
 
     target, n_classes = _own_labels(inputs.target, present), present.sum(axis=1)
 
-    def training(model: int) -> Supervision:
+    def training(model: int) -> TrainingTargets:
         own = np.array([model])
-        return Supervision(
+        return TrainingTargets(
             rows_of(target, own)[0], rows_of(weights, own)[0], int(rows_of(n_classes, own)[0])
         )
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.cells import dense, take_rows
-from .._data.compact import Sparse
+from .._core.feature_matrix import dense, take_rows
+from .._data.compact_matrices import Sparse
 from .._data.encoding import Schema
 from .._data.inputs import Inputs
 from .._data.targets import scored_labels

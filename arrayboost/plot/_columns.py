@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._explain.steps import StepFunctions, Steps
-from .._explain.wording import MISSING
+from .._explain.split_text import MISSING
+from .._explain.step_functions import StepFunction, StepFunctions
 from .._runtime.backends import to_host
 from ._canvas import PLAIN, add_legend, axes_or_new, draw_bars, padded_range
 
@@ -48,7 +48,7 @@ def step_function(model: Any, feature: int | str, *, ax: Axes | None = None) -> 
     return ax
 
 
-def _curve(ax: Axes, steps: Steps) -> tuple[list[Any], list[tuple[Any, str]]]:
+def _curve(ax: Axes, steps: StepFunction) -> tuple[list[Any], list[tuple[Any, str]]]:
     """The artists of the outputs, and any others for the legend."""
     low, high = padded_range(steps.thresholds)
     edges = np.r_[low, np.minimum(steps.thresholds, high), high]
@@ -85,9 +85,9 @@ def _curve(ax: Axes, steps: Steps) -> tuple[list[Any], list[tuple[Any, str]]]:
     return lines, keys
 
 
-def _levels(ax: Axes, steps: Steps) -> tuple[list[Any], list[tuple[Any, str]]]:
+def _levels(ax: Axes, steps: StepFunction) -> tuple[list[Any], list[tuple[Any, str]]]:
     assert steps.levels is not None
-    # A model saved in format 1 has no shares, so its largest effects stand in for them.
+    # If the model holds no shares, its largest effects stand in for them.
     weight = np.abs(steps.values).max(axis=1) if np.isnan(steps.missing_share) else steps.shares
     kept = np.argsort(-weight, kind="stable")[:_MOST_BARS]
     kept = np.sort(kept) if steps.is_ordered else kept

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._data.parameters import check_integer
-from .._estimators.export import wording
-from .._explain.wording import Wording
+from .._estimators.text_export import tree_text
+from .._explain.split_text import TreeText
 from ._canvas import PLAIN, axes_or_new
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     Each box says which of its parent's rows come there. The last ones say what is predicted.
     """
     check_integer("max_depth", max_depth, 1, optional=True)
-    words = wording(model)
+    words = tree_text(model)
     depth, ends = _shown(words, max_depth)
     texts = {node: _text(words, node, node in ends) for node in depth}
     widths = np.zeros(max(depth.values()) + 1)  # of each level, in characters
@@ -55,7 +55,7 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     return ax
 
 
-def _shown(words: Wording, max_depth: int | None) -> tuple[dict[int, int], list[int]]:
+def _shown(words: TreeText, max_depth: int | None) -> tuple[dict[int, int], list[int]]:
     """Each node's depth, and the last ones from the top down."""
     depth, ends, waiting = {0: 0}, [], [0]
     while waiting:
@@ -68,7 +68,7 @@ def _shown(words: Wording, max_depth: int | None) -> tuple[dict[int, int], list[
     return depth, ends
 
 
-def _text(words: Wording, node: int, is_last: bool) -> str:
+def _text(words: TreeText, node: int, is_last: bool) -> str:
     branch = textwrap.fill(
         words.branch[node] or "all rows",
         30 if is_last else 20,

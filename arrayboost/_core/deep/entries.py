@@ -13,7 +13,7 @@ their NaN rows.
 from typing import NamedTuple
 
 from ..engine import Array, Engine
-from .keys import KeyFormat, gaps_beside, tail_of
+from .sort_keys import KeyFormat, missing_tail_beside, tail_of
 
 _MOST_GATHERED = 4  # tiles' worth of entries
 
@@ -22,7 +22,9 @@ class Legend(NamedTuple):
     """What a tile's columns and values stand for. A value has the number of its last entry."""
 
     feature: Array  # [column] int64
-    gaps: Array  # [column] the one that lists its NaN rows: itself, or its category's first
+    missing_column: (
+        Array  # [column] the one that lists its NaN rows: itself, or its category's first
+    )
     # [value] a row that has it or, of a bin, the one nearest the next. Along a direction, itself.
     end: Array
     code: Array  # [value] rising with the value
@@ -43,8 +45,8 @@ class Entries(NamedTuple):
     format: KeyFormat
     row: Array  # [entry] in X at first, and in a tree the position among its level's rows
     key: Array  # [entry] without the node
-    has_gaps: bool = False
-    shares_gaps: bool = False  # some columns are a category's indicators
+    has_missing: bool = False
+    shares_missing: bool = False  # some columns are a category's indicators
     has_nodes: bool = False  # the keys have their nodes after all, being for one level only
 
     def select(self, engine: Engine, index: Array) -> "Entries":
@@ -74,18 +76,18 @@ class Entries(NamedTuple):
     def feature_of(self, engine: Engine, tail: Array) -> Array:
         return self.legend.feature_of(engine, self.format, tail)
 
-    def gaps_of(self, engine: Engine, tail: Array) -> Array:
+    def missing_tail_of(self, engine: Engine, tail: Array) -> Array:
         """The tail, of the same node, that has the NaN rows of each one's column."""
         column = self.format.column_of(tail)
-        return gaps_beside(tail, engine.lookup(self.legend.gaps, column) - column)
+        return missing_tail_beside(tail, engine.lookup(self.legend.missing_column, column) - column)
 
     def for_each_sharer(self, engine: Engine, tail: Array) -> tuple[Array, Array]:
         """Tails of NaN rows, once for each column that shares them, and where each came from."""
         column = self.format.column_of(tail)
-        count = engine.xp.searchsorted(self.legend.gaps, column, side="right") - column
+        count = engine.xp.searchsorted(self.legend.missing_column, column, side="right") - column
         source = engine.xp.repeat(engine.arange(tail.shape[0]), count)
         later = engine.ranges(engine.xp.zeros_like(count), count)
-        return gaps_beside(engine.lookup(tail, source), later), source
+        return missing_tail_beside(engine.lookup(tail, source), later), source
 
 
 def entries_of(
@@ -156,7 +158,7 @@ def joined(engine: Engine, tiles: list[Entries]) -> Entries:
     legend = Legend(*map(engine.join, zip(*(tile.legend for tile in tiles), strict=True)))
     format = KeyFormat.of(legend.feature.shape[0], legend.end.shape[0])
     format = format._replace(class_bits=tiles[0].format.class_bits)
-    keys, gaps, before = [], [], Size()
+    keys, missing, before = [], [], Size()
     for tile in tiles:
         key, first_group = engine.ints(tile.key), format.group_from(tail_of(before.n_columns, 0), 0)
         keys.append(
@@ -164,10 +166,11 @@ def joined(engine: Engine, tiles: list[Entries]) -> Entries:
                 tile.format.group(key) + first_group, tile.format.value(key) + before.n_values
             )
         )
-        gaps.append(tile.legend.gaps + before.n_columns)
+        missing.append(tile.legend.missing_column + before.n_columns)
         before = before.plus(tile)
     are_listed = all(tile.row is tile.legend.end for tile in tiles)
     row = legend.end if are_listed else engine.join(tile.row for tile in tiles)
-    has_gaps, shares_gaps = any(x.has_gaps for x in tiles), any(x.shares_gaps for x in tiles)
-    legend = legend._replace(gaps=engine.join(gaps))
-    return Entries(legend, format, row, engine.join(keys), has_gaps, shares_gaps)
+    has_missing = any(x.has_missing for x in tiles)
+    shares_missing = any(x.shares_missing for x in tiles)
+    legend = legend._replace(missing_column=engine.join(missing))
+    return Entries(legend, format, row, engine.join(keys), has_missing, shares_missing)

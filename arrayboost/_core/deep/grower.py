@@ -7,16 +7,16 @@ from typing import NamedTuple
 from ..engine import Array, Engine
 from ..learners.growth import Growth, with_splits
 from ..learners.learner import Channels, Nodes, Settings
-from ..splits.criteria import Summary
-from ..splits.pruning import Race
-from ..walk import Splits
+from ..splits.criteria import NodeStatistics
+from ..splits.pruning import LeafBudget
+from ..traversal import Splits
+from .node_statistics import LevelRows, of_nodes, summarise
 from .partition import children_of, narrowed, sides_of, thresholds_between
-from .prefixes import Level
+from .prefix_sums import Level
 from .splitter import Frontier, Move, Splitter
-from .summaries import LevelRows, of_nodes, summarise
 
 
-class _Cuts(NamedTuple):
+class _LevelSplits(NamedTuple):
     """Of a level's open nodes."""
 
     splits: Splits  # numbered from the next level's first node
@@ -43,9 +43,9 @@ class Grower:
         """The trees and their depth, from the roots and their channels by position."""
         engine, settings, xp = self.engine, self.settings, self.engine.xp
         (weight, target, smoothing), levels, gains = channels, [], []
-        n_nodes, move, race, may_split = 0, Move(None, None), None, None
+        n_nodes, move, budget, may_split = 0, Move(None, None), None, None
         if settings.max_leaf_nodes is not None and not engine.tuning.fixed_shapes:
-            race = Race(engine, settings.max_leaf_nodes, frontier.member.shape[0])
+            budget = LeafBudget(engine, settings.max_leaf_nodes, frontier.member.shape[0])
         for depth in count():
             nodes, rows = summarise(
                 engine, settings.criterion, frontier.segments, weight, target, self.is_sorted
@@ -67,14 +67,16 @@ class Grower:
             elif xp.any(is_open):
                 node, position, frontier, move = narrowed(engine, frontier, is_open, move)
                 nodes, rows = of_nodes(engine, nodes, node), rows.at(engine, position)
-                if race is not None:
-                    race.only(node)
+                if budget is not None:
+                    budget.only(node)
             else:
                 break
             if (cuts := self._cuts(growth, frontier, nodes, rows, move, n_nodes)) is None:
                 break
-            if race is not None:
-                may_split = race.children(xp.where(cuts.is_split, cuts.gain, -1.0), frontier.member)
+            if budget is not None:
+                may_split = budget.children(
+                    xp.where(cuts.is_split, cuts.gain, -1.0), frontier.member
+                )
             cuts = cuts if keeps_all else _among_all(engine, cuts, is_open)
             levels[-1] = with_splits(engine, leaves, cuts.splits, cuts.is_split)
             if cuts.gain is not None:
@@ -87,11 +89,11 @@ class Grower:
         self,
         growth: Growth,
         frontier: Frontier,
-        nodes: Summary,
+        nodes: NodeStatistics,
         rows: LevelRows,
         move: Move,
         first_child: int,
-    ) -> _Cuts | None:
+    ) -> _LevelSplits | None:
         engine, keys = self.engine, growth.keys(frontier.key)
         chooser = growth.chooser(nodes, frontier.member, keys)
         level = Level(
@@ -108,10 +110,10 @@ class Grower:
         )
         left = first_child + 2 * engine.arange(is_split.shape[0])
         splits = Splits(left, found.feature, threshold, missing_right, found.direction)
-        return _Cuts(splits, is_split, gain, children, order, move)
+        return _LevelSplits(splits, is_split, gain, children, order, move)
 
 
-def _among_all(engine: Engine, cuts: _Cuts, is_open: Array) -> _Cuts:
+def _among_all(engine: Engine, cuts: _LevelSplits, is_open: Array) -> _LevelSplits:
     """With the splits and gains of the open nodes at their places in the whole level."""
     place = (engine.running_sum(engine.ints(is_open)) - 1) * engine.flags(is_open)
 

@@ -3,12 +3,12 @@
 from ..engine import Array, Engine
 from ..segments import Segments
 from ..splits.chooser import missing_goes_right, threshold_between
-from .prefixes import Level
-from .splitter import Found, Frontier, Move
+from .prefix_sums import Level
+from .splitter import BestCuts, Frontier, Move
 
 
 def sides_of(
-    engine: Engine, level: Level, found: Found, has_missing: bool
+    engine: Engine, level: Level, found: BestCuts, has_missing: bool
 ) -> tuple[Array, Array, Array | None]:
     """[node] whether NaN goes right; [position] which rows do; [node] whether NaN is alone."""
     xp, nodes, past = engine.xp, level.segments, found.is_past

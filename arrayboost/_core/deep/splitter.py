@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 from ..engine import Array, Engine
 from ..segments import Segments
-from .contenders import Winners
-from .prefixes import Level
+from .candidates import Winners
+from .prefix_sums import Level
 
 
 class Frontier(NamedTuple):
@@ -25,7 +25,7 @@ class Move(NamedTuple):
     n_left: Array | None  # [1] the positions in left children. None at the roots
 
 
-class Found(NamedTuple):
+class BestCuts(NamedTuple):
     """Each node's best cut. Where `best` is 0 there is none, and the rest is arbitrary."""
 
     best: Array  # [node]
@@ -44,7 +44,7 @@ class Splitter(Protocol):
 
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, key: Array
-    ) -> Found | None: ...
+    ) -> BestCuts | None: ...
 
 
 def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..engine import Array, Engine
 from ..weights import fixed_weights
-from .learner import Channels, Learner, Verdicts
+from .learner import Channels, Learner, Predictions
 
 
 def counted(engine: Engine, factors: Array, live: Array) -> tuple[Array, Array]:
@@ -27,7 +27,7 @@ class ClassWeighted:
     live: Array  # [member, row] the rule's
     counted: tuple[Array, Array]
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         engine = self.engine
         factors, live = self.counted if live is self.live else counted(engine, self.factors, live)
         return self.learner.fit(times_factors(engine, channels, factors), live, key)

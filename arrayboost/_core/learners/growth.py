@@ -11,11 +11,11 @@ from typing import NamedTuple
 from ..engine import Array, Engine
 from ..random_bits import derive
 from ..splits.chooser import Chooser
-from ..splits.classes import OfClasses
-from ..splits.criteria import Summary
+from ..splits.classification import ClassCriterion
+from ..splits.criteria import NodeStatistics
 from ..splits.monotonic import bounded
 from ..splits.pruning import best_first
-from ..walk import Splits
+from ..traversal import Splits
 from ..weights import TIE_BITS
 from .learner import Nodes, Settings, join_nodes, rows_meant
 
@@ -34,18 +34,20 @@ class Growth:
 
     engine: Engine
     settings: Settings
-    roots: Summary
+    roots: NodeStatistics
     smoothing: Array | None  # [member]
     signs: Array | None  # [feature]
 
-    def is_open(self, nodes: Summary, member: Array | None, in_use: Array | None) -> Array | None:
+    def is_open(
+        self, nodes: NodeStatistics, member: Array | None, in_use: Array | None
+    ) -> Array | None:
         """[node] whether each may be split at all. None is every one."""
         is_open = _both(in_use, self.settings.criterion.is_impure(self.engine, nodes))
         if nodes.n_rows is None:
             return is_open
         return _both(is_open, nodes.n_rows >= self._of(self._min_split, member))
 
-    def chooser(self, nodes: Summary, member: Array | None, keys: NodeKeys) -> Chooser:
+    def chooser(self, nodes: NodeStatistics, member: Array | None, keys: NodeKeys) -> Chooser:
         engine, settings, smoothing = self.engine, self.settings, self._of(self.smoothing, member)
         min_rows = min_weight = None
         if settings.limits_rows and nodes.n_rows is not None:
@@ -71,7 +73,7 @@ class Growth:
         self,
         chooser: Chooser,
         best: Array,
-        nodes: Summary,
+        nodes: NodeStatistics,
         member: Array | None,
         is_open: Array | None,
     ) -> tuple[Array, Array | None]:
@@ -100,10 +102,10 @@ class Growth:
         ties = derived[3, :] if settings.shuffles_ties else None
         return NodeKeys(engine.flat(derived[:2, :]), derived[2, :], ties)
 
-    def outputs(self, nodes: Summary, member: Array | None, depth: int) -> Array:
+    def outputs(self, nodes: NodeStatistics, member: Array | None, depth: int) -> Array:
         """[node] what each says as a leaf: a score, a label or a mean."""
         engine, settings, criterion = self.engine, self.settings, self.settings.criterion
-        if settings.leaf_score is None and isinstance(criterion, OfClasses):
+        if settings.leaf_score is None and isinstance(criterion, ClassCriterion):
             is_stump = depth == settings.max_depth == 1 and not settings.n_directions
             return (criterion.stump_labels if is_stump else criterion.labels)(engine, nodes.total)
         value = criterion.values(engine, nodes, self._of(self.smoothing, member))
@@ -113,7 +115,7 @@ class Growth:
 
     def as_leaves(
         self,
-        nodes: Summary,
+        nodes: NodeStatistics,
         member: Array,
         in_use: Array,
         depth: int,
@@ -172,7 +174,7 @@ class Growth:
             return by_member
         return self.engine.lookup(by_member, member)
 
-    def _share(self, nodes: Summary, member: Array | None) -> Array:
+    def _share(self, nodes: NodeStatistics, member: Array | None) -> Array:
         """[node] of its tree's weight."""
         return self.engine.floats(nodes.total[0, :]) / self._of(self._weight, member)
 

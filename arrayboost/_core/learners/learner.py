@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..engine import Array, Engine
 from ..splits.criteria import Criterion
-from ..walk import Splits
+from ..traversal import Splits
 
 # [leaf] scores from [leaf, class] shares or [leaf, 1] steps, and their shares of the weight.
 LeafScore = Callable[[Engine, Array, Array], Array]
@@ -96,7 +96,7 @@ class Nodes(NamedTuple):
     input_missing: Array  # [node] int64: in an axis stump's root, the input weight of its NaN rows
 
 
-class Verdicts(NamedTuple):
+class Predictions(NamedTuple):
     """What one learner a member says of each row: `output[leaf]`."""
 
     leaf: Array  # [member, row] integers
@@ -106,7 +106,7 @@ class Verdicts(NamedTuple):
 
 
 class Learner(Protocol):
-    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         """Fit each member to its [member, row] live rows, drawing from its key."""
 
     def collect(self, records: list[Any]) -> Any:

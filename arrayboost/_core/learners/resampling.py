@@ -7,7 +7,7 @@ from ..engine import Array, Engine
 from ..random_bits import derive
 from ..sampling import bootstrap
 from ..weights import fixed_weights
-from .learner import Channels, Learner, Verdicts
+from .learner import Channels, Learner, Predictions
 
 _DRAWS = 2**32 - 1  # a counter with which no learner derives a key
 
@@ -17,7 +17,7 @@ class Resampled:
     engine: Engine
     learner: Learner
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         engine = self.engine
         size = engine.xp.count_nonzero(live, axis=1)
         counts = bootstrap(engine, derive(key, _DRAWS), channels.weight, size)

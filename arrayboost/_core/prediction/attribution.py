@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..engine import Array, Engine
 
 
-class Steps(NamedTuple):
+class PathChanges(NamedTuple):
     """The step into each node from its parent. A root is its own parent, and changes nothing."""
 
     parent: Array  # [node] int64
@@ -14,7 +14,9 @@ class Steps(NamedTuple):
     column_shares: Array | None  # [node, column] float64, under an oblique one
 
 
-def attribute(engine: Engine, steps: Steps, leaf: Array, depth: int, n_columns: int) -> Array:
+def attribute(
+    engine: Engine, changes: PathChanges, leaf: Array, depth: int, n_columns: int
+) -> Array:
     """[row, column, output] from [tree, row] leaves, by climbing to the roots.
 
     Only whole numbers under 2^53 are added up, so the order of additions cannot matter.
@@ -22,15 +24,15 @@ def attribute(engine: Engine, steps: Steps, leaf: Array, depth: int, n_columns: 
     xp = engine.xp
     n_trees, n_rows = leaf.shape
     node = engine.flat(xp.matrix_transpose(leaf))
-    total = engine.full((n_rows, n_columns, steps.change.shape[1]), 0.0, xp.float64)
+    total = engine.full((n_rows, n_columns, changes.change.shape[1]), 0.0, xp.float64)
     for _ in range(depth):
-        change = xp.reshape(xp.take(steps.change, node, axis=0), (n_rows, n_trees, -1))
-        if steps.column_shares is None:
-            column = xp.reshape(engine.lookup(steps.column, node), (n_rows, 1, n_trees))
+        change = xp.reshape(xp.take(changes.change, node, axis=0), (n_rows, n_trees, -1))
+        if changes.column_shares is None:
+            column = xp.reshape(engine.lookup(changes.column, node), (n_rows, 1, n_trees))
             total = total + engine.floats(column == engine.arange(n_columns)[:, None]) @ change
         else:
-            shares = xp.reshape(xp.take(steps.column_shares, node, axis=0), (n_rows, n_trees, -1))
+            shares = xp.reshape(xp.take(changes.column_shares, node, axis=0), (n_rows, n_trees, -1))
             parts = (xp.floor(shares * x[..., None] + 0.5) for x in xp.unstack(change, axis=2))
             total = total + xp.stack([xp.sum(part, axis=1) for part in parts], axis=2)
-        node = engine.lookup(steps.parent, node)
+        node = engine.lookup(changes.parent, node)
     return total

@@ -1,28 +1,32 @@
 """Scores of many models at once. Every argument is [model, row], and every result [model].
 
 A row of weight 0 changes no bit. A model whose weights are all 0 scores NaN. Except for the area
-under the curve, the rows may lie in several parts.
+under the curve, the rows may lie in several partitions.
 """
 
-from ..columns import count_distinct, take_per_column
-from ..elementary import log, power_of_two_from
 from ..engine import Array, Engine
-from ..segments import Equals
+from ..portable_math import log, power_of_two_from
+from ..segments import EqualRuns
+from ..sorted_columns import count_distinct, take_per_column
 from ..splits.criteria import clipped
 
 _LIMB = 2.0**30
-_LEAST_CHANCE = 2.0**-52  # as scikit-learn clips it
+_LEAST_PROBABILITY = 2.0**-52  # as scikit-learn clips it
 
 
 def accuracy(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
     return _mean(engine, engine.floats(predicted == target), weights)
 
 
-def log_loss(engine: Engine, chance: Array, weights: Array) -> Array:
-    """chance: that of each row's own class."""
-    xp, most = engine.xp, 1.0 - _LEAST_CHANCE
-    chance = xp.where(chance < _LEAST_CHANCE, _LEAST_CHANCE, xp.where(chance > most, most, chance))
-    return -_mean(engine, log(engine, chance), weights)
+def log_loss(engine: Engine, probability: Array, weights: Array) -> Array:
+    """probability: that of each row's own class."""
+    xp, most = engine.xp, 1.0 - _LEAST_PROBABILITY
+    probability = xp.where(
+        probability < _LEAST_PROBABILITY,
+        _LEAST_PROBABILITY,
+        xp.where(probability > most, most, probability),
+    )
+    return -_mean(engine, log(engine, probability), weights)
 
 
 def squared_error(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
@@ -60,7 +64,7 @@ def area_under_curve(engine: Engine, score: Array, is_positive: Array, weights: 
     negative = engine.ints(negative / _unit(engine, negative) * headroom)
 
     rank = count_distinct(engine, score) + engine.arange(n_models)[:, None] * (n_rows + 1)
-    ties, running = Equals.of(engine, engine.flat(rank)), engine.running_sum(negative)
+    ties, running = EqualRuns.of(engine, engine.flat(rank)), engine.running_sum(negative)
     through = ties.spread(engine.lookup(running, ties.last))
     start, total = running[:, :1] - negative[:, :1], engine.floats(xp.sum(negative, axis=1))
     twice = xp.reshape(ties.before(engine.flat(running)) + through, score.shape) - 2 * start
@@ -80,7 +84,7 @@ def _sum(engine: Engine, x: Array) -> Array:
     scaled = x / unit * _LIMB
     high = engine.xp.floor(scaled)
     limbs = [engine.xp.sum(engine.ints(limb), axis=1) for limb in (high, (scaled - high) * _LIMB)]
-    high, low = engine.xp.unstack(engine.floats(engine.pooled("sum", engine.xp.stack(limbs))))
+    high, low = engine.xp.unstack(engine.floats(engine.all_reduce("sum", engine.xp.stack(limbs))))
     return (high + low * (1 / _LIMB)) * (1 / _LIMB) * unit[:, 0]
 
 

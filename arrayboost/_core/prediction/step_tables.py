@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..cells import Compact, read_cells
 from ..engine import Array, Engine
+from ..feature_matrix import Compact, read_cells
 
 
 class StepTables(NamedTuple):

@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from ..elementary import exp, log
 from ..engine import Array
-from ..learners.learner import Verdicts
+from ..learners.learner import Predictions
+from ..portable_math import exp, log
 from ..weights import TOTAL, normalise
 from .rule import Fit, Outcome, Rate, Rule
 
@@ -16,9 +16,9 @@ class Discrete(Rule):
         engine, one, channels = self.engine, self._one, self.channels(weights)
 
         # Fit the learner to the weights.
-        verdicts = fit(channels, self.live.mask)
+        predictions = fit(channels, self.live.mask)
         # Its error is the share of the weight that it gets wrong.
-        wrong = self._wrong(verdicts)
+        wrong = self._wrong(predictions)
         lost, total = self.flagged_and_total(channels.weight, wrong)
         error = lost / total
         # Its vote is ln(1 / beta).
@@ -28,16 +28,16 @@ class Discrete(Rule):
         # Normalise, by the sum that those factors would leave.
         factors = factors / ((error + (one - error) * beta) * total * (1 / TOTAL))
 
-        return self._scaled(weights, factors, wrong, rate), Outcome(verdicts.record, error)
+        return self._scaled(weights, factors, wrong, rate), Outcome(predictions.record, error)
 
-    def _wrong(self, verdicts: Verdicts) -> Array:
+    def _wrong(self, predictions: Predictions) -> Array:
         """[member, row] int8."""
         engine = self.engine
 
         def differs(leaf: Array, target: Array) -> Array:
-            return engine.flags(engine.lookup(verdicts.output, engine.ints(leaf)) != target)
+            return engine.flags(engine.lookup(predictions.output, engine.ints(leaf)) != target)
 
-        return engine.by_rows(differs, verdicts.leaf, self.target)
+        return engine.by_rows(differs, predictions.leaf, self.target)
 
     def _beta(self, error: Array, rate: Rate) -> Array:
         """exp(-vote), which at rate 1 needs neither a logarithm nor an exponential."""

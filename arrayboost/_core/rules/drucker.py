@@ -1,7 +1,7 @@
 """AdaBoost.R2 (Drucker, 1997)."""
 
-from ..elementary import exp
 from ..engine import Array
+from ..portable_math import exp
 from ..weights import normalise, to_fixed
 from .rule import Fit, Outcome, Rate, Rule
 
@@ -15,16 +15,16 @@ class Drucker(Rule):
 
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine, channels = self.engine, self.channels(weights)
-        verdicts = fit(channels, self.live.mask)
+        predictions = fit(channels, self.live.mask)
 
-        loss = self._losses(engine.lookup(verdicts.output, engine.ints(verdicts.leaf)))
+        loss = self._losses(engine.lookup(predictions.output, engine.ints(predictions.leaf)))
         lost = to_fixed(engine, engine.floats(channels.weight) * loss)
         error = self.total(lost) / self.total(channels.weight)
 
         # The row with the largest loss keeps its weight, so they cannot all underflow.
         lead = engine.row_max(loss) - loss
         factor = exp(engine, -self.votes(error, rate.value) * lead)
-        return normalise(engine, weights * factor, self.live)[0], Outcome(verdicts.record, error)
+        return normalise(engine, weights * factor, self.live)[0], Outcome(predictions.record, error)
 
     def _losses(self, predicted: Array) -> Array:
         """[member, row] from 0 to 1, by each row's miss as a share of the largest."""

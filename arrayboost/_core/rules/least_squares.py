@@ -4,20 +4,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from ..elementary import power_of_two_from
 from ..engine import Array, Engine
 from ..learners.learner import Channels
-from ..splits.criteria import Span, Summary, clipped
+from ..portable_math import power_of_two_from
+from ..splits.criteria import NodeStatistics, TargetRange, clipped
 from ..splits.regression import SquaredError
 from ..weights import to_fixed
-from .descent import Descent
+from .gradient_boosting import GradientBoosting
 from .rule import Fit, Origin, Outcome, Rate, Rule
 
 _FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges gets there
 
 
 @dataclass(frozen=True)
-class LeastSquares(Descent):
+class LeastSquares(GradientBoosting):
     """The state is each row's residual, which is 0 unless the row is live."""
 
     first_loss: Array = None  # [member, 1]
@@ -46,14 +46,14 @@ class LeastSquares(Descent):
 
     def round(self, residuals: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine = self.engine
-        verdicts = fit(Channels(self._fixed, residuals), self.live.mask)
-        step = verdicts.output * engine.lookup(rate.value, verdicts.member)
-        after = residuals - engine.lookup(step, engine.ints(verdicts.leaf))
+        predictions = fit(Channels(self._fixed, residuals), self.live.mask)
+        step = predictions.output * engine.lookup(rate.value, predictions.member)
+        after = residuals - engine.lookup(step, engine.ints(predictions.leaf))
         after = clipped(engine, after, self._limit) * self._is_live
 
         left = self.loss_of(after)
         error = engine.xp.where(left < self.first_loss, left / self.first_loss, 1.0)
-        return after, Outcome(verdicts.record, error, left / self.loss_of(residuals))
+        return after, Outcome(predictions.record, error, left / self.loss_of(residuals))
 
     def emphasis(self, state: Array) -> Array:
         return self.weights * (self.engine.xp.abs(state) / self._limit) + self.live.floor
@@ -81,8 +81,8 @@ def _lowest_mean_highest(rule: Rule, weight: Array) -> tuple[Array, Array, Array
     minus_lowest, highest = (
         engine.row_max(xp.where(live, x, -xp.inf)) for x in (-rule.target, rule.target)
     )
-    span = Span.between(engine, -minus_lowest, highest)
+    span = TargetRange.between(engine, -minus_lowest, highest)
     scaled = (xp.where(live, rule.target, span.centre) - span.centre) / span.divisor(engine)
-    total = engine.pooled("sum", xp.sum(criterion.channels(engine, weight, scaled), axis=2))
-    root = Summary(total, span=Span(*map(engine.flat, span)))
+    total = engine.all_reduce("sum", xp.sum(criterion.channels(engine, weight, scaled), axis=2))
+    root = NodeStatistics(total, span=TargetRange(*map(engine.flat, span)))
     return -minus_lowest, criterion.values(engine, root, None), highest

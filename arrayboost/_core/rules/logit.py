@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
 
-from ..elementary import exp, log
 from ..engine import Array, Engine
 from ..learners.learner import Channels
+from ..portable_math import exp, log
 from ..splits.criteria import clipped
 from ..splits.regression import Newton
 from ..weights import TOTAL, to_fixed
-from .descent import Descent
+from .gradient_boosting import GradientBoosting
 from .rule import Fit, Origin, Outcome, Rate, Rule
 
 _LARGEST_EXPONENT = 300.0
@@ -19,10 +19,10 @@ _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out o
 
 
 @dataclass(frozen=True)
-class Logit(Descent):
+class Logit(GradientBoosting):
     """The state is each row's odds or, with more than two classes, its probability of each."""
 
-    smoothing: Array = None  # [member] added to a leaf's curvature
+    smoothing: Array = None  # [member] added to a leaf's hessian
 
     one_against_rest = True
     criterion = Newton(0)
@@ -54,25 +54,26 @@ class Logit(Descent):
         return rule, rule.kept_in_range(exp(engine, origin.base) * engine.xp.ones_like(weights))
 
     def round(self, odds: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
-        engine, chance = self.engine, self._chance(odds)
-        miss = self._truth - chance
+        engine, probability = self.engine, self._probability(odds)
+        miss = self._truth - probability
         gradient = engine.ints(self.weights * miss)
-        curvature = engine.ints(self.weights * chance * (1.0 - chance)) + self._least
-        verdicts = fit(Channels(curvature, gradient, self.smoothing), self.live.mask)
+        hessian = engine.ints(self.weights * probability * (1.0 - probability)) + self._least
+        predictions = fit(Channels(hessian, gradient, self.smoothing), self.live.mask)
 
-        step = verdicts.output * engine.lookup(rate.value, verdicts.member)
+        step = predictions.output * engine.lookup(rate.value, predictions.member)
         factor = exp(engine, clipped(engine, step, _LARGEST_EXPONENT))
-        odds = self.kept_in_range(odds * engine.lookup(factor, engine.ints(verdicts.leaf)))
-        left = self.squared(self._truth - self._chance(odds))
+        odds = self.kept_in_range(odds * engine.lookup(factor, engine.ints(predictions.leaf)))
+        left = self.squared(self._truth - self._probability(odds))
         error = engine.xp.where(left < TOTAL, left * (1 / TOTAL), 1.0)
-        return odds, Outcome(verdicts.record, error, left / self.squared(miss))
+        return odds, Outcome(predictions.record, error, left / self.squared(miss))
 
     def emphasis(self, state: Array) -> Array:
         return (
-            self.weights * self.engine.xp.abs(self._truth - self._chance(state)) + self.live.floor
+            self.weights * self.engine.xp.abs(self._truth - self._probability(state))
+            + self.live.floor
         )
 
-    def _chance(self, odds: Array) -> Array:
+    def _probability(self, odds: Array) -> Array:
         return odds / (odds + 1.0) if self.n_classes <= 2 else odds
 
     def kept_in_range(self, odds: Array) -> Array:

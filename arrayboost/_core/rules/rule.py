@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
-from ..elementary import log
 from ..engine import Array, Engine
-from ..learners.learner import Channels, Verdicts
+from ..learners.learner import Channels, Predictions
+from ..portable_math import log
 from ..splits.criteria import Criterion
 from ..weights import TIE_BITS, LiveRows, live_rows, normalise, to_fixed
 
 STOP_REASONS = ("n_estimators", "perfect", "chance", "validation")
 FINISHED, PERFECT, CHANCE, VALIDATION = range(len(STOP_REASONS))
 
-Fit = Callable[[Channels, Array], Verdicts]  # fits the learner to channels and live rows
+Fit = Callable[[Channels, Array], Predictions]  # fits the learner to channels and live rows
 
 
 class Outcome(NamedTuple):
@@ -45,7 +45,7 @@ class Rule(ABC):
     """A round does only what the next one depends on. `votes` and `stop_codes` follow from its
     error, and are worked out for many rounds at once.
 
-    It reduces over rows only through the engine's `pooled`, after `fit`, and in the same order
+    It reduces over rows only through the engine's `all_reduce`, after `fit`, and in the same order
     every time. Then the rows may lie on many workers.
     """
 
@@ -134,7 +134,9 @@ class Rule(ABC):
         """As `total`, of the rows whose flag is 1 and of all."""
         engine, xp = self.engine, self.engine.xp
         flagged, total = engine.flagged_sum(fixed, flags), xp.sum(fixed, axis=1, keepdims=True)
-        if engine.pool is None:
+        if engine.reducer is None:
             return engine.floats(flagged), engine.floats(total)
-        sums = engine.floats(engine.pooled("sum", xp.concat([flagged, total], axis=1)))  # ask once
+        sums = engine.floats(
+            engine.all_reduce("sum", xp.concat([flagged, total], axis=1))
+        )  # ask once
         return sums[:, :1], sums[:, 1:]

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ..columns import Columns
 from ..engine import Array, Engine
-from .sums import Cuts, Summands, Sums
+from ..sorted_columns import Columns
+from .cut_sums import Cuts, Summands, Sums
 
 
 class Dense(NamedTuple):

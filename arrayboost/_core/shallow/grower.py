@@ -1,4 +1,4 @@
-"""Stumps and shallow trees as a weak learner, over rows that lie here or in many parts.
+"""Stumps and shallow trees as a weak learner, over rows that lie here or in many partitions.
 
 A round does only what the next round depends on. The fitted form is worked out afterwards.
 """
@@ -6,28 +6,28 @@ A round does only what the next round depends on. The fitted form is worked out 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from ..columns import MISSING
 from ..engine import Array, Engine
-from ..learners.draws import Draws
+from ..learners.feature_draws import Draws
 from ..learners.growth import Growth, numbers_within, with_splits
-from ..learners.learner import Channels, Nodes, Settings, Verdicts, as_fitted, join_rounds
+from ..learners.learner import Channels, Nodes, Predictions, Settings, as_fitted, join_rounds
 from ..sampling import marked
+from ..sorted_columns import MISSING
 from ..splits.chooser import Chooser, missing_goes_right, threshold_between
-from ..splits.criteria import Summary
-from ..walk import Splits
-from .measures import Measures
-from .rows import Cut
-from .search import Question
-from .sums import Choice
+from ..splits.criteria import NodeStatistics
+from ..traversal import Splits
+from .cut_sums import Choice
+from .node_rows import Cut
+from .search import LevelQuery
+from .thresholds_and_counts import NodeMeasures
 
 
-class Rows(Protocol):
+class RoundRows(Protocol):
     """One round's rows, on their way down the trees."""
 
-    def summary(self, is_last: bool) -> Summary:
+    def statistics(self, is_last: bool) -> NodeStatistics:
         """What the nodes of the level that they have reached come to."""
 
-    def best_cuts(self, question: Question) -> Choice: ...
+    def best_cuts(self, query: LevelQuery) -> Choice: ...
 
     def descend(self, choice: Choice, is_split: Array) -> Cut:
         """Go on to the next level."""
@@ -36,26 +36,26 @@ class Rows(Protocol):
         """[member, row] each row's node on the last level."""
 
 
-class Table(Protocol):
+class TrainingRows(Protocol):
     """The training rows, for all rounds."""
 
     @property
-    def has_outsiders(self) -> bool:
+    def has_out_of_bag(self) -> bool:
         """Whether some rows have an input weight, but are not fitted to."""
 
-    def with_live(self, live: Array) -> "Table":
+    def with_live(self, live: Array) -> "TrainingRows":
         """Itself, unless these are other live rows."""
 
-    def rows(self, channels: Channels) -> Rows: ...
+    def rows(self, channels: Channels) -> RoundRows: ...
 
     def totals(self) -> tuple[Array, Array]:
         """[member] the count of the live rows, and the input weight of all."""
 
-    def measure(self, cuts: list[Cut]) -> list[Measures]:
+    def measure(self, cuts: list[Cut]) -> list[NodeMeasures]:
         """For each level of some rounds' trees, which go by round and then by member."""
 
     def route(self, levels: list[Splits]) -> tuple[Array, list[Array]]:
-        """As `Rows.leaves` but by one round's thresholds, and each level's `input_right`."""
+        """As `RoundRows.leaves` but by one round's thresholds, and each level's `input_right`."""
 
 
 class _Decided(NamedTuple):
@@ -69,7 +69,7 @@ class _Decided(NamedTuple):
 class _Grown(NamedTuple):
     """Some trees, as a round leaves them. Every array's last axis is a level's nodes."""
 
-    summaries: list[Summary]  # for each level
+    statistics: list[NodeStatistics]  # for each level
     decided: list[_Decided]  # for each but the last
     smoothing: Array | None
 
@@ -78,7 +78,7 @@ class _Grown(NamedTuple):
 class ShallowLearner:
     engine: Engine
     settings: Settings
-    table: Table
+    table: TrainingRows
     n_features: int
     members: list[Array]  # for each level, [node] whose each is
     signs: Array | None
@@ -89,7 +89,7 @@ class ShallowLearner:
         cls,
         engine: Engine,
         settings: Settings,
-        table: Table,
+        table: TrainingRows,
         shape: tuple[int, int],
         signs: Array | None,
         bags: Array | None = None,
@@ -106,34 +106,34 @@ class ShallowLearner:
             bags,
         )
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Verdicts:
+    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         engine, table, depth = self.engine, self.table.with_live(live), len(self.members) - 1
         rows = table.rows(channels)
-        nodes = rows.summary(is_last=False)
+        nodes = rows.statistics(is_last=False)
         growth = Growth(engine, self.settings, nodes, channels.smoothing, self.signs)
         grown, member, in_use = _Grown([nodes], [], channels.smoothing), None, None
         for level in range(1, depth + 1):
             is_open, keys = growth.is_open(nodes, member, in_use), growth.keys(key)
             chooser = growth.chooser(nodes, member, keys)
             choice = rows.best_cuts(
-                self._question(chooser, is_open, self.members[level - 1], keys.draws)
+                self._query(chooser, is_open, self.members[level - 1], keys.draws)
             )
             is_split, gain = growth.splits(chooser, choice.best, nodes, member, is_open)
             grown.decided.append(_Decided(rows.descend(choice, is_split), is_split, gain))
-            nodes, member = rows.summary(is_last=level == depth), self.members[level]
-            grown.summaries.append(nodes)
+            nodes, member = rows.statistics(is_last=level == depth), self.members[level]
+            grown.statistics.append(nodes)
             if level < depth:
                 in_use, key = engine.xp.concat([is_split, is_split]), keys.children
 
-        if table.has_outsiders:
+        if table.has_out_of_bag:
             leaves, trees = self._measured(table, growth, grown, self.members)
-            return Verdicts(leaves, self._outputs(trees), member, trees)
+            return Predictions(leaves, self._outputs(trees), member, trees)
         if self.settings.max_leaf_nodes is None and self.signs is None:
-            return Verdicts(rows.leaves(), growth.outputs(nodes, member, depth), member, grown)
+            return Predictions(rows.leaves(), growth.outputs(nodes, member, depth), member, grown)
         # A pruned or bounded leaf's output depends on the rest of its tree.
         splits = [_unmeasured(engine, x.cut, self.n_features) for x in grown.decided]
         trees = growth.trees(*_levels(growth, grown, self.members, splits))
-        return Verdicts(rows.leaves(), self._outputs(trees), member, grown)
+        return Predictions(rows.leaves(), self._outputs(trees), member, grown)
 
     def collect(self, records: list[Any]) -> Nodes:
         engine, n_members = self.engine, self.members[0].shape[0]
@@ -141,28 +141,28 @@ class ShallowLearner:
             trees = join_rounds(engine, records, n_members)
         else:
             grown = _side_by_side(engine, records, n_members)
-            growth = Growth(engine, self.settings, grown.summaries[0], grown.smoothing, self.signs)
+            growth = Growth(engine, self.settings, grown.statistics[0], grown.smoothing, self.signs)
             members = _members(engine, len(records) * n_members, len(grown.decided))
             trees = self._measured(self.table, growth, grown, members)[1]
         return as_fitted(engine, self.settings.criterion, trees)
 
-    def _question(
+    def _query(
         self, chooser: Chooser, is_open: Array | None, member: Array, key: Array
-    ) -> Question:
+    ) -> LevelQuery:
         engine, n_drawn, n_features = self.engine, self.settings.max_features, self.n_features
         bags = None if self.bags is None else engine.xp.take(self.bags, member, axis=0)
         in_bag = None if bags is None else marked(engine, bags, n_features)
         draws = None if n_drawn is None else Draws.of(engine, key, n_drawn, n_features, bags)
-        return Question(chooser, is_open, in_bag, draws, n_features)
+        return LevelQuery(chooser, is_open, in_bag, draws, n_features)
 
     def _measured(
-        self, table: Table, growth: Growth, grown: _Grown, members: list[Array]
+        self, table: TrainingRows, growth: Growth, grown: _Grown, members: list[Array]
     ) -> tuple[Array | None, Nodes]:
-        """The finished trees and, if the table has outsiders, every row's leaf."""
+        """The finished trees and, if some rows are out of bag, every row's leaf."""
         engine, xp, leaves = self.engine, self.engine.xp, None
         measures, splits = table.measure([x.cut for x in grown.decided]), []
         for (cut, _, _), found, children in zip(
-            grown.decided, measures, grown.summaries[1:], strict=True
+            grown.decided, measures, grown.statistics[1:], strict=True
         ):
             left, right = xp.unstack(xp.reshape(children.total[0, :], (2, -1)))
             plain = _unmeasured(engine, cut, self.n_features)
@@ -177,7 +177,7 @@ class ShallowLearner:
             )
         levels, gains = _levels(growth, grown, members, splits)
         input_right = [found.input_right for found in measures]
-        if table.has_outsiders:
+        if table.has_out_of_bag:
             leaves, input_right = table.route([level.splits for level in levels[:-1]])
 
         count, weight = (engine.lookup(x, members[0] % x.shape[0]) for x in table.totals())
@@ -223,7 +223,7 @@ def _levels(
     """Each level's nodes and their gains, as `Growth.trees` takes them."""
     engine, xp = growth.engine, growth.engine.xp
     levels, gains, in_use, first = [], [], members[0] >= 0, 0
-    for depth, (nodes, member) in enumerate(zip(grown.summaries, members, strict=True)):
+    for depth, (nodes, member) in enumerate(zip(grown.statistics, members, strict=True)):
         level = growth.as_leaves(nodes, member, in_use, depth, first)
         gain, first = xp.full_like(level.weight, -1.0), first + member.shape[0]
         if depth < len(splits):

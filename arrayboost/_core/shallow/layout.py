@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ..columns import Columns
 from ..engine import Array, Engine
 from ..learners.learner import Settings
-from .blocks import cut_blocks
+from ..sorted_columns import Columns
 from .dense import Dense
 from .packed import Packed, pack
 from .plan import Plan, Shapes, n_gathered, plan_search
+from .row_blocks import cut_blocks
 
 
 class Layout(NamedTuple):

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
-from ..columns import Columns
 from ..engine import Array, Engine
 from ..segments import Segments
+from ..sorted_columns import Columns
 from ..weights import MOST_MEMBERS
-from .blocks import Blocks
-from .sums import Cuts, Summands, Sums
+from .cut_sums import Cuts, Summands, Sums
+from .row_blocks import Blocks
 
 _LONGEST_CHUNK = 16
 _TILES_GATHERED = 2  # at once. They are read only once, so fewer calls matter more than the cache

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
-from ..columns import Columns
 from ..engine import Array
 from ..segments import Segments
+from ..sorted_columns import Columns
 from ..splits.chooser import NO_CUT, Chooser
 from ..splits.criteria import masked
-from .sums import Choice, Cuts, Summands, Sums, choose, either_side, scores_of
+from .cut_sums import Choice, Cuts, Summands, Sums, choose, either_side, scores_of
 
 
 def with_distances(chooser: Chooser, summands: Summands) -> Summands:
@@ -110,7 +110,7 @@ class Screen(NamedTuple):
         if usable is not None:
             usable = cuts.read(engine, engine.flags(usable))
             at_edges, between = (masked(engine, x, usable[..., 1:]) for x in (at_edges, between))
-        bar = chooser.least_contender(xp.max(at_edges, axis=(1, 2)))
+        bar = chooser.least_candidate(xp.max(at_edges, axis=(1, 2)))
         bound = xp.maximum(at_edges, between)
         reaches = (bound >= bar[:, None, None]) & (bound > 0)  # a score of 0 is no cut
         if is_open is not None:

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from ..columns import Columns, take_per_column
 from ..engine import Array, Engine
-from ..learners.draws import Draws, as_mask
+from ..learners.feature_draws import Draws, as_mask
+from ..sorted_columns import Columns, take_per_column
 from ..splits.chooser import Chooser
 from ..splits.criteria import masked
-from .dense import Dense
-from .layout import Layout
-from .screen import Screen, with_distances
-from .sums import (
+from .cut_sums import (
     Choice,
     Summands,
     Sums,
@@ -27,10 +24,13 @@ from .sums import (
     scores_of,
     valid_cuts,
 )
-from .windows import KnownCuts
+from .dense import Dense
+from .known_cuts import KnownCuts
+from .layout import Layout
+from .screen import Screen, with_distances
 
 
-class Question(NamedTuple):
+class LevelQuery(NamedTuple):
     """What a level's nodes ask of a search."""
 
     chooser: Chooser
@@ -54,11 +54,11 @@ class Question(NamedTuple):
         return as_mask(self.chooser.engine, self.drawn(varies), self.n_features)
 
 
-def best_among(question: Question, sums: Sums, by_feature: Callable[[Array], Array]) -> Choice:
+def best_among(query: LevelQuery, sums: Sums, by_feature: Callable[[Array], Array]) -> Choice:
     """From sums at all the cuts. by_feature: adds up something of each cut into [node, feature]."""
-    chooser = question.chooser
-    varies = None if question.draws is None else by_feature(parts_rows(chooser, sums)) > 0
-    return _best_of_valid(chooser, sums, valid_cuts(chooser, sums), question.usable(varies))
+    chooser = query.chooser
+    varies = None if query.draws is None else by_feature(parts_rows(chooser, sums)) > 0
+    return _best_of_valid(chooser, sums, valid_cuts(chooser, sums), query.usable(varies))
 
 
 def _best_of_valid(
@@ -78,40 +78,40 @@ class Search:
     known: KnownCuts | None  # for plain stumps. A tree's sums tell which cuts its nodes may take
 
     def best_cuts(
-        self, question: Question, summands: Summands, parents: Sums | None
+        self, query: LevelQuery, summands: Summands, parents: Sums | None
     ) -> tuple[Choice, Sums | None]:
         """The cuts, and any sums that are worth keeping as the `parents` of the next level."""
-        engine, chooser, (plan, dense, packed) = self.engine, question.chooser, self.layout
+        engine, chooser, (plan, dense, packed) = self.engine, query.chooser, self.layout
         if plan.drawn_only:
-            return self._best_of_drawn(question, summands), None
+            return self._best_of_drawn(query, summands), None
         if packed is None and (plan.best_column_first or not self._is_laid_out(summands)):
-            return self._best_column_first(question, summands), None
+            return self._best_column_first(query, summands), None
         if packed is None:
             sums = dense[0].sums(engine, summands)
-            return self._best_among(question, sums, partial(engine.xp.max, axis=2)), None
+            return self._best_among(query, sums, partial(engine.xp.max, axis=2)), None
 
         summed = summands if parents is None else summands.left_children()
         sums = packed.sums(engine, with_distances(chooser, summed) if plan.spacing > 1 else summed)
         sums = sums if parents is None else sums.with_right_children(engine, parents)
         kept = None if chooser.criterion.rescales else sums
         if plan.spacing == 1:
-            return self._best_among(question, sums, packed.by_feature), kept
+            return self._best_among(query, sums, packed.by_feature), kept
         screen = Screen(
             chooser, self.columns, summands, sums, plan.spacing, partial(self._valid, chooser)
         )
-        return screen.best_cuts(question.is_open, self._usable(question)), kept
+        return screen.best_cuts(query.is_open, self._usable(query)), kept
 
     def _best_among(
-        self, question: Question, sums: Sums, by_feature: Callable[[Array], Array]
+        self, query: LevelQuery, sums: Sums, by_feature: Callable[[Array], Array]
     ) -> Choice:
         if self.known is None:
-            return best_among(question, sums, by_feature)
+            return best_among(query, sums, by_feature)
         valid = self.known.valid(self.engine, sums.cuts)
-        return _best_of_valid(question.chooser, sums, valid, self._usable(question))
+        return _best_of_valid(query.chooser, sums, valid, self._usable(query))
 
-    def _best_column_first(self, question: Question, summands: Summands) -> Choice:
+    def _best_column_first(self, query: LevelQuery, summands: Summands) -> Choice:
         """Each tile gives its columns' best scores, and the winning columns are summed again."""
-        engine, chooser, known, xp = self.engine, question.chooser, self.known, self.engine.xp
+        engine, chooser, known, xp = self.engine, query.chooser, self.known, self.engine.xp
         # A column that varies may have no cut, unless all those between live rows are allowed.
         may_lack_cuts = known is None or known.limits_rows or chooser.signs is not None
 
@@ -129,15 +129,15 @@ class Search:
             found, varies = peaks_of(chooser, sums, valid), None
             if may_lack_cuts:
                 found = masked(engine, found, xp.max(either_side(engine, valid), axis=2))
-            if known is None and question.draws is not None:
+            if known is None and query.draws is not None:
                 varies = xp.max(parts_rows(chooser, sums), axis=2) > 0
             return found, varies
 
         found, varies = zip(*engine.map(peaks, self.layout.dense), strict=True)
         scores = engine.join(found, axis=1)
         if varies[0] is not None:
-            usable = question.usable(engine.join(varies, axis=1))
-        elif (usable := self._usable(question)) is None:
+            usable = query.usable(engine.join(varies, axis=1))
+        elif (usable := self._usable(query)) is None:
             usable = self._known_to_vary
         if usable is not None:
             scores = masked(engine, scores, engine.flags(usable))
@@ -145,10 +145,10 @@ class Search:
         winner = first_tie(chooser, scores[..., None], feature, chooser.least_tie(best))
         return self._best_in(chooser, summands, winner, best)
 
-    def _best_of_drawn(self, question: Question, summands: Summands) -> Choice:
+    def _best_of_drawn(self, query: LevelQuery, summands: Summands) -> Choice:
         """For stumps, whose other features need not be summed."""
-        engine, chooser, xp = self.engine, question.chooser, self.engine.xp
-        drawn = question.drawn(self._known_to_vary)
+        engine, chooser, xp = self.engine, query.chooser, self.engine.xp
+        drawn = query.drawn(self._known_to_vary)
         if drawn.shape[1] == 1:
             return self._best_in(chooser, summands, drawn[:, 0], None)
         drawn = xp.sort(drawn, axis=1, stable=False)
@@ -182,8 +182,8 @@ class Search:
         """Whether the dense tiles suit these nodes. With a source each, only roots do."""
         return self.columns.X.shape[0] in (1, summands.total.shape[1])
 
-    def _usable(self, question: Question) -> Array | None:
-        return question.usable(self._known_to_vary)
+    def _usable(self, query: LevelQuery) -> Array | None:
+        return query.usable(self._known_to_vary)
 
     @property
     def _known_to_vary(self) -> Array | None:

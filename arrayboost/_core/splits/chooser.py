@@ -62,9 +62,9 @@ class Chooser(NamedTuple):
         """The lowest score that ties with each node's best."""
         return self.criterion.least_tie(self.engine, best, self.total)
 
-    def least_contender(self, reached: Array) -> Array:
+    def least_candidate(self, reached: Array) -> Array:
         """What the bound of a cut must reach, once some cut of its node has this score."""
-        return self.criterion.least_contender(self.engine, reached, self.total)
+        return self.criterion.least_candidate(self.engine, reached, self.total)
 
     def precedence(self, node: Array, feature: Array) -> Array:
         """Of features that tie, the one with the least of these wins. The arguments broadcast."""

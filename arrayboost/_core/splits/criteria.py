@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from ..elementary import rough_root
 from ..engine import Array, Engine
+from ..portable_math import rough_root
 from ..weights import TIE_BITS
 
 # A cut that exists scores over 0 by more than any tolerance, so a mask of 0 and 1 removes others.
@@ -17,7 +17,7 @@ INTEGER_BASE, FLOAT_BASE = 2**32, 2.0**-80
 _MEAN_ROUNDING = 2.0**-44  # how far rounding can move the mean of numbers between -1 and 1
 
 
-class Span(NamedTuple):
+class TargetRange(NamedTuple):
     """The range of some nodes' numeric targets, each of which maps its own onto [-1, 1].
 
     So neither their scale, nor their offset, nor an outlier in another node costs any precision.
@@ -27,7 +27,7 @@ class Span(NamedTuple):
     radius: Array
 
     @classmethod
-    def between(cls, engine: Engine, lowest: Array, highest: Array) -> "Span":
+    def between(cls, engine: Engine, lowest: Array, highest: Array) -> "TargetRange":
         """An empty node, whose lowest is over its highest, is given the span of 0 alone."""
         xp = engine.xp
         lowest, highest = (xp.where(lowest <= highest, x, 0.0) for x in (lowest, highest))
@@ -38,12 +38,12 @@ class Span(NamedTuple):
         return engine.xp.where(self.radius > 0.0, self.radius, engine.xp.inf)
 
 
-class Summary(NamedTuple):
+class NodeStatistics(NamedTuple):
     """What the rows of some nodes come to."""
 
     total: Array  # [channel, node] int64, of the channels that cuts are scored by
     n_rows: Array | None = None  # [node] the live ones, unless nothing reads that
-    span: Span | None = None  # [node] if the criterion rescales
+    span: TargetRange | None = None  # [node] if the criterion rescales
     squares: Array | None = None  # [node] int64: then the sum of its last channel
 
 
@@ -54,7 +54,9 @@ class Criterion(ABC):
     first_channel: ClassVar[int] = 0  # the score reads the channels from this one on
     peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
     telescopes: ClassVar[bool] = False
-    rescales: ClassVar[bool] = False  # each node's channels are of its targets in its own `Span`
+    rescales: ClassVar[bool] = (
+        False  # each node's channels are of its targets in its own `TargetRange`
+    )
 
     # What is summed
 
@@ -103,7 +105,7 @@ class Criterion(ABC):
         """
         return best * (1.0 - 2.0**-TIE_BITS) - rough_root(engine, best) * (2 * _MEAN_ROUNDING)
 
-    def least_contender(self, engine: Engine, reached: Array, total: Array) -> Array:
+    def least_candidate(self, engine: Engine, reached: Array, total: Array) -> Array:
         """No cut ties for the best if its estimate or bound is under this, once one has `reached`.
 
         It leaves room for the rounding of the estimate too.
@@ -133,15 +135,15 @@ class Criterion(ABC):
 
     # What a node says
 
-    def is_impure(self, engine: Engine, nodes: Summary) -> Array | None:
+    def is_impure(self, engine: Engine, nodes: NodeStatistics) -> Array | None:
         """[node] whether its rows' targets differ. None if that cannot be told from its sums."""
         return None
 
     @abstractmethod
-    def values(self, engine: Engine, nodes: Summary, smoothing: Array | None) -> Array:
+    def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
         """[node, class] shares or, for a number, [node, 1] its mean or its step."""
 
-    def variances(self, engine: Engine, nodes: Summary) -> Array | None:
+    def variances(self, engine: Engine, nodes: NodeStatistics) -> Array | None:
         """[node] the impurity, unless `as_fitted` works it out from the values."""
         return None
 

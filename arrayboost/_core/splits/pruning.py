@@ -7,7 +7,7 @@ from ..learners.learner import Nodes
 
 
 @dataclass
-class Race:
+class LeafBudget:
     """Tells, level by level, which nodes `best_first` could still reach.
 
     It makes a split once it has made those above it. So splits come in order of the least gain on

@@ -2,9 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..elementary import exp
 from ..engine import Array, Engine
-from .criteria import FLOAT_BASE, Criterion, Summary, at_least_one, clipped, gini_impurity, masked
+from ..portable_math import exp
+from .criteria import (
+    FLOAT_BASE,
+    Criterion,
+    NodeStatistics,
+    at_least_one,
+    clipped,
+    gini_impurity,
+    masked,
+)
 
 LARGEST_STEP = 256.0  # in log-odds
 
@@ -55,28 +63,28 @@ class SquaredError(Variance):
         weighted = engine.floats(weight) * coded
         return engine.xp.stack([weight, engine.ints(weighted), engine.ints(weighted * coded)])
 
-    def is_impure(self, engine: Engine, nodes: Summary) -> Array:
+    def is_impure(self, engine: Engine, nodes: NodeStatistics) -> Array:
         assert nodes.span is not None
         return nodes.span.radius > 0.0
 
-    def values(self, engine: Engine, nodes: Summary, smoothing: Array | None) -> Array:
+    def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
         assert nodes.span is not None
         centre, radius = nodes.span
         return (centre + radius * self._mean(engine, nodes, nodes.total[1, :]))[:, None]
 
-    def variances(self, engine: Engine, nodes: Summary) -> Array:
+    def variances(self, engine: Engine, nodes: NodeStatistics) -> Array:
         assert nodes.span is not None
         mean, square = (self._mean(engine, nodes, x) for x in (nodes.total[1, :], nodes.squares))
         return engine.xp.abs(square - mean * mean) * nodes.span.radius * nodes.span.radius
 
-    def _mean(self, engine: Engine, nodes: Summary, sums: Array) -> Array:
+    def _mean(self, engine: Engine, nodes: NodeStatistics, sums: Array) -> Array:
         return engine.floats(sums) / engine.floats(at_least_one(engine, nodes.total[0, :]))
 
 
 class Newton(Criterion):
-    """The sum over the sides of G^2 / (H + s), for gradient G, curvature H and smoothing s.
+    """The sum over the sides of G^2 / (H + s), for gradient G, hessian H and smoothing s.
 
-    Its weights are the rows' curvatures, and its targets their gradients in the same fixed point.
+    Its weights are the rows' hessians, and its targets their gradients in the same fixed point.
     """
 
     def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
@@ -86,8 +94,8 @@ class Newton(Criterion):
         return [*engine.xp.unstack(engine.floats(total)), smoothing]
 
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
-        all_curvature, _, s = constants
-        return self._both_sides(engine, left, constants) / (all_curvature + s) + FLOAT_BASE
+        all_hessian, _, s = constants
+        return self._both_sides(engine, left, constants) / (all_hessian + s) + FLOAT_BASE
 
     def peak(
         self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
@@ -103,9 +111,9 @@ class Newton(Criterion):
     def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
         return engine.xp.abs(best - self._without_a_cut(constants))
 
-    def values(self, engine: Engine, nodes: Summary, smoothing: Array | None) -> Array:
-        curvature, gradient = engine.xp.unstack(engine.floats(nodes.total))
-        return clipped(engine, gradient / (curvature + smoothing), LARGEST_STEP)[:, None]
+    def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
+        hessian, gradient = engine.xp.unstack(engine.floats(nodes.total))
+        return clipped(engine, gradient / (hessian + smoothing), LARGEST_STEP)[:, None]
 
     def as_fitted(
         self, engine: Engine, value: Array, output: Array, variance: Array
@@ -117,19 +125,19 @@ class Newton(Criterion):
 
     def _both_sides(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
         """In place where it can be: fewer arrays in flight stay in the cache."""
-        curvature, gradient = map(engine.floats, left)
-        all_curvature, all_gradient, s = constants
+        hessian, gradient = map(engine.floats, left)
+        all_hessian, all_gradient, s = constants
         on_left, on_right = engine.xp.square(gradient), engine.xp.square(all_gradient - gradient)
-        divisor = all_curvature - curvature
+        divisor = all_hessian - hessian
         divisor += s
         on_right /= divisor
-        on_left /= curvature + s
+        on_left /= hessian + s
         on_left += on_right
         return on_left
 
     def _without_a_cut(self, constants: list[Array]) -> Array:
-        curvature, gradient, s = constants
-        step = gradient / (curvature + s)
+        hessian, gradient, s = constants
+        step = gradient / (hessian + s)
         return step * step + FLOAT_BASE
 
 

@@ -4,14 +4,14 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
-from ..elementary import log
 from ..engine import Array, Engine
+from ..portable_math import log
 from ..weights import TIE_BITS
-from .classes import OfClasses
+from .classification import ClassCriterion
 from .criteria import at_least_one, clipped
 
 
-class Telescoping(OfClasses):
+class Telescoping(ClassCriterion):
     """Needs only the sum of an integer term a class, which the deep search finds at one cost."""
 
     telescopes = True

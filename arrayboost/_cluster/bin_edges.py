@@ -1,0 +1,77 @@
+"""The edges of the bins that `fit` would make of the whole table, however it is parted."""
+
+import numpy as np
+
+from .._core.engine import Array, Engine
+from .._core.shallow.binned_partition import Binned, Sorted
+from .._core.sorted_columns import bin_shares, goals
+from .._runtime.engines import HOST_ENGINE
+from .._types import Floats, Ints
+from .encoding import Partition
+from .rule_tasks import PartitionState
+from .workers import Report, Workers
+
+
+def bin_partitions(workers: Workers, max_bins: int, n_sums: int, by_class: bool) -> None:
+    """From partitions with an `X`, to `Binned` ones."""
+    workers.turn(_sort)
+    distinct = [
+        np.unique(np.concatenate(x))
+        for x in zip(*workers.each(_distinct, max_bins + 1), strict=True)
+    ]
+    edges = np.full((len(distinct), min(max(max(map(len, distinct)), 2), max_bins) - 1), np.inf)
+    for row, values in zip(edges, distinct, strict=True):
+        if 0 < len(values) <= max_bins:
+            row[: len(values) - 1] = values[:-1]
+    if crowded := [feature for feature, values in enumerate(distinct) if len(values) > max_bins]:
+        edges[crowded] = _quantiles(workers, crowded, max_bins)
+    workers.turn(_bin, edges, n_sums, by_class)
+
+
+def _quantiles(workers: Workers, features: list[int], max_bins: int) -> Floats:
+    """[feature, edge] the least value that reaches each share of the weight, by bisection."""
+    report = workers.ask(_weigh, features, np.full((len(features), 1), np.inf))()
+    goal = goals(HOST_ENGINE, report.sums[0], bin_shares(HOST_ENGINE, max_bins), slack=-1)
+    low, high = np.full(goal.shape, -np.inf), np.broadcast_to(report.maxima[0], goal.shape)
+    while (low < high).any():
+        (weight,), (below, minus_above) = workers.ask(_weigh, features, _between(low, high))()
+        low, high = np.where(weight < goal, -minus_above, low), np.where(weight < goal, high, below)
+    return np.array(high)
+
+
+def _between(low: Floats, high: Floats) -> Floats:
+    """Halfway by the count of floats, so that 64 steps are always enough. Never `high` itself."""
+
+    def place(x: Floats) -> Ints:
+        found: Ints = np.abs(x).view(np.int64) * np.where(x < 0, -1, 1)
+        return found
+
+    middle = (place(low) >> 1) + (place(high) >> 1) + (place(low) & place(high) & 1)
+    found: Floats = np.copysign(np.abs(middle).view(np.float64), middle)
+    return found
+
+
+def _sort(engine: Engine, partition: Partition, state: PartitionState) -> Sorted:
+    return Sorted.of(engine, partition.X, partition.target, state.weight)
+
+
+def _distinct(engine: Engine, partition: Sorted, state: PartitionState, most: int) -> list[Array]:
+    return partition.distinct(engine, most)
+
+
+def _weigh(
+    engine: Engine, partition: Sorted, state: PartitionState, features: list[int], probes: Array
+) -> Report:
+    weight, below, above = partition.weigh(engine, features, probes)
+    return Report([weight], [below, -above])
+
+
+def _bin(
+    engine: Engine,
+    partition: Sorted,
+    state: PartitionState,
+    edges: Array,
+    n_sums: int,
+    by_class: bool,
+) -> Binned:
+    return Binned.of(engine, partition, edges, n_sums, by_class)

@@ -1,0 +1,102 @@
+"""Runs a rule's own code on one partition, from each round's learner to the next."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.engine import Array, Engine
+from .._core.learners.class_weights import times_factors
+from .._core.learners.learner import Channels, Predictions
+from .._core.rules.rule import Rate, Rule
+from .._core.shallow.node_rows import Paths
+from .._core.weights import fixed_weights
+from .._data.inputs import balance
+from .._runtime.backends import backend_of, to_host
+from .all_reduce import PausedError, until_paused
+from .encoding import Partition
+
+
+class BoosterSettings(NamedTuple):
+    """What a partition must know of the booster."""
+
+    kind: type[Rule]
+    n_classes: int
+    loss: str
+    rate: Rate
+    balances: bool  # the booster's class_weight is "balanced"
+    class_factors: Array | str | None  # the tree's: [class] up to 1, or "balanced"
+
+
+class PartitionState(NamedTuple):
+    """What a partition keeps from round to round."""
+
+    rule: Any  # with no engine
+    rows: Array  # the rule's state
+    weight: Array  # [row] the input weights, in fixed point
+    factors: Array | None  # [1, row] from the tree's class_weight
+    channels: Channels
+    paths: Paths
+
+
+def started(
+    engine: Engine, partition: Partition, booster: BoosterSettings
+) -> tuple[Rule, Array, Array, Array | None]:
+    """The first four fields of a `PartitionState`."""
+    xp, kind, n_classes = engine.xp, booster.kind, booster.n_classes
+    target, weights, factors = (
+        partition.target[None, :],
+        partition.weight[None, :],
+        booster.class_factors,
+    )
+    balanced = partial(_balanced, engine, target, n_classes)
+    weights = balanced(weights) if booster.balances else weights
+    if isinstance(factors, str):
+        factors = balanced(xp.sign(weights))
+        factors = factors / engine.row_max(factors)
+    elif factors is not None:
+        factors = engine.lookup(factors, engine.ints(target))
+    shape = kind.members_per_model(n_classes), partition.weight.shape[0]
+    targets, inputs = (xp.broadcast_to(x, shape) for x in (target, weights))
+    rule, rows = kind.start(engine, targets, inputs, n_classes, booster.loss)
+    return rule, rows, fixed_weights(engine, weights)[0, :], factors
+
+
+def start(
+    engine: Engine, partition: Partition, state: None, booster: BoosterSettings
+) -> PartitionState:
+    return _up_to_the_learner(*started(engine, partition, booster), booster.rate)
+
+
+def weigh_classes(engine: Engine, partition: Any, state: PartitionState) -> PartitionState:
+    return state._replace(channels=times_factors(engine, state.channels, state.factors))
+
+
+def finish_round(
+    engine: Engine, partition: Any, state: PartitionState, output: Array, member: Array, rate: Rate
+) -> PartitionState:
+    rule = replace(state.rule, engine=engine)
+    predictions = Predictions(state.paths.nodes(engine), output, member)
+    rows = rule.round(state.rows, lambda *_: predictions, rate)[0]
+    return _up_to_the_learner(rule, rows, state.weight, state.factors, rate)
+
+
+def _up_to_the_learner(
+    rule: Rule, rows: Array, weight: Array, factors: Array | None, rate: Rate
+) -> PartitionState:
+    def fit(channels: Channels, live: Array) -> Predictions:
+        raise PausedError(channels)
+
+    channels = until_paused(lambda: rule.round(rows, fit, rate))
+    nowhere: Any = None  # an engine cannot travel
+    roots = Paths(rows.shape[0])
+    return PartitionState(replace(rule, engine=nowhere), rows, weight, factors, channels, roots)
+
+
+def _balanced(engine: Engine, target: Array, n_classes: int, weights: Array) -> Array:
+    def all_reduce(reduction: str, found: Any) -> Any:
+        return to_host(engine.all_reduce(reduction, found))
+
+    found = balance(to_host(target).astype(np.int64), to_host(weights), n_classes, all_reduce)
+    return backend_of(weights).send(found)

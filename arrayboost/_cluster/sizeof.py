@@ -1,0 +1,29 @@
+"""Telling Dask how much memory the partitions hold, so that it places and spills them rightly."""
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from .._core.feature_matrix import Compact
+from .._core.rules.rule import Rule
+from .._core.segments import Segments
+from .._core.shallow.node_rows import Paths
+from .._core.shallow.packed import Packed
+from .._data.frames import Frame, FrameColumn
+
+
+@cache
+def register_sizes() -> None:
+    """Dask looks into tuples and lists by itself, but not into other objects."""
+    sizeof = import_module("dask.sizeof").sizeof
+
+    def of_attributes(record: Any) -> int:
+        return sum(map(sizeof, vars(record).values()))
+
+    for kind in Compact, Packed, Paths, Rule, Segments:
+        sizeof.register(kind, of_attributes)
+    # Dask would weigh only a sample of a long list.
+    sizeof.register(Frame, lambda frame: sum(map(sizeof, frame.columns)))
+    sizeof.register(
+        FrameColumn, lambda cells: of_attributes(cells) + sizeof(cells.series.to_native())
+    )

@@ -1,0 +1,166 @@
+"""Axis splits, from entries that are sorted once and then follow their rows down the tree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ..engine import Array, Engine
+from ..feature_matrix import read_cells
+from ..learners.feature_draws import Draws
+from ..learners.learner import Settings, Task
+from ..sampling import marked
+from .candidates import Candidates, winners_among
+from .drawn_entries import Tails, drawn_pairs
+from .entries import Entries, gathered
+from .prefix_sums import Allowed, Level, candidates
+from .sort_keys import is_missing_tail
+from .splitter import BestCuts, Frontier, Move, is_past, rows_in_x
+
+# Tiles' worth of entries that are kept ready at the roots, on a CPU.
+_MOST_KEPT, _MOST_KEPT_FOR_STUMPS = 16, 4
+
+
+@dataclass(frozen=True)
+class Roots:
+    """Puts X's entries in the order of the roots, which is the same in every round."""
+
+    engine: Engine
+    settings: Settings
+    task: Task
+    X: Array
+    tiles: list[Entries]
+    position: Array  # [member or 1, row] among the roots' rows; -1 unless it is live
+    node: Array  # [position]
+    target: Array  # [position]
+    is_ready: bool = False  # the tiles are already in that order
+
+    def made_ready(self) -> "Roots":
+        """If that takes little memory, or if a round may not read from the device."""
+        engine, tuning = self.engine, self.engine.tuning
+        n_entries = sum(tile.row.shape[0] for tile in self.tiles) * self.position.shape[0]
+        most = _MOST_KEPT_FOR_STUMPS if self.settings.max_depth == 1 else _MOST_KEPT
+        if n_entries > most * tuning.tile_cells and not tuning.fixed_shapes:
+            return self
+        return replace(self, tiles=engine.map(self.placed, self.tiles), is_ready=True)
+
+    def in_bag(self, member: Array, feature: Array) -> Array:
+        """Whether each member may use each feature, if the members have features of their own."""
+        return self.engine.lookup(self._bags, member * self.X.shape[2] + feature)
+
+    @cached_property
+    def _bags(self) -> Array:
+        return marked(self.engine, self.task.features, self.X.shape[2])
+
+    def placed(self, tile: Entries) -> Entries:
+        if self.is_ready:
+            return tile
+        engine, criterion, xp = self.engine, self.settings.criterion, self.engine.xp
+
+        row = engine.flat(xp.take(self.position, tile.row, axis=1))
+        key = engine.flat(
+            xp.broadcast_to(engine.ints(tile.key), (self.position.shape[0], tile.key.shape[0]))
+        )
+        tile = tile._replace(row=row, key=key)
+        if self.node.shape[0] < self.task.live.shape[0] * self.task.live.shape[1]:
+            tile = tile.select(engine, engine.true_positions(row >= 0))
+        if self.task.features is not None:
+            tail = tile.format.tail(tile.key)
+            feature = tile.feature_of(engine, tail)
+            is_kept = self.in_bag(engine.lookup(self.node, tile.row), feature)
+            if tile.shares_missing:
+                is_kept = is_kept | is_missing_tail(tail)
+            tile = tile.select(engine, engine.true_positions(is_kept))
+        n_roots = self.task.live.shape[0]
+        if criterion.telescopes:
+            return tile.by_class(engine, self.node, n_roots, self.target, criterion.n_classes)
+        return tile.by_node(engine, self.node, n_roots) if self.X.shape[0] > 1 else tile
+
+
+@dataclass
+class AxisSplitter:
+    roots: Roots
+    tiles: list[Entries] = field(default_factory=list)  # as they were on the last level
+
+    def best_cuts(
+        self, frontier: Frontier, level: Level, move: Move, key: Array
+    ) -> BestCuts | None:
+        engine, X, settings = self.roots.engine, self.roots.X, self.roots.settings
+        tiles = self.tiles = list(self.roots.tiles) if move.n_left is None else self.tiles
+        n_positions = frontier.row.shape[0]
+
+        def advance(index: int) -> Entries:
+            tile = self.roots.placed(tiles[index]) if move.n_left is None else tiles[index]
+            tile = _moved(engine, tile, move, n_positions)
+            if settings.max_depth != 1:
+                tiles[index] = tile
+            return tile
+
+        def in_bag(node: Array, feature: Array) -> Array:
+            return self.roots.in_bag(engine.lookup(frontier.member, node), feature)
+
+        allowed = None if self.roots.task.features is None else in_bag
+        if settings.max_features is None:
+            found = engine.map(lambda i: candidates(level, advance(i), allowed), range(len(tiles)))
+        else:
+            found = self._among_drawn(frontier, level, key, advance, allowed)
+        self.tiles = [tile for tile in tiles if tile.row.shape[0]]
+        if settings.is_deep:  # its last levels would cost many calls for few entries
+            self.tiles = gathered(engine, self.tiles, frontier.segments.node, frontier.key.shape[0])
+        if (winners := winners_among(level.chooser, found)) is None:
+            return None
+        row = rows_in_x(frontier, X, self.roots.task.live.shape[0])
+        value = read_cells(engine, X, row, frontier.segments.spread(winners.feature))
+        nearest = read_cells(engine, X, engine.ints(winners.end), winners.feature)
+        past = is_past(engine, frontier.segments, winners, nearest, value)
+        return BestCuts(winners.best, winners.feature, None, winners.missing_right, value, past)
+
+    def _among_drawn(
+        self,
+        frontier: Frontier,
+        level: Level,
+        key: Array,
+        advance: Callable[[int], Entries],
+        in_bag: Allowed | None,
+    ) -> list[list[Candidates]]:
+        engine, settings, task = self.roots.engine, self.roots.settings, self.roots.task
+        n_features = self.roots.X.shape[2]
+
+        def with_tails(index: int) -> tuple[Entries, Tails] | None:
+            if (tile := advance(index)).row.shape[0] == 0:
+                return None
+            return tile, Tails.of(engine, level.segments, tile, n_features)
+
+        tiles = [x for x in engine.map(with_tails, range(len(self.tiles))) if x is not None]
+        if not tiles:
+            return []
+        varying = engine.join(tails.varying for _, tails in tiles)
+        if in_bag is not None:  # shared NaN rows may have brought in other features
+            pair = varying * engine.flags(varying >= 0)
+            varying = engine.xp.where(in_bag(pair // n_features, pair % n_features), varying, -1)
+        assert settings.max_features is not None
+        bags = task.features
+        bags = None if bags is None else engine.xp.take(bags, frontier.member, axis=0)
+        draws = Draws.of(engine, key, settings.max_features, n_features, bags)
+        drawn = drawn_pairs(engine, draws, varying, n_features)
+
+        def is_drawn(node: Array, feature: Array) -> Array:
+            return engine.contains(drawn, node * n_features + feature)
+
+        def search(tile: Entries, tails: Tails) -> list[Candidates]:
+            kept = tails.keep(engine, tile, drawn)
+            return candidates(level, kept, is_drawn if tile.shares_missing else None)
+
+        return engine.map(lambda pair: search(*pair), tiles)
+
+
+def _moved(engine: Engine, tile: Entries, move: Move, n_positions: int) -> Entries:
+    """All the entries that go left, then all that go right: each node's stay together, in order."""
+    if move.position is None:
+        return tile
+    row = engine.lookup(move.position, tile.row)
+    if move.n_left is None:
+        index = engine.true_positions(row < n_positions)
+    else:
+        goes_right = row >= move.n_left
+        index = engine.left_then_right(~goes_right, goes_right & (row < n_positions))
+    return tile._replace(row=row).select(engine, index)

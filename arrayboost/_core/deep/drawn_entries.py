@@ -1,0 +1,72 @@
+"""Picking out the entries of the drawn features, where all of them follow their rows."""
+
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..learners.feature_draws import Draws
+from ..segments import EqualRuns, Segments, previous
+from .entries import Entries
+from .sort_keys import is_missing_tail
+
+
+class Tails(NamedTuple):
+    """Each node's share of each tail in a tile."""
+
+    first: Array  # [tail] its first entry
+    size: Array  # [tail]
+    pair: Array  # [tail] node * n_features + feature, or -1 if that does not vary in the node
+    is_shared: Array | None  # [tail] bool: NaN rows, which other features of the tile may have too
+    varying: Array  # every pair that varies, some of them more than once, and perhaps -1
+
+    @classmethod
+    def of(cls, engine: Engine, nodes: Segments, entries: Entries, n_features: int) -> "Tails":
+        format = entries.format
+        # In the narrowest integers, since this reads every entry.
+        of_nodes = format.tail(format.of_node(nodes.node))
+        if format.tail(format.n_keys(nodes.start.shape[0])) < 2**31:
+            of_nodes = engine.xp.astype(of_nodes, engine.xp.int32)
+        tail = engine.lookup(of_nodes, entries.row) + format.tail(entries.key)
+        runs = EqualRuns.of(engine, tail)
+        first, size, last = runs.first, runs.size, runs.last
+        tail = engine.ints(engine.lookup(tail, first))
+        changes = entries.key
+        if format.class_bits:  # the values are not in order, so count where they differ
+            value = format.value(entries.key)
+            changes = engine.running_sum(engine.ints(value != previous(engine, value)))
+        node = format.node_of(tail)
+        varies = engine.lookup(changes, first) != engine.lookup(changes, last)
+        varies = varies | (size < engine.lookup(nodes.size, node))
+
+        def pairs(tail: Array, varies: Array) -> Array:
+            feature = entries.feature_of(engine, tail)
+            return engine.xp.where(varies, format.node_of(tail) * n_features + feature, -1)
+
+        pair = pairs(tail, varies)
+        if not entries.shares_missing:
+            return cls(first, size, pair, None, pair)
+        is_shared = varies & is_missing_tail(tail)
+        shared = engine.lookup(tail, engine.true_positions(is_shared))
+        shared = entries.for_each_sharer(engine, shared)[0]
+        return cls(first, size, pair, is_shared, engine.join([pair, pairs(shared, shared >= 0)]))
+
+    def keep(self, engine: Engine, entries: Entries, drawn: Array) -> Entries:
+        """The entries that the drawn pairs need."""
+        is_drawn = engine.contains(drawn, self.pair) & (self.pair >= 0)
+        kept = engine.true_positions(
+            is_drawn if self.is_shared is None else is_drawn | self.is_shared
+        )
+        first, size = engine.lookup(self.first, kept), engine.lookup(self.size, kept)
+        return entries.select(engine, engine.ranges(first, size))
+
+
+def drawn_pairs(engine: Engine, draws: Draws, varying: Array, n_features: int) -> Array:
+    """The pairs that the nodes search, in order. varying: as `Tails.varying`, within any bags."""
+    xp, first = engine.xp, engine.arange(draws.start.shape[0]) * n_features
+    pair = xp.sort(varying, stable=False)
+    pair = engine.lookup(pair, engine.true_positions(pair + 1 != previous(engine, pair + 1)))
+    features = draws.features
+    if pair.shape[0]:
+        n_varying = xp.count_nonzero(engine.contains(pair, first[:, None] + features), axis=1)
+        again = draws.among_pairs(engine, pair, n_features)
+        features = xp.where(draws.are_wasted(n_varying)[:, None], again, features)
+    return xp.sort(engine.flat(first[:, None] + features), stable=False)

@@ -1,0 +1,199 @@
+"""Axis splits among a few drawn features, whose entries each level lists anew.
+
+Nothing but the rows goes down the tree, so the features that a node does not draw cost nothing.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..feature_matrix import read_cells
+from ..learners.feature_draws import Draws
+from ..learners.learner import Settings, Task
+from ..sampling import marked
+from ..segments import Segments
+from ..sorted_columns import MISSING, Columns
+from .candidates import Candidates, Winners, winners_among
+from .entries import Legend, entries_of_level
+from .entry_lists import SAMPLES, commonest
+from .prefix_sums import Level, candidates
+from .sort_keys import FALLING, MISSING_ROWS, RISING, KeyFormat
+from .splitter import BestCuts, Frontier, Move, rows_in_x
+
+_MOST_LISTED = 0.8  # of the cells. With more, leaving out the others costs more than it saves
+
+
+class CellKeys(NamedTuple):
+    """What each cell of X adds to its entry's key: its tail's kind, and its place along it.
+
+    A cell that makes no entry has 0.
+    """
+
+    key: Array  # [column, row] in the narrowest integers that hold it
+    format: KeyFormat  # with no columns
+    share: float  # of the cells that make entries
+    has_missing: bool
+
+    @classmethod
+    def of(cls, engine: Engine, columns: Columns, n_classes: int) -> "CellKeys":
+        xp, code, (n_columns, n_rows) = engine.xp, columns.code, columns.code.shape
+        column, sampled = engine.arange(n_columns)[:, None], engine.arange(n_rows)
+        sample = columns.code_at(engine, column, sampled[:: max(n_rows // SAMPLES, 1)])
+        common = commonest(engine, engine.ints(sample))
+        top = int(xp.max(code)) + 1
+        share = int(xp.count_nonzero(sample != common)) / (n_columns * sample.shape[1])
+        if share > _MOST_LISTED:
+            share, common = 1.0, xp.full_like(common, top)
+        format = KeyFormat.of(1, top, n_classes)
+        missing, rising, falling = (
+            format.key(format.group_from(x, 0), 0) for x in (MISSING_ROWS, RISING, FALLING)
+        )
+        key = xp.empty(
+            code.shape,
+            dtype=xp.int16 if format.width < 16 else xp.int32 if format.width < 32 else xp.int64,
+            device=engine.device,
+        )
+        for tile in engine.tiles(n_columns, n_rows):
+            own, middle = (xp.astype(x[tile, :], key.dtype) for x in (code, common))
+            listed = xp.where(
+                own < middle, rising + own, (falling + top - own) * engine.flags(own > middle)
+            )
+            key[tile, :] = xp.where(own == MISSING, missing + 1, listed)
+        return cls(key, format, share, columns.has_missing)
+
+
+class _DrawnLegend(Legend):
+    """Its features are [node, column], and its values count from a tail's far end."""
+
+    def feature_of(self, engine: Engine, format: KeyFormat, tail: Array) -> Array:
+        place = format.node_of(tail) * self.feature.shape[1] + format.column_of(tail)
+        return engine.lookup(self.feature, place)
+
+    def code_and_end(self, engine: Engine, format: KeyFormat, key: Array) -> tuple[Array, Array]:
+        """The end is a key with no node, column or class."""
+        value, kind = format.value(key), format.kind(key)
+        rising = engine.xp.where(kind == FALLING, format.key(1, 0) - value, value)
+        return format.key(kind, rising), format.key(kind, value)
+
+
+@dataclass(frozen=True)
+class DrawnSplitter:
+    engine: Engine
+    settings: Settings
+    task: Task
+    X: Array
+    cells: CellKeys
+
+    def best_cuts(
+        self, frontier: Frontier, level: Level, move: Move, key: Array
+    ) -> BestCuts | None:
+        engine, X, nodes = self.engine, self.X, frontier.segments
+        n_sources, n_rows, n_features = X.shape
+        row = rows_in_x(frontier, X, self.task.live.shape[0])
+        # Where each position's row would be in the cells of its source's first feature.
+        cell = row if n_sources == 1 else row + row // n_rows * (n_rows * (n_features - 1))
+        features, keys = self._drawn(frontier, cell, key)
+
+        def search(tile: slice) -> list[Candidates]:
+            return self._candidates(level, features[:, tile], keys[tile, :])
+
+        tiles = engine.tiles(keys.shape[0], int(row.shape[0] * self.cells.share))
+        if (winners := winners_among(level.chooser, engine.map(search, tiles))) is None:
+            return None
+        feature = nodes.spread(winners.feature)
+        past = self._is_past(nodes, winners, engine.lookup(self.cells.key, feature * n_rows + cell))
+        value = read_cells(engine, X, row, feature)
+        return BestCuts(winners.best, winners.feature, None, winners.missing_right, value, past)
+
+    def _drawn(self, frontier: Frontier, cell: Array, key: Array) -> tuple[Array, Array]:
+        """The [node, draw] features, and the [draw, position] keys of their cells."""
+        engine, xp, nodes, bags = self.engine, self.engine.xp, frontier.segments, self.task.features
+        n_features, count = self.X.shape[2], self.settings.max_features
+        assert count is not None
+        bags = None if bags is None else xp.take(bags, frontier.member, axis=0)
+        draws = Draws.of(engine, key, count, n_features, bags)
+
+        keys = self._keys(nodes, cell, draws.features)
+        are_wasted = draws.are_wasted(xp.count_nonzero(_varying(nodes, keys), axis=0))
+        if (wasted := engine.true_positions(are_wasted)).shape[0] == 0:
+            return draws.features, keys
+
+        position, own = nodes.only(wasted)
+        cell = engine.lookup(cell, position)
+        varies = self._varies(own, cell)
+        if bags is not None:
+            varies = varies & marked(engine, xp.take(bags, wasted, axis=0), n_features)
+        again = Draws(*(xp.take(x, wasted, axis=0) for x in draws)).among(engine, varies)
+        is_redrawn = engine.flags(nodes.spread(are_wasted))
+        change = self._keys(own, cell, again) - xp.take(keys, position, axis=1)
+        change = xp.concat([xp.zeros_like(change[:, :1]), change], axis=1)
+        keys += xp.take(change, engine.running_sum(engine.ints(is_redrawn)) * is_redrawn, axis=1)
+        return engine.put_back(draws.features, are_wasted, again), keys
+
+    def _keys(self, nodes: Segments, cell: Array, features: Array) -> Array:
+        """[draw, position] from [node, draw] features."""
+        engine, first = self.engine, self.engine.xp.matrix_transpose(features) * self.X.shape[1]
+
+        def of_draws(tile: slice) -> Array:
+            return engine.lookup(self.cells.key, nodes.spread(first[tile, :]) + cell)
+
+        return engine.join(engine.map(of_draws, engine.tiles(first.shape[0], cell.shape[0])))
+
+    def _varies(self, nodes: Segments, cell: Array) -> Array:
+        """[node, feature] bool."""
+        engine, xp, (_, n_rows, n_features) = self.engine, self.engine.xp, self.X.shape
+
+        def of_features(tile: slice) -> Array:
+            first = engine.arange(n_features)[tile, None] * n_rows
+            return _varying(nodes, engine.lookup(self.cells.key, first + cell))
+
+        tiles = engine.tiles(n_features, cell.shape[0])
+        return xp.matrix_transpose(engine.join(engine.map(of_features, tiles)))
+
+    def _candidates(self, level: Level, features: Array, keys: Array) -> list[Candidates]:
+        """features: [node, draw]. keys: [draw, position] of their cells."""
+        engine, (n_drawn, n_positions), draw = (
+            self.engine,
+            keys.shape,
+            self.engine.arange(keys.shape[0]),
+        )
+        format = self.cells.format._replace(column_bits=(n_drawn - 1).bit_length())
+        of_rows = level.keys_of_rows(format)
+        if self.cells.share == 1.0:
+            position = engine.arange(n_positions)
+            key = keys + of_rows + format.of_column(draw)[:, None]
+        else:
+            cell = engine.true_positions(engine.flat(keys != 0))
+            column = cell // n_positions
+            position = cell - column * n_positions
+            key = (
+                engine.lookup(keys, cell)
+                + engine.lookup(of_rows, position)
+                + format.of_column(column)
+            )
+        legend = _DrawnLegend(features, draw, None, None)
+        entries = entries_of_level(engine, legend, format, key, position, level.sizes)
+        return candidates(level, entries._replace(has_missing=self.cells.has_missing))
+
+    def _is_past(self, nodes: Segments, winners: Winners, key: Array) -> Array:
+        """As `BestCuts.is_past`, from the [position] keys of the winning features' cells."""
+        format, plain = self.cells.format, self.cells.format.classless
+        start = format.key(format.group_from(plain.tail(winners.end), 0), 0)
+        end = start + plain.value(winners.end)
+        # NaN is never past the cut. It comes first, so it can count as part of a rising prefix.
+        start = start * self.engine.flags(winners.is_falling)
+        is_in_prefix = (key > nodes.spread(start)) & (key <= nodes.spread(end))
+        return is_in_prefix == nodes.spread(winners.is_falling)
+
+
+def _varying(nodes: Segments, keys: Array) -> Array:
+    """[any, node] whether each node's [any, position] keys differ."""
+    engine, xp = nodes.engine, nodes.engine.xp
+
+    def of_tile(tile: slice) -> Array:
+        flat = engine.flat(keys[tile, :])
+        is_new = xp.concat([flat[:1] < 0, flat[1:] != flat[:-1]])
+        running = xp.reshape(engine.running_sum(engine.ints(is_new)), (-1, keys.shape[1]))
+        return xp.take(running, nodes.stop - 1, axis=1) > xp.take(running, nodes.start, axis=1)
+
+    return engine.join(map(of_tile, engine.tiles(*keys.shape)))

@@ -1,0 +1,137 @@
+"""Turning a matrix into tiles of entries, once for all rounds."""
+
+from ..engine import Array, Engine
+from ..feature_matrix import Compact, Stored
+from ..segments import EqualRuns, last_of_equal
+from ..sorted_columns import MISSING, codes_in_order, for_column_tiles, take_per_column
+from .entries import Entries, Size, entries_of, joined
+from .sort_keys import FALLING, MISSING_ROWS, RISING, tail_of
+
+SAMPLES = 64  # of a column, to find its commonest value. Any other would give the same cuts
+
+
+def list_entries(
+    engine: Engine, X: Array, weights: Array | None, max_bins: int | None, most: int, n_groups: int
+) -> list[Entries]:
+    """weights: [source, row] fixed point, to place any bins. Rows count on through the sources.
+
+    Tiles are joined while they have no more than `most` entries. n_groups: the most nodes that a
+    level can have, times the classes.
+    """
+    found = [tile for pair in _of_matrix(engine, X, weights, max_bins) for tile in pair]
+    tiles, waiting, size = [], [], Size()
+    while found:  # which frees them on the way
+        waiting.append(found.pop(0))
+        size = size.plus(waiting[-1])
+        if not found or not size.plus(found[0]).fits_one_tile(most, n_groups):
+            tiles.append(_narrowed(engine, joined(engine, waiting)))
+            waiting, size = [], Size()
+    return tiles
+
+
+def _of_matrix(
+    engine: Engine, X: Array, weights: Array | None, max_bins: int | None
+) -> list[list[Entries]]:
+    n_rows, n_features = X.shape[1:]
+
+    def of_stored(stored: Stored) -> list[Entries]:
+        own = None if weights is None else _weights_of(engine, stored.row, weights)
+        # Unlisted rows can have no entries, so their value must be the one that is left out.
+        is_unlisted = (stored.row[:, 0] < 0) & (own is None or own[:, 0] > 0)
+        return _of_tile(engine, stored, own, max_bins, is_unlisted)
+
+    def of_columns(columns: slice, values: Array, source: Array) -> list[Entries]:
+        feature = (engine.arange(values.shape[0]) + columns.start) % n_features
+        row = source[:, None] * n_rows + engine.arange(n_rows)
+        own = None if weights is None else engine.xp.take(weights, source, axis=0)
+        return _of_tile(engine, Stored(feature, row, values), own, max_bins, None)
+
+    if isinstance(X, Compact):
+        categories = [_of_category(engine, *category) for category in X.categories()]
+        return [*map(of_stored, X.stored(engine.tuning.tile_cells)), categories]
+    return for_column_tiles(engine, X, of_columns)
+
+
+def _of_category(engine: Engine, features: Array, level: Array) -> Entries:
+    """Each row is an entry of its own level's indicator or, if it has none, of the shared NaN."""
+    xp, is_missing = engine.xp, engine.xp.isnan(level)
+    column = engine.ints(xp.where(is_missing, 0.0, level))
+    tail = xp.where(is_missing, MISSING_ROWS, tail_of(column, FALLING))
+    tail, row = engine.sorted_by(tail, engine.arange(tail.shape[0]))
+    code = xp.astype(xp.where(tail == MISSING_ROWS, MISSING, MISSING + 1), xp.int32)
+    value = last_of_equal(engine.with_fixed_shapes(False), tail)
+    tile = entries_of(engine, features, tail, xp.astype(row, xp.int32), code, value)
+    if xp.any(is_missing):
+        legend = tile.legend._replace(missing_column=xp.zeros_like(features))
+        tile = tile._replace(legend=legend, has_missing=True, shares_missing=True)
+    return _narrowed(engine, tile)
+
+
+def _weights_of(engine: Engine, row: Array, weights: Array) -> Array:
+    is_listed = engine.flags(row >= 0)
+    own = engine.lookup(weights, row * is_listed) * is_listed
+    rest = engine.xp.sum(weights) - engine.xp.sum(own[:, 1:], axis=1, keepdims=True)
+    return engine.xp.concat([rest, own[:, 1:]], axis=1)
+
+
+def _of_tile(
+    engine: Engine,
+    stored: Stored,
+    weights: Array | None,
+    max_bins: int | None,
+    is_unlisted: Array | None,
+) -> list[Entries]:
+    """The columns' rising tails, and their falling ones, unless there are none."""
+    xp, width = engine.xp, stored.value.shape[1]
+    order, codes = codes_in_order(engine, stored.value, weights, max_bins)
+    rows, common = take_per_column(engine, stored.row, order), commonest(engine, codes)
+    if is_unlisted is not None:
+        of_unlisted = take_per_column(engine, codes, engine.first(order == 0)[:, None])
+        common = xp.where(is_unlisted[:, None], of_unlisted, common)
+    if weights is not None:  # binning has given the other rows false values
+        rows = xp.where(take_per_column(engine, weights, order) > 0, rows, -1)
+    rows, codes = (xp.astype(x, xp.int32) for x in (rows, codes))
+    del order  # a tile can be a whole column
+    is_missing = codes == MISSING  # these come first in both lists
+
+    def listed(kind: int, rows: Array, codes: Array, is_entry: Array) -> list[Entries]:
+        cell = engine.true_positions(engine.flat(is_entry & (rows >= 0)))
+        if cell.shape[0] == 0:
+            return []
+        row, code = engine.lookup(rows, cell), engine.lookup(codes, cell)
+        tail = tail_of(cell // width, engine.flags(code != MISSING) * kind)
+        # The codes of a falling tail are in no order for fixed shapes to search.
+        value = last_of_equal(engine.with_fixed_shapes(False), tail * (width + 1) + code)
+        tile = entries_of(engine, stored.feature, tail, row, code, value)
+        return [_narrowed(engine, tile._replace(has_missing=bool(xp.any(code == MISSING))))]
+
+    rising = listed(RISING, rows, codes, codes < common)
+    n_missing, position = xp.count_nonzero(is_missing, axis=1)[:, None], engine.arange(width)
+    position = xp.where(is_missing, position, n_missing + (width - 1) - position)
+    rows, codes = (take_per_column(engine, x, position) for x in (rows, codes))
+    del position
+    return rising + listed(FALLING, rows, codes, (codes > common) | is_missing)
+
+
+def commonest(engine: Engine, codes: Array) -> Array:
+    """[column, 1] from codes in order. It is never that of NaN."""
+    xp, (n_columns, width) = engine.xp, codes.shape
+    sample = codes[:, :: max(width // SAMPLES, 1)]
+    key = engine.flat(sample + (engine.arange(n_columns) * (width + 1))[:, None])
+    runs = EqualRuns.of(engine, key)
+    merit = runs.size
+    if width > engine.tuning.tile_cells:  # its longer tail will set the memory of a round
+        first = runs.first % sample.shape[1]
+        merit = 2 * merit + xp.minimum(first + runs.size, sample.shape[1] - first)
+    merit = xp.reshape(runs.spread(merit), sample.shape)
+    place = xp.argmax(merit * engine.flags(sample != MISSING), axis=1)
+    common = take_per_column(engine, sample, place[:, None])
+    return common + engine.flags(common == MISSING)
+
+
+def _narrowed(engine: Engine, tile: Entries) -> Entries:
+    """As it is kept between rounds."""
+    fits = tile.format.width < 32
+    return (
+        tile._replace(key=engine.xp.astype(tile.key, engine.xp.int32, copy=False)) if fits else tile
+    )

@@ -1,0 +1,104 @@
+"""The integer that an entry is sorted by. Nothing else knows where its fields lie.
+
+From the highest bits to the lowest:
+
+    node | column | kind | class | value
+    '------- tail ------'
+    '---------- group -----------'
+
+So one comparison tells whether two entries are of the same tail, and one sort orders them all.
+Keys are kept without a node, and have a class only if the criterion telescopes.
+"""
+
+from typing import NamedTuple
+
+from ..engine import Array
+
+MISSING_ROWS, RISING, FALLING = 0, 1, 2  # the kinds of tail. A column's NaN rows count as one
+_KIND_BITS = 2
+
+
+class KeyFormat(NamedTuple):
+    column_bits: int
+    value_bits: int
+    class_bits: int = 0
+
+    @classmethod
+    def of(cls, n_columns: int, n_values: int, n_classes: int = 1) -> "KeyFormat":
+        counts = (n_columns - 1, n_values, n_classes - 1)
+        return cls(*(int(count).bit_length() for count in counts))
+
+    @property
+    def width(self) -> int:
+        """The bits under the node's."""
+        return self.column_bits + _KIND_BITS + self.class_bits + self.value_bits
+
+    @property
+    def classless(self) -> "KeyFormat":
+        return self._replace(class_bits=0)
+
+    # Making keys
+
+    def key(self, group: Array, value: Array) -> Array:
+        """With no class, a group is a tail."""
+        return (group << self.value_bits) + value
+
+    def group_from(self, tail: Array, label: Array) -> Array:
+        return (tail << self.class_bits) + label
+
+    def of_node(self, node: Array) -> Array:
+        """What a node adds to its entries' keys."""
+        return node << self.width
+
+    def of_column(self, column: Array) -> Array:
+        return column << (_KIND_BITS + self.class_bits + self.value_bits)
+
+    def of_class(self, label: Array) -> Array:
+        return label << self.value_bits
+
+    def n_keys(self, n_nodes: int) -> int:
+        return n_nodes << self.width
+
+    # Reading keys
+
+    def node(self, key: Array) -> Array:
+        return key >> self.width
+
+    def tail(self, key: Array) -> Array:
+        return key >> (self.class_bits + self.value_bits)
+
+    def group(self, key: Array) -> Array:
+        return key >> self.value_bits
+
+    def value(self, key: Array) -> Array:
+        return key & ((1 << self.value_bits) - 1)
+
+    def kind(self, key: Array) -> Array:
+        return self.tail(key) & ((1 << _KIND_BITS) - 1)
+
+    def is_falling(self, key: Array) -> Array:
+        return (key & (FALLING << (self.class_bits + self.value_bits))) > 0
+
+    # Reading groups and tails
+
+    def tail_and_label(self, group: Array) -> tuple[Array, Array]:
+        return group >> self.class_bits, group & ((1 << self.class_bits) - 1)
+
+    def node_of(self, tail: Array) -> Array:
+        return tail >> (self.column_bits + _KIND_BITS)
+
+    def column_of(self, tail: Array) -> Array:
+        return (tail >> _KIND_BITS) & ((1 << self.column_bits) - 1)
+
+
+def tail_of(column: Array | int, kind: Array | int) -> Array:
+    return (column << _KIND_BITS) + kind
+
+
+def is_missing_tail(tail: Array) -> Array:
+    return tail & ((1 << _KIND_BITS) - 1) == MISSING_ROWS
+
+
+def missing_tail_beside(tail: Array, n_columns_on: Array) -> Array:
+    """The tail, in the same node, of the NaN rows of a later or an earlier column."""
+    return tail_of((tail >> _KIND_BITS) + n_columns_on, MISSING_ROWS)

@@ -1,0 +1,140 @@
+"""A round's rows, and the node that each has reached.
+
+A level of depth d has 2^d places in each member's tree, and its nodes go by place and then by
+member. A row's place is its path, with a bit for each level that sent it right.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..sorted_columns import MISSING, Columns
+from ..splits.criteria import Criterion, NodeStatistics, TargetRange
+
+DEEPEST = 6  # twice a place must fit in int8
+
+
+class Cut(NamedTuple):
+    """The cuts that a level's nodes take. One that does not split sends every row left."""
+
+    column: Array  # [node] int64
+    position: Array  # [node] int64: the last one on the left
+    code: Array  # [node] the highest on the left
+    missing_right: Array | None  # [node] bool; None if no value is missing anywhere
+
+    def goes_right(self, engine: Engine, columns: Columns) -> Array:
+        """[node, row] bool, for every row as if it were in that node."""
+        code = engine.xp.take(columns.code, self.column, axis=0)
+        is_past = code > self.code[:, None]
+        if self.missing_right is None:
+            return is_past
+        return is_past | ((code == MISSING) & self.missing_right[:, None])
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Where each member's rows are on one level."""
+
+    n_members: int
+    n_places: int = 1
+    place: Array | None = None  # [member, row] int8, or None at the roots
+
+    def holds(self, engine: Engine) -> Array:
+        """[place, member, row] bool, below the roots."""
+        places = engine.xp.astype(engine.arange(self.n_places), engine.xp.int8)
+        return self.place == places[:, None, None]
+
+    def own(self, engine: Engine, mask: Array) -> Array:
+        """A [node, row] mask, less the rows that are not in that node."""
+        if self.place is None:
+            return mask
+        return mask & engine.xp.reshape(self.holds(engine), mask.shape)
+
+    def below(self, engine: Engine, goes_right: Array) -> "Paths":
+        """On the next level. goes_right: [node, row] bool."""
+        if self.place is None:
+            return Paths(self.n_members, 2, engine.flags(goes_right))
+        turns = engine.flags(self.own(engine, goes_right))
+        turns = engine.xp.max(engine.xp.reshape(turns, (self.n_places, *self.place.shape)), axis=0)
+        return Paths(self.n_members, 2 * self.n_places, self.place + turns * self.n_places)
+
+    def nodes(self, engine: Engine) -> Array:
+        """[member, row] each row's node, below the roots."""
+        if self.n_members == 1:
+            return self.place
+        return engine.ints(self.place) * self.n_members + engine.arange(self.n_members)[:, None]
+
+
+@dataclass
+class NodeRows:
+    """Sums and extremes over each node's rows, of all the rows or of one partition."""
+
+    engine: Engine
+    criterion: Criterion
+    weight: Array  # [member, row]
+    target: Array  # as the criterion codes it
+    live: Array | None  # [member, row] bool, or None if all are
+    counts_rows: bool  # whether a channel counts the live rows, after those that score cuts
+    paths: Paths
+
+    def extremes(self) -> list[Array]:
+        """[node] minus the lowest live target, and the highest. Minus infinity if there is none."""
+        engine, xp = self.engine, self.engine.xp
+        if self.paths.place is None and self.live is None:
+            return [-xp.min(self.target, axis=1), xp.max(self.target, axis=1)]
+        is_own = self.live if self.paths.place is None else self.paths.holds(engine)
+        if self.paths.place is not None and self.live is not None:
+            is_own = is_own & self.live
+        sides = (-self.target, self.target)
+        return [engine.flat(xp.max(xp.where(is_own, x, -xp.inf), axis=-1)) for x in sides]
+
+    def channels(self, span: TargetRange | None) -> Array:
+        """[channel, member, row] what each row adds to its own node."""
+        engine, target, n_scored = self.engine, self.target, self.criterion.n_channels
+        if span is not None:
+            centre, divisor = self._by_row(span.centre, span.divisor(engine))
+            target = target if self.live is None else engine.xp.where(self.live, target, centre)
+            target = (target - centre) / divisor
+        channels = self.criterion.channels(engine, self.weight, target)
+        if not self.counts_rows:
+            return channels
+        count = engine.ints(self.weight > 0)[None, ...]
+        squares = [channels[n_scored:, ...]] * self.criterion.rescales
+        return engine.xp.concat([channels[:n_scored, ...], count, *squares])
+
+    def by_node(self, channels: Array) -> Array:
+        """[channel, node, row] with 0 for the rows of other nodes."""
+        if self.paths.place is None:
+            return channels
+        own = channels[:, None, ...] * self.engine.flags(self.paths.holds(self.engine))
+        return self.engine.xp.reshape(own, (channels.shape[0], -1, channels.shape[2]))
+
+    def totals(self, channels: Array) -> Array:
+        """[channel, node] the sums of `by_node`, in less memory."""
+        engine, xp = self.engine, self.engine.xp
+        if self.paths.place is None:
+            return xp.sum(channels, axis=2)
+        later = engine.flags(self.paths.holds(engine)[1:, ...])
+        others = xp.stack([engine.flagged_sum(x, later)[..., 0] for x in xp.unstack(channels)])
+        first = xp.sum(channels, axis=2) - xp.sum(others, axis=1)
+        return xp.concat([first, xp.reshape(others, (others.shape[0], -1))], axis=1)
+
+    def _by_row(self, *by_node: Array) -> list[Array]:
+        if self.paths.place is None:
+            return [x[:, None] for x in by_node]
+        node = self.engine.ints(self.paths.nodes(self.engine))
+        return [self.engine.lookup(x, node) for x in by_node]
+
+
+def statistics_of(
+    criterion: Criterion, total: Array, counts_rows: bool, span: TargetRange | None
+) -> NodeStatistics:
+    """From the [channel, node] totals of `NodeRows.channels`."""
+    n_scored = criterion.n_channels
+    if total.shape[0] == n_scored:
+        return NodeStatistics(total)
+    n_rows, squares = (
+        total[n_scored, :] if counts_rows else None,
+        None if span is None else total[-1, :],
+    )
+    return NodeStatistics(total[:n_scored, :], n_rows, span, squares)

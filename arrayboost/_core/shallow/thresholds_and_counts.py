@@ -1,0 +1,134 @@
+"""What a fitted tree holds that no later round depends on: thresholds, and counts of rows.
+
+These are worked out afterwards, for many rounds' trees at once. Each tree stands as a member.
+"""
+
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..feature_matrix import read_anywhere
+from ..sorted_columns import MISSING, Columns
+from ..traversal import Splits
+from .node_rows import Cut, Paths
+
+
+class NodeMeasures(NamedTuple):
+    """Of the rows in one level's nodes. Each is [node], and the last two combine by maximum."""
+
+    n_right: Array  # the live rows that go right
+    input_right: Array  # the input weight that does
+    n_missing: Array  # the live rows that are NaN in the node's feature
+    input_missing: Array  # the input weight that is
+    highest_left: Array  # of the live rows' values
+    minus_lowest_right: Array
+
+
+def measured(
+    engine: Engine, columns: Columns, cuts: list[Cut], live: Array | None, input_weights: Array
+) -> list[NodeMeasures]:
+    """For each level. live, input_weights: [member or 1, row]; None is all."""
+    xp, n_trees, n_rows = engine.xp, cuts[0].column.shape[0], columns.X.shape[1]
+
+    def of_tile(tile: slice) -> list[NodeMeasures]:
+        def of_trees(x: Array | None) -> Array:
+            return x if x is None else engine.flat(xp.reshape(x, (-1, n_trees))[:, tile])
+
+        def of_members(x: Array | None) -> Array:
+            if x is None or x.shape[0] == 1:
+                return x
+            return xp.take(x, engine.arange(n_trees)[tile] % x.shape[0], axis=0)
+
+        own = [Cut(*map(of_trees, cut)) for cut in cuts]
+        return _measured(engine, columns, own, of_members(live), of_members(input_weights))
+
+    def joined(tiles: tuple[Array, ...], n_places: int) -> Array:
+        return engine.flat(engine.join((xp.reshape(x, (n_places, -1)) for x in tiles), axis=1))
+
+    by_tile = engine.map(of_tile, engine.tiles(n_trees, n_rows << (len(cuts) - 1)))
+    return [
+        NodeMeasures(*(joined(field, 1 << depth) for field in zip(*level, strict=True)))
+        for depth, level in enumerate(zip(*by_tile, strict=True))
+    ]
+
+
+def _measured(
+    engine: Engine, columns: Columns, cuts: list[Cut], live: Array | None, input_weights: Array
+) -> list[NodeMeasures]:
+    """As `measured`, with a row of `live` and `input_weights` for each tree, or one for all."""
+    xp, n_rows = engine.xp, columns.X.shape[1]
+    paths, found = Paths(cuts[0].column.shape[0]), []
+
+    def count_and_weigh(mask: Array) -> list[Array]:
+        own = xp.reshape(mask, (-1, paths.n_members, n_rows))
+        count = xp.count_nonzero(own if live is None else own & live, axis=2)
+        return [
+            engine.flat(count),
+            engine.flat(engine.flagged_sum(input_weights, engine.flags(own))),
+        ]
+
+    for cut in cuts:
+        goes_right = paths.own(engine, cut.goes_right(engine, columns))
+        missing = [xp.zeros_like(cut.column)] * 2
+        if columns.has_missing:
+            is_missing = xp.take(columns.code, cut.column, axis=0) == MISSING
+            missing = count_and_weigh(paths.own(engine, is_missing))
+        nearest = _nearest(engine, columns, cut, paths, live)
+        found.append(NodeMeasures(*count_and_weigh(goes_right), *missing, *nearest))
+        paths = paths.below(engine, goes_right)
+    return found
+
+
+def routed(
+    engine: Engine, X: Array, levels: list[Splits], input_weights: Array
+) -> tuple[Paths, list[Array]]:
+    """Every row's leaf by the thresholds, and each level's `input_right`.
+
+    A row that a tree was not fitted to may lie between two that it was, where no code can tell.
+    """
+    xp, (n_sources, n_rows, _) = engine.xp, X.shape
+    n_trees, found = levels[0].feature.shape[0], []
+    paths, source = Paths(n_trees), engine.arange(n_trees)[:, None] % n_sources
+    for splits in levels:
+        node = (
+            engine.arange(n_trees)[:, None]
+            if paths.place is None
+            else engine.ints(paths.nodes(engine))
+        )
+        feature, threshold, missing_right = (engine.lookup(x, node) for x in splits[1:4])
+        value = read_anywhere(engine, X, source, engine.arange(n_rows)[None, :], feature)
+        turns = (value >= threshold) | (xp.isnan(value) & missing_right)
+        own = turns[None, ...] if paths.place is None else paths.holds(engine) & turns
+        found.append(engine.flat(engine.flagged_sum(input_weights, engine.flags(own))))
+        paths = paths.below(engine, xp.reshape(own, (-1, n_rows)))
+    return paths, found
+
+
+def _nearest(
+    engine: Engine, columns: Columns, cut: Cut, paths: Paths, live: Array | None
+) -> list[Array]:
+    """[node] its highest value left of its cut, and minus its lowest right of it, or -inf."""
+    xp, (_, n_rows, n_features) = engine.xp, columns.X.shape
+    below, above = cut.position, cut.position + 1
+    if paths.place is not None or live is not None:
+        shape = (paths.n_places, paths.n_members, n_rows)
+        is_own = live if paths.place is None else paths.holds(engine)
+        is_own = is_own if paths.place is None or live is None else is_own & live
+        rows = xp.take(columns.order, cut.column, axis=0)[:, :-1]
+        rows = rows + (engine.arange(rows.shape[0]) * n_rows)[:, None]
+        is_own = engine.lookup(xp.broadcast_to(is_own, shape), rows)  # now by position
+        position = columns.position[0, :, :-1]
+        is_left = position <= xp.astype(cut.position, position.dtype)[:, None]
+        below = engine.ints(xp.max((position + 1) * engine.flags(is_own & is_left), axis=1)) - 1
+        is_right = is_own & ~is_left
+        above = xp.where(xp.any(is_right, axis=1), engine.first(is_right), n_rows)
+
+    def value_at(position: Array, sign: float) -> Array:
+        exists = (position >= 0) & (position < n_rows)
+        row = engine.lookup(
+            columns.order, cut.column * (n_rows + 1) + position * engine.flags(exists)
+        )
+        cell = cut.column // n_features, engine.ints(row), cut.column % n_features
+        value = read_anywhere(engine, columns.X, *cell)
+        return xp.where(exists & ~xp.isnan(value), value * sign, -xp.inf)
+
+    return [value_at(below, 1.0), value_at(above, -1.0)]

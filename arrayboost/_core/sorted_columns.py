@@ -1,0 +1,187 @@
+"""Features, sorted once and replaced by small integer codes."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from .engine import Array, Engine
+from .feature_matrix import Compact, read_cells
+from .weights import MOST_MEMBERS, TIE_BITS
+
+MISSING = 0  # the code of NaN, below every value
+
+_Result = TypeVar("_Result")
+
+
+class Columns(NamedTuple):
+    X: Array  # [source, row, feature] as it was given, in any memory order
+    code: Array  # [column, row] equal for rows that no cut can part, and rising with the value
+    order: Array  # [column, row + 1] int32: the rows by rising value, NaN first, then n_rows
+    is_cut: Array  # [column, row + 1] int8: whether the code changes after this position
+    n_missing: Array  # [column] int64
+    position: Array  # [1, 1, row + 1] int32: 0, 1, 2, ...
+    has_missing: bool
+
+    def select(self, engine: Engine, sources: Array) -> "Columns":
+        """The given sources, in that order and as often as they are named."""
+        n_features = self.X.shape[2]
+        columns = engine.flat(sources[:, None] * n_features + engine.arange(n_features)[None, :])
+        return self.at(engine, columns, engine.xp.take(self.X, sources, axis=0))
+
+    def at(self, engine: Engine, columns: Array, X: Array) -> "Columns":
+        """Some columns, which are those of the given X."""
+        code, order, is_cut, n_missing = (engine.xp.take(x, columns, axis=0) for x in self[1:5])
+        return Columns(X, code, order, is_cut, n_missing, self.position, self.has_missing)
+
+    def code_at(self, engine: Engine, column: Array, position: Array | int) -> Array:
+        n_rows = self.code.shape[1]
+        row = engine.lookup(self.order, column * (n_rows + 1) + position)
+        return engine.lookup(self.code, column * n_rows + row)
+
+    def sorted_rows(self, engine: Engine, chosen: Array) -> tuple[Array, Array]:
+        """`order` and `is_cut` of the chosen columns, which rise. Views if they are neighbours."""
+        first, stop = int(chosen[0]), int(chosen[-1]) + 1
+        if stop - first == chosen.shape[0]:
+            return self.order[first:stop, :], self.is_cut[first:stop, :]
+        return engine.xp.take(self.order, chosen, axis=0), engine.xp.take(
+            self.is_cut, chosen, axis=0
+        )
+
+
+def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None) -> Columns:
+    """Sort every feature. weights: [source, row] fixed point, read only to place the bins."""
+    xp = engine.xp
+    n_sources, n_rows, n_features = X.shape
+    n_columns = n_sources * n_features
+    narrow = min(n_rows, max_bins or n_rows) < 2**15 - 1
+    code = xp.empty(
+        (n_columns, n_rows), dtype=xp.int16 if narrow else xp.int32, device=engine.device
+    )
+    order = engine.full((n_columns, n_rows + 1), n_rows, xp.int32)
+    is_cut = engine.full((n_columns, n_rows + 1), 0, xp.int8)
+    n_missing = engine.full((n_columns,), 0, xp.int64)
+
+    def sort_tile(columns: slice, values: Array, source: Array) -> None:
+        own = None if max_bins is None else xp.take(weights, source, axis=0)
+        rows, codes = codes_in_order(engine, values, own, max_bins)
+        code[columns, :] = xp.astype(engine.sorted_by(rows, codes)[1], code.dtype)
+        order[columns, :-1] = xp.astype(rows, xp.int32)
+        is_cut[columns, :-2] = engine.flags(codes[:, 1:] != codes[:, :-1])
+        n_missing[columns] = xp.count_nonzero(codes == MISSING, axis=1)
+
+    for_column_tiles(engine, X, sort_tile)
+    position = xp.astype(engine.arange(n_rows + 1), xp.int32)[None, None, :]
+    return Columns(X, code, order, is_cut, n_missing, position, bool(xp.any(n_missing > 0)))
+
+
+def for_column_tiles(
+    engine: Engine, X: Array, work: Callable[[slice, Array, Array], _Result]
+) -> list[_Result]:
+    """Call `work(columns, values [column, row] float64, source [column])` on every tile of X."""
+    xp = engine.xp
+    n_sources, n_rows, n_features = X.shape
+    feature_tiles = engine.tiles(n_features, n_rows, MOST_MEMBERS)
+    together = MOST_MEMBERS // n_features if len(feature_tiles) == 1 else 1
+    source_tiles = engine.tiles(n_sources, n_rows * n_features, together)
+
+    def run(tile: tuple[slice, slice]) -> _Result:
+        sources, features = tile
+        if isinstance(X, Compact):
+            cells = read_cells(
+                engine, X, engine.arange(n_rows), engine.arange(n_features)[features, None]
+            )
+        else:
+            cells = xp.permute_dims(X[sources, :, features], (0, 2, 1))
+        values = xp.reshape(engine.floats(engine.flat(cells)), (-1, n_rows))
+        start = sources.start * n_features + features.start
+        source = (engine.arange(values.shape[0]) + start) // n_features
+        return work(slice(start, start + values.shape[0]), values, source)
+
+    return engine.map(
+        run, [(sources, features) for sources in source_tiles for features in feature_tiles]
+    )
+
+
+def take_per_column(engine: Engine, table: Array, index: Array) -> Array:
+    """`take_along_axis(table, index, axis=1)`, as one flat gather."""
+    if table.shape[0] > 1:
+        index = index + (engine.arange(table.shape[0]) * table.shape[1])[:, None]
+    return engine.lookup(table, index)
+
+
+def codes_in_order(
+    engine: Engine, values: Array, weights: Array | None, max_bins: int | None
+) -> tuple[Array, Array]:
+    """Each column's rows by rising value, NaN first, and their codes. All are [column, row]."""
+    if weights is not None and not bool(engine.xp.all(live := weights > 0)):
+        of_a_live_row = take_per_column(engine, values, engine.first(live)[:, None])
+        values = engine.xp.where(live, values, of_a_live_row)  # the others bring no value to a bin
+    rows = _in_order(engine, values)
+    ranks = count_distinct(engine, take_per_column(engine, values, rows))
+    return rows, ranks if max_bins is None else _bins(engine, rows, ranks, weights, max_bins)
+
+
+def reach(engine: Engine, weights: Array, shares: Array, slack: int) -> Array:
+    """The first position at which the running weight reaches each share of its column's total.
+
+    weights: [column, position] fixed point. shares: [1, share]. The goal is moved by `slack` times
+    the tie tolerance, so that rounding cannot decide a share that falls exactly between two rows.
+    """
+    xp = engine.xp
+    n_columns, n_rows = weights.shape
+    running = engine.running_sum(weights)
+    total = xp.sum(weights, axis=1, keepdims=True)
+    goal = running[:, -1:] - total + goals(engine, total, shares, slack)
+    position = xp.searchsorted(engine.flat(running), goal)
+    position = position - (engine.arange(n_columns) * n_rows)[:, None]
+    return xp.where(position < n_rows, position, n_rows - 1)  # past the end if nothing weighs
+
+
+def goals(engine: Engine, total: Array, shares: Array, slack: int) -> Array:
+    """The weights that `reach` looks for."""
+    goal = engine.ints(engine.floats(total) * shares) + slack * (total >> TIE_BITS)
+    return engine.xp.where(goal < 1, 1, goal)
+
+
+def bin_shares(engine: Engine, max_bins: int) -> Array:
+    """[1, edge] of the weight, at which the bins end."""
+    steps = engine.floats(engine.arange(max_bins))[None, 1:]
+    return steps / engine.xp.full_like(steps, max_bins)
+
+
+def _in_order(engine: Engine, values: Array) -> Array:
+    """Each column's rows by rising value, NaN first."""
+    xp = engine.xp
+    missing = xp.isnan(values)
+    if not bool(xp.any(missing)):
+        return xp.argsort(values, axis=1, stable=False)
+    # The libraries disagree on where NaN sorts. Sort it as -inf, then move it ahead of a true -inf.
+    rows = xp.argsort(xp.where(missing, -xp.inf, values), axis=1, stable=False)
+    present = engine.flags(~take_per_column(engine, missing, rows))
+    return take_per_column(engine, rows, xp.argsort(present, axis=1, stable=True))
+
+
+def count_distinct(engine: Engine, ordered: Array) -> Array:
+    xp = engine.xp
+    present = ~xp.isnan(ordered)
+    is_new = xp.concat(
+        [present[:, :1], (ordered[:, 1:] != ordered[:, :-1]) & present[:, 1:]], axis=1
+    )
+    running = engine.running_sum(engine.ints(is_new))
+    return running - (running[:, :1] - engine.ints(is_new[:, :1]))
+
+
+def _bins(engine: Engine, rows: Array, ranks: Array, weights: Array, max_bins: int) -> Array:
+    """The ranks of sorted rows, with neighbours merged into at most `max_bins` of equal weight."""
+    xp, (n_columns, n_rows) = engine.xp, ranks.shape
+    if int(xp.max(ranks[:, -1])) <= max_bins:
+        return ranks
+    present = engine.flags(ranks != MISSING)
+    if not bool(xp.all(weights == weights[:, :1])):
+        weights = take_per_column(engine, weights, rows)
+    ends = reach(engine, weights * present, bin_shares(engine, max_bins), slack=-1)
+    # A value's bin is the number of bins that end below it. One search serves all the columns.
+    column = engine.arange(n_columns)[:, None]
+    last_ranks = take_per_column(engine, ranks, ends) + column * (n_rows + 1)
+    below = xp.searchsorted(engine.flat(last_ranks), ranks + column * (n_rows + 1))
+    bins = (below - column * (max_bins - 1) + 1) * present
+    return xp.where(ranks[:, -1:] > max_bins, bins, ranks)

@@ -1,0 +1,154 @@
+"""The criteria for classes that keep a sum for each: the error, and Gini's impurity."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+from ..engine import Array, Engine
+from ..weights import TIE_BITS
+from .criteria import INTEGER_BASE, Criterion, NodeStatistics, at_least_one, gini_impurity
+from .regression import Variance
+
+
+class ClassCriterion(Criterion):
+    """Its channels are the weight and each class's weight or, with two, their difference."""
+
+    def coded(self, engine: Engine, target: Array) -> Array:
+        """[channel, ...] int8: what a row's weight is multiplied by in each channel."""
+        xp = engine.xp
+        ones = engine.full(target.shape, 1, xp.int8)
+        if self.n_classes == 2:
+            return xp.stack([ones, engine.flags(target == 1) * 2 - 1])
+        classes = xp.reshape(engine.arange(self.n_classes), (-1,) + (1,) * target.ndim)
+        return xp.concat([ones[None, ...], engine.flags(target[None, ...] == classes)])
+
+    def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
+        return engine.by_rows(engine.xp.multiply, coded, weight)
+
+    def by_class(self, engine: Engine, sums: Array) -> Array:
+        """[class, ...] weights from [channel, ...] sums."""
+        if self.n_classes > 2:
+            return sums[1:, ...]
+        return engine.xp.stack([sums[0, ...] - sums[1, ...], sums[0, ...] + sums[1, ...]]) >> 1
+
+    def by_channel(self, engine: Engine, by_class: Array) -> Array:
+        """[channel, node] sums from [class, node] weights."""
+        rest = by_class[1:, :] - by_class[:1, :] if self.n_classes == 2 else by_class
+        return engine.xp.concat([engine.xp.sum(by_class, axis=0, keepdims=True), rest])
+
+    def is_impure(self, engine: Engine, nodes: NodeStatistics) -> Array:
+        xp, total = engine.xp, nodes.total
+        heaviest = xp.abs(total[1, :]) if self.n_classes == 2 else xp.max(total[1:, :], axis=0)
+        return heaviest < total[0, :]
+
+    def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
+        """An empty node has none of any class."""
+        by_class = engine.floats(engine.xp.matrix_transpose(self.by_class(engine, nodes.total)))
+        return by_class / engine.floats(at_least_one(engine, nodes.total[0, :]))[:, None]
+
+    def labels(self, engine: Engine, total: Array) -> Array:
+        """[node] the heaviest class in each, or the first of those that tie."""
+        tolerance = total[0, :] >> TIE_BITS
+        if self.n_classes == 2:
+            return engine.flags(total[1, :] > tolerance)
+        bar = engine.xp.max(total[1:, :], axis=0) - tolerance
+        return engine.xp.argmax(engine.flags(total[1:, :] >= bar), axis=0)
+
+    def stump_labels(self, engine: Engine, total: Array) -> Array:
+        """As `labels`, for some stumps' left leaves and then their right ones."""
+        return self.labels(engine, total)
+
+    def impurity(self, engine: Engine, shares: Array) -> Array:
+        """[node] from [node, class]. Unless a criterion has its own, Gini's."""
+        return gini_impurity(engine, shares)
+
+    def as_fitted(
+        self, engine: Engine, value: Array, output: Array, variance: Array
+    ) -> tuple[Array, Array]:
+        return value, self.impurity(engine, value)
+
+
+class GiniOfFew(Variance, ClassCriterion):
+    """Gini impurity, which is the squared error of the classes' indicators."""
+
+    def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        """With targets of -1 and 1, the squared error is twice the Gini impurity."""
+        return super().gain(engine, best, constants, total) * (0.5 if self.n_classes == 2 else 1.0)
+
+
+class _Accuracy(ClassCriterion):
+    """A criterion whose scores are integers: a constant, less the weight that is misclassified."""
+
+    first_channel = 1
+
+    def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
+        """Errors tie within a share of the least, and a few units of fixed point."""
+        perfect = total[0, :] >> 1 if self.n_classes == 2 else total[0, :]
+        return best - ((perfect - best) >> TIE_BITS) - 16
+
+    def least_candidate(self, engine: Engine, reached: Array, total: Array) -> Array:
+        return self.least_tie(engine, reached, total)
+
+
+class Error(_Accuracy):
+    """The weight that is classified correctly when each side names its heaviest class."""
+
+    def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
+        if self.n_classes == 2:
+            half = total[1, :] >> 1
+            return [half, engine.xp.abs(half)]
+        return list(engine.xp.unstack(total[1:, :]))
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        xp, sums = engine.xp, list(left)
+        if self.n_classes == 2:
+            half, without_a_cut = constants
+            return xp.maximum(xp.abs(sums[0] - half), without_a_cut) + INTEGER_BASE
+        right = (total - part for total, part in zip(constants, sums, strict=True))
+        return reduce(xp.maximum, sums) + reduce(xp.maximum, right) + INTEGER_BASE
+
+    def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        xp = engine.xp
+        before = xp.abs(total[1, :] >> 1) if self.n_classes == 2 else xp.max(total[1:, :], axis=0)
+        weight = engine.floats(at_least_one(engine, total[0, :]))
+        return xp.abs(engine.floats(best - INTEGER_BASE - before)) / weight
+
+    def impurity(self, engine: Engine, shares: Array) -> Array:
+        return 1.0 - engine.xp.max(shares, axis=1)
+
+
+class StumpError(_Accuracy):
+    """The textbook stump's error: two classes, and the two sides must name different ones."""
+
+    peaks_at_extremes = True
+
+    def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
+        return [total[1, :] >> 1]
+
+    def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        (signed,), (half,) = left, constants
+        return engine.xp.abs(signed - half) + INTEGER_BASE
+
+    def peak(
+        self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
+    ) -> Array:
+        """The highest and the lowest sum are enough to tell."""
+        xp, signed, (half,) = engine.xp, left[0, ...], constants
+        if keep is not None:
+            signed = xp.where(xp.astype(keep, xp.bool, copy=False), signed, half)
+        half = half[..., 0]
+        lead = xp.maximum(xp.max(signed, axis=-1) - half, half - xp.min(signed, axis=-1))
+        return lead + INTEGER_BASE
+
+    def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
+        """Only a stump that is no worse than naming the heavier class is worth having."""
+        return best >= self.least_tie(engine, engine.xp.abs(constants[0]) + INTEGER_BASE, total)
+
+    def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
+        """It goes by the labels, which always differ."""
+        return 1 - 2 * engine.flags(2 * left[-1] - whole[-1] > whole[0] >> TIE_BITS)
+
+    def stump_labels(self, engine: Engine, total: Array) -> Array:
+        n_stumps = total.shape[1] // 2
+        tolerance = (total[0, :n_stumps] + total[0, n_stumps:]) >> TIE_BITS
+        left = total[1, :n_stumps] - total[1, n_stumps:] > tolerance
+        return engine.flags(engine.xp.concat([left, ~left]))

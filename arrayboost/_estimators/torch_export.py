@@ -1,0 +1,28 @@
+"""What every `to_torch` does."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from .._files.torch_state import ModelAxis, TorchState
+from .._fitted.models import Fitted
+from .._runtime.backends import usual_errors
+from .._types import Ints
+
+METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+
+
+def check_method(model: Any, method: str) -> None:
+    if method not in METHODS or not hasattr(model, method):
+        known = ", ".join(repr(name) for name in METHODS if hasattr(model, name))
+        raise ValueError(f"method must be one of {known}, not {method!r}.")
+
+
+@usual_errors
+def as_module(
+    model: Any, method: str, groups: Sequence[Fitted], place: Ints, axis: ModelAxis
+) -> Any:
+    """model: the estimator or batch whose groups these are."""
+    check_method(model, method)
+    state = TorchState.of(groups, place, getattr(model, "classes_", None), axis)
+    return import_module("arrayboost.nn").Model(state, method)

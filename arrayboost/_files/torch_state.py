@@ -1,0 +1,117 @@
+"""Fitted models as named arrays that are ready to predict: what a PyTorch module holds."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.engine import Array, Engine
+from .._core.prediction.step_tables import StepTables
+from .._core.projections import Scales
+from .._core.traversal import Splits
+from .._fitted.leaf_readers import TreeArrays, TreeReader
+from .._fitted.method_results import Classes, response
+from .._fitted.models import Fitted
+from .._fitted.predictor import CombinerArrays, Predictor
+from .._fitted.registry import METHODS
+from .._fitted.trees import Forest
+from .._types import Ints
+from .file_format import FORMAT
+
+ModelAxis = Literal["first", "after the rows"] | None  # None is for a single model
+
+_KINDS = {None: "a {}", "first": "a batch of {}s", "after the rows": "a multi-output {}"}
+_RECORDS = {"splits": Splits, "scales": Scales, "tables": StepTables}  # within `TreeArrays`
+
+
+class TorchState(NamedTuple):
+    description: str  # JSON, of all that is not an array
+    arrays: dict[str, NDArray[Any]]
+
+    @classmethod
+    def of(
+        cls, groups: Sequence[Fitted], place: Ints, labels: NDArray[Any] | None, axis: ModelAxis
+    ) -> "TorchState":
+        """place: [model] where each is when the groups lie end to end."""
+        if len({schema.identity for _, schema in groups if schema.categories}) > 1:
+            raise ValueError(
+                "The models encode the frame's categories differently, so no one table of numbers "
+                "suits them all. Call to_torch on each model."
+            )
+        arrays, described, n_classes = {"place": place}, [], 0 if labels is None else len(labels)
+        for index, (models, _) in enumerate(groups):
+            if not isinstance(forest := models.learners, Forest):
+                raise ValueError("to_torch needs arrayboost's own learners, not outside ones.")
+            depth, classes = forest.depth, Classes.of(models.classes, n_classes)
+            for record in TreeArrays.of(models, forest, depth), CombinerArrays.of(models), classes:
+                arrays |= dict(_named(record, f"group{index}_"))
+            sizes = {"n_classes": models.n_classes, "n_rounds": int(models.n_rounds.max())}
+            described.append({"rule": models.name, "depth": depth, **sizes})
+        if labels is not None and (dtype := _dtype_of(labels)) is not None:
+            arrays["labels"] = labels.astype(dtype)
+        method = groups[0].models.method
+        family = "boosted" if method.rule else "bagged" if method.is_bagged else "lone"
+        description = {
+            "format": FORMAT,
+            "kind": _KINDS[axis].format(family + (" classifier" if n_classes else " regressor")),
+            "model_axis": axis,
+            "n_features": groups[0].schema.n_features,
+            "groups": described,
+            "arrays": {name: bool(x.dtype == np.float64) for name, x in arrays.items()},
+        }
+        return cls(json.dumps(description), arrays)
+
+    @staticmethod
+    def checked(description: str, kind: str) -> list[str]:
+        """The names of its arrays, if a module of this kind can hold them."""
+        described = json.loads(description)
+        if described["format"] > FORMAT:
+            raise ValueError("The state is from a newer arrayboost: upgrade this one.")
+        if described["kind"] != kind:
+            raise ValueError(f"The state is of {described['kind']}, but the module is {kind}.")
+        return list(described["arrays"])
+
+
+def respond(
+    engine: Engine, described: dict[str, Any], arrays: dict[str, Array], method: str, X: Array
+) -> Array:
+    """[model, row, ...] from [1, row, feature], given a `TorchState`'s fields where X lives."""
+    found = []
+    for index, group in enumerate(described["groups"]):
+        trees, combining, classes = (
+            _record(kind, arrays, f"group{index}_")
+            for kind in (TreeArrays, CombinerArrays, Classes)
+        )
+        reader, combiner = TreeReader(trees, group["depth"]), METHODS[group["rule"]].combiner
+        predictor = Predictor(reader, combining, combiner, group["n_classes"], group["n_rounds"])
+        found.append(response(method, classes, predictor.answers(engine, X)))
+    whole = engine.xp.take(engine.join(found), arrays["place"], axis=0) if found[1:] else found[0]
+    if method == "predict" and "labels" in arrays:
+        return engine.lookup(arrays["labels"], whole)
+    return whole
+
+
+def _dtype_of(labels: NDArray[Any]) -> type | None:
+    """What a tensor holds them as. None if it cannot."""
+    if labels.dtype.kind in "iu":
+        return np.int64 if labels[-1] < 2**63 else None
+    return {"b": np.bool_, "f": np.float64}.get(labels.dtype.kind)
+
+
+def _named(record: Any, prefix: str) -> Iterator[tuple[str, NDArray[Any]]]:
+    for name, value in record._asdict().items():
+        if isinstance(value, tuple):
+            yield from _named(value, f"{prefix}{name}_")
+        elif value is not None:
+            yield prefix + name, value
+
+
+def _record(kind: Any, arrays: dict[str, Array], prefix: str) -> Any:
+    """The inverse of `_named`."""
+    fields = [
+        _record(_RECORDS[x], arrays, f"{prefix}{x}_") if x in _RECORDS else arrays.get(prefix + x)
+        for x in kind._fields
+    ]
+    return None if fields[0] is None else kind(*fields)

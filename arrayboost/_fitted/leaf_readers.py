@@ -1,0 +1,189 @@
+"""Asking learners for their points: trees on any back end, outside ones on the host."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .._core.engine import Array, Engine
+from .._core.feature_matrix import Compact, dense, take_rows
+from .._core.prediction.step_tables import StepTables, look_up
+from .._core.projections import Scales, scale_rows
+from .._core.traversal import Splits, descend
+from .._runtime.backends import Backend
+from .combiners import to_points
+from .fixed_point import node_points, point_values
+from .models import Models
+from .outside import HostRows, OutsideModels
+from .stump_folding import fold_stumps
+from .trees import Forest
+
+_ROWS_AT_ONCE = 2048  # enough that a tile of trees is used many times while it is in the cache
+
+
+class Reader(Protocol):
+    def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
+        """[model, round, row, output], 0 past a last round. X: [1 or model, row, feature]."""
+
+    def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
+        """[model, row, output]: the sum of the first rounds' points."""
+
+
+def reader_for(models: Models, backend: Backend) -> Reader:
+    if isinstance(models.learners, Forest):
+        return TreeReader.of(models, models.learners, backend)
+    return _OutsideReader(models, models.learners, backend)
+
+
+class TreeArrays(NamedTuple):
+    """All that prediction reads of some models' trees."""
+
+    points: Array  # [node, output], and last 0 for a round that a model lacks
+    roots: Array  # [model, round, member]
+    splits: Splits
+    scales: Scales | None
+    tables: StepTables | None  # the stumps, folded
+
+    @classmethod
+    def of(cls, models: Models, forest: Forest, depth: int) -> "TreeArrays":
+        points, tables = node_points(models, forest), None
+        if depth == 1 and not forest.is_oblique and points.dtype == np.int64:
+            tables = fold_stumps(models, forest, points)
+        roots = models.by_model(forest.root.reshape(-1, models.n_members), len(points))
+        return cls(np.pad(points, ((0, 1), (0, 0))), roots, forest.splits(), models.scales, tables)
+
+
+class TreeReader:
+    def __init__(self, arrays: TreeArrays, depth: int) -> None:
+        self._points, self._roots, self._splits, self._scales, self._tables = arrays
+        self._depth, self._n_members = depth, int(self._roots.shape[2])
+
+    @classmethod
+    def of(cls, models: Models, forest: Forest, backend: Backend) -> "TreeReader":
+        depth = forest.depth
+        return cls(backend.send_all(TreeArrays.of(models, forest, depth)), depth)
+
+    def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
+        cells = (rounds.stop - rounds.start) * self._cells_per_round
+        return self.in_tiles(
+            engine, X, cells, lambda m, rows: self._read(engine, m, rows, rounds), 2
+        )
+
+    def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
+        xp, tables = engine.xp, self._tables
+        if tables is not None and n_rounds == self._roots.shape[1]:
+            cells = tables.feature.shape[1] * tables.points.shape[1]
+            return self.in_tiles(
+                engine,
+                X,
+                cells,
+                lambda m, rows: look_up(engine, tables, m, rows, _may_miss(engine, rows)),
+                1,
+            )
+
+        def add_up(models: slice, rows: Array) -> Array:
+            cells = (models.stop - models.start) * rows.shape[1] * self._cells_per_round
+            several = (
+                self._read(engine, models, rows, some) for some in engine.tiles(n_rounds, cells)
+            )
+            sums = (xp.sum(some, axis=1) for some in several)
+            return sum(sums, next(sums))
+
+        rounds_at_once = min(n_rounds, max(engine.tuning.tile_cells // _ROWS_AT_ONCE, 1))
+        return self.in_tiles(
+            engine, X, max(rounds_at_once, min(n_rounds, 4) * self._cells_per_round), add_up, 1
+        )
+
+    def leaves(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
+        """[model, round * member, row] node numbers, for a tile that `in_tiles` has made."""
+        roots = self._roots[models, rounds, :]
+        roots = engine.xp.reshape(roots, (roots.shape[0], -1))
+        return descend(engine, self._splits, self._depth, roots, rows, _may_miss(engine, rows))
+
+    def in_tiles(
+        self,
+        engine: Engine,
+        X: Array,
+        cells: int,
+        work: Callable[[slice, Array], Array],
+        row_axis: int,
+    ) -> Array:
+        """Join `work(models, rows)` over tiles, where one row of one model takes `cells` cells."""
+        n_sources, n_rows, n_features = X.shape
+        scales = self._scales
+        cells = cells if scales is None else max(cells, n_features)
+        row_tiles = engine.tiles(n_rows, cells)
+        model_tiles = engine.tiles(self._roots.shape[0], cells * n_rows)
+
+        def run(tile: tuple[slice, slice]) -> Array:
+            models, some = tile
+            rows = take_rows(engine, X[models, ...] if n_sources > 1 else X, some)
+            if scales is not None:
+                rows = scale_rows(engine, dense(rows), Scales(*(x[models, :] for x in scales)))
+            return work(models, rows)
+
+        if len(model_tiles) == len(row_tiles) == 1:
+            return run((model_tiles[0], row_tiles[0]))
+        results = iter(
+            engine.map(run, [(models, some) for models in model_tiles for some in row_tiles])
+        )
+        return engine.join(
+            engine.join((next(results) for _ in row_tiles), row_axis) for _ in model_tiles
+        )
+
+    @cached_property
+    def _cells_per_round(self) -> int:
+        return self._n_members * max(int(self._points.shape[1]) // 4, 1)
+
+    def _read(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
+        xp = engine.xp
+        leaf = self.leaves(engine, models, rows, rounds)
+        n_models, n_trees, n_rows = leaf.shape
+        points = xp.take(self._points, engine.flat(leaf), axis=0)
+        if self._n_members == 1:
+            return xp.reshape(points, (*leaf.shape, points.shape[1]))
+        shape = n_models, n_trees // self._n_members, self._n_members, n_rows
+        return xp.matrix_transpose(xp.reshape(points, shape))
+
+
+def _may_miss(engine: Engine, rows: Array) -> bool:
+    if isinstance(rows, Compact) or not engine.tuning.may_read:
+        return True
+    return bool(engine.xp.any(engine.xp.isnan(rows)))
+
+
+class _OutsideReader:
+    """Reads a single model."""
+
+    def __init__(self, models: Models, outside: OutsideModels, backend: Backend) -> None:
+        self._models, self._members, self._backend = models, outside.members, backend
+        self._point_value = point_values(models)[0]
+
+    def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
+        rows = HostRows(X)
+        several = [self._read(rows, index) for index in range(rounds.start, rounds.stop)]
+        return self._backend.send(np.stack(several)[None])
+
+    def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
+        rows = HostRows(X)
+        several = (self._read(rows, index) for index in range(n_rounds))
+        return self._backend.send(sum(several, next(several))[None])
+
+    def _read(self, X: HostRows, index: int) -> Array:
+        """[row, output] for one round."""
+        models, combiner, nothing = self._models, self._models.combiner, np.zeros(X.n_rows)
+        if not self._members:
+            worth = combiner.worth(models.n_classes, nothing, nothing, nothing)
+            return to_points(np.tile(worth, models.n_members))
+        vote, score = np.full(X.n_rows, models.votes[index]), models.method.leaf_score
+        amount = np.hstack(
+            [
+                member.shares(X)
+                if combiner.reads_shares
+                else combiner.worth(models.n_classes, member.outputs(X, score), nothing, vote)
+                for member in self._members[index * models.n_members :][: models.n_members]
+            ]
+        )
+        # Nothing bounds an outside learner's predictions, so they stay floats, added in order.
+        return amount if models.n_classes == 0 else to_points(amount / self._point_value)

@@ -1,0 +1,1 @@
+"""Opens what earlier releases saved. No other package knows an old format or module name."""

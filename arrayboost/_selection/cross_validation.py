@@ -1,0 +1,173 @@
+"""Cross-validation that gives out more than scores: each fold's model, or its predictions."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.base import is_classifier
+
+from .._batch.multioutput import MultiOutput
+from .._batch.scoring import rows_at
+from .._data.targets import by_output
+from .._estimators.torch_export import METHODS
+from .._runtime.backends import backend_of, to_host, where_x_lives
+from .fallback import CandidateError, announce
+from .splits import Trial, host_params, metrics_of
+from .study import Study
+
+
+@where_x_lives
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    scoring: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    return_train_score: bool = False,
+    return_estimator: bool = False,
+    return_indices: bool = False,
+    error_score: float | str = np.nan,
+) -> dict[str, Any]:
+    """`sklearn.model_selection.cross_validate`, with the folds trained as one batch."""
+    y, groups, params = to_host(y), to_host(groups), host_params(params)
+    cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
+    unused_cv, metrics, models, found = copy.deepcopy(cv), metrics_of(estimator, scoring), [], None
+
+    def keep(trial: Trial, model: Any) -> None:
+        models.append(
+            model.set_params(n_jobs=estimator.n_jobs) if hasattr(model, "n_jobs") else model
+        )
+
+    each = estimator.estimator if isinstance(estimator, MultiOutput) else estimator
+    if return_estimator and hasattr(each, "bootstrap"):
+        announce("a returned bag must number its rows within its fold", verbose)
+    else:
+        options: dict[str, Any] = {
+            "scores_training": return_train_score,
+            "visit": keep if return_estimator else None,
+        }
+        found = Study(
+            [estimator], X, y, groups, cv, metrics, params, n_jobs, verbose, **options
+        ).run()
+    if found is None:
+        theirs: dict[str, Any] = model_selection.cross_validate(
+            estimator,
+            to_host(X),
+            y,
+            groups=groups,
+            scoring=scoring,
+            cv=unused_cv,
+            n_jobs=n_jobs,
+            verbose=verbose,
+            params=params,
+            pre_dispatch=pre_dispatch,
+            return_train_score=return_train_score,
+            return_estimator=return_estimator,
+            return_indices=return_indices,
+            error_score=error_score,
+        )
+        return theirs
+
+    n_folds = len(found.trials)
+    results: dict[str, Any] = {
+        x: np.full(n_folds, getattr(found, x) / n_folds) for x in ("fit_time", "score_time")
+    }
+    if return_estimator:
+        results["estimator"] = models
+    if return_indices:
+        results["indices"] = {
+            side: tuple(getattr(x, side) for x in found.trials) for side in ("train", "test")
+        }
+    for name, scores in found.test.items():
+        results[f"test_{name}"] = scores[:, 0]
+        if return_train_score:
+            results[f"train_{name}"] = found.train[name][:, 0]
+    return results
+
+
+@where_x_lives
+def cross_val_predict(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    method: str = "predict",
+) -> Any:
+    """`sklearn.model_selection.cross_val_predict`, with the folds trained as one batch.
+
+    Numbers come back where X lives.
+    """
+    y, groups, params = to_host(y), to_host(groups), host_params(params)
+    cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
+    unused_cv, parts = copy.deepcopy(cv), []
+    # For these, scikit-learn numbers the labels first, and pads a fold that lacks one.
+    numbers, has_outputs = None, isinstance(estimator, MultiOutput)
+    if method in METHODS[1:] and y is not None:
+        columns = by_output(y) if has_outputs else [y]
+        numbers = np.column_stack([np.unique(x, return_inverse=True)[1] for x in columns])
+
+    def predict(trial: Trial, model: Any) -> None:
+        if numbers is not None:
+            classes = model.classes_ if has_outputs else [model.classes_]
+            if (list(map(len, classes)) <= numbers.max(axis=0)).any():
+                raise CandidateError("a fold lacks a class")
+        parts.append(getattr(model, method)(rows_at(X, trial.test)))
+
+    found = None
+    if method not in METHODS or not hasattr(estimator, method):
+        announce(f"a batch has no method {method!r}", verbose)
+    else:
+        study = Study(
+            [estimator],
+            X,
+            y,
+            groups,
+            cv,
+            {},
+            params,
+            n_jobs,
+            verbose,
+            visit=predict,
+            fitted_to=numbers if has_outputs or numbers is None else numbers[:, 0],
+        )
+        found = study.run()
+    if found is None:
+        theirs = model_selection.cross_val_predict(
+            estimator,
+            to_host(X),
+            y,
+            groups=groups,
+            cv=unused_cv,
+            n_jobs=n_jobs,
+            verbose=verbose,
+            params=params,
+            pre_dispatch=pre_dispatch,
+            method=method,
+        )
+        is_numbers = isinstance(theirs, np.ndarray) and theirs.dtype.kind in "biuf"
+        return backend_of(X).send(theirs) if is_numbers else theirs
+
+    tested = np.concatenate([trial.test for trial in found.trials])
+    if not np.array_equal(np.sort(tested), found.trials[0].order):
+        raise ValueError(
+            "cross_val_predict only works for partitions: each row must be tested once."
+        )
+
+    def in_order(by_fold: Any) -> Any:
+        return rows_at(backend_of(by_fold[0]).xp.concat(by_fold), np.argsort(tested))
+
+    is_by_output = isinstance(parts[0], list)
+    return list(map(in_order, zip(*parts, strict=True))) if is_by_output else in_order(parts)

@@ -1,0 +1,158 @@
+"""Searches over a grid of settings, or a sample of it."""
+
+import copy
+import operator
+import time
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn import model_selection
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection._search import BaseSearchCV
+
+from .._runtime.backends import to_host, where_x_lives
+from .._warnings import warn
+from .fallback import announce
+from .splits import host_params, metrics_of
+from .study import Study, StudyScores
+
+
+class _Batched(BaseSearchCV):
+    """Goes before one of scikit-learn's searches, which does whatever a batch cannot."""
+
+    cv: Any
+
+    @where_x_lives
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        self._validate_params()
+        y, params = to_host(y), host_params(params)
+        given = {name: x for name, x in vars(self).items() if name in ("cv", "random_state")}
+        self.cv = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        unused = copy.deepcopy({name: getattr(self, name) for name in given})
+        try:  # an iterator of splits can be read only once, so both ways use the checked one
+            if not self._fit_as_batch(X, y, params):
+                self.__dict__.update(unused)
+                super().fit(to_host(X), y, **params)
+            return self
+        finally:
+            self.__dict__.update(given)
+
+    def score(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """The best estimator's score on new rows, which may be on a device."""
+        return super().score(to_host(X), to_host(y), **host_params(params))
+
+    def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> bool:
+        """Whether that could be done."""
+        metrics = metrics_of(self.estimator, self.scoring)
+        is_multiple = isinstance(self.scoring, list | tuple | set | dict)
+        refit_metric = self.refit if is_multiple else "score"
+        names_metric = isinstance(refit_metric, str) and refit_metric in metrics
+        if not metrics or not (names_metric or callable(self.refit) or self.refit is False):
+            announce("refit names none of the metrics", self.verbose)
+            return False
+        fit_params = {name: value for name, value in params.items() if name != "groups"}
+        settings = self._settings()
+        scores = Study(
+            [self._configured(setting) for setting in settings],
+            X,
+            y,
+            params.get("groups"),
+            self.cv,
+            metrics,
+            fit_params,
+            self.n_jobs,
+            self.verbose,
+            weighs_scores=fit_params.get("sample_weight") is not None,
+            scores_training=self.return_train_score,
+        ).run()
+        if scores is None:
+            return False
+
+        results = _results(settings, scores)
+        if self.refit or not is_multiple:
+            if callable(self.refit):
+                self.best_index_ = self.refit(results)
+                if operator.index(self.best_index_) not in range(len(settings)):
+                    raise IndexError(f"refit gave {self.best_index_}, which is out of range.")
+            else:
+                self.best_index_ = results[f"rank_test_{refit_metric}"].argmin()
+                self.best_score_ = results[f"mean_test_{refit_metric}"][self.best_index_]
+            self.best_params_ = settings[self.best_index_]
+        if self.refit:
+            start = time.perf_counter()
+            self.best_estimator_ = self._configured(self.best_params_).fit(X, y, **fit_params)
+            self.refit_time_ = time.perf_counter() - start
+            if hasattr(self.best_estimator_, "feature_names_in_"):
+                self.feature_names_in_ = self.best_estimator_.feature_names_in_
+        scorers = {
+            name: check_scoring(self.estimator, scoring) for name, scoring in metrics.items()
+        }
+        self.scorer_ = scorers if is_multiple else scorers["score"]
+        self.cv_results_, self.multimetric_ = results, is_multiple
+        self.n_splits_ = len(next(iter(scores.test.values())))
+        return True
+
+    def _settings(self) -> list[dict[str, Any]]:
+        raise NotImplementedError
+
+    def _configured(self, setting: dict[str, Any]) -> Any:
+        return clone(self.estimator).set_params(**clone(setting, safe=False))
+
+
+class GridSearchCV(_Batched, model_selection.GridSearchCV):
+    """`sklearn.model_selection.GridSearchCV`, with all candidates and folds trained as one batch.
+
+    Candidates that differ only in `n_estimators` come from one fit. The times in `cv_results_` are
+    the batch's, shared out evenly. `n_jobs` is threads.
+    """
+
+    def _settings(self) -> list[dict[str, Any]]:
+        return list(model_selection.ParameterGrid(self.param_grid))
+
+
+class RandomizedSearchCV(_Batched, model_selection.RandomizedSearchCV):
+    """`sklearn.model_selection.RandomizedSearchCV`, run as `GridSearchCV` is."""
+
+    def _settings(self) -> list[dict[str, Any]]:
+        sampler = model_selection.ParameterSampler
+        return list(sampler(self.param_distributions, self.n_iter, random_state=self.random_state))
+
+
+def _results(settings: list[dict[str, Any]], scores: StudyScores) -> dict[str, Any]:
+    """`cv_results_`, with scikit-learn's keys in its order."""
+    results: dict[str, Any] = {}
+    n_fits = next(iter(scores.test.values())).size
+    for name, seconds in ("fit_time", scores.fit_time), ("score_time", scores.score_time):
+        results[f"mean_{name}"] = np.full(len(settings), seconds / n_fits)
+        results[f"std_{name}"] = np.zeros(len(settings))
+    for name in dict.fromkeys(name for setting in settings for name in setting):
+        results[f"param_{name}"] = _param_column(name, settings)
+    results["params"] = settings
+    for metric in scores.test:
+        for side, by_metric in ("test", scores.test), ("train", scores.train):
+            if metric not in by_metric:
+                continue
+            key, table = f"{side}_{metric}", np.ascontiguousarray(by_metric[metric].T)
+            results.update({f"split{split}_{key}": column for split, column in enumerate(table.T)})
+            results[f"mean_{key}"], results[f"std_{key}"] = table.mean(axis=1), table.std(axis=1)
+            if not np.isfinite(results[f"mean_{key}"]).all():
+                warn(f"One or more of the {side} scores are non-finite: {results[f'mean_{key}']}")
+            if side == "test":
+                means = np.nan_to_num(table.mean(axis=1), nan=-np.inf)
+                results[f"rank_{key}"] = rankdata(-means, method="min").astype(np.int32)
+    return results
+
+
+def _param_column(name: str, settings: list[dict[str, Any]]) -> Any:
+    """Masked where a candidate does not have the parameter."""
+    values = {index: setting[name] for index, setting in enumerate(settings) if name in setting}
+    numeric = all(
+        isinstance(value, int | float | np.number | np.bool_) for value in values.values()
+    )
+    dtype = np.array(list(values.values())).dtype if numeric else object
+    column: Any = np.ma.array(np.zeros(len(settings), dtype), mask=True)
+    for index, value in values.items():
+        column[index] = value
+    return column

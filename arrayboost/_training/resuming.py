@@ -1,0 +1,55 @@
+"""Taking a rule's state through rounds that were already fitted."""
+
+import numpy as np
+
+from .._core.engine import Array
+from .._core.feature_matrix import contiguous, dense
+from .._core.learners.learner import Predictions
+from .._core.projections import scale_rows
+from .._core.rules.rule import Origin, Rate, Rule
+from .._core.traversal import descend
+from .._fitted.models import Models
+from .._fitted.outside import HostRows
+from .._fitted.trees import Forest
+from .._runtime.backends import Backend, map_arrays, to_host
+from .._types import Floats
+from .outside import predictions_of
+
+
+def rate_on(backend: Backend, rate: Floats) -> Rate:
+    return Rate(backend.send(rate[:, None]), bool((rate == 1).all()), bool((rate > 1).any()))
+
+
+def origin_on(backend: Backend, model: Models | None) -> Origin | None:
+    """A single model's, as its rule takes it."""
+    return None if model is None else map_arrays(lambda x: backend.send(x.T), model.origin)
+
+
+def replay(
+    backend: Backend, model: Models, rule: Rule, rows: Array, X: Array
+) -> tuple[Array, bool]:
+    """The state after a single model's rounds, and whether the last round makes no error."""
+    assert model.rounds is not None
+    engine, n_members, score = rule.engine, model.n_members, model.method.leaf_score
+    if not isinstance(model.learners, Forest):
+        X = HostRows(X)
+    elif model.scales is not None:
+        X = contiguous(engine, scale_rows(engine, dense(X), backend.send_all(model.scales)))
+    else:
+        X = contiguous(engine, X)
+
+    def predictions(index: int) -> Predictions:
+        learners = model.learners.select(np.arange(n_members) + index * n_members)
+        if not isinstance(learners, Forest):
+            return backend.send_all(predictions_of(learners.members, X, score))
+        roots = backend.send(learners.root[:, None])
+        leaf = descend(engine, backend.send_all(learners.splits()), learners.depth, roots, X)
+        output = learners.output.astype(np.int64 if model.n_classes and not score else np.float64)
+        return Predictions(leaf[:, 0, :], backend.send(output), backend.send(learners.tree))
+
+    is_perfect = False
+    for index, rate in enumerate(model.rounds.rate):
+        rates = rate_on(backend, np.full(n_members, rate))
+        rows, outcome = rule.round(rows, lambda *_, index=index: predictions(index), rates)
+        is_perfect = not to_host(outcome.error).any()
+    return rows, is_perfect
