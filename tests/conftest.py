@@ -145,3 +145,8 @@ def client():
             Client(cluster) as client,
         ):
             yield client
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.safetensors"

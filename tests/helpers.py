@@ -1,5 +1,8 @@
 """Data and comparisons that several test files use."""
 
+import tracemalloc
+from pathlib import Path
+
 import numpy as np
 from numpy.testing import assert_array_equal
 
@@ -15,6 +18,7 @@ from arrayboost import (
 )
 from arrayboost._files.plain_data import to_plain
 
+FIXTURES = Path(__file__).parent / "fixtures"
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 
 
@@ -122,3 +126,12 @@ def assert_same_splits(actual, expected):
     ours, theirs = (model._fitted.models.learners for model in (actual, expected))
     for name in ("left", "feature", "threshold", "missing_right", "direction"):
         assert_array_equal(getattr(ours, name), getattr(theirs, name), name)
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -6,10 +6,9 @@ import pytest
 from arrayboost import RandomForestClassifier, _comparison, compare_backends
 from arrayboost._runtime.backends import HOST
 from arrayboost.multioutput import MultiOutputClassifier
-
-from .helpers import boosted, smooth
-from .recorded import frame
-from .test_check import Faulty
+from tests.demo.helpers import Faulty
+from tests.helpers import boosted, smooth
+from tests.integration.recorded import frame
 
 
 @pytest.fixture

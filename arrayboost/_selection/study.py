@@ -14,10 +14,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 
 from .._batch.batch import ModelBatch
-from .._batch.fit_many import fit_variants
 from .._batch.model_groups import ModelGroup, places_of, select
 from .._batch.multioutput import MultiOutput, estimator_of, holding
 from .._batch.scoring import for_scorer, rows_at
+from .._batch.shards import fit_variants
 from .._batch.variants import PER_MODEL, Variants
 from .._core.engine import split_evenly
 from .._data.encoding import Table, read_table

@@ -1,0 +1,27 @@
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import arrayboost as ab
+from tests.cluster.helpers import InProcess, parted, stump
+from tests.helpers import boosted, smooth
+
+# A worker that is killed leaves its sockets for the garbage collector.
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+
+def test_dask_sees_how_large_the_parts_are():
+    class Weighing(InProcess):
+        def submit(self, function, *arguments, pure):
+            done = super().submit(function, *arguments, pure=pure)
+            sizes[type(done.value).__name__] = dask.sizeof.sizeof(done.value)
+            return done
+
+    (X, y), sizes = smooth(20_000), {}
+    frame = pd.DataFrame(X).add_prefix("x").assign(text=np.array(["a" * 100, "b"])[y])
+    spread = dd.from_pandas(frame, npartitions=1)
+    ab.dask.fit(boosted(stump(), 1), spread, parted(y, 20_000), client=Weighing())
+    assert min(sizes["_Read"], sizes["Partition"]) > frame.memory_usage(deep=True).sum()
+    assert sizes["Binned"] > 6 * 20_000 * 20

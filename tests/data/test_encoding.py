@@ -1,0 +1,83 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+
+from arrayboost import DecisionStump, ObliqueStump, fit_many
+from tests.data.helpers import a_class_a_row, columns, in_pandas, in_polars, table_in_pandas
+from tests.helpers import boosted, plain, smooth
+
+
+@pytest.mark.parametrize("learner", [DecisionStump(), ObliqueStump()], ids=["axis", "oblique"])
+def test_explanations_speak_of_the_original_columns(learner):
+    table, y = columns()
+    X = table_in_pandas(table)
+    model = boosted(learner, 20, n_iter_no_change=20).fit(X, y, X_val=pl.DataFrame(table), y_val=y)
+    parts = model.contributions(X)
+    assert (parts.feature_names, parts.values.shape) == (list(table), X.shape)
+    assert_allclose(parts.base + parts.values.sum(axis=1), model.decision_function(X), atol=1e-12)
+    assert set(model.estimators_[0].predict(X)) <= {"yes", "no"}
+
+
+def test_columns_that_differ_from_training_are_refused():
+    table, y = columns()
+    X = table_in_pandas(table)
+    model = boosted().fit(X, y)
+    for other, message in [
+        (X.rename(columns={"size": "mass"}), "mass"),
+        (X[X.columns[::-1]], "same order"),
+        (X.assign(size="large"), "'size' of X holds category values, but it held number"),
+        (X.assign(joined=1.0), "'joined' of X holds number values, but it held date"),
+        (X.assign(colour=[[1]] * len(X)), "'colour' of X holds"),
+        (pl.DataFrame(table).lazy(), "Collect"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            model.predict(other)
+    with (
+        pytest.raises(TypeError, match="must be a data frame"),
+        pytest.warns(UserWarning, match="feature names"),
+    ):
+        model.predict(np.zeros((1, 7)))
+
+
+def test_numbers_are_encoded_where_they_live(backend):
+    X, y = smooth()
+    model = boosted().fit(X, y)
+    assert_array_equal(backend.read(model.encode(backend(X, np.float32))), X, strict=True)
+    assert_array_equal(model.encode(scipy.sparse.csc_array(X)), X)
+
+
+X, y = plain()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["a", 1, "c", 2], [0, 1, 2, 3], pd.MultiIndex.from_product([["a", "b"], [1, 2]])],
+    ids=["mixed", "integers", "two levels"],
+)
+def test_names_that_are_not_text(names):
+    frame = pd.DataFrame(X, columns=names)
+    for model in boosted().fit(frame, y), fit_many(boosted(), frame, y):
+        model = pickle.loads(pickle.dumps(model))
+        assert_array_equal(model.predict(frame), model.predict(X))
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(frame.iloc[:, ::-1])
+
+
+def test_other_names_that_are_not_text_get_a_warning():
+    model = boosted().fit(pd.DataFrame(X, columns=[2020, 2021, 2022, 2023]), y)
+    with pytest.warns(UserWarning, match="2024.*taken by place"):
+        model.predict(pd.DataFrame(X, columns=[2021, 2022, 2023, 2024]))
+
+
+@pytest.mark.parametrize(
+    ("served", "cell"),
+    [(in_pandas([3.5, "1,200.50"]), "'1,200.50'"), (in_polars(["3", "n/a"]), "'n/a'")],
+)
+def test_text_among_numbers_is_named(served, cell):
+    with pytest.raises(ValueError, match=f"Column 'c' .*{cell}"):
+        a_class_a_row(in_pandas([1.0, 2.0])).predict(served)

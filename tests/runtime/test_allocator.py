@@ -1,0 +1,19 @@
+from contextlib import ExitStack
+
+import pytest
+
+from arrayboost._runtime import allocator
+
+
+@pytest.mark.parametrize("ends_first", [0, 1])
+def test_freed_memory_is_kept_until_the_last_task_ends(monkeypatch, ends_first):
+    settings = {}
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    monkeypatch.setattr(allocator, "_mallopt", lambda: settings.__setitem__)
+    tasks = [ExitStack(), ExitStack()]
+    for task in tasks:
+        task.enter_context(allocator.keeping_freed_memory())
+    tasks[ends_first].close()
+    assert settings[allocator._TRIM] > 65536
+    tasks[1 - ends_first].close()
+    assert settings[allocator._TRIM] == 65536

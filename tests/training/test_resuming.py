@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from arrayboost import AdaBoostClassifier, ObliqueStump
+from tests.helpers import ENSEMBLES, assert_identical, boosted, messy, smooth, uneven_weights
+
+
+@pytest.mark.filterwarnings("ignore:The warm start added no learners")  # after an early stop
+@pytest.mark.parametrize("name", ENSEMBLES)
+def test_a_warm_start_gives_exactly_the_longer_model(backend, name):
+    model, n_classes = ENSEMBLES[name]
+    (X, y), weights = messy(60, n_classes), uneven_weights(60)
+    warm = clone(model).set_params(warm_start=True, n_estimators=model.n_estimators * 3 // 4)
+    warm.fit(X, y, weights).set_params(n_estimators=model.n_estimators).fit(backend(X), y, weights)
+    assert_identical(warm, clone(model).fit(X, y, weights))
+    with pytest.warns(UserWarning, match="added no learners"):
+        assert_identical(clone(model).fit(X, y, weights), warm.fit(X, y, weights))
+
+
+def test_a_warm_start_keeps_an_unseeded_models_seed():
+    X, y = smooth()
+    model = AdaBoostClassifier(ObliqueStump(), n_estimators=10, warm_start=True).fit(X, y)
+    seed = int(model._fitted.models.seed[0])
+    whole = AdaBoostClassifier(ObliqueStump(), n_estimators=20, random_state=seed).fit(X, y)
+    assert_identical(model.set_params(n_estimators=20).fit(X, y), whole)
+
+
+def test_a_warm_start_after_a_perfect_round_adds_nothing():
+    X, y = np.arange(4.0)[:, None], [0, 0, 1, 1]
+    with pytest.warns(UserWarning, match="added no learners, as stop_reason_ is 'perfect'"):
+        model = boosted(warm_start=True).fit(X, y).set_params(n_estimators=9).fit(X, y)
+    assert (len(model.estimators_), model.stop_reason_) == (1, "perfect")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"n_estimators": 2}, "n_estimators=2"),
+        ({"algorithm": "real"}, "cannot change"),
+        ({"estimator": ObliqueStump()}, "cannot change"),
+    ],
+)
+def test_a_warm_start_refuses_what_it_cannot_continue(change, message):
+    X, y = smooth()
+    model = boosted(warm_start=True).fit(X, y)
+    with pytest.raises(ValueError, match="was fitted on"):
+        model.fit(X, y + 1)
+    with pytest.raises(ValueError, match=message):
+        model.set_params(**change).fit(X, y)

@@ -1,0 +1,180 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+
+import arrayboost as ab
+from arrayboost import (
+    AdaBoostRegressor,
+    BaggingRegressor,
+    DecisionStump,
+    DecisionTreeRegressor,
+    fit_many,
+)
+from arrayboost._core.learners.learner import Settings
+from arrayboost._core.shallow.plan import Plan
+from arrayboost._core.splits.classification import StumpError
+from arrayboost._core.splits.regression import Newton
+from arrayboost._core.splits.telescoping import Gini
+from arrayboost._training import search_setup
+from arrayboost._training.route import Problem, choose_route
+from tests.core.shallow.helpers import PLANS
+from tests.helpers import (
+    assert_identical,
+    bagged,
+    boosted,
+    messy,
+    smooth,
+    summed,
+    tree,
+    uneven_weights,
+)
+
+RISING_AND_FALLING = [-1, 0, 1, 0, 0, 1]
+STUMPS = {
+    "logit": (boosted(algorithm="logit"), 2),
+    "logit, limited": (
+        boosted(
+            ab.DecisionStump(min_samples_leaf=0.2, monotonic_cst=RISING_AND_FALLING),
+            algorithm="logit",
+        ),
+        2,
+    ),
+    "logit, binned": (boosted(ab.DecisionStump(max_bins=4), 3, algorithm="logit"), 3),
+    "error, limited": (
+        boosted(ab.DecisionStump(min_samples_leaf=60, monotonic_cst=RISING_AND_FALLING)),
+        2,
+    ),
+    "real, constrained": (
+        boosted(ab.DecisionStump(monotonic_cst=RISING_AND_FALLING), algorithm="real"),
+        2,
+    ),
+    "bags, limited": (bagged(ab.DecisionStump(criterion="gini", min_samples_leaf=50), 2), 3),
+    "least squares": (summed(None, 12), 0),
+    "drucker, limited": (
+        ab.AdaBoostRegressor(
+            ab.DecisionTreeRegressor(
+                max_depth=1, min_samples_leaf=9, monotonic_cst=RISING_AND_FALLING
+            ),
+            n_estimators=4,
+        ),
+        0,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STUMPS)
+def test_every_search_finds_the_same_stumps(backend, monkeypatch, tile_cells, name):
+    model, n_classes = STUMPS[name]
+    (X, y), weights = messy(400, n_classes), uneven_weights(400)
+    expected = clone(model).fit(X, y, weights)
+    for cells in 300, 1100:
+        tile_cells(cells)
+        assert_identical(clone(model).fit(backend(X), y, weights), expected)
+    if backend.name == "numpy":
+        monkeypatch.setattr("arrayboost._training.route._MOST_CELLS_SORTED", 0)
+        assert_identical(clone(model).fit(scipy.sparse.csr_array(X), y, weights), expected)
+
+
+def test_a_regression_stump_uses_the_shallow_search(monkeypatch):
+    monkeypatch.delattr(search_setup, "DeepLearner")
+    x = np.arange(100.0)[:, None]
+    stump = ab.DecisionTreeRegressor(max_depth=1).fit(x, np.r_[1e37, x[1:, 0]])
+    assert_allclose(stump.predict([[0], [9]]), [1e37, 50])
+
+
+SIGNS = [1, 0, -1, 0, 0, -1]
+
+
+numeric = DecisionTreeRegressor
+
+
+# Name: (estimator, number of classes).
+TREES = {
+    "discrete": (boosted(tree(3), 2), 2),
+    "error, three classes": (boosted(tree(2, criterion="error", min_samples_split=30), 2), 3),
+    "entropy, pruned": (boosted(tree(4, criterion="entropy", max_leaf_nodes=5), 2), 2),
+    "many classes": (boosted(tree(2, max_bins=6, class_weight={0: 0, 1: 3}), 2), 6),
+    "real, constrained": (boosted(tree(3, monotonic_cst=SIGNS), 2, algorithm="real"), 2),
+    "logit": (boosted(tree(3), 2, algorithm="logit"), 2),
+    "logit, many": (boosted(tree(2, min_samples_leaf=4, max_bins=9), 2, algorithm="logit"), 3),
+    "least squares": (summed(numeric(max_depth=3, min_impurity_decrease=0.01), 2), 0),
+    "drucker": (
+        AdaBoostRegressor(numeric(max_depth=2), n_estimators=2, resample=True, random_state=0),
+        0,
+    ),
+    "drawn": (boosted(tree(3, max_features=2, min_weight_fraction_leaf=0.05), 2), 2),
+    "bags": (bagged(tree(6), 2, max_features=4, oob_score=False), 2),
+    "forest": (bagged(tree(2, max_features=2), 3, bootstrap_features=True), 3),
+    "bagged means": (BaggingRegressor(numeric(max_depth=2), 2, random_state=0), 0),
+    "drawn, many classes": (boosted(tree(4, max_features=3, max_bins=7), 2), 6),
+    "drawn means": (summed(numeric(max_depth=3, max_features=2, monotonic_cst=SIGNS), 2), 0),
+    "stumps": (bagged(DecisionStump(max_features=2), 4), 2),
+}
+
+
+@pytest.mark.parametrize("name", TREES)
+@pytest.mark.parametrize("as_on_a_gpu", [False, True], ids=["plain", "fixed-shapes"])
+def test_every_route_and_plan_gives_the_same_trees(backend, force, fixed_shapes, name, as_on_a_gpu):
+    model, n_classes = TREES[name]
+    (X, y), weights = messy(90, n_classes), uneven_weights(90)
+    force("deep")
+    expected, learner = clone(model).fit(X, y, weights), model.estimator
+    if as_on_a_gpu:
+        fixed_shapes()
+    assert_identical(clone(model).fit(backend(X), y, weights), expected)
+    if learner.max_features:
+        force("drawn")
+        assert_identical(clone(model).fit(backend(X), y, weights), expected)
+    if name == "stumps":
+        force("shallow", Plan([], drawn_only=True))
+        assert_identical(clone(model).fit(backend(X), y, weights), expected)
+    is_two_sums = n_classes <= 2 or getattr(model, "algorithm", None) == "logit"
+    may_screen = is_two_sums and (learner.max_features is None or name == "stumps")
+    for plan in PLANS.values() if backend.name == "numpy" else list(PLANS.values())[2::2]:
+        if plan.by_class and name not in ("discrete", "bags", "stumps"):
+            continue
+        if may_screen or plan.spacing == 1:
+            force("shallow", plan)
+            assert_identical(clone(model).fit(backend(X), y, weights), expected)
+
+
+@pytest.mark.parametrize("max_bins", [None, 5])
+def test_models_with_tables_of_their_own_take_any_route(backend, force, max_bins):
+    tables, labels = zip(*(messy(60, seed=seed) for seed in range(3)), strict=True)
+    model, found = boosted(tree(3, max_bins=max_bins, max_features=3), 2, algorithm="logit"), []
+    for route in "deep", "shallow", "drawn":
+        force(route)
+        found.append(fit_many(model, backend(np.stack(tables)), np.stack(labels)))
+    for deep, shallow, drawn in zip(*found, strict=True):
+        assert_identical(shallow, deep)
+        assert_identical(drawn, deep)
+
+
+def test_routes_follow_from_shapes_and_settings():
+    table = Problem(100_000, 50, is_compact=False, on_gpu=False)
+
+    def route(criterion, depth, problem=table, **settings):
+        return choose_route(problem, Settings(criterion, None, depth, **settings)).name
+
+    assert route(StumpError(2), 1) == route(Newton(0), 3) == "shallow"
+    assert route(Newton(0), None) == route(Newton(0), 6) == route(Gini(26), 3) == "deep"
+    assert route(Newton(0), 6, table._replace(on_gpu=True), max_bins=64) == "shallow"
+    assert route(StumpError(2), 1, Problem(10**6, 10**5, is_compact=True, on_gpu=False)) == "deep"
+    assert route(Gini(26), None, max_features=7) == "drawn"
+    assert route(Gini(26), None, table._replace(density=0.1), max_features=7) == "deep"
+    assert route(StumpError(2), 1, n_directions=3) == "oblique"
+
+
+@pytest.mark.parametrize(
+    ("learner", "said"),
+    [
+        (DecisionStump(), "The shallow search, with dense sums, because the learners are stumps."),
+        (tree(None), "The deep search, because the trees may have more than 6 levels."),
+    ],
+)
+def test_verbose_2_says_which_route_and_why(capsys, learner, said):
+    for verbose in 1, 2:
+        bagged(learner, verbose=verbose).fit(*smooth())
+        assert capsys.readouterr().err.count(said) == verbose - 1

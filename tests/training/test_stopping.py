@@ -1,0 +1,151 @@
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
+
+import arrayboost as ab
+from arrayboost import AdaBoostClassifier, AdaBoostRegressor, DecisionStump, fit_many
+from tests.helpers import XOR, boosted, output_of, plain, smooth, tree
+
+
+class TestEarlyStopping:
+    @pytest.mark.parametrize(
+        "scoring",
+        [None, "neg_log_loss", lambda model, X, y: model.score(X, y)],
+        ids=["default", "named", "callable"],
+    )
+    def test_it_keeps_the_best_round(self, backend, scoring):
+        (X, y), (X_val, y_val) = smooth(80), smooth(60, seed=1)
+        full = boosted(None, 60).fit(X, y)
+        scores = list(full.staged_score(X_val, y_val))
+        if scoring == "neg_log_loss":
+            scores = [-log_loss(y_val, stage) for stage in full.staged_predict_proba(X_val)]
+        n_run = next(n for n in range(1, 61) if n - 1 - np.argmax(scores[:n]) >= 6)
+        model = boosted(None, 60, n_iter_no_change=6, scoring=scoring)
+        model.fit(backend(X), y, X_val=X_val, y_val=y_val)
+        assert model.stop_reason_ == "validation"
+        assert_allclose(model.validation_score_, scores[:n_run])
+        assert_array_equal(model.estimator_weights_, full.estimator_weights_[: n_run - 6])
+
+    def test_it_holds_out_a_share_of_each_class(self):
+        X, y = smooth(200)
+        y[0] = 2
+        model = boosted(None, 30, n_iter_no_change=3, validation_fraction=0.2).fit(X, y)
+        held = model.row_weights(X, y) == 0
+        assert_array_equal(np.bincount(y[held], minlength=3), [20, 20, 0])
+        assert model.validation_score_.max() == model.score(X[held], y[held])
+
+    def test_regression(self, backend):
+        (X, y), (X_val, y_val) = smooth(60, n_classes=0), smooth(40, n_classes=0, seed=1)
+        model = AdaBoostRegressor(n_estimators=12, n_iter_no_change=2)
+        model.fit(backend(X), y, X_val=backend(X_val), y_val=y_val, sample_weight_val=np.arange(40))
+        assert model.validation_score_.max() == model.score(X_val, y_val, np.arange(40))
+        assert len(model.estimators_) == model.validation_score_.argmax() + 1
+
+    def test_it_stops_training_and_does_not_only_cut_back(self, capsys):
+        X, y = smooth()
+        model = boosted(None, 1_000_000, n_iter_no_change=5, verbose=1).fit(X, y)
+        n_run = int(capsys.readouterr().err.rsplit("| ", 1)[1].split("/")[0])
+        assert len(output_of(model, X)) == len(y)
+        assert n_run < 200
+
+
+@pytest.mark.parametrize("kind", [AdaBoostClassifier, AdaBoostRegressor])
+@pytest.mark.parametrize("rate", [1e-9, 1.0, 1e6])
+def test_perfect_first_learner(backend, kind, rate):
+    X, y = backend.column([0, 1, 2, 3]), [0, 0, 1, 1]
+    model = kind(learning_rate=rate).fit(X, y)
+    assert (len(model.estimators_), model.stop_reason_, model.score(X, y)) == (1, "perfect", 1)
+    assert_array_equal(model.estimator_weights_, [1])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_perfect_later_learner(backend, n_classes):
+    X, y = smooth(16, 3, n_classes)
+    model = boosted(tree(3, max_features=1), 100).set_params(random_state=1).fit(backend(X), y)
+    assert (model.stop_reason_, model.score(backend(X), y)) == ("perfect", 1)
+    *_, before, _ = model.staged_decision_function(X)
+    before = np.column_stack([np.zeros(len(y)), before]) if n_classes == 2 else before
+    margin = (before.max(axis=1) - before[np.arange(len(y)), y]).max()
+    assert model.estimator_weights_[-1] == 1 + margin
+
+
+def test_a_perfect_learner_outvotes_the_wrong_ones_before_it():
+    X, y = np.column_stack([[0, 1, 0, 0, 1, 1], [0, 0, 0, 1, 1, 1]]), [0, 0, 0, 1, 1, 1]
+    seeds = {"random_state": list(range(12))}
+    batch = fit_many(AdaBoostClassifier(DecisionStump(max_features=1)), X, y, params=seeds)
+    assert_array_equal(batch.score(X, y), 1)
+    assert_allclose(max(model.estimator_weights_[-1] for model in batch), 1 + np.log(2))
+
+
+@pytest.mark.parametrize("algorithm", ["discrete", "real", "gentle"])
+def test_no_better_than_chance(backend, algorithm):
+    X, y = backend(XOR[0]), XOR[1]
+    with pytest.warns(UserWarning, match="deeper trees"):
+        model = AdaBoostClassifier(algorithm=algorithm).fit(X, y)
+    assert (model.stop_reason_, len(model.estimators_), model.score(X, y)) == ("chance", 0, 0.5)
+    assert_array_equal(backend.read(model.predict_proba(X)), 0.5)
+    assert list(model.staged_predict(X)) == []
+    assert_array_equal(model.feature_importances_, 0)
+
+
+def test_chance_in_a_batch_leaves_the_others_alone(backend):
+    X, Y = backend(XOR[0]), np.array([[0, 0, 0, 1], XOR[1], [0, 0, 1, 1], [1, 1, 1, 1]])
+    with pytest.warns(UserWarning, match="model 1 of the batch"):
+        batch = fit_many(boosted(), X, Y)
+    assert [model.stop_reason_ for model in batch] == [
+        "n_estimators",
+        "chance",
+        "perfect",
+        "perfect",
+    ]
+    assert_array_equal(backend.read(batch.score(X, Y)), [1, 0.5, 1, 1])
+
+
+def test_a_random_learner_at_chance_gets_no_vote_and_boosting_goes_on(backend):
+    X = np.column_stack([[0, 1, 0, 1] * 2, [0, 0, 1, 1, 0, 0, 1, 0]]).astype(float)
+    seeds = {"random_state": range(8)}
+    model = boosted(DecisionStump(max_features=1), 8)
+    batch = fit_many(model, backend(X), [0, 0, 1, 1] * 2, params=seeds)
+    errors, votes = np.stack([(x.estimator_errors_, x.estimator_weights_) for x in batch], axis=1)
+    at_chance = np.isclose(errors, 0.5)
+    assert {(x.stop_reason_, len(x.estimators_)) for x in batch} == {("n_estimators", 8)}
+    assert at_chance[:, 0].any()
+    assert_array_equal(votes == 0, at_chance)
+
+
+def rare(n_rows, seed):
+    generator = np.random.default_rng(seed)
+    X = generator.normal(size=(n_rows, 4))
+    risk = X.sum(axis=1) + generator.normal(size=n_rows)
+    return X, risk > np.quantile(risk, 0.98)
+
+
+def test_stopping_on_the_loss_sees_what_accuracy_cannot(backend):
+    (X, y), (X_new, y_new) = rare(2000, 0), rare(3000, 1)
+    model = boosted(None, 100, algorithm="gentle", learning_rate=0.1, n_iter_no_change=10)
+    with pytest.warns(UserWarning, match='never changed. Try scoring="loss"'):
+        assert len(model.fit(backend(X), y)) == 1
+    with warnings.catch_warnings(action="error"):
+        model.set_params(scoring="loss").fit(backend(X), y, X_val=backend(X_new), y_val=y_new)
+    assert roc_auc_score(y_new, model.decision_function(X_new)) > 0.93
+    assert model.validation_score_.max() == pytest.approx(
+        -log_loss(y_new, model.predict_proba(X_new))
+    )
+
+
+def test_stopping_with_one_class_predicted_warns():
+    (X, y), (X_new, _) = rare(2000, 0), rare(3000, 1)
+    model = boosted(None, 100, algorithm="gentle", n_iter_no_change=30)
+    with pytest.warns(UserWarning, match="predicts one class"):
+        model.fit(X, y, X_val=X_new, y_val=np.arange(3000) % 50 == 0)
+
+
+def test_a_regressor_stops_on_the_squared_error():
+    X, y = plain(classifies=False)
+    model = ab.AdaBoostRegressor(n_estimators=9, n_iter_no_change=3, scoring="loss")
+    model.fit(X[:150], y[:150], X_val=X[150:], y_val=y[150:])
+    missed = mean_squared_error(y[150:], model.predict(X[150:]))
+    assert model.validation_score_.max() == pytest.approx(-missed)
