@@ -4,7 +4,7 @@ VENV ?= .venv
 TORCH = torch==2.13.0
 INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test floors lint docs benchmark
 
 demo: $(VENV)/has-core
 	$(VENV)/bin/python -m arrayboost
@@ -13,10 +13,21 @@ demo: $(VENV)/has-core
 test: $(VENV)/has-test
 	OMP_NUM_THREADS=1 $(VENV)/bin/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
+# The suite on the lowest version of each dependency that pyproject.toml allows.
+floors: $(VENV)/has-lint
+	$(VENV)/bin/uv venv --quiet --clear --python $(VENV)/bin/python build/floors
+	$(VENV)/bin/uv pip install --quiet --python build/floors --resolution lowest-direct -e '.[test,torch]'
+	OMP_NUM_THREADS=1 build/floors/bin/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
 lint: $(VENV)/has-lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+# A broken link or an undocumented public name is a warning, and any warning fails the build.
+docs: $(VENV)/has-docs
+	$(VENV)/bin/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs/site . build/docs
+	@echo "The site starts at build/docs/index.html"
 
 benchmark: $(VENV)/has-bench
 	$(VENV)/bin/python -m benchmarks $(ARGS)
@@ -28,7 +39,7 @@ $(VENV)/has-core: pyproject.toml | $(VENV)/bin/python
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-bench: $(VENV)/has-%: pyproject.toml | $(VENV)/bin/python
+$(VENV)/has-test $(VENV)/has-docs $(VENV)/has-bench: $(VENV)/has-%: pyproject.toml | $(VENV)/bin/python
 	$(INSTALL) $(TORCH) --editable '.[$*]'
 	@touch $@
 

@@ -27,23 +27,63 @@ class Measurement(NamedTuple):
 
 
 class BackendResult(NamedTuple):
-    """How one back end did. If it raised, the times are NaN."""
+    """How one back end did in `compare_backends`. If it raised, its times are NaN.
+
+    Attributes
+    ----------
+    backend : str
+        Its name, such as "numpy" or "cuda:0".
+    hardware : str
+        The name of its processor or GPU.
+    fit_seconds : float
+        The time of one fit.
+    predict_seconds : float
+        The time to predict all the training rows.
+    fit_speed : float
+        How many times as fast as NumPy it fitted.
+    predict_speed : float
+        How many times as fast as NumPy it predicted.
+    identical : bool
+        Whether its model and its predictions are NumPy's, bit for bit.
+    error : str or None
+        What it raised, if anything.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionStump, compare_backends
+    >>> first = compare_backends(DecisionStump(), [[1], [3]], [0, 1]).rows[0]
+    >>> first.backend, first.fit_speed
+    ('numpy', 1.0)
+    """
 
     backend: str
     hardware: str
     fit_seconds: float
     predict_seconds: float
-    fit_speed: float  #: how many times as fast as NumPy
+    fit_speed: float
     predict_speed: float
-    identical: bool  #: whether its model and predictions are NumPy's, bit for bit
+    identical: bool
     error: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class BackendReport:
-    """What `compare_backends` found. It prints as a table."""
+    """What `compare_backends` found. It prints as a table.
 
-    rows: list[BackendResult]  #: NumPy's comes first
+    Attributes
+    ----------
+    rows : list of BackendResult
+        One for each back end, with NumPy's first.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionStump, compare_backends
+    >>> report = compare_backends(DecisionStump(), [[1], [3]], [0, 1])
+    >>> report.to_frame().loc[0, "backend"]
+    'numpy'
+    """
+
+    rows: list[BackendResult]
 
     @property
     def identical(self) -> bool:
@@ -51,7 +91,7 @@ class BackendReport:
         return all(row.identical for row in self.rows)
 
     def to_frame(self) -> Any:
-        """The rows as a pandas frame."""
+        """Return the rows as a pandas frame."""
         return import_module("pandas").DataFrame(self.rows)
 
     def __repr__(self) -> str:
@@ -67,15 +107,26 @@ class BackendReport:
 def compare_backends(estimator: Any, X: Any, y: Any) -> BackendReport:
     """Fit a copy of the estimator on every back end and device present, and compare them.
 
-    Each has a warm-up first. The times leave out moving X to the device. A back end that raises,
-    as a GPU may for lack of memory, has the error in its row.
+    Each has a warm-up first. The times leave out moving X to the device. A back end that raises, as
+    a GPU may for lack of memory, has the error in its row of the `BackendReport`.
 
     Parameters
     ----------
     estimator : one of arrayboost's estimators
         It is left as it is. With no `random_state`, all the copies get one fresh seed.
-    X, y : as the estimator's `fit` takes them
-        A frame or a sparse matrix can only live on the host, so all are given its `encode`.
+    X : array or data frame
+        The rows, as the estimator's `fit` takes them. A frame or a sparse matrix can only live on
+        the host, so every back end is given its `encode`.
+    y : array-like
+        The labels or numbers to predict.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier, compare_backends
+    >>> X, y = load_iris(return_X_y=True)
+    >>> compare_backends(AdaBoostClassifier(n_estimators=5), X, y).identical
+    True
     """
     model = clone(estimator)
     seeded = model.estimator if isinstance(model, MultiOutput) else model

@@ -34,10 +34,24 @@ CLASSES = {kind.__name__: kind for kind in (*LEARNERS, *_ENSEMBLES)}
 
 @usual_errors
 def load(path: Target) -> Any:
-    """The estimator or `ModelBatch` that `save` wrote to this path or open binary file.
+    """Open the estimator or `ModelBatch` that `save` wrote. Nothing in the file is run as code.
 
-    Nothing in the file is run as code.
-    Raises ValueError if the file is cut short, altered, not a model, or from a newer release.
+    Parameters
+    ----------
+    path : str, path or open binary file
+        Where to read from.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut short, altered, not a model, or from a newer release.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionStump, load
+    >>> DecisionStump().fit([[1], [3]], [0, 1]).save("stump.safetensors")
+    >>> load("stump.safetensors").threshold_
+    2.0
     """
     return read(path, _build)
 
@@ -46,6 +60,7 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
     labels, groups = read_labels(content["labels"]), []
     for index, described in enumerate(content["groups"]):
         estimator, learner = _value(described["estimator"]), _value(described["learner"])
+        require(type(estimator) in CLASSES.values(), "it names no estimator")
         classifies = is_classifier(estimator)
         require(classifies == (labels is not None), "its labels do not suit its estimator")
         require(described["rule"] in estimator._methods(), "its rule does not suit its estimator")

@@ -35,21 +35,41 @@ def fit(
     sample_weight_val: Any = None,
     verbose: int = 0,
 ) -> Any:
-    """A fitted copy of the estimator: bit for bit the model that `fit` gives on the whole table.
+    """Return a fitted copy of the estimator, equal bit for bit to its fit on the whole table.
 
     Parameters
     ----------
     estimator : AdaBoostClassifier or AdaBoostRegressor
-        Over stumps, or trees of depth 4 or less, with `max_bins`.
-    X : Dask array or frame, of NumPy, CuPy or pandas partitions
-    y, sample_weight : Dask arrays or series
-        Their partitions need not be X's.
+        A booster of stumps, or of trees of depth 4 or less, with `max_bins`.
+    X : Dask array or frame
+        The rows, in NumPy, CuPy or pandas partitions.
+    y : Dask array or series
+        The labels or numbers to predict. Its partitions need not be X's.
+    sample_weight : Dask array or series, default=None
+        The rows' weights. Its partitions need not be X's.
     client : distributed.Client, default=None
-        None is the current one.
-    X_val, y_val, sample_weight_val : Dask collections, default=None
+        The cluster's client. None is the current one.
+    X_val : Dask array or frame, default=None
         Rows for early stopping, by the default score or by `scoring="loss"`.
+    y_val : Dask array or series, default=None
+        The labels or numbers of `X_val`.
+    sample_weight_val : Dask array or series, default=None
+        The weights of `X_val`.
     verbose : int, default=0
         1 shows a progress bar, as the estimator's own `verbose` does.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from distributed import Client, LocalCluster
+    >>> import arrayboost as ab
+    >>> X = da.arange(100, chunks=50)[:, None]
+    >>> booster = ab.AdaBoostClassifier(ab.DecisionStump(max_bins=256))
+    >>> here = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    >>> with LocalCluster(n_workers=2, processes=False, **here) as cluster, Client(cluster):
+    ...     model = ab.dask.fit(booster, X, X[:, 0] >= 30)
+    >>> model.estimators_[0].threshold_
+    29.5
     """
     if not isinstance(estimator, Estimator):
         raise TypeError(f"estimator must be one of arrayboost's boosters, not {estimator!r}.")
@@ -84,10 +104,27 @@ def fit(
 
 
 def predict(model: Any, X: Any, method: str = "predict") -> Any:
-    """What the fitted model's `method` gives for each partition of X, lazily.
+    """Return what a fitted model's `method` gives for each partition of X, lazily.
 
-    That is an array for an array. For a frame it is a series with X's index or, if the answers
-    have a class axis, a frame with a column for each class.
+    That is an array for an array. For a frame it is a series with X's index or, if the answers have
+    a class axis, a frame with a column for each class.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Any of arrayboost's, however it was fitted.
+    X : Dask array or frame
+        The rows to predict.
+    method : str, default="predict"
+        "predict", "predict_proba", "predict_log_proba" or "decision_function".
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import arrayboost as ab
+    >>> model = ab.DecisionStump().fit([[1], [2]], [0, 1])
+    >>> ab.dask.predict(model, da.arange(4, chunks=2)[:, None]).compute()
+    array([0, 0, 1, 1])
     """
     if not isinstance(model, Estimator):
         raise TypeError(f"model must be one of arrayboost's fitted estimators, not {model!r}.")

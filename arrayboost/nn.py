@@ -21,11 +21,26 @@ _NAMESPACES = {on_gpu: torch_namespace(on_gpu) for on_gpu in (False, True)}
 class Model(torch.nn.Module):
     """A fitted model or batch, as `to_torch` gives it. It has no parameters and no gradient.
 
-    `forward` takes numbers shaped (..., n_features), and never waits for their device.
-    Float results are float64 for float64 input, and otherwise float32.
+    `forward` takes numbers shaped (..., n_features), and never waits for their device. Float
+    results are float64 for float64 input, and otherwise float32.
 
     Floats are held as the bits of int64 buffers, so a cast of the module changes nothing. Its
     `state_dict` loads into the module of any other fit of the same kind.
+
+    Attributes
+    ----------
+    method : str
+        The model's method that `forward` stands for.
+    n_features : int
+        The length of the input's last axis.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from arrayboost import DecisionStump
+    >>> module = DecisionStump().fit([[1], [3]], [0, 1]).to_torch()
+    >>> module(torch.tensor([[0.0], [5.0]], device="cpu"))
+    tensor([0, 1])
     """
 
     def __init__(self, state: TorchState, method: str) -> None:
@@ -36,11 +51,12 @@ class Model(torch.nn.Module):
         self._hold(state.description, buffers)
 
     def forward(self, X: torch.Tensor) -> torch.Tensor:
-        """What the model's `method` gives for each row."""
+        """Return what the model's `method` gives for each row."""
         if X.shape[-1:] != (self.n_features,):
             raise ValueError(f"X must be shaped (..., {self.n_features}), not {tuple(X.shape)}.")
         buffers = [getattr(self, name) for name in self._names]
-        return _forward(X.detach(), self.powers, buffers, self._description, self.method)
+        is_traced = torch.compiler.is_compiling()
+        return _forward(X.detach(), self.powers, buffers, self._description, self.method, is_traced)
 
     def extra_repr(self) -> str:
         return f"{self._kind}, n_features={self.n_features}, method={self.method!r}"
@@ -83,6 +99,7 @@ def _respond(
     buffers: list[torch.Tensor],
     description: str,
     method: str,
+    is_traced: bool,
 ) -> torch.Tensor:
     described, on_gpu = json.loads(description), X.device.type == "cuda"
     arrays = {
@@ -90,7 +107,7 @@ def _respond(
         for (name, is_float), buffer in zip(described["arrays"].items(), buffers, strict=True)
     }
     tuning = Tuning(engines.GPU_TILE_CELLS if on_gpu else engines.CPU_TILE_CELLS, on_gpu, False)
-    engine = (_Untiled if torch.compiler.is_compiling() else Engine)(
+    engine = (_Untiled if is_traced else Engine)(
         _NAMESPACES[on_gpu], X.device, powers.view(torch.float64), tuning, engines.Threads(1)
     )
     rows = X.reshape(1, -1, X.shape[-1])

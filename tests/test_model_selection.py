@@ -10,8 +10,7 @@ from arrayboost import model_selection as ours
 def test_signatures(name):
     def defaults(module):
         parameters = inspect.signature(getattr(module, name)).parameters.values()
-        return [
-            (parameter.name, parameter.kind, repr(parameter.default)) for parameter in parameters
-        ]
+        deprecated = {"fit_params"} if module is theirs else set()
+        return [(x.name, x.kind, repr(x.default)) for x in parameters if x.name not in deprecated]
 
     assert defaults(ours) == defaults(theirs)

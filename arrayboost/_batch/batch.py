@@ -17,6 +17,7 @@ from .._data.frames import Frame
 from .._data.parameters import check_n_estimators
 from .._data.table_lists import Frames
 from .._data.targets import scored_labels
+from .._docstrings import shares_docs
 from .._estimators.base import Estimator, adopt, keep_signs_of
 from .._estimators.ensemble import Ensemble
 from .._estimators.labels import as_labels
@@ -49,21 +50,35 @@ def _if_the_models_have_it(method: _Method) -> _Method:
     return guarded
 
 
+@shares_docs()
 class ModelBatch:
     """Fitted models that predict together. `fit_many` and `load` make these.
 
-    `batch[i]` is an ordinary fitted estimator, and a slice, mask or list of indices is a batch.
+    `batch[i]` is an ordinary fitted estimator, and a slice, a mask or a list of indices is a batch.
     The methods take X and y in every form that `fit_many` does. Their results have a leading model
-    axis and live where X does; for a list of tables, predictions are a list.
-
-    If it was fitted with `groups`, the methods take them too. A prediction then has one answer a
-    row, from that row's model, and a score is of each model's own rows.
+    axis and live where X does. For a list of tables, the predictions are a list.
 
     Attributes
     ----------
-    classes_ : the union of the models' classes
-    groups_ : each model's group, if it was fitted with `groups`
-    n_features_in_, feature_names_in_, feature_importances_, used_features_
+    classes_ : ndarray of shape (n_classes,)
+        The union of the models' classes, if they are classifiers.
+    groups_ : ndarray of shape (n_models,)
+        Each model's group, if the batch was fitted with `groups`.
+    n_features_in_ : int
+        The number of columns in training.
+    feature_names_in_ : ndarray of shape (n_columns,)
+        The columns' names, if X was a frame whose names are all text.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier, fit_many
+    >>> X, y = load_iris(return_X_y=True)
+    >>> batch = fit_many(AdaBoostClassifier(), X, y, params={"n_estimators": [1, 10]})
+    >>> batch.score(X, y).round(2)
+    array([0.67, 0.97])
+    >>> len(batch[1].estimators_)
+    10
     """
 
     def __init__(
@@ -108,25 +123,33 @@ class ModelBatch:
         return adopt(clone(template).set_params(**own), fitted, getattr(self, "classes_", None))
 
     def predict(self, X: Any, groups: Any = None) -> Any:
-        """Shaped (models, rows)."""
+        """Predict with each model, in the shape (models, rows).
+
+        With `groups`, each row gets one answer, from the model of its own group.
+        """
         return self._answer("predict", X, groups)
 
     @_if_the_models_have_it
     def predict_proba(self, X: Any, groups: Any = None) -> Any:
-        """Shaped (models, rows, classes), with 0 for a class that a model never saw."""
+        """Predict probabilities shaped (models, rows, classes).
+
+        A class that a model never saw has 0. With `groups`, each row gets one answer, from the
+        model of its own group.
+        """
         return self._answer("predict_proba", X, groups)
 
     @_if_the_models_have_it
     def predict_log_proba(self, X: Any, groups: Any = None) -> Any:
-        """The logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`, with or without `groups`."""
         return self._answer("predict_log_proba", X, groups)
 
     @_if_the_models_have_it
     def decision_function(self, X: Any, groups: Any = None) -> Any:
-        """Shaped (models, rows) if the batch has two classes, and else (models, rows, classes).
+        """Return scores shaped (models, rows) for two classes, or (models, rows, classes) for more.
 
         A class that a model never saw scores -inf. Among more classes, a model of two gives half
-        its log-odds to each, with opposite signs.
+        its log-odds to each, with opposite signs. With `groups`, each row gets one answer, from the
+        model of its own group.
         """
         return self._answer("decision_function", X, groups)
 
@@ -134,11 +157,11 @@ class ModelBatch:
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, scoring: Any = None, groups: Any = None
     ) -> Any:
-        """Each model's score. Weights shaped (models, rows) pick its rows.
+        """Return each model's score. Weights shaped (models, rows), or `groups`, pick its rows.
 
-        `scoring` is a scikit-learn scorer or its name; None is accuracy or R squared. Those two,
-        "roc_auc", "neg_log_loss" and "neg_mean_squared_error" are computed for the whole batch on
-        X's device. Any other scorer is called for each model.
+        `scoring` is a scikit-learn scorer or its name, and None is accuracy or R squared. Those
+        two, "roc_auc", "neg_log_loss" and "neg_mean_squared_error" are computed for the whole batch
+        on X's device. Any other scorer is called for each model.
         """
         if groups is not None:
             return self._by_group.score(X, y, sample_weight, groups, scoring)
@@ -154,7 +177,10 @@ class ModelBatch:
     def staged_score(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
     ) -> Iterator[Any]:
-        """`score` after each round or bag. A model that has no more repeats its last score."""
+        """Yield what `score` gives after each round or bag, with or without `groups`.
+
+        A model that has no more rounds repeats its last score.
+        """
         if groups is not None:
             return self._by_group.staged_score(X, y, sample_weight, groups)
         stack = self._read(X)
@@ -162,12 +188,12 @@ class ModelBatch:
 
     @property
     def used_features_(self) -> Ints:
-        """The columns that some split of some model reads, rising."""
+        """The columns that some split of some model reads, in rising order."""
         return np.unique(np.concatenate([group.fitted.used_columns() for group in self._groups]))
 
     @property
     def feature_importances_(self) -> Floats:
-        """Shaped (models, columns)."""
+        """Each model's importances, in the shape (models, columns)."""
         found = [
             schema.by_column(feature_importances(models, schema.n_features))
             for group in self._groups
@@ -177,9 +203,10 @@ class ModelBatch:
 
     @where_x_lives
     def contributions(self, X: Any, groups: Any = None) -> Contributions:
-        """Each model's, with a leading model axis. They add up to the batch's own output.
+        """Return each model's `Contributions`, with a leading model axis.
 
-        With `groups` there is no such axis, and the base has an entry for each row.
+        They add up to the batch's own output. With `groups` there is no model axis, and the base
+        has an entry for each row.
         """
         if groups is not None:
             return self._by_group.contributions(X, groups)
@@ -205,7 +232,7 @@ class ModelBatch:
         return Contributions(_unpadded(values, stack), base, found[0].feature_names)
 
     def truncated(self, n_estimators: int) -> "ModelBatch":
-        """A batch of each ensemble's `truncated` copy."""
+        """Return a batch of each ensemble's first `n_estimators` rounds or bags."""
         check_n_estimators(n_estimators)
         if not isinstance(self._groups[0].template, Ensemble):
             raise TypeError("A lone stump or tree has no rounds or bags to cut back.")
@@ -220,7 +247,7 @@ class ModelBatch:
         return ModelBatch(groups, self._labels, params, self._group_labels)
 
     def compacted(self) -> "ModelBatch":
-        """A batch that takes only the columns in `used_features_`, and predicts the same."""
+        """Return a batch that predicts the same from only the columns in `used_features_`."""
         columns, groups = self.used_features_, []
         for template, fitted, indices in self._groups:
             groups.append(ModelGroup(clone(template), compacted(fitted, columns), indices))
@@ -228,11 +255,11 @@ class ModelBatch:
         return ModelBatch(groups, self._labels, self._params, self._group_labels)
 
     def to_torch(self, method: str = "predict") -> Any:
-        """As a model's `to_torch`. The module's results have a leading model axis."""
+        """Return a `torch.nn.Module` whose `forward` is `method`, with a leading model axis."""
         return contents_of(self).to_torch(self, method, "first")
 
     def save(self, path: Target) -> None:
-        """Write the batch to a path or an open binary file, without pickle."""
+        """Write the batch to `path`, which may also be an open binary file. It uses no pickle."""
         contents_of(self).save(path, None)
 
     def __getstate__(self) -> dict[str, Any]:

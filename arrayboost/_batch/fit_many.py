@@ -36,31 +36,47 @@ def fit_many(
     n_shards: int | None = None,
     verbose: int = 0,
 ) -> ModelBatch:
-    """Train a batch of models together. Each equals its separate fit, bit for bit.
+    """Train many models together, as a `ModelBatch`. Each equals its separate fit, bit for bit.
 
-    The model axis comes from any mix of `X`, `y`, `sample_weight`, `params` and `features`,
-    or else from `groups` alone.
+    The model axis comes from any mix of `X`, `y`, `sample_weight`, `params` and `features`, or else
+    from `groups` alone.
 
     Parameters
     ----------
-    estimator : one of arrayboost's stumps or trees, or an ensemble of them
-        It is left as it is.
-    X : shaped (rows, features) or (models, rows, features), or a list of tables
-        The tables of a list may differ in length. `y` and `sample_weight` are then lists too.
-    y, sample_weight : shaped (rows,) or (models, rows)
-        Rows of weight 0 are absent, which makes folds and subsets.
+    estimator : estimator
+        One of arrayboost's stumps or trees, or an ensemble of them. It is left as it is.
+    X : table, array of shape (models, rows, features), or list of tables
+        The rows. The tables of a list may differ in length, and `y` and `sample_weight` are then
+        lists too.
+    y : array-like of shape (rows,) or (models, rows)
+        The labels or numbers to predict.
+    sample_weight : array-like of shape (rows,) or (models, rows), default=None
+        The rows' weights. A row of weight 0 is absent, which makes folds and subsets.
     params : dict of equally long lists, default=None
         Model i takes the i-th value of each list, as `set_params` would.
-    features : booleans shaped (models, columns), default=None
+    features : booleans of shape (models, columns), default=None
         The columns that each model is fitted to. It still predicts from all of X's.
-    groups : labels shaped (rows,), default=None
+    groups : labels of shape (rows,), default=None
         Each distinct label gets a model of its own rows, in the sorted order of `groups_`.
-    X_val, y_val, sample_weight_val : default=None
-        Rows for early stopping, in any of the forms of `X`, `y` and `sample_weight`.
+    X_val : default=None
+        Rows for early stopping, in any of the forms of `X`.
+    y_val : default=None
+        The labels or numbers of `X_val`, in any of the forms of `y`.
+    sample_weight_val : default=None
+        The weights of `X_val`, in any of the forms of `sample_weight`.
     n_shards : int, default=None
         Split the batch into this many joblib tasks, to run wherever `joblib.parallel_config` says.
     verbose : int, default=0
         1 shows a progress bar.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier, fit_many
+    >>> X, y = load_iris(return_X_y=True)
+    >>> one_for_each_class = fit_many(AdaBoostClassifier(), X, [y == 0, y == 1, y == 2])
+    >>> one_for_each_class.predict_proba(X).shape
+    (3, 150, 2)
     """
     if not isinstance(estimator, Estimator):
         raise TypeError(

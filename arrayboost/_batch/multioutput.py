@@ -18,7 +18,9 @@ from sklearn.utils import Tags
 
 from .._data.parameters import ParameterError, is_generator
 from .._data.targets import by_output, label_numbers, read_target
+from .._docstrings import shares_docs
 from .._estimators.base import Estimator
+from .._estimators.boosting import AdaBoostClassifier
 from .._files.file_format import Target
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .batch import ModelBatch, contents_of
@@ -26,12 +28,28 @@ from .fit_many import fit_many
 
 
 class MultiOutput(MetaEstimatorMixin, BaseEstimator):
+    """What the two multi-output estimators share.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        The number of CPU threads, in place of the estimator's own `n_jobs`.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns in training.
+    feature_names_in_ : ndarray of shape (n_columns,)
+        The columns' names, if X was a frame whose names are all text.
+    """
+
     _batch: ModelBatch
 
     def __init__(self, estimator: Any, *, n_jobs: int | None = None) -> None:
         self.estimator = estimator
         self.n_jobs = n_jobs
 
+    @shares_docs(AdaBoostClassifier.fit)
     def fit(
         self,
         X: Any,
@@ -46,11 +64,8 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array or data frame of shape (n_samples, n_features)
         y : array-like of shape (n_samples, n_outputs)
-        sample_weight : array-like of shape (n_samples,), default=None
-        X_val, y_val, sample_weight_val : default=None
-            Rows for early stopping, in the same forms.
+            The labels or numbers to predict, with a column for each output.
         """
         estimator, y = estimator_of(self), by_output(y)
         state, params = estimator.random_state, None
@@ -65,7 +80,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
 
     @where_x_lives
     def predict(self, X: Any) -> Any:
-        """Shaped (n_samples, n_outputs), where X lives. Text is NumPy."""
+        """Predict in the shape (n_samples, n_outputs), where X lives. Text comes back in NumPy."""
         found = self._fitted().predict(X)
         return backend_of(found).xp.matrix_transpose(found)
 
@@ -75,14 +90,15 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         return list(self._fitted())
 
     def to_torch(self, method: str = "predict") -> Any:
-        """As an estimator's `to_torch`. The outputs are stacked on the axis after the rows'.
+        """Return a `torch.nn.Module` whose `forward` is `method`.
 
-        Probabilities and scores are over the sorted classes of all the outputs together.
+        The outputs are stacked on the axis after the rows'. Probabilities and scores are over the
+        sorted classes of all the outputs together.
         """
         return contents_of(self._fitted()).to_torch(self._batch, method, "after the rows")
 
     def save(self, path: Target) -> None:
-        """Write the models to a path or an open binary file, without pickle."""
+        """Write the models to `path`, which may also be an open binary file. It uses no pickle."""
         contents_of(self._fitted()).save(path, self)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -108,30 +124,35 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         return truth
 
 
+@shares_docs()
 class MultiOutputClassifier(ClassifierMixin, MultiOutput):
-    """A classifier for each label, as scikit-learn's class of this name, trained as one batch.
+    """A classifier for each column of y, as in scikit-learn, but trained as one batch.
 
     Parameters
     ----------
-    estimator : one of arrayboost's classifiers, over its own learners
-    n_jobs : int or None, default=None
-        Threads, in place of the estimator's own `n_jobs`.
+    estimator : classifier
+        One of arrayboost's stumps or trees, or an ensemble of them.
 
-    Attributes
-    ----------
-    estimators_ : the fitted classifier of each output
-    classes_ : a list with each output's classes
-    n_features_in_, feature_names_in_
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> from arrayboost.multioutput import MultiOutputClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> labels = y[:, None] == [0, 2]
+    >>> MultiOutputClassifier(AdaBoostClassifier()).fit(X, labels).predict(X[:1])
+    array([[ True, False]])
     """
 
     @property
     def classes_(self) -> list[NDArray[Any]]:
+        """A list with each output's sorted labels."""
         batch = self._fitted()
         return [batch.classes_[own] for own in contents_of(batch).classes_of_each()]
 
     @where_x_lives
     def predict_proba(self, X: Any) -> list[Any]:
-        """For each output, probabilities shaped (n_samples, its classes), where X lives."""
+        """Return a list of each output's probabilities, shaped (n_samples, its classes)."""
         found = self._fitted().predict_proba(X)
         backend = backend_of(found)
         return [
@@ -140,30 +161,34 @@ class MultiOutputClassifier(ClassifierMixin, MultiOutput):
         ]
 
     def score(self, X: Any, y: Any) -> float:
-        """The share of the rows whose every label is right."""
+        """Return the share of the rows whose every label is right."""
         truth, classes = read_target(self._truth(X, y), classifies=True), self._batch.classes_
         predicted = to_host(self._batch.predict(X))
         is_right = label_numbers(classes, predicted) == label_numbers(classes, truth)
         return float(is_right.all(axis=0).mean())
 
 
+@shares_docs()
 class MultiOutputRegressor(RegressorMixin, MultiOutput):
-    """A regressor for each target, as scikit-learn's class of this name, trained as one batch.
+    """A regressor for each column of y, as in scikit-learn, but trained as one batch.
 
     Parameters
     ----------
-    estimator : one of arrayboost's regressors, over its own learners
-    n_jobs : int or None, default=None
-        Threads, in place of the estimator's own `n_jobs`.
+    estimator : regressor
+        arrayboost's regression tree, or an ensemble of it.
 
-    Attributes
-    ----------
-    estimators_ : the fitted regressor of each output
-    n_features_in_, feature_names_in_
+    Examples
+    --------
+    >>> from sklearn.datasets import load_linnerud
+    >>> from arrayboost import DecisionTreeRegressor
+    >>> from arrayboost.multioutput import MultiOutputRegressor
+    >>> X, y = load_linnerud(return_X_y=True)
+    >>> MultiOutputRegressor(DecisionTreeRegressor()).fit(X, y).predict(X[:1])
+    array([[191.,  36.,  50.]])
     """
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The mean of the outputs' R squared."""
+        """Return the mean of the outputs' R squared."""
         return float(np.mean(to_host(self._fitted().score(X, self._truth(X, y), sample_weight))))
 
 

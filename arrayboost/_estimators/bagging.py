@@ -15,6 +15,7 @@ from .._data.parameters import (
     check_option,
     is_integer,
 )
+from .._docstrings import shares_docs
 from .._fitted.combiners import Answers
 from .._fitted.models import Bags
 from .._fitted.outside import HostRows, OutsideModels
@@ -35,7 +36,10 @@ class Bagger(Ensemble):
 
     @property
     def oob_score_(self) -> float:
-        """`score` on the training rows, each predicted by the bags that it was not in."""
+        """The `score` of the training rows, each predicted by the bags that it was not in.
+
+        It needs `oob_score=True`.
+        """
         self._out_of_bag()
         return float(np.asarray(self._bags().oob_score)[0])
 
@@ -96,36 +100,44 @@ def _learner_decides(model: Bagger) -> bool:
     return hasattr(model.estimator, "decision_function")
 
 
+@shares_docs()
 class BaggingClassifier(Classifier, Bagger):
-    """Learners fitted to random draws of the rows, which then vote.
+    """Classifiers that are fitted to random draws of the rows, and then vote.
 
     Parameters
     ----------
-    estimator : object, default=None
-        The learner; None is `DecisionTreeClassifier()`. Any classifier will do.
+    estimator : classifier, default=None
+        The learner. None is `DecisionTreeClassifier()`. Any classifier will do.
     n_estimators : int, default=10
+        The number of bags.
     max_samples : int, float or None, default=None
-        Rows a bag. A float is a share of the rows of positive weight, and None is all of them.
+        The rows in a bag. A float is a share of the rows of positive weight, and None is as many as
+        there are of those.
     max_features : int or float, default=1.0
-        Features a bag.
+        The features that each bag may use. A float is a share of them all.
     bootstrap : bool, default=True
-        Draw rows with replacement, in proportion to their weights. If False, draw distinct rows
-        uniformly and pass their weights on.
+        Whether rows are drawn with replacement, in proportion to their weights. Otherwise distinct
+        rows are drawn uniformly, and their weights are passed on.
     bootstrap_features : bool, default=False
+        Whether features are drawn with replacement.
     oob_score : bool, default=False
-        Predict each training row from the bags that it is not in.
+        Whether to predict each training row from the bags that it is not in.
     voting : {"auto", "hard", "soft"}, default="auto"
         "hard" counts the learners' votes, and "soft" averages their probabilities. "auto" is hard
         for stumps and for learners with no `predict_proba`, and otherwise soft.
     class_weight : dict, "balanced" or None, default=None
-        Multiplies the rows' weights.
-    warm_start, n_jobs, random_state, verbose
-        As for `AdaBoostClassifier`.
+        A factor for the weights of each label's rows. "balanced" makes the classes weigh the same.
+    warm_start : bool, default=False
+        Whether `fit` keeps the fitted bags, and adds to them up to `n_estimators`.
 
-    Attributes
-    ----------
-    classes_, estimators_, estimators_features_, estimators_samples_, feature_importances_,
-    oob_score_, oob_decision_function_
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import BaggingClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = BaggingClassifier(n_estimators=30, oob_score=True, random_state=0).fit(X, y)
+    >>> round(model.oob_score_, 2)
+    0.95
     """
 
     def __init__(
@@ -167,7 +179,10 @@ class BaggingClassifier(Classifier, Bagger):
     @available_if(_learner_decides)  # type: ignore[untyped-decorator]
     @where_x_lives
     def decision_function(self, X: Any) -> Any:
-        """The mean of the learners', over the bags that hold every class."""
+        """Return the mean of the learners' own, over the bags that hold every class.
+
+        The method exists only if the learner has it.
+        """
         rows, learners = self._rows(X), self._state().models.learners
         assert isinstance(learners, OutsideModels)
         return backend_of(rows).send(learners.mean_decision(HostRows(rows)))
@@ -190,9 +205,9 @@ class BaggingClassifier(Classifier, Bagger):
 class Averager(Regressor, Bagger):
     @where_x_lives
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean of the learners and, with `return_std`, their standard deviation too.
+        """Predict the mean of the learners and, with `return_std`, their standard deviation too.
 
-        That is how much they disagree, which leaves out the noise in the target.
+        That is how much the learners disagree. It leaves out the noise in the target.
         """
         if not return_std:
             return super().predict(X)
@@ -211,11 +226,23 @@ class Averager(Regressor, Bagger):
         return ("mean",)
 
 
+@shares_docs(BaggingClassifier)
 class BaggingRegressor(Averager):
-    """The mean of learners fitted to random draws of the rows.
+    """The mean of regressors that are fitted to random draws of the rows.
 
-    The default learner is `DecisionTreeRegressor()`. The arguments and attributes are those of
-    `BaggingClassifier`, with `oob_prediction_` for `oob_decision_function_`.
+    Parameters
+    ----------
+    estimator : regressor, default=None
+        The learner. None is `DecisionTreeRegressor()`. Any regressor will do.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from arrayboost import BaggingRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> mean, spread = BaggingRegressor(random_state=0).fit(X, y).predict(X[:2], return_std=True)
+    >>> mean.round(), spread.round()
+    (array([194.,  77.]), array([51., 20.]))
     """
 
     def __init__(

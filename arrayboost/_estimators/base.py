@@ -25,6 +25,7 @@ from .._data.large_integers import check_integers
 from .._data.level_matching import level_of
 from .._data.parameters import check_integer
 from .._data.targets import one_target, one_weights, scored_labels
+from .._docstrings import shares_docs
 from .._explain.contributions import Contributions, contributions, reasons
 from .._explain.scorecard import Scorecard
 from .._explain.shap import to_shap
@@ -54,11 +55,27 @@ if TYPE_CHECKING:
 
 
 class Estimator(BaseEstimator):
+    """What every one of arrayboost's estimators has.
+
+    Parameters
+    ----------
+    random_state : int, RandomState, Generator, torch.Generator or None, default=None
+        The seed of every random draw. One seed gives one model on every back end. None draws a
+        fresh seed. An ensemble's overrides its learner's.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns in training.
+    feature_names_in_ : ndarray of shape (n_columns,)
+        The columns' names, if X was a frame whose names are all text.
+    """
+
     random_state: Any
     _fitted: Fitted
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train where X lives.
+        """Train on the device where X lives, and return the estimator.
 
         Parameters
         ----------
@@ -66,18 +83,22 @@ class Estimator(BaseEstimator):
             A NumPy, PyTorch or CuPy array, a pandas or Polars frame, a sparse matrix or a list of
             rows. NaN is a missing value.
         y : array-like of shape (n_samples,)
+            The labels or, for a regressor, the numbers to predict.
         sample_weight : array-like of shape (n_samples,), default=None
-            Only the ratios matter. A row of weight 0 is as good as absent.
+            The rows' weights. Only their ratios matter, and a row of weight 0 is as good as absent.
         """
         return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> Any:
-        """The label or value of each row, in X's library and on its device. Text is NumPy."""
+        """Predict the label or value of each row, in X's library and on its device.
+
+        Text labels come back in a NumPy array.
+        """
         return self._respond("predict", X)
 
     @where_x_lives
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy for a classifier, and R squared for a regressor."""
+        """Return the accuracy of a classifier on these rows, or a regressor's R squared."""
         rows = self._rows(X)
         truth = self._truth(y, sample_weight, rows.shape[1])
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
@@ -87,35 +108,42 @@ class Estimator(BaseEstimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the decrease in impurity. All 0 if nothing was learnt."""
+        """Each column's share of the decrease in impurity. All are 0 if nothing was learnt."""
         models, schema = self._state()
         return schema.by_column(feature_importances(models, schema.n_features))
 
     @property
     def used_features_(self) -> Ints:
-        """The columns that some split reads, rising. An outside learner may read any."""
+        """The columns that some split reads, in rising order. An outside learner may read any."""
         return self._state().used_columns()
 
     @property
     def split_feature_names_(self) -> NDArray[Any]:
-        """What the learners' feature numbers stand for: the columns, with categories spread out."""
+        """The names of the features that learners split on. A category becomes several."""
         return np.array(self._state().schema.feature_names, dtype=object)
 
     @where_x_lives
     def contributions(self, X: Any) -> Contributions:
-        """Each column's part in each prediction: `.base` plus the sum of `.values` is the output.
+        """Return each column's part in each prediction, as `Contributions`.
 
-        The output is `decision_function` for boosting, and otherwise `predict_proba` or `predict`.
-        For axis stumps these are the exact Shapley values.
+        The base plus the sum of the parts is `decision_function` for a boosted classifier, and
+        otherwise `predict_proba` or `predict`. For axis stumps the parts are the exact Shapley
+        values.
         """
         return contributions(self._state(), self._rows(X), getattr(self, "n_jobs", None))
 
+    @shares_docs(fit)
     @where_x_lives
     def reasons(self, X: Any, top: int = 4, toward: Any = None) -> NDArray[Any]:
-        """The names of the `top` columns that push each row furthest, strongest first.
+        """Name the columns that push each row's prediction furthest, strongest first.
 
-        That is toward the class whose label is `toward` or, for regression, "higher" or "lower".
-        With None it is toward the row's predicted class, or either way from the base.
+        Parameters
+        ----------
+        top : int, default=4
+            How many columns to name for each row.
+        toward : label, {"higher", "lower"} or None, default=None
+            The class to push toward or, for a regressor, the direction. None is each row's
+            predicted class or, for a regressor, either way from the base.
         """
         check_integer("top", top, 1)
         rows, n_jobs, side = self._rows(X), getattr(self, "n_jobs", None), None
@@ -132,55 +160,63 @@ class Estimator(BaseEstimator):
     def scorecard(
         self, pdo: float | None = None, points: float = 600, odds: float = 50
     ) -> Scorecard:
-        """A model of axis stumps as a table of points, which add up as `contributions` do.
+        """Return a model of axis stumps as a `Scorecard`: a table of points that add up.
 
-        With `pdo`, `odds` to 1 for the second class scores `points`, and twice the odds scores
-        `pdo` more.
+        Parameters
+        ----------
+        pdo : float or None, default=None
+            The points that double the odds, for a booster of two classes. With None, the points are
+            in the units of `contributions`.
+        points : float, default=600
+            With `pdo`, the score of a row that has the odds given next.
+        odds : float, default=50
+            With `pdo`, the odds for the second class that score `points`.
         """
         fitted, as_now = self._state(), copy.copy(self)
         return Scorecard(fitted, getattr(self, "classes_", None), as_now._table, pdo, points, odds)
 
     @where_x_lives
     def encode(self, X: Any) -> Any:
-        """The numbers that the learners see, named by `split_feature_names_`, where X lives.
+        """Return the numbers that the learners see, which `split_feature_names_` names.
 
-        They are dense float64, which is what shap reads.
+        They are dense float64, which is what shap reads, and live where X does.
         """
         rows = self._state().schema.encode(self._table(X))
         xp = backend_of(rows).xp
         return xp.astype(dense(rows)[0, ...], xp.float64)
 
     def to_shap(self) -> dict[str, Any]:
-        """The model as `shap.TreeExplainer` accepts it. Its rows are those of `encode`."""
+        """Return the model as `shap.TreeExplainer` accepts it, for rows from `encode`."""
         return to_shap(self._state())
 
     def to_onnx(self, dtype: Any = "float32") -> ModelProto:
-        """The model in ONNX, for rows of `dtype`: "float32" or "float64".
+        """Return the model as an ONNX graph, for rows of `dtype`: "float32" or "float64".
 
-        The input is `X` or, for a frame with text, categories or dates, one for each column.
-        The outputs are `label` and `probabilities`, or `prediction`.
+        The input is `X` or, for a frame with text, categories or dates, one for each column. The
+        outputs are `label` and `probabilities`, or `prediction`.
         """
         from .._files.onnx import to_onnx
 
         return to_onnx(self._state(), getattr(self, "classes_", None), dtype)
 
     def to_torch(self, method: str = "predict") -> Any:
-        """The model as a `torch.nn.Module` on the CPU, whose `forward` is `method`.
+        """Return the model as a `torch.nn.Module` on the CPU, whose `forward` is `method`.
 
-        It takes numbers shaped (..., n_features): for a model of a frame, those of `encode`. Text
-        labels come back as places in `classes_`.
+        That is "predict", "predict_proba", "predict_log_proba" or "decision_function". The module
+        takes numbers shaped (..., n_features), which for a model of a frame come from `encode`.
+        Text labels come back as places in `classes_`.
         """
         return as_module(self, method, [self._state()], np.arange(1), None)
 
     def compacted(self) -> Self:
-        """A fitted copy that takes only the columns in `used_features_`, and predicts the same."""
+        """Return a copy that predicts the same from only the columns in `used_features_`."""
         columns = self.used_features_
         small = self._copy_with(compacted(self._state(), columns))
         keep_signs_of(small, self._fitted.schema, columns)
         return small
 
     def save(self, path: Target) -> None:
-        """Write the model to a path or an open binary file, without pickle."""
+        """Write the model to `path`, which may also be an open binary file. It uses no pickle."""
         group = self, getattr(self, "estimator_", None), self._state()
         save(path, getattr(self, "classes_", None), [group])
 
@@ -330,14 +366,24 @@ class Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    """What every classifier has.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels of the rows of positive weight.
+    n_classes_ : int
+        The number of classes.
+    """
+
     score = Estimator.score  # the mixin's cannot read CUDA tensors
 
     def predict_proba(self, X: Any) -> Any:
-        """Probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
+        """Predict probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
         return self._respond("predict_proba", X)
 
     def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`."""
         return self._respond("predict_log_proba", X)
 
 

@@ -23,6 +23,7 @@ from .._data.parameters import (
     check_rate,
     has_validation,
 )
+from .._docstrings import shares_docs
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Rounds, Stops
 from .._fitted.registry import boosting_names
@@ -54,6 +55,7 @@ class _Booster(Ensemble):
     scoring: Any
     resample: bool | str
 
+    @shares_docs(Ensemble.fit)
     def fit(
         self,
         X: Any,
@@ -64,18 +66,16 @@ class _Booster(Ensemble):
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """Train where X lives.
+        """Train on the device where X lives, and return the estimator.
 
         Parameters
         ----------
-        X : array or data frame of shape (n_samples, n_features)
-            A NumPy, PyTorch or CuPy array, a pandas or Polars frame, a sparse matrix or a list of
-            rows. NaN is a missing value.
-        y : array-like of shape (n_samples,)
-        sample_weight : array-like of shape (n_samples,), default=None
-            Only the ratios matter. A row of weight 0 is as good as absent.
-        X_val, y_val, sample_weight_val : default=None
-            Rows for early stopping, in place of `validation_fraction` of X.
+        X_val : array or data frame, default=None
+            Rows for early stopping to score, in place of `validation_fraction` of X.
+        y_val : array-like, default=None
+            The labels or numbers of `X_val`.
+        sample_weight_val : array-like, default=None
+            The weights of `X_val`.
         """
         if not has_validation(X_val, y_val, sample_weight_val, self.n_iter_no_change is not None):
             return self._fit(X, y, sample_weight)
@@ -89,10 +89,10 @@ class _Booster(Ensemble):
 
     @property
     def estimator_errors_(self) -> Floats:
-        """Each round's weighted error or mean loss; with a learner a class, their mean.
+        """Each round's weighted error or mean loss, averaged over its learners if it has several.
 
-        Under "logit" it is the probabilities' squared error after the round, and under
-        "least_squares" the share of the target's variance that is left.
+        Under "logit" it is the probabilities' squared error after the round. Under "least_squares"
+        it is the share of the target's variance that is left.
         """
         errors: Floats = self._history()[0].error.mean(axis=1)
         return errors
@@ -104,26 +104,26 @@ class _Booster(Ensemble):
 
     @property
     def validation_score_(self) -> Floats:
-        """The score after each round that early stopping ran. Empty without early stopping."""
+        """The score after each round that early stopping ran. It is empty without that."""
         validation = self._history()[1].validation
         scores: Floats = np.empty(0) if validation is None else validation[0]
         return scores[: np.flatnonzero(~np.isnan(scores)).max(initial=-1) + 1].copy()
 
     def staged_predict(self, X: Any) -> Iterator[Any]:
-        """`predict` after each round."""
+        """Yield what `predict` gives after each round."""
         return self._stages(self._rows(X), partial(self._present, "predict"))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
-        """`score` after each round."""
+        """Yield what `score` gives after each round."""
         return self._staged_score(X, y, sample_weight)
 
     @where_x_lives
     def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """The weights that the rounds leave on the training rows, which add up to 1.
+        """Return the weights that the rounds leave on the training rows. They add up to 1.
 
-        The heaviest rows are the hardest, and often mislabelled. Under "logit" and
-        "least_squares" they go by the size of the residuals. The shape is (n_samples,), or
-        (n_samples, n_classes) where each class is boosted against the rest.
+        The heaviest rows are the hardest, and often mislabelled. Under "logit" and "least_squares"
+        they go by the size of the residuals. The shape is (n_samples,), or (n_samples, n_classes)
+        where each class is boosted against the rest.
         """
         fitted = self._state()
         inputs = self._inputs(fitted.schema.read(X, self), y, sample_weight)
@@ -193,48 +193,50 @@ class _Booster(Ensemble):
         return score
 
 
+@shares_docs()
 class AdaBoostClassifier(Classifier, _Booster):
-    """AdaBoost: discrete (SAMME for many classes), Real or Gentle; or LogitBoost.
+    """A boosted classifier: discrete, Real or Gentle AdaBoost, or LogitBoost.
 
     Parameters
     ----------
-    estimator : object, default=None
-        The weak learner; None is `DecisionStump()`. Besides arrayboost's own, any classifier will
+    estimator : classifier, default=None
+        The weak learner. None is `DecisionStump()`. Besides arrayboost's own, any classifier will
         do. Real and Gentle need its `predict_proba`, and a `fit` that takes `sample_weight`.
     n_estimators : int, default=50
         The most rounds to run.
     learning_rate : float, default=1.0
-        Multiplies each round's vote or score.
+        The factor that each round's vote or score is multiplied by.
     algorithm : {"discrete", "real", "gentle", "logit"}, default="discrete"
+        The boosting rule. Discrete AdaBoost is SAMME for many classes, and may be given as "SAMME".
         Real and Gentle give each leaf a score, and boost each of many classes against the rest.
-        "logit" takes Newton steps on the log loss, with arrayboost's own learners, whose
-        `criterion` it ignores. "SAMME" is "discrete".
+        "logit" takes Newton steps on the log loss. It needs one of arrayboost's own learners, and
+        ignores its `criterion`.
     resample : bool or "auto", default="auto"
-        Give each learner a bootstrap drawn by the weights, in place of the weights. "auto" does so
-        for a learner that takes no weights, and for a regression tree with no limit on its size.
-        It is for discrete AdaBoost and AdaBoost.R2.
+        Whether each learner gets a bootstrap drawn by the weights, in place of the weights. "auto"
+        does so for a learner that takes no weights, and for a regression tree with no limit on its
+        size. It is for discrete AdaBoost and AdaBoost.R2.
     class_weight : dict, "balanced" or None, default=None
-        Multiplies the rows' weights.
+        A factor for the weights of each label's rows. "balanced" makes the classes weigh the same.
     n_iter_no_change : int or None, default=None
         Stop after this many rounds with no better validation score, and keep the best round.
     validation_fraction : float, default=0.1
-        The share of each class that early stopping holds out, unless `fit` is given `X_val`.
+        The share of the rows that early stopping holds out, unless `fit` is given `X_val`. A
+        classifier takes that share of each class.
     scoring : str, callable or None, default=None
-        For early stopping: a scikit-learn scorer, or "loss" for minus the log loss or squared
-        error. None is `score`.
+        What early stopping goes by: a scikit-learn scorer, or "loss" for minus the log loss or the
+        squared error. None is `score`.
     warm_start : bool, default=False
-        Go on from the fitted rounds. On the same data, that gives exactly the model of one fit.
-    n_jobs : int or None, default=None
-        CPU threads. None is `OMP_NUM_THREADS` if that is set, and otherwise all the cores.
-    random_state : int, RandomState, Generator or None, default=None
-        Overrides the learner's.
-    verbose : int, default=0
-        1 shows a progress bar. 2 also says which search is used, and why.
+        Whether `fit` goes on from the fitted rounds. On the same data, that gives exactly the model
+        of one longer fit.
 
-    Attributes
-    ----------
-    classes_, estimators_, estimator_weights_, estimator_errors_, feature_importances_,
-    stop_reason_, validation_score_
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier(algorithm="logit", learning_rate=0.5).fit(X[::2], y[::2])
+    >>> round(model.score(X[1::2], y[1::2]), 2)
+    0.95
     """
 
     def __init__(
@@ -269,15 +271,15 @@ class AdaBoostClassifier(Classifier, _Booster):
         self.verbose = verbose
 
     def decision_function(self, X: Any) -> Any:
-        """The log-odds of `classes_[1]` or, with more than two classes, a score for each."""
+        """Return the log-odds of `classes_[1]` or, with more classes, a score for each."""
         return self._respond("decision_function", X)
 
     def staged_decision_function(self, X: Any) -> Iterator[Any]:
-        """`decision_function` after each round."""
+        """Yield what `decision_function` gives after each round."""
         return self._stages(self._rows(X), partial(self._present, "decision_function"))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Any]:
-        """`predict_proba` after each round."""
+        """Yield what `predict_proba` gives after each round."""
         return self._stages(self._rows(X), partial(self._present, "predict_proba"))
 
     def _default_learner(self) -> Any:
@@ -288,21 +290,29 @@ class AdaBoostClassifier(Classifier, _Booster):
         return self._boosting_spec("discrete" if self.algorithm == "SAMME" else self.algorithm)
 
 
+@shares_docs(AdaBoostClassifier)
 class AdaBoostRegressor(Regressor, _Booster):
-    """Drucker's AdaBoost.R2, or least-squares boosting.
+    """A boosted regressor: Drucker's AdaBoost.R2, or least-squares boosting.
 
     Parameters
     ----------
-    estimator : object, default=None
-        The weak learner; None is `DecisionTreeRegressor(max_depth=3)`, or under least squares
-        `DecisionTreeRegressor(max_depth=1)`.
+    estimator : regressor, default=None
+        The weak learner. None is `DecisionTreeRegressor(max_depth=3)` or, under least squares,
+        `DecisionTreeRegressor(max_depth=1)`. Any regressor will do.
     algorithm : {"drucker", "least_squares"}, default="drucker"
-        AdaBoost.R2 predicts the learners' weighted median. Least squares fits each learner to the
-        residuals, and predicts the target's mean plus their sum.
+        The boosting rule. AdaBoost.R2 predicts the learners' weighted median. Least squares fits
+        each learner to the residuals, and predicts the target's mean plus their sum.
     loss : {"linear", "square", "exponential"}, default="linear"
         Under AdaBoost.R2, how a row's error, as a share of the largest, becomes its loss.
 
-    The other arguments, and the attributes, are those of `AdaBoostClassifier`.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from arrayboost import AdaBoostRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = AdaBoostRegressor(algorithm="least_squares", learning_rate=0.2)
+    >>> round(model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]), 2)
+    0.38
     """
 
     def __init__(

@@ -31,6 +31,22 @@ _POINTED: set[str] = set()  # scikit-learn's trees, once a warning has named our
 
 
 class Ensemble(Estimator):
+    """What boosters and bags have in common.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        The number of CPU threads. None is `OMP_NUM_THREADS` if that is set, and otherwise all the
+        cores. -1 is all the cores, and -2 all but one.
+    verbose : int, default=0
+        1 shows a progress bar. 2 also says which search is used, and why.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        An unfitted copy of the learner.
+    """
+
     estimator: Any
     n_estimators: int
     warm_start: bool
@@ -43,9 +59,9 @@ class Ensemble(Estimator):
         return FittedLearners(self._state(), self.estimator_, getattr(self, "classes_", None))
 
     def truncated(self, n_estimators: int) -> Self:
-        """A fitted copy with the first so many rounds or bags, or all if there are fewer.
+        """Return a fitted copy with the first `n_estimators` rounds or bags.
 
-        It has no validation or out-of-bag results.
+        It has them all if there are fewer, and has no validation or out-of-bag results.
         """
         check_n_estimators(n_estimators)
         short = self._copy_with(truncated(self._state(), n_estimators))
@@ -65,7 +81,10 @@ class Ensemble(Estimator):
         return True  # even with no learners, which `__len__` alone would make false
 
     def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. `estimator__...` with no `estimator` sets the default learner."""
+        """Set the arguments in `params`, and return the estimator.
+
+        If `estimator` is None, `estimator__...` sets an argument of the default learner.
+        """
         if (
             any(name.startswith("estimator__") for name in params)
             and params.get("estimator", self.estimator) is None

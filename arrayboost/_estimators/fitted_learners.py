@@ -55,9 +55,23 @@ class FittedLearners(Sequence[Any]):
 
 
 class OneAgainstRest:
-    """One round of Real or Gentle AdaBoost on many classes.
+    """One round of a booster that has a learner for each of more than two classes.
 
-    `estimators_[k]` was fitted to tell `classes_[k]`, as 1, from the rest, as 0.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The booster's classes.
+    estimators_ : list
+        The learners. Each was fitted to tell its own class, as 1, from the rest, as 0.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> first = AdaBoostClassifier(algorithm="gentle").fit(X, y).estimators_[0]
+    >>> [stump.feature_ for stump in first.estimators_]
+    [2, 2, 3]
     """
 
     def __init__(self, estimators: list[Any], classes: NDArray[Any]) -> None:
@@ -65,7 +79,7 @@ class OneAgainstRest:
 
     @where_x_lives
     def predict(self, X: Any) -> Any:
-        """The class whose learner is surest."""
+        """Predict the class whose learner is surest."""
         shares: list[Array] = [learner.predict_proba(X)[:, 1] for learner in self.estimators_]
         xp = backend_of(shares[0]).xp
         return as_labels(self.classes_, xp.argmax(xp.stack(shares, axis=1), axis=1))

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
+from .._docstrings import shares_docs
 from .._training.spec import Spec
 from .._types import Floats
-from .bagging import Averager, Bagger
+from .bagging import Averager, Bagger, BaggingClassifier
 from .base import Classifier
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -26,11 +27,27 @@ class _RandomForest(Bagger):
         return self._bagging_spec(name, max_features=1.0, bootstrap_features=False)
 
 
+@shares_docs(BaggingClassifier, DecisionTreeClassifier)
 class RandomForestClassifier(Classifier, _RandomForest):
-    """`BaggingClassifier` of `DecisionTreeClassifier`, with `voting="soft"`.
+    """A random forest: bagged trees that draw features in each node, with soft votes.
 
-    The arguments and attributes are theirs, with scikit-learn's defaults. `max_features` is the
-    trees', and `class_weight` is the bags'.
+    It has scikit-learn's names and defaults.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+        How many features each node draws and searches. None is all, and a float is a share of them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import RandomForestClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> forest.feature_importances_.round(1)
+    array([0.1, 0. , 0.5, 0.4])
     """
 
     def __init__(
@@ -88,8 +105,28 @@ class RandomForestClassifier(Classifier, _RandomForest):
         return ("soft",)
 
 
+@shares_docs(BaggingClassifier, DecisionTreeRegressor)
 class RandomForestRegressor(Averager, _RandomForest):
-    """`BaggingRegressor` of `DecisionTreeRegressor`. See `RandomForestClassifier`."""
+    """A random forest for regression, which predicts the mean of bagged trees.
+
+    It has scikit-learn's names and defaults.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    max_features : int, float, {"sqrt", "log2"} or None, default=1.0
+        How many features each node draws and searches. None is all, and a float is a share of them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from arrayboost import RandomForestRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> forest = RandomForestRegressor(min_samples_leaf=5, oob_score=True, random_state=0)
+    >>> round(forest.fit(X, y).oob_score_, 2)
+    0.43
+    """
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from .._data.parameters import (
     check_integer,
     check_option,
 )
+from .._docstrings import shares_docs
 from .._fitted.combiners import LoneScore
 from .._fitted.trees import Forest
 from .._training.spec import BuiltIn
@@ -20,16 +21,17 @@ from .learner_base import LearnerEstimator, axis_arguments
 class _Stump(Classifier, LearnerEstimator):
     @property
     def threshold_(self) -> float:
-        """A row goes right from this value up. NaN if the stump does not split."""
+        """The value from which a row goes right. It is NaN if the stump does not split."""
         return float(self._tree().threshold[0])
 
     @property
     def missing_go_to_left_(self) -> bool:
+        """Whether a row whose feature is missing goes left."""
         return bool(self._tree().missing_go_to_left[0])
 
     @property
     def leaf_values_(self) -> Any:
-        """The left and right label or, inside a booster whose leaves hold scores, score."""
+        """The left and the right leaf's label or, in a booster whose leaves hold scores, score."""
         models = self._state().models
         assert isinstance(models.learners, Forest)
         output = models.learners.output
@@ -50,29 +52,34 @@ class _Stump(Classifier, LearnerEstimator):
         return "edge" if self.criterion == "error" else self.criterion
 
 
+@shares_docs()
 class DecisionStump(_Stump):
-    """One threshold on one feature, found by trying them all.
+    """A classifier with one threshold on one feature, found by trying them all.
 
     Parameters
     ----------
     criterion : {"auto", "error", "gini"}, default="auto"
-        "error" is the weighted misclassification, and "gini" gives scikit-learn's tree of depth 1.
-        "auto" is error for two classes, except under Real or Gentle AdaBoost, and otherwise Gini.
+        What the split minimises. "error" is the weighted misclassification, and "gini" gives
+        scikit-learn's tree of depth 1. "auto" is error for two classes, except under Real or Gentle
+        AdaBoost, and otherwise Gini.
     max_features : int, float, {"sqrt", "log2"} or None, default=None
-        How many features to draw and search. If most of them are constant, it draws again from
-        those that vary. 1 is the random-axis stump.
+        How many features to draw and search. None is all, and a float is a share of them. If most
+        of those drawn are constant, it draws again from those that vary.
     max_bins : int or None, default=None
-        Cut only between this many bins of equal weight. None tries every threshold.
+        Split only between this many bins of equal weight. None tries every threshold.
     min_samples_leaf : int or float, default=1
-        The fewest rows of positive weight on a side. A float is a share of all such rows.
+        The fewest rows of positive weight in a leaf. A float is a share of all such rows.
     monotonic_cst : list, dict or None, default=None
         For each column, or by column name: 1 if its effect may only rise, -1 if it may only fall,
-        and 0 if it is free. The effect is on the second class. NaN is always free.
-    random_state : int, RandomState, Generator or None, default=None
+        and 0 if it is free. The effect is on the second of two classes, or on a numeric target. NaN
+        is always free.
 
-    Attributes
-    ----------
-    feature_, threshold_, leaf_values_, missing_go_to_left_
+    Examples
+    --------
+    >>> from arrayboost import DecisionStump
+    >>> stump = DecisionStump().fit([[1], [2], [4], [5]], ["low", "low", "high", "high"])
+    >>> stump.feature_, stump.threshold_, stump.leaf_values_.tolist()
+    (0, 3.0, ['low', 'high'])
     """
 
     def __init__(
@@ -101,20 +108,23 @@ class DecisionStump(_Stump):
         return BuiltIn(self._criterion(), **axis_arguments(self))
 
 
+@shares_docs(DecisionStump)
 class ObliqueStump(_Stump):
-    """One threshold on the best of some random projections. The features' units do not matter.
+    """A classifier with one threshold on the best of some random projections.
+
+    The features are scaled first, so their units do not matter.
 
     Parameters
     ----------
     n_directions : int, default=1
         How many directions to draw.
-    criterion : {"auto", "error", "gini"}, default="auto"
-        As for `DecisionStump`.
-    random_state : int, RandomState, Generator or None, default=None
 
-    Attributes
-    ----------
-    direction_, threshold_, leaf_values_
+    Examples
+    --------
+    >>> from arrayboost import ObliqueStump
+    >>> X, y = [[0, 1], [2, 3], [1, 0], [3, 2]], ["above", "above", "below", "below"]
+    >>> ObliqueStump(n_directions=20, random_state=0).fit(X, y).score(X, y)
+    1.0
     """
 
     def __init__(
@@ -126,9 +136,9 @@ class ObliqueStump(_Stump):
 
     @property
     def direction_(self) -> Floats:
-        """In the features' own units: a row goes right if `x @ direction_ >= threshold_`.
+        """The split's coefficients, such that a row goes right if `x @ direction_ >= threshold_`.
 
-        That is true up to the rounding and clipping of scaled features, which `predict` applies.
+        That holds up to the rounding and clipping of scaled features, which `predict` applies.
         """
         direction = self._tree().direction
         assert direction is not None

@@ -8,9 +8,22 @@ from .learner_base import LearnerEstimator
 
 
 def export_text(tree: Any, *, max_depth: int | None = None) -> str:
-    """A fitted tree or stump as indented rules, in terms of the columns, levels and dates.
+    """Write a fitted tree or stump as indented rules, in terms of the columns, levels and dates.
 
-    For an ensemble, pass one of its `estimators_`.
+    Parameters
+    ----------
+    tree : fitted tree or stump
+        One of arrayboost's. For an ensemble, pass one of its `estimators_`.
+    max_depth : int or None, default=None
+        The most levels to write. None is all.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionStump, export_text
+    >>> stump = DecisionStump().fit([[1], [2], [4]], ["low", "low", "high"])
+    >>> print(export_text(stump), end="")
+    x0 < 3 or missing: low (100%), weight 66.7%
+    x0 >= 3: high (100%), weight 33.3%
     """
     check_integer("max_depth", max_depth, 1, optional=True)
     return as_text(tree_text(tree), max_depth)

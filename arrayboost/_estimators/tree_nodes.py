@@ -12,20 +12,55 @@ from .._types import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class Tree:
-    """A fitted tree as flat arrays, with an entry a node. Node 0 is the root.
+    """A fitted tree as flat arrays, with an entry for each node. Node 0 is the root.
 
-    A row goes right if `x[feature] >= threshold`, or if oblique `x @ direction >= threshold`.
+    A row goes right if `x[feature] >= threshold` or, in an oblique tree, if `x @ direction >=
+    threshold`.
+
+    Attributes
+    ----------
+    children_left : ndarray of int
+        The left child, or -1 in a leaf.
+    children_right : ndarray of int
+        The right child, or -1 in a leaf.
+    feature : ndarray of int
+        The feature that is split. It is -1 in a leaf, and throughout an oblique tree.
+    direction : ndarray of shape (node_count, n_features), or None
+        In an oblique tree, each split's coefficients.
+    threshold : ndarray of float
+        The value from which a row goes right, or NaN in a leaf.
+    missing_go_to_left : ndarray of bool
+        Whether a row whose feature is missing goes left.
+    value : ndarray of shape (node_count, n_classes) or (node_count, 1)
+        Each class's share of the node, or the node's mean.
+    weight : ndarray of float
+        The node's share of the weights that this tree was fitted to.
+    share : ndarray of float
+        The node's share of the whole model's input weights.
+    node_count : int
+        The number of nodes.
+    n_leaves : int
+        The number of leaves.
+    max_depth : int
+        The most splits between the root and a leaf.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionTreeClassifier
+    >>> nodes = DecisionTreeClassifier().fit([[1], [2], [4]], [0, 0, 1]).tree_
+    >>> nodes.threshold, nodes.n_node_samples
+    (array([ 3., nan, nan]), array([3, 2, 1]))
     """
 
-    children_left: Ints  #: -1 in a leaf
-    children_right: Ints  #: -1 in a leaf
-    feature: Ints  #: -1 in a leaf, and throughout an oblique tree
-    direction: Floats | None  #: (node_count, n_features) in an oblique tree
-    threshold: Floats  #: NaN in a leaf
+    children_left: Ints
+    children_right: Ints
+    feature: Ints
+    direction: Floats | None
+    threshold: Floats
     missing_go_to_left: Bools
-    value: Floats  #: (node_count, n_classes) class shares, or (node_count, 1) means
-    weight: Floats  #: the node's share of the weights that this tree was fitted to
-    share: Floats  #: the node's share of the whole model's input weights
+    value: Floats
+    weight: Floats
+    share: Floats
     node_count: int
     n_leaves: int
     max_depth: int
@@ -33,12 +68,12 @@ class Tree:
 
     @property
     def n_node_samples(self) -> Ints:
-        """The node's rows of positive weight."""
+        """The number of rows of positive weight in each node."""
         return self._held("n_node_samples")[0]
 
     @property
     def impurity(self) -> Floats:
-        """By the tree's criterion. Entropy is in bits."""
+        """Each node's impurity, by the tree's criterion. Entropy is in bits."""
         return self._held("impurity")[1]
 
     def _held(self, name: str) -> tuple[Ints, Floats]:

@@ -15,12 +15,14 @@ from .._data.parameters import (
     check_option,
     checked_class_weight,
 )
+from .._docstrings import shares_docs
 from .._fitted.leaf_readers import TreeReader
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on
 from .._training.spec import BuiltIn
 from .base import Classifier, Regressor
 from .learner_base import LearnerEstimator, axis_arguments, count_or_share
+from .stumps import DecisionStump
 from .tree_nodes import Tree
 
 
@@ -40,11 +42,12 @@ class _TreeEstimator(LearnerEstimator):
 
     @property
     def tree_(self) -> Tree:
+        """The nodes, as a `Tree` of flat arrays."""
         return self._tree()
 
     @where_x_lives
     def apply(self, X: Any) -> Any:
-        """The number of each row's leaf in `tree_`, in X's library and on its device."""
+        """Return the number of each row's leaf in `tree_`, in X's library and on its device."""
         rows = self._rows(X)
         reader = self._predictor(rows).reader
         assert isinstance(reader, TreeReader)
@@ -53,7 +56,7 @@ class _TreeEstimator(LearnerEstimator):
             return reader.in_tiles(engine, rows, 1, leaves, row_axis=2)[0, 0, :]
 
     def decision_path(self, X: Any) -> Any:
-        """A CSR matrix of shape (n_samples, node_count), with 1 for each node that a row passes."""
+        """Return a CSR matrix shaped (n_samples, node_count), with 1 where a row passes a node."""
         left, node = self.tree_.children_left, to_host(self.apply(X))
         parent = np.full(len(left), -1)
         parent[left[left >= 0]] = parent[left[left >= 0] + 1] = np.flatnonzero(left >= 0)
@@ -65,9 +68,11 @@ class _TreeEstimator(LearnerEstimator):
         return scipy.sparse.csr_matrix((np.ones(len(row), np.int64), (row, node)), shape)
 
     def get_depth(self) -> int:
+        """Return the most splits between the root and a leaf."""
         return self._tree().max_depth
 
     def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
         return self._tree().n_leaves
 
     def _built_in(self) -> BuiltIn:
@@ -102,40 +107,43 @@ class _TreeEstimator(LearnerEstimator):
         )
 
 
+@shares_docs(DecisionStump)
 class DecisionTreeClassifier(Classifier, _TreeEstimator):
     """A greedy classification tree. An impure node splits even if no split gains anything.
 
     Parameters
     ----------
     criterion : {"gini", "error", "entropy", "log_loss"}, default="gini"
-        "error" is the weighted misclassification, often the better one for shallow boosted trees.
-        The last two are the same.
+        What each split minimises. "error" is the weighted misclassification, which is often the
+        best for shallow boosted trees. The last two are the same.
     max_depth : int or None, default=None
-    min_samples_split, min_samples_leaf : int or float, default=2 and 1
-        The fewest rows of positive weight in a node that is split, and in a leaf. A float is a
-        share of all such rows.
+        The most splits between the root and a leaf. None is no limit.
+    min_samples_split : int or float, default=2
+        The fewest rows of positive weight in a node that is split. A float is a share of all such
+        rows.
     max_features : int, float, {"sqrt", "log2"} or None, default=None
-        How many features each node draws and searches. If most of them are constant there, it
-        draws again from those that vary.
+        How many features each node draws and searches. None is all, and a float is a share of them.
+        If most of those drawn are constant there, it draws again from those that vary.
     n_directions : int, default=0
-        If positive, each node splits on the best of this many random projections.
-    max_bins : int or None, default=None
-        Cut only between this many bins of equal weight. None tries every threshold.
+        If it is positive, each node splits on the best of this many random projections.
     max_leaf_nodes : int or None, default=None
-        Keep the splits that lower the impurity most, taking the best leaf first.
+        The most leaves. The tree keeps the splits that growing the best leaf first would make.
     min_weight_fraction_leaf : float, default=0.0
         The least share of the weight in a leaf.
     min_impurity_decrease : float, default=0.0
-        The least that a split must lower the whole tree's weighted impurity.
+        The least by which a split must lower the whole tree's weighted impurity.
     class_weight : dict, "balanced" or None, default=None
-        Multiplies the weights that this tree is fitted to. "balanced" goes by the counts of rows.
-    monotonic_cst : list, dict or None, default=None
-        As for `DecisionStump`.
-    random_state : int, RandomState, Generator or None, default=None
+        A factor for the weights that this tree is fitted to, by label. "balanced" goes by the
+        counts of rows.
 
-    Attributes
-    ----------
-    tree_ : a record of flat arrays
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import DecisionTreeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree = DecisionTreeClassifier(max_depth=2).fit(X, y)
+    >>> tree.get_n_leaves(), tree.score(X, y)
+    (3, 0.96)
     """
 
     _CRITERIA = ("gini", "error", "entropy", "log_loss")
@@ -172,11 +180,21 @@ class DecisionTreeClassifier(Classifier, _TreeEstimator):
         self.random_state = random_state
 
 
+@shares_docs(DecisionTreeClassifier)
 class DecisionTreeRegressor(Regressor, _TreeEstimator):
-    """A greedy regression tree, right at any scale or offset of the target.
+    """A greedy regression tree, which is accurate at any scale or offset of the target.
 
-    `criterion` is "squared_error". The other arguments are those of `DecisionTreeClassifier`,
-    but for `class_weight`.
+    Parameters
+    ----------
+    criterion : {"squared_error"}, default="squared_error"
+        What each split minimises.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionTreeRegressor
+    >>> tree = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [3], [4]], [1, 3, 11, 13])
+    >>> tree.predict([[0], [5]]).round()
+    array([ 2., 12.])
     """
 
     _CRITERIA = ("squared_error",)

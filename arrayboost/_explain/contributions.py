@@ -24,10 +24,28 @@ _TREES_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Contributions:
-    """`base + values.sum(axis=1)` is the model's output. The arrays live where X does."""
+    """Each column's part in each prediction. `base + values.sum(axis=1)` is the model's output.
 
-    values: Any  #: (n_samples, n_columns), and then n_classes if the output has that axis
-    base: Any  #: the mean output over the training rows: () or (n_classes,)
+    Attributes
+    ----------
+    values : array of shape (n_samples, n_columns) or (n_samples, n_columns, n_classes)
+        The parts, with a class axis if the output has one. They live where X does.
+    base : array of shape () or (n_classes,)
+        The mean output over the training rows.
+    feature_names : list of str
+        The columns' names.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionTreeRegressor
+    >>> tree = DecisionTreeRegressor().fit([[0, 7], [1, 7]], [10, 20])
+    >>> parts = tree.contributions([[1, 7]])
+    >>> float(parts.base), parts.values
+    (15.0, array([[5., 0.]]))
+    """
+
+    values: Any
+    base: Any
     feature_names: list[str]
 
 

@@ -26,25 +26,70 @@ _WIDEST = 48  # characters that a printed value is padded to
 
 
 class Row(NamedTuple):
+    """One row of a `Scorecard`: the points for some values of one column.
+
+    Attributes
+    ----------
+    column : str
+        The column's name.
+    value : str
+        The interval, the level, "(rare)" or "(missing)", in words.
+    points : float or array of shape (n_classes,)
+        What those values add to the output.
+    share : float
+        Their share of the training weight.
+    lower : number, date, duration or None
+        The least value in the interval, or None if there is no such bound.
+    upper : number, date, duration or None
+        The least value above the interval, or None if there is no such bound.
+    levels : tuple of str
+        The level or, among ordered levels, neighbours with equal points.
+    is_missing : bool
+        Whether the row is for a missing value.
+    is_rare : bool
+        Whether the row is for every level that no other row of its column has.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionTreeRegressor
+    >>> card = DecisionTreeRegressor(max_depth=1).fit([[0], [2]], [10, 20]).scorecard()
+    >>> card.rows[0].upper, card.rows[0].points
+    (1.0, -5.0)
+    """
+
     column: str
-    value: str  #: the interval, the level, "(rare)" or "(missing)", in words
-    points: Any  #: a float or, where the output has a class axis, an array
-    share: float  #: of the training weight
-    lower: Any = None  #: an interval holds lower <= x < upper; None is no bound
+    value: str
+    points: Any
+    share: float
+    lower: Any = None
     upper: Any = None
-    levels: tuple[str, ...] = ()  #: one or, among ordered levels, neighbours with equal points
+    levels: tuple[str, ...] = ()
     is_missing: bool = False
-    is_rare: bool = False  #: it is for every level that no other row of its column has
+    is_rare: bool = False
 
 
 class Scorecard:
-    """`base` plus the points of one row for each column is the model's output.
+    """An additive model as a table of points. It prints as text, and in a notebook as HTML.
+
+    The base, plus the points of one row for each column, is the model's output.
 
     Attributes
     ----------
     base : float or array of shape (n_classes,)
-    rows : list of records with `column`, `value`, `points` and `share`, and for programs
-        `lower`, `upper`, `levels`, `is_missing` and `is_rare`
+        The points that every prediction starts from.
+    rows : list of Row
+        Each interval, level and missing value of each column that the model uses.
+
+    Examples
+    --------
+    >>> from arrayboost import DecisionTreeRegressor
+    >>> card = DecisionTreeRegressor(max_depth=1).fit([[0], [2]], [10, 20]).scorecard()
+    >>> print(card)
+    column  value      points  share
+    (base)             15.000
+    x0      < 1        -5.000  50.0%
+            >= 1        5.000  50.0%
+            (missing)  -5.000   0.0%
     """
 
     def __init__(
@@ -80,7 +125,7 @@ class Scorecard:
 
     @where_x_lives
     def total(self, X: Any) -> Any:
-        """The base plus each row's points, in X's library and on its device."""
+        """Return the base plus each row's points, in X's library and on its device."""
         table = self._read(X)
         encoded, total = self._schema.encode(table), np.tile(self._base, (table.shape[0], 1))
         for column, steps in self._steps.items():
@@ -88,7 +133,7 @@ class Scorecard:
         return backend_of(encoded).send(total if self._has_classes else total[:, 0])
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """The base, and then each row's column, value, points, share, lower and upper bound.
+        """Return a frame of the base, and then each row's column, value, points, share and bounds.
 
         A bound that does not apply is NaN, and one of dates or durations is in seconds. `backend`
         is "pandas" or "polars".

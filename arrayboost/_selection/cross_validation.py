@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from .._batch.multioutput import MultiOutput
 from .._batch.scoring import rows_at
 from .._data.targets import by_output
+from .._docstrings import shares_docs
 from .._estimators.torch_export import METHODS
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .fallback import CandidateError, announce
@@ -35,7 +36,53 @@ def cross_validate(
     return_indices: bool = False,
     error_score: float | str = np.nan,
 ) -> dict[str, Any]:
-    """`sklearn.model_selection.cross_validate`, with the folds trained as one batch."""
+    """Fit and score an estimator on each fold, with the folds trained as one batch.
+
+    The result is scikit-learn's dict of arrays. Its times are the batch's, shared out evenly. What
+    a batch cannot reproduce is left to scikit-learn's own function.
+
+    Parameters
+    ----------
+    estimator : estimator
+        What to fit. It is left as it is.
+    X : array or data frame of shape (n_samples, n_features)
+        The rows, which may be on a GPU.
+    y : array-like, default=None
+        The labels or numbers to predict.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's group, for a splitter such as `GroupKFold`.
+    scoring : str, callable, list, tuple, dict or None, default=None
+        One scikit-learn scorer or several. None is the estimator's `score`.
+    cv : int, splitter, iterable of splits or None, default=None
+        How to split the rows. A number is that many folds, stratified for a classifier. None is 5.
+    n_jobs : int or None, default=None
+        The number of CPU threads, in place of the estimator's own. Where the work is left to
+        scikit-learn, it is that library's number of jobs.
+    verbose : int, default=0
+        1 shows a progress bar, or says why the work is left to scikit-learn.
+    params : dict or None, default=None
+        Arguments for `fit`. A batch takes only `sample_weight`.
+    pre_dispatch : int or str, default="2*n_jobs"
+        How many jobs to start ahead, where the work is left to scikit-learn.
+    return_train_score : bool, default=False
+        Whether to score the training rows too.
+    return_estimator : bool, default=False
+        Whether to return each fold's fitted estimator.
+    return_indices : bool, default=False
+        Whether to return each fold's training and test rows.
+    error_score : float or "raise", default=nan
+        The score of a fit that fails, or "raise" to raise its error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> from arrayboost.model_selection import cross_validate
+    >>> X, y = load_iris(return_X_y=True)
+    >>> found = cross_validate(AdaBoostClassifier(), X, y, cv=3, scoring=["accuracy", "f1_macro"])
+    >>> found["test_f1_macro"].round(2)
+    array([0.98, 0.94, 0.98])
+    """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     unused_cv, metrics, models, found = copy.deepcopy(cv), metrics_of(estimator, scoring), [], None
@@ -92,6 +139,7 @@ def cross_validate(
     return results
 
 
+@shares_docs(cross_validate)
 @where_x_lives
 def cross_val_predict(
     estimator: Any,
@@ -106,9 +154,23 @@ def cross_val_predict(
     pre_dispatch: int | str = "2*n_jobs",
     method: str = "predict",
 ) -> Any:
-    """`sklearn.model_selection.cross_val_predict`, with the folds trained as one batch.
+    """Predict each row from the fold that holds it out, with the folds trained as one batch.
 
     Numbers come back where X lives.
+
+    Parameters
+    ----------
+    method : str, default="predict"
+        The estimator's method to call, such as "predict_proba".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> from arrayboost.model_selection import cross_val_predict
+    >>> X, y = load_iris(return_X_y=True)
+    >>> cross_val_predict(AdaBoostClassifier(), X, y, method="predict_proba").shape
+    (150, 3)
     """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))

@@ -9,12 +9,15 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from .._data.parameters import check_integer
+from .._docstrings import shares_docs
 from .._runtime.backends import to_host, where_x_lives
 from .._types import Floats, Ints
+from .cross_validation import cross_validate
 from .splits import host_params
 from .study import Study
 
 
+@shares_docs(cross_validate)
 @where_x_lives
 def cross_val_score(
     estimator: Any,
@@ -30,7 +33,22 @@ def cross_val_score(
     pre_dispatch: int | str = "2*n_jobs",
     error_score: float | str = np.nan,
 ) -> Floats:
-    """`sklearn.model_selection.cross_val_score`, with the folds trained as one batch."""
+    """Return an estimator's score on each fold, with the folds trained as one batch.
+
+    Parameters
+    ----------
+    scoring : str, callable or None, default=None
+        A scikit-learn scorer or its name. None is the estimator's `score`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> from arrayboost.model_selection import cross_val_score
+    >>> X, y = load_iris(return_X_y=True)
+    >>> cross_val_score(AdaBoostClassifier(), X, y, cv=3).round(2)
+    array([0.98, 0.94, 0.98])
+    """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     unused_cv = copy.deepcopy(cv)
@@ -53,6 +71,7 @@ def cross_val_score(
     return scores
 
 
+@shares_docs(cross_val_score)
 @where_x_lives
 def permutation_test_score(
     estimator: Any,
@@ -68,7 +87,31 @@ def permutation_test_score(
     scoring: Any = None,
     params: dict[str, Any] | None = None,
 ) -> tuple[float, Floats, float]:
-    """`sklearn.model_selection.permutation_test_score`, with all its fits trained as batches."""
+    """Compare a cross-validated score with those on shuffled targets, all trained as batches.
+
+    It returns the score, an array of the shuffled targets' scores, and the p-value.
+
+    Parameters
+    ----------
+    y : array-like
+        The labels or numbers to predict.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's group. The target is shuffled within groups, and the splitter gets them too.
+    n_permutations : int, default=100
+        How many times to shuffle the target.
+    random_state : int, RandomState or None, default=0
+        The seed of the shuffles.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> from arrayboost.model_selection import permutation_test_score
+    >>> X, y = load_iris(return_X_y=True)
+    >>> score, shuffled, p = permutation_test_score(AdaBoostClassifier(), X, y, n_permutations=19)
+    >>> float(p)
+    0.05
+    """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     check_integer("n_permutations", n_permutations, 1)

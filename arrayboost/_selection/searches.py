@@ -12,20 +12,60 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection._search import BaseSearchCV
 
+from .._docstrings import shares_docs
 from .._runtime.backends import to_host, where_x_lives
 from .._warnings import warn
+from .cross_validation import cross_validate
 from .fallback import announce
 from .splits import host_params, metrics_of
 from .study import Study, StudyScores
 
 
 class _Batched(BaseSearchCV):
-    """Goes before one of scikit-learn's searches, which does whatever a batch cannot."""
+    """A base that goes before one of scikit-learn's searches, which does what a batch cannot.
+
+    Parameters
+    ----------
+    refit : bool, str or callable, default=True
+        Whether to fit the best candidate to all the rows. With several scorers it is the name of
+        the one that decides. A callable picks the index from `cv_results_`.
+
+    Attributes
+    ----------
+    best_estimator_ : estimator
+        The best candidate, fitted to all the rows. It needs `refit`.
+    best_index_ : int
+        The best candidate's place in `cv_results_`.
+    best_params_ : dict
+        The best candidate's settings.
+    best_score_ : float
+        The best candidate's mean score, unless `refit` is a callable.
+    classes_ : ndarray
+        The classes of `best_estimator_`, if it is a classifier.
+    cv_results_ : dict of arrays
+        Each candidate's settings, scores and ranks. The times are the batch's, shared out evenly.
+    feature_names_in_ : ndarray
+        The columns' names, if `best_estimator_` has them.
+    multimetric_ : bool
+        Whether there are several scorers.
+    n_features_in_ : int
+        The number of columns that `best_estimator_` was fitted to.
+    n_splits_ : int
+        The number of folds.
+    refit_time_ : float
+        The seconds that fitting `best_estimator_` took.
+    scorer_ : callable or dict
+        The scorer, or the scorers by name.
+    """
 
     cv: Any
 
     @where_x_lives
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Score every candidate on every fold, and return the search.
+
+        `params` may hold `groups` for the splitter, and arguments for the estimator's `fit`.
+        """
         self._validate_params()
         y, params = to_host(y), host_params(params)
         given = {name: x for name, x in vars(self).items() if name in ("cv", "random_state")}
@@ -40,7 +80,10 @@ class _Batched(BaseSearchCV):
             self.__dict__.update(given)
 
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
-        """The best estimator's score on new rows, which may be on a device."""
+        """Score the best estimator on new rows, which may be on a GPU.
+
+        `params` go to the scorer.
+        """
         return super().score(to_host(X), to_host(y), **host_params(params))
 
     def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> bool:
@@ -101,19 +144,58 @@ class _Batched(BaseSearchCV):
         return clone(self.estimator).set_params(**clone(setting, safe=False))
 
 
+@shares_docs(cross_validate)
 class GridSearchCV(_Batched, model_selection.GridSearchCV):
-    """`sklearn.model_selection.GridSearchCV`, with all candidates and folds trained as one batch.
+    """scikit-learn's search over a grid, with all candidates and folds trained as one batch.
 
-    Candidates that differ only in `n_estimators` come from one fit. The times in `cv_results_` are
-    the batch's, shared out evenly. `n_jobs` is threads.
+    Candidates that differ only in `n_estimators` come from one fit. The methods that are not listed
+    here, such as `predict`, are scikit-learn's, and call `best_estimator_`.
+
+    Parameters
+    ----------
+    param_grid : dict, or list of dicts
+        The values to try, by the argument's name.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> from arrayboost.model_selection import GridSearchCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> grid = {"n_estimators": [1, 20], "algorithm": ["discrete", "logit"]}
+    >>> GridSearchCV(AdaBoostClassifier(), grid).fit(X, y).best_params_
+    {'algorithm': 'discrete', 'n_estimators': 20}
     """
 
     def _settings(self) -> list[dict[str, Any]]:
         return list(model_selection.ParameterGrid(self.param_grid))
 
 
+@shares_docs(cross_validate)
 class RandomizedSearchCV(_Batched, model_selection.RandomizedSearchCV):
-    """`sklearn.model_selection.RandomizedSearchCV`, run as `GridSearchCV` is."""
+    """scikit-learn's search over drawn settings, run as a batch as `GridSearchCV` is.
+
+    Parameters
+    ----------
+    param_distributions : dict, or list of dicts
+        A list or a SciPy distribution to draw from, by the argument's name.
+    n_iter : int, default=10
+        How many candidates to draw.
+    random_state : int, RandomState or None, default=None
+        The seed of those draws.
+
+    Examples
+    --------
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import load_iris
+    >>> from arrayboost import AdaBoostClassifier
+    >>> from arrayboost.model_selection import RandomizedSearchCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> rates = {"learning_rate": loguniform(0.05, 1)}
+    >>> search = RandomizedSearchCV(AdaBoostClassifier(), rates, random_state=0).fit(X, y)
+    >>> len(search.cv_results_["params"])
+    10
+    """
 
     def _settings(self) -> list[dict[str, Any]]:
         sampler = model_selection.ParameterSampler

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._docstrings import shares_docs
 from .._explain.split_text import MISSING
 from .._explain.step_functions import StepFunction, StepFunctions
 from .._runtime.backends import to_host
 from ._canvas import PLAIN, add_legend, axes_or_new, draw_bars, padded_range
+from ._rows import decision_regions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,8 +20,27 @@ _MOST_BARS = 30
 _STRIP = 0.16  # of the axes' height, for the training weight
 
 
+@shares_docs(decision_regions)
 def importances(model: Any, X: Any = None, *, top: int = 20, ax: Axes | None = None) -> Axes:
-    """The `top` most important columns. With X, by their mean absolute contribution to its rows."""
+    """Draw the most important columns as bars.
+
+    Parameters
+    ----------
+    X : array or data frame, default=None
+        With rows, the bars are the columns' mean absolute contributions to them. Otherwise they are
+        `feature_importances_`.
+    top : int, default=20
+        How many columns to draw.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier, plot
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier(n_estimators=10).fit(X, y)
+    >>> len(plot.importances(model, top=5).patches)
+    5
+    """
     names, quantity = model._state().schema.column_names, "importance"
     if X is None:
         values = model.feature_importances_
@@ -33,10 +54,25 @@ def importances(model: Any, X: Any = None, *, top: int = 20, ax: Axes | None = N
     return draw_bars(axes_or_new(ax), [names[index] for index in order], values[order], quantity)
 
 
+@shares_docs(decision_regions)
 def step_function(model: Any, feature: int | str, *, ax: Axes | None = None) -> Axes:
-    """What one column, by name or by place, adds to the output of a model of axis stumps.
+    """Draw what one column adds to the output of a model of axis stumps.
 
     It shows the effect of a missing value too, and where the training weight lies.
+
+    Parameters
+    ----------
+    feature : int or str
+        The column's place or name.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier, plot
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier(n_estimators=10).fit(X, y)
+    >>> plot.step_function(model, 20).get_xlabel()
+    'x20'
     """
     functions = StepFunctions(model._state(), "step_function")
     steps, ax = functions.of(functions.place_of(feature)), axes_or_new(ax)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._data.targets import label_numbers, one_target, one_weights
+from .._docstrings import shares_docs
 from .._fitted.combiners import Votes
 from .._fitted.outside import on_host
 from .._runtime.backends import HOST, to_host
@@ -29,7 +30,32 @@ def decision_regions(
     resolution: int = 300,
     ax: Axes | None = None,
 ) -> Axes:
-    """What a model of two numeric columns predicts around X. With y, the rows too, by weight."""
+    """Draw what a model of two numeric columns predicts around some rows.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        One of arrayboost's.
+    X : array or data frame of shape (n_samples, 2)
+        The rows, which set the range of the axes.
+    y : array-like of shape (n_samples,), default=None
+        Their labels or numbers. With these, the rows are drawn too.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Their weights, which set the sizes of the dots.
+    resolution : int, default=300
+        The number of points along each axis at which the model is asked.
+    ax : matplotlib Axes, default=None
+        The axes to draw on and return. None makes new ones.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier, plot
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier().fit(X[:, :2], y)
+    >>> plot.decision_regions(model, X[:, :2], y).get_xlabel()
+    'x0'
+    """
     schema = model._state().schema
     if schema.n_columns != 2 or schema.categories:
         raise ValueError(
@@ -74,6 +100,7 @@ def decision_regions(
     return ax
 
 
+@shares_docs(decision_regions)
 def error_by_round(
     model: Any,
     X: Any,
@@ -83,7 +110,29 @@ def error_by_round(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """An ensemble's error after each round or bag. Call it twice for training and test rows."""
+    """Draw an ensemble's error after each round or bag. Call it twice for training and test rows.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The rows to score.
+    y : array-like of shape (n_samples,)
+        Their labels or numbers.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Their weights.
+    label : str, default=None
+        The curve's name in the legend.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier, plot
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier(n_estimators=10).fit(X, y)
+    >>> ax = plot.error_by_round(model, X, y, label="training")
+    >>> len(ax.lines[0].get_ydata())
+    10
+    """
     errors = 1 - np.array(list(model._staged_score(X, y, sample_weight)))
     ax = axes_or_new(ax)
     ax.plot(np.arange(1, len(errors) + 1), errors, label=label)
@@ -94,10 +143,20 @@ def error_by_round(
     return ax
 
 
+@shares_docs(error_by_round)
 def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """The distribution of the true class's lead over the best other, as a share of all votes.
+    """Draw the distribution of the true class's lead over the best other, as a share of the votes.
 
     Under a rule whose leaves hold scores, which are no votes, it is the lead in probability.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier, plot
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier(n_estimators=10).fit(X, y)
+    >>> plot.margins(model, X, y).get_xlabel()
+    'margin'
     """
     if not is_classifier(model):
         raise TypeError("margins needs a classifier.")
@@ -118,10 +177,28 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@shares_docs(error_by_round)
 def heaviest_rows(
     model: Any, X: Any, y: Any, *, sample_weight: Any = None, top: int = 20, ax: Axes | None = None
 ) -> Axes:
-    """The rows that boosting left with the highest weights: the first to check for mistakes."""
+    """Draw the rows that boosting left with the highest weights: the first to check for mistakes.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+        The training rows.
+    top : int, default=20
+        How many rows to draw.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier, plot
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier(n_estimators=10).fit(X, y)
+    >>> len(plot.heaviest_rows(model, X, y, top=5).patches)
+    5
+    """
     if not hasattr(model, "row_weights"):
         raise TypeError(
             f"heaviest_rows needs a booster, and {type(model).__name__} does not reweight rows."

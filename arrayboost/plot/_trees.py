@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._data.parameters import check_integer
+from .._docstrings import shares_docs
 from .._estimators.text_export import tree_text
 from .._explain.split_text import TreeText
 from ._canvas import PLAIN, axes_or_new
+from ._rows import decision_regions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,10 +21,27 @@ _FONT_SIZE = 9.0
 _BOX = {"boxstyle": "round,pad=0.3", "edgecolor": "0.6"}
 
 
+@shares_docs(decision_regions)
 def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Axes:
-    """A fitted tree or stump, from left to right. For an ensemble, pass one of its `estimators_`.
+    """Draw a fitted tree or stump, from left to right.
 
     Each box says which of its parent's rows come there. The last ones say what is predicted.
+
+    Parameters
+    ----------
+    model : fitted tree or stump
+        One of arrayboost's. For an ensemble, pass one of its `estimators_`.
+    max_depth : int or None, default=4
+        The most levels to draw. None is all.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from arrayboost import AdaBoostClassifier, plot
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = AdaBoostClassifier(n_estimators=10).fit(X, y)
+    >>> len(plot.tree(model.estimators_[0]).texts)
+    3
     """
     check_integer("max_depth", max_depth, 1, optional=True)
     words = tree_text(model)

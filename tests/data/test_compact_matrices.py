@@ -67,7 +67,9 @@ def test_indicators_give_the_model_of_their_dense_block(monkeypatch, model, most
 
 
 def test_a_matrix_that_could_never_be_dense_is_fitted_and_predicted():
-    X = scipy.sparse.random_array((20_000, 1_000_000), density=2e-6, rng=0, format="csr")
+    X = scipy.sparse.random_array(
+        (20_000, 1_000_000), density=2e-6, random_state=np.random.default_rng(0), format="csr"
+    )
     y = X.sum(axis=1) > 1
     for model in boosted(None, 2), bagged(tree(), 2):
         assert peak_bytes(lambda model=model: model.fit(X, y).predict(X)) < 100e6
@@ -113,7 +115,12 @@ def test_shared_gaps_give_the_dense_model(monkeypatch, tile_cells, model, n_clas
 
 @pytest.mark.parametrize("model", [boosted(None, 2), bagged(tree(), 2)], ids=["stumps", "trees"])
 def test_empty_columns_take_no_memory(model):
-    X = scipy.sparse.random_array((1000, 2**24), density=2000 / 1000 / 2**24, rng=0, format="csr")
+    X = scipy.sparse.random_array(
+        (1000, 2**24),
+        density=2000 / 1000 / 2**24,
+        random_state=np.random.default_rng(0),
+        format="csr",
+    )
     assert peak_bytes(lambda: model.fit(X, np.arange(1000) % 2).predict(X)) < 10e6
 
 

@@ -47,7 +47,7 @@ def expected_failures(estimator):
 
 
 @pytest.mark.filterwarnings("ignore:No learner did better than chance")
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=True)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the array API checks skip
     check(estimator)

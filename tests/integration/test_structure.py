@@ -26,6 +26,7 @@ ROOT = Path(arrayboost.__file__).parent
 LAYERS = [
     "_types",
     "_warnings",
+    "_docstrings",
     "_core",
     "_runtime",
     "_data",

@@ -145,7 +145,7 @@ def test_a_failed_trace_leaves_the_model_unharmed(torch, tracer):
 
     def trace():
         if tracer == "export":
-            return torch.export.export(Head(), (rows,))
+            return torch.export.export(Head(), (rows,), strict=False)
         with torch._subclasses.FakeTensorMode() as mode:
             return Head()(mode.from_tensor(rows))
 
