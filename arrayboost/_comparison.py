@@ -20,6 +20,8 @@ from ._runtime.hardware import every_device, hardware_name
 
 
 class Measurement(NamedTuple):
+    """One fit on one back end, with its times."""
+
     fitted: Any
     fit_seconds: float
     predict_seconds: float
@@ -184,7 +186,7 @@ def timed(backend: Backend, work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def quick_copy(model: Any) -> Any:
-    """With at most two rounds or bags."""
+    """A copy of the estimator with at most two rounds or bags."""
     names = ("n_estimators", "estimator__n_estimators")
     return clone(model).set_params(
         **{k: min(x, 2) for k, x in model.get_params().items() if k in names}

@@ -162,7 +162,7 @@ def _indexed(method: str, X: Any, model: Any) -> Any:
 
 
 def _no_answers(model: Any, method: str, backend: Any) -> Any:
-    """For no rows."""
+    """An empty array of the type and the axes that `method` gives."""
     classes = getattr(model, "classes_", np.zeros(0))
     if method == "predict":
         return backend.send(classes[:0]) if classes.dtype.kind in "biuf" else classes[:0]

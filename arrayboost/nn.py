@@ -87,7 +87,7 @@ class Model(torch.nn.Module):
 
 
 class _Untiled(Engine):
-    """For tracing, when the number of rows is a symbol."""
+    """An engine that makes no tiles, for tracing, when the number of rows is a symbol."""
 
     def tiles(self, length: int, cells_each: int, most: int = 0) -> list[slice]:
         return [slice(0, length)]

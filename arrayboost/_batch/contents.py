@@ -14,6 +14,8 @@ from .model_groups import ModelGroup, places_of
 
 
 class Contents(NamedTuple):
+    """All that a batch holds, for saving it or turning it into a module."""
+
     groups: list[ModelGroup]
     labels: NDArray[Any] | None
     params: dict[str, list[Any]]
@@ -29,7 +31,10 @@ class Contents(NamedTuple):
         return as_module(batch, method, fitted, places_of(self.groups), axis)
 
     def save(self, target: Target, multioutput: Any) -> None:
-        """multioutput: the estimator whose outputs these models are, or None."""
+        """Write the batch to a file.
+
+        multioutput: the estimator whose outputs these models are, or None.
+        """
         groups = [(template, learner_of(template), fitted) for template, fitted, _ in self.groups]
         indices = [group.indices for group in self.groups]
         save(

@@ -11,6 +11,8 @@ from .._types import Ints
 
 
 class ModelGroup(NamedTuple):
+    """Those of a batch's models that have the same shapes and read rows in the same way."""
+
     template: Any  # an unfitted estimator
     fitted: Fitted
     indices: Ints  # [model] in the batch

@@ -116,7 +116,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         return self._batch
 
     def _truth(self, X: Any, y: Any) -> NDArray[Any]:
-        """[output, row]."""
+        """The checked y as an [output, row] array."""
         truth, n_outputs = by_output(y), len(self._fitted())
         if len(truth) != n_outputs:
             raise ValueError(f"y has {len(truth)} outputs, but the model has {n_outputs}.")
@@ -213,7 +213,7 @@ def holding(model: Any, batch: ModelBatch) -> Any:
 
 
 def _check_rows(X: Any, y: NDArray[Any]) -> None:
-    """Here, since a batch's own message would speak of y's transpose."""
+    """Refuse a y of another length than X. A batch's own message would speak of y's transpose."""
     shape: tuple[int, ...] = getattr(X, "shape", None) or (0,)
     if len(shape) == 2 and shape[0] != y.shape[1]:
         raise ValueError(f"X has {shape[0]:,} rows, but y has {y.shape[1]:,}.")

@@ -104,7 +104,7 @@ def read_grouped(X: Any, groups: Any, may_be_empty: bool = False) -> tuple[Any, 
 
 
 def models_of(known: NDArray[Any], labels: NDArray[Any]) -> Ints:
-    """[row] the first place of each label among the `known` ones, which are in any order."""
+    """Each row's model: the first place of its label among the `known` ones, in any order."""
     distinct = distinct_labels(known)
     first = np.unique(label_numbers(distinct, known), return_index=True)[1]
     is_alike = (distinct.dtype.kind in "OUS") == (labels.dtype.kind in "OUS")
@@ -117,7 +117,10 @@ def models_of(known: NDArray[Any], labels: NDArray[Any]) -> Ints:
 
 
 def buckets_of(model: Ints, rows: Ints) -> Iterator[Bucket]:
-    """Of the models that have any of these rows. model: [row] whose each is."""
+    """The models that have any of these rows, in buckets of like size.
+
+    model: [row] whose each is.
+    """
     present, size = np.unique(model[rows], return_counts=True)
     by_model = np.split(rows[np.argsort(model[rows], kind="stable")], np.cumsum(size)[:-1])
     scale = np.frexp(size.max() / size)[1]  # so that none is padded to twice its length
@@ -132,7 +135,7 @@ def _in_order(buckets: list[Bucket], by_bucket: list[list[Any]]) -> Any:
 
 
 def _side_by_side(stages: list[tuple[Ints, Iterator[Any]]], n_models: int) -> Iterator[Floats]:
-    """[model] at each stage, from the stages of some of the models each. The others are NaN."""
+    """Every model's score at each stage, from the stages of several buckets. The others are NaN."""
     scores = np.full(n_models, np.nan)
     for found in zip_longest(*(own for _, own in stages)):
         for (models, _), own in zip(stages, found, strict=True):

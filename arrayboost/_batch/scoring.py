@@ -20,7 +20,7 @@ from .stacking import Stack
 
 
 class BatchScorer(NamedTuple):
-    """The arrays are [1 or model, row]."""
+    """Scores a batch's answers against a y. Its arrays are [1 or model, row]."""
 
     classes: NDArray[Any] | None
     y: NDArray[Any]

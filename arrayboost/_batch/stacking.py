@@ -17,6 +17,8 @@ from .._types import Bools, Floats, Ints
 
 
 class Stack(NamedTuple):
+    """An X that has been read, with or without a model axis."""
+
     table: Table  # a frame, [row, feature], [model, row, feature] or `Frames`
     lengths: Ints | None  # [model] if it was a list of tables, which are now padded
 
@@ -32,7 +34,10 @@ class Stack(NamedTuple):
 def read_stack(
     X: Any, name: str = "X", may_be_empty: bool = False, keeps_frames: bool = True
 ) -> Stack:
-    """keeps_frames: otherwise a list of them is read as plain numbers."""
+    """Read an X that may have a model axis, or be a list of tables.
+
+    keeps_frames: otherwise a list of frames is read as plain numbers.
+    """
     if isinstance(X, list | tuple) and X and _n_dimensions(X[0]) == 2:
         tables = [
             read_table(x, f"{name} of model {index}", may_be_empty) for index, x in enumerate(X)
@@ -48,7 +53,7 @@ def read_stack(
 def read_rows(
     stack: Stack, y: Any, sample_weight: Any, classifies: bool, suffix: str = ""
 ) -> tuple[NDArray[Any], Floats, dict[str, int]]:
-    """[1 or model, row] targets and weights, and how many models each argument is for."""
+    """The [1 or model, row] targets and weights, and how many models each argument is for."""
     y_name, weight_name, weights = "y" + suffix, "sample_weight" + suffix, np.ones(stack.n_rows)
     if sample_weight is not None:
         weights = read_weights(

@@ -23,7 +23,7 @@ PER_MODEL: dict[str, Callable[[Any], None]] = {
 
 
 class Variants(NamedTuple):
-    """Settings that change the shapes of a round run apart, each set under its own template."""
+    """A batch's settings. Those that change a round's shapes run apart, each under a template."""
 
     templates: list[Estimator]
     specs: list[Spec]  # of the templates
@@ -84,7 +84,10 @@ def variants_of(estimator: Estimator, params: dict[str, list[Any]], n_models: in
 
 
 def _numbered(values: list[Any]) -> Ints:
-    """Equal values get equal numbers. 1 and 1.0 differ, as they do in `max_features`."""
+    """Number the values so that equal ones agree.
+
+    1 and 1.0 differ, as they do in `max_features`.
+    """
     types = list(map(type, values))
     hashable = all(issubclass(kind, Hashable) for kind in set(types))
     keys = list(zip(types, values if hashable else map(repr, values), strict=True))

@@ -36,7 +36,7 @@ class AllReduce:
         self._answers: list[Array] = []
 
     def begin(self, procedure: Callable[..., Any], *arguments: Any) -> None:
-        """procedure: of (engine, partition, state, *arguments)."""
+        """Start to follow `procedure(engine, partition, state, *arguments)` on every partition."""
         self._call, self._answers = (procedure, arguments), []
 
     def end(self) -> None:

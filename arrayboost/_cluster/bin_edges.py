@@ -13,7 +13,7 @@ from .workers import Report, Workers
 
 
 def bin_partitions(workers: Workers, max_bins: int, n_sums: int, by_class: bool) -> None:
-    """From partitions with an `X`, to `Binned` ones."""
+    """Find the whole table's bin edges, and turn each partition into a `Binned` one."""
     workers.turn(_sort)
     distinct = [
         np.unique(np.concatenate(x))
@@ -29,7 +29,7 @@ def bin_partitions(workers: Workers, max_bins: int, n_sums: int, by_class: bool)
 
 
 def _quantiles(workers: Workers, features: list[int], max_bins: int) -> Floats:
-    """[feature, edge] the least value that reaches each share of the weight, by bisection."""
+    """The [feature, edge] least values that reach each share of the weight, found by bisection."""
     report = workers.ask(_weigh, features, np.full((len(features), 1), np.inf))()
     goal = goals(HOST_ENGINE, report.sums[0], bin_shares(HOST_ENGINE, max_bins), slack=-1)
     low, high = np.full(goal.shape, -np.inf), np.broadcast_to(report.maxima[0], goal.shape)
@@ -40,7 +40,7 @@ def _quantiles(workers: Workers, features: list[int], max_bins: int) -> Floats:
 
 
 def _between(low: Floats, high: Floats) -> Floats:
-    """Halfway by the count of floats, so that 64 steps are always enough. Never `high` itself."""
+    """The float halfway between two by count, so that 64 steps are enough. It is never `high`."""
 
     def place(x: Floats) -> Ints:
         found: Ints = np.abs(x).view(np.int64) * np.where(x < 0, -1, 1)

@@ -78,7 +78,10 @@ def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
 def boost(
     workers: Workers, validation: Workers, spec: Spec, whole: TableSummary, progress: Progress
 ) -> Fitted:
-    """validation: the partitions that early stopping scores, if the spec asks for it."""
+    """Run the rounds over the workers' partitions, and return the fitted model.
+
+    validation: the partitions that early stopping scores, if the spec asks for it.
+    """
     kind, learner, schema = spec.method.rule, spec.learner, whole.schema
     assert kind is not None
     assert isinstance(learner, BuiltIn)
@@ -129,7 +132,7 @@ def boost(
 
 
 def _class_factors(learner: BuiltIn, whole: TableSummary) -> Floats | str | None:
-    """As `BoosterSettings.class_factors`."""
+    """A tree's own `class_weight`, in the form of `BoosterSettings.class_factors`."""
     if not isinstance(learner.class_weight, dict) or whole.labels is None:
         return learner.class_weight if isinstance(learner.class_weight, str) else None
     ones = np.ones((1, len(whole.labels)))

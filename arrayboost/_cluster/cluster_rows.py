@@ -22,7 +22,7 @@ from .workers import Report, Workers
 
 @dataclass
 class ClusterTable:
-    """Implements `TrainingRows`, for one round at a time."""
+    """The `TrainingRows` of a cluster, which serve one round at a time."""
 
     workers: Workers
     settings: Settings
@@ -58,7 +58,7 @@ class ClusterTable:
 
 
 class ClusterRows:
-    """Implements `RoundRows`. A cut's position is the last bin on its left."""
+    """The `RoundRows` of a cluster. A cut's position is the last bin on its left."""
 
     def __init__(self, table: ClusterTable) -> None:
         self._table, self._cuts = table, list[Cut]()
@@ -102,7 +102,7 @@ class ClusterRows:
         return self._table.leaves_of_the_stand_in()
 
     def _of_children(self, cut: Cut) -> Array:
-        """[channel, child] totals, from their parents' sums at their cuts."""
+        """The children's [channel, child] totals, from their parents' sums at their cuts."""
         node = np.arange(len(cut.column))
         by_bin = self._left[:, node, cut.column]
         left = by_bin[:, node, cut.position] - by_bin[..., MISSING] * cut.missing_right

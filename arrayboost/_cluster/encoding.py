@@ -35,6 +35,8 @@ from .workers import Workers
 
 
 class Collections(NamedTuple):
+    """The Dask collections that hold one table."""
+
     X: Any
     y: Any
     sample_weight: Any
@@ -51,6 +53,8 @@ class Partition(NamedTuple):
 
 
 class TableSummary(NamedTuple):
+    """What the client knows of a whole table, or of one partition."""
+
     schema: Schema
     labels: NDArray[Any] | None
     n_rows: int
@@ -59,6 +63,8 @@ class TableSummary(NamedTuple):
 
 
 class _Read(NamedTuple):
+    """A partition that has been checked, but not yet encoded."""
+
     table: Table
     y: NDArray[Any] | None  # None if no row is live
     weights: Floats
@@ -67,7 +73,7 @@ class _Read(NamedTuple):
 def read_partitions(
     workers: Workers, collections: Collections, classifies: bool, class_weight: dict[Any, float]
 ) -> TableSummary:
-    """Starts the workers on the partitions that have a live row."""
+    """Encode the training rows, and start the workers on the partitions that have a live row."""
     partitions, surveys = _surveyed(workers, collections, classifies, class_weight, "")
     X = collections.X
 
@@ -85,7 +91,7 @@ def read_partitions(
 
 
 def read_validation(workers: Workers, collections: Collections, training: TableSummary) -> None:
-    """As `read_partitions`, for rows that are encoded as the training rows were."""
+    """Encode the validation rows as the training rows were, and start the workers on them."""
     schema, labels = training.schema, training.labels
     partitions, surveys = _surveyed(workers, collections, labels is not None, {}, "_val")
     for own in (x.schema for x in surveys):
@@ -151,7 +157,7 @@ def _start(
 def _aligned(
     workers: Workers, blocks: list[Any], lengths: list[int], name: str, suffix: str
 ) -> list[Any]:
-    """Cut as X is."""
+    """The blocks of y or of the weights, cut to the lengths of X's partitions."""
     if (own := workers.gather(len, blocks)) == lengths:
         return blocks
     if sum(own) != sum(lengths):
@@ -209,7 +215,7 @@ def _read(
 
 
 def _check_same_order(X: Any, column: Any, names: str) -> None:
-    """Collections that were persisted apart may have been shuffled apart."""
+    """Refuse a column in another order than X, as when they were shuffled and persisted apart."""
     if not (hasattr(X, "iloc") and hasattr(column, "iloc")) or X.index.equals(column.index):
         return
     if X.index.isin(column.index).all() and column.index.isin(X.index).all():

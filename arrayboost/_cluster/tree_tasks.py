@@ -14,7 +14,7 @@ from .workers import Report
 def extremes(
     engine: Engine, partition: Binned, state: PartitionState, settings: Settings
 ) -> Report:
-    """As `NodeRows.extremes`."""
+    """Report each node's lowest and highest target, as `NodeRows.extremes` gives them."""
     return Report([], _rows(engine, state, settings).extremes())
 
 
@@ -27,7 +27,7 @@ def sums(
     n_places: int,
     by_bin: bool,
 ) -> Report:
-    """For the nodes in a level's first places: [channel, node] totals, and perhaps `left_sums`."""
+    """Report the totals of the nodes in a level's first places and, if asked, their sums by bin."""
     xp, rows, totals, left = engine.xp, _rows(engine, state, settings), [], []
     channels, place = rows.channels(span), state.paths.place
     n_summed = settings.criterion.n_channels + settings.counts_rows
@@ -65,7 +65,7 @@ def route(
 def routed_weights(
     engine: Engine, partition: Binned, state: PartitionState, levels: list[Splits]
 ) -> Report:
-    """For each level, the input weight that the thresholds send right."""
+    """Report the input weight that the thresholds send right on each level."""
     return Report(routed(engine, partition.columns.X, levels, partition.weight[None, :])[1], [])
 
 

@@ -20,7 +20,7 @@ _STAGES_AT_ONCE = 16  # a partition holds 8 bytes a row for each, and they share
 
 
 class ClusterValidation:
-    """Implements `Validation`, for one model."""
+    """The `Validation` of one model, over rows that lie on the workers."""
 
     def __init__(self, workers: Workers, stopping: EarlyStopping, n_classes: int) -> None:
         self.patience, self._workers = stopping.patience, workers
@@ -44,7 +44,7 @@ class ClusterValidation:
 def _answers(
     fitted: Models, engine: Engine, partition: Partition, state: Array, name: str, skip: int
 ) -> Array:
-    """[stage, row] what the score reads, after each round but the first `skip`."""
+    """The [stage, row] numbers that the score reads, after each round but the first `skip`."""
     stages = Predictor.new(fitted, backend_of(partition.weight)).stages(engine, partition.X, skip)
     return engine.join(
         scored_answers(name, answers, partition.target[None, :]) for answers in stages

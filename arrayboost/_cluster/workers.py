@@ -73,7 +73,7 @@ class Workers:
         self._told.append((function, arguments))
 
     def ask(self, function: Callable[..., Report], *arguments: Any) -> Callable[[], Report]:
-        """Questions wait, and go out together when an answer is wanted."""
+        """Queue a question. The queued ones go out together once an answer is wanted."""
         answer: list[Report] = []
         self._asked.append(((function, arguments), answer))
 
@@ -85,7 +85,7 @@ class Workers:
         return wait
 
     def release(self) -> None:
-        """An exception's frames may still hold futures, so they are let go one by one."""
+        """Let go of every future, one by one, since an exception's frames may still hold them."""
         for future in list(self._futures):
             future.release()
 

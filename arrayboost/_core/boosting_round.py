@@ -11,12 +11,16 @@ from .rules.rule import Outcome, Rate, Rule
 
 
 class State(NamedTuple):
+    """What one round hands to the next."""
+
     rows: Array  # [member, row] float64: what the rule keeps of each row, such as its weight
     round: Array  # [1] int64; counted only if the learner draws
 
 
 @dataclass(frozen=True)
 class Round:
+    """A rule and a learner, as a function from one state to the next."""
+
     rule: Rule
     learner: Learner
     rate: Rate

@@ -13,12 +13,16 @@ _Result = TypeVar("_Result")
 
 
 class Mapper(Protocol):
+    """The type of `ThreadMap.map`."""
+
     def __call__(
         self, function: Callable[[_Item], _Result], items: Sequence[_Item], /
     ) -> list[_Result]: ...
 
 
 class Tuning(NamedTuple):
+    """How to divide work on a device."""
+
     tile_cells: int  # how many cells one array operation should cover
     fixed_shapes: bool  # whether to spend work on finished rows rather than read from the device
     may_read: bool = True  # whether prediction may wait for the device, to skip some work
@@ -34,10 +38,12 @@ def split_evenly(length: int, most: int, start: int = 0) -> list[slice]:
 
 
 class ThreadMap(Protocol):
+    """The threads that the core may share independent work among."""
+
     count: int
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item], /) -> list[_Result]:
-        """Of independent items."""
+        """Call the function on each item, in any order, and give the results in theirs."""
 
     def check(self) -> None:
         """Raise if another thread has failed or been interrupted."""
@@ -90,14 +96,14 @@ class Engine:
         )
 
     def row_sum(self, x: Array) -> Array:
-        """[member, 1] over every partition's [member, row] integers."""
+        """The [member, 1] sums of [member, row] integers, over every partition."""
         return self.all_reduce("sum", self.xp.sum(x, axis=1, keepdims=True))
 
     def row_max(self, x: Array) -> Array:
         return self.all_reduce("max", self.xp.max(x, axis=1, keepdims=True))
 
     def flagged_sum(self, x: Array, flags: Array) -> Array:
-        """[..., 1]: the sum of the [..., row] integers whose flag is 1."""
+        """The [..., 1] sums of the [..., row] integers whose flag is 1."""
         xp = self.xp
         if self._fits_one_tile(x):
             return xp.sum(x * flags, axis=-1, keepdims=True)
@@ -187,7 +193,7 @@ class Engine:
         return self.xp.reshape(self.lookup(in_order, place), x.shape) == x
 
     def put_back(self, into: Array, mask: Array, values: Array) -> Array:
-        """`into`, with the rows where `mask` is true replaced in turn by those of `values`."""
+        """A copy of `into`, whose rows where `mask` is true are replaced in turn by `values`."""
         count = self.xp.cumulative_sum(self.ints(mask))
         found = self.xp.take(values, count - self.flags(count > 0), axis=0)
         return self.xp.where(mask if into.ndim == 1 else mask[:, None], found, into)

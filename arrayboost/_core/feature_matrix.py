@@ -29,7 +29,7 @@ class Compact(ABC):
 
     @abstractmethod
     def features(self, index: Array) -> Self:
-        """Rising ones, with all of any category's."""
+        """The matrix of some features, which rise and include all of any category's."""
 
     @abstractmethod
     def stored(self, most_cells: int) -> Iterator[Stored]:
@@ -41,7 +41,7 @@ class Compact(ABC):
 
     @abstractmethod
     def dense(self) -> Array:
-        """[1, row, feature], for learners that need every cell."""
+        """The whole [1, row, feature] array, for learners that need every cell."""
 
     @property
     @abstractmethod
@@ -57,14 +57,14 @@ def read_cells(engine: Engine, X: Array, row: Array, feature: Array) -> Array:
 
 
 def read_anywhere(engine: Engine, X: Array, source: Array, row: Array, feature: Array) -> Array:
-    """As `read_cells`, but more slowly, from an X in any memory order."""
+    """The float64 cells of an X in any memory order. It is slower than `read_cells`."""
     if isinstance(X, Compact):
         return read_cells(engine, X, row, feature)
     return engine.floats(X[source, row, feature])
 
 
 def take_rows(engine: Engine, X: Array, rows: Array | slice) -> Array:
-    """Of every source. The result is contiguous."""
+    """Some rows of every source, as a contiguous array."""
     if isinstance(X, Compact):
         return X.rows(rows)
     return contiguous(
@@ -81,7 +81,7 @@ def dense(X: Array) -> Array:
 
 
 def n_cells(X: Array) -> int:
-    """That one source holds."""
+    """The number of cells that one source stores."""
     return X.n_stored if isinstance(X, Compact) else int(X.shape[1] * X.shape[2])
 
 

@@ -17,7 +17,7 @@ _ATANH_SERIES = [1 / (2 * k + 1) for k in range(11)]
 
 
 def exp(engine: Engine, x: Array) -> Array:
-    """e^x for x up to 709, within a few units in the last place. Below -708 it is 0."""
+    """The exponential of x up to 709, within a few units in the last place. Below -708 it is 0."""
     xp = engine.xp
     underflows = x < -708.0
     x = xp.where(underflows, 0.0, x)
@@ -28,7 +28,7 @@ def exp(engine: Engine, x: Array) -> Array:
 
 
 def log(engine: Engine, x: Array) -> Array:
-    """ln x for x between 2^-1021 and 2^1023, within a few units in the last place."""
+    """The logarithm of x between 2^-1021 and 2^1023, within a few units in the last place."""
     place = _place_of_power_below(engine, x * math.sqrt(2.0))
     mantissa = x / engine.lookup(engine.powers_of_two, place)  # between 0.707 and 1.415
     ratio = (mantissa - 1.0) / (mantissa + 1.0)

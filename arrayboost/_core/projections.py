@@ -18,12 +18,17 @@ _FARTHEST = 2.0**8 * STEPS_PER_SPREAD
 
 
 class Scales(NamedTuple):
+    """What each feature is shifted and divided by before it is projected."""
+
     centre: Array  # [source, feature] float64: the median
     half_spread: Array  # [source, feature] float64: half the interquartile range, or of the range
 
 
 def find_scales(engine: Engine, X: Array, weights: Array) -> Scales:
-    """From each feature's finite values in live rows. weights: [source, row] fixed point."""
+    """Each feature's centre and spread, from its finite values in live rows.
+
+    weights: [source, row] fixed point.
+    """
     xp = engine.xp
     n_sources, _, n_features = X.shape
     found = engine.full((2, n_sources * n_features), 0.0, xp.float64)
@@ -51,7 +56,7 @@ def find_scales(engine: Engine, X: Array, weights: Array) -> Scales:
 
 
 def scale_rows(engine: Engine, X: Array, scales: Scales) -> Array:
-    """[source, row, feature] whole numbers. NaN is 0, and so is a feature that never varied."""
+    """The scaled features, as whole numbers. NaN is 0, and so is a feature that never varied."""
     xp = engine.xp
     centre, half_spread = scales.centre[:, None, :], scales.half_spread[:, None, :]
     varied = xp.isfinite(half_spread)
@@ -61,7 +66,7 @@ def scale_rows(engine: Engine, X: Array, scales: Scales) -> Array:
 
 
 def draw_directions(engine: Engine, key: Array, n_features: int) -> Array:
-    """[..., feature] for each key, uniform between the two signs of `DIRECTION_SCALE`."""
+    """A [..., feature] direction for each key, uniform within plus or minus `DIRECTION_SCALE`."""
     bits = derive(key[..., None], engine.arange(n_features)) % DIRECTION_SCALE
     return engine.floats(2 * bits + 1 - DIRECTION_SCALE)
 

@@ -43,7 +43,7 @@ def choose(engine: Engine, key: Array, eligible: Array, size: Array | int) -> Ar
 
 
 def few_of_many(engine: Engine, key: Array, size: int, n_items: int) -> Array:
-    """[member, size] distinct items, at a cost that does not depend on how many there are.
+    """Draw [member, size] distinct items, at a cost that does not depend on how many there are.
 
     They start as neighbours at a random place, and go through Hoang, Morris and Rogaway's
     swap-or-not shuffle. Each step pairs every item with its mirror image about a random point, and
@@ -65,7 +65,7 @@ def few_of_many(engine: Engine, key: Array, size: int, n_items: int) -> Array:
 
 
 def draw_bag(engine: Engine, key: Array, weights: Array, size: Array, replace: bool) -> Array:
-    """[member, row] float64: the counts of a bootstrap, or the weights of the rows that are pasted.
+    """Each bag's [member, row] weights: a bootstrap's counts, or those of the rows that are pasted.
 
     key, size: [member]. weights: [member, row] float64.
     """
@@ -75,7 +75,7 @@ def draw_bag(engine: Engine, key: Array, weights: Array, size: Array, replace: b
 
 
 def draw_features(engine: Engine, key: Array, n_features: int, size: int, replace: bool) -> Array:
-    """[member, size] features, in rising order."""
+    """Draw each bag's features, as [member, size] in rising order."""
     xp = engine.xp
     if replace:
         return xp.sort(derive(key[:, None], engine.arange(size)) % n_features, axis=1)
@@ -86,7 +86,7 @@ def draw_features(engine: Engine, key: Array, n_features: int, size: int, replac
 
 
 def marked(engine: Engine, items: Array, n_items: int) -> Array:
-    """[member, item] bool from [member, draw] items that never fall."""
+    """A [member, item] mask of some [member, draw] items that never fall."""
     xp = engine.xp
     n_members = items.shape[0]
     listed = engine.flat(items + (engine.arange(n_members) * n_items)[:, None])

@@ -34,7 +34,7 @@ class Segments:
         return engine.arange(node.shape[0]) + shift, own
 
     def spread(self, x: Array) -> Array:
-        """[..., position] from [..., node]."""
+        """Give each position its node's entry of a [..., node] array."""
         return self.engine.xp.take(x, self.node, axis=x.ndim - 1)
 
     def at(self, x: Array, position: Array) -> Array:
@@ -42,25 +42,25 @@ class Segments:
         return self.engine.xp.take(x, self._inside(position), axis=x.ndim - 1)
 
     def sum(self, x: Array) -> Array:
-        """[..., node] from [..., position] integers."""
+        """Each node's sum of some [..., position] integers."""
         xp, running = self.engine.xp, self.engine.running_sum(x)
         before = xp.concat([running[..., :1] - x[..., :1], running], axis=x.ndim - 1)
         at_stop, at_start = (xp.take(before, i, axis=x.ndim - 1) for i in (self.stop, self.start))
         return at_stop - at_start
 
     def ends(self, x: Array) -> tuple[Array, Array]:
-        """[node] the first and the last of [position] `x`."""
+        """Each node's first and last value of a [position] array."""
         padded = self.engine.xp.concat([x[:1], x, x[:1]])
         return self.engine.lookup(padded, self.start + 1), self.engine.lookup(padded, self.stop)
 
     def first(self, mask: Array) -> Array:
-        """[node] the first position at which `mask` is true; past the node if there is none."""
+        """Each node's first position at which `mask` is true, or one past the node if none is."""
         running = self.engine.running_sum(self.engine.ints(mask))
         before = self.engine.lookup(self.engine.xp.concat([running[:1] * 0, running]), self.start)
         return self.engine.xp.searchsorted(running, before + 1)
 
     def max(self, x: Array) -> Array:
-        """[any, node] from [any, position]."""
+        """Each node's highest value of an [any, position] array, as [any, node]."""
         xp = self.engine.xp
         if self.start.shape[0] == 1:
             return xp.max(x, axis=1, keepdims=True)
@@ -105,7 +105,7 @@ class Segments:
 
 
 def previous(engine: Engine, x: Array) -> Array:
-    """0, and then all but the last of the 1-D `x`."""
+    """A 1-D array shifted one place on, with 0 in the first place."""
     return engine.xp.concat([engine.full((1,), 0, x.dtype), x[:-1]])
 
 
@@ -137,11 +137,11 @@ class EqualRuns(NamedTuple):
         return self.first + self.size - 1
 
     def spread(self, x: Array) -> Array:
-        """[key] from [run]."""
+        """Give each key its run's entry of a [run] array."""
         return x if self.engine.tuning.fixed_shapes else self.engine.xp.repeat(x, self.size)
 
     def before(self, running: Array) -> Array:
-        """[key] what a [key] running sum had come to before each one's run."""
+        """What a running sum over the keys had come to before each key's run."""
         is_later = self.engine.flags(self.first > 0)
         return self.spread(self.engine.lookup(running, self.first - is_later) * is_later)
 

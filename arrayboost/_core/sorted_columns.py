@@ -13,6 +13,8 @@ _Result = TypeVar("_Result")
 
 
 class Columns(NamedTuple):
+    """Every feature of every source, sorted."""
+
     X: Array  # [source, row, feature] as it was given, in any memory order
     code: Array  # [column, row] equal for rows that no cut can part, and rising with the value
     order: Array  # [column, row + 1] int32: the rows by rising value, NaN first, then n_rows
@@ -143,7 +145,7 @@ def goals(engine: Engine, total: Array, shares: Array, slack: int) -> Array:
 
 
 def bin_shares(engine: Engine, max_bins: int) -> Array:
-    """[1, edge] of the weight, at which the bins end."""
+    """The [1, edge] shares of the weight at which the bins end."""
     steps = engine.floats(engine.arange(max_bins))[None, 1:]
     return steps / engine.xp.full_like(steps, max_bins)
 

@@ -44,5 +44,5 @@ def to_fixed(engine: Engine, weights: Array) -> Array:
 
 
 def fixed_weights(engine: Engine, weights: Array) -> Array:
-    """[member, row] weights of any scale, in fixed point."""
+    """Turn [member, row] weights of any scale into fixed point."""
     return to_fixed(engine, normalise(engine, weights, live_rows(engine, weights))[0])

@@ -17,8 +17,10 @@ _PASSES = 8  # over a sparse matrix, each of which turns some of its columns rou
 
 
 class Sparse(Compact):
+    """A SciPy sparse matrix, as the searches read it."""
+
     def __init__(self, matrix: Any) -> None:
-        """matrix: CSR, with no duplicates."""
+        """Wrap a CSR matrix that has no duplicates."""
         self.matrix, self.shape = matrix, (1, matrix.shape[0], matrix.shape[1])
 
     @property
@@ -56,7 +58,10 @@ class Indicators(Compact):
     """Features of which some say whether a column holds one level. NaN is NaN in them all."""
 
     def __init__(self, columns: Floats, column: Ints, level: Floats) -> None:
-        """columns: [row, column]. column, level: [feature]; the level is NaN for a plain one."""
+        """Wrap [row, column] values.
+
+        column, level: [feature]. The level is NaN for a feature that is no indicator.
+        """
         self._columns, self._column, self._level = columns, column, level
         self.shape = (1, len(columns), len(column))
 
@@ -102,7 +107,10 @@ def _require_room(X: Compact, what: str) -> None:
 
 
 def _padded(columns: Any, features: Ints, most_cells: int) -> Iterator[Stored]:
-    """From CSC. Columns of like length go together, so that padding at most doubles them."""
+    """A CSC matrix in tiles.
+
+    Columns of like length go together, so padding at most doubles them.
+    """
     count = np.diff(columns.indptr)
     length_class = np.frexp(count)[1]
     for size in np.unique(length_class[count > 0]):

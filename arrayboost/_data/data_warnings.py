@@ -41,7 +41,7 @@ _CONVERSIONS = {  # in pandas, and in Polars
 
 
 def warn_of_misread_text(table: Table) -> None:
-    """In training."""
+    """Warn of training columns whose text looks like numbers or dates, or has near-duplicates."""
     for cells in table.columns if isinstance(table, Frame) else []:
         if cells.kind == "category":
             texts = list(map(level_of, cells.distinct.values))
@@ -50,7 +50,7 @@ def warn_of_misread_text(table: Table) -> None:
 
 
 def warn_of_levels(name: Any, texts: list[str], is_declared: bool, is_polars: bool = False) -> None:
-    """Of a training column whose levels are nearly all quantities, or have near-duplicates."""
+    """Warn if a training column's levels are nearly all quantities, or have near-duplicates."""
     if not is_declared and (quantities := _quantities(texts)):
         is_date = _MONTH.search(quantities[0]) or _DATE.search(quantities[0])
         what, clean = (
@@ -70,7 +70,10 @@ def warn_of_levels(name: Any, texts: list[str], is_declared: bool, is_polars: bo
 
 
 def warn_of_training_labels(labels: NDArray[Any], n_classes: int, n_rows: int) -> None:
-    """labels: those of any models. n_classes, n_rows: of one."""
+    """Warn of labels that look like ids, are blank, or are near-duplicates.
+
+    labels: those of any models. n_classes, n_rows: those of one.
+    """
     if n_rows > _FEWEST_ROWS and 2 * n_classes > n_rows + 1:
         warn(
             f"The number of unique classes is greater than 50% of the number of samples: y has "
@@ -85,7 +88,7 @@ def warn_of_training_labels(labels: NDArray[Any], n_classes: int, n_rows: int) -
 
 
 def warn_of_unknown_labels(classes: NDArray[Any], unknown: NDArray[Any], are_all: bool) -> None:
-    """In scoring: labels that are no class, if they look like one or if no label is a class."""
+    """Warn of scored labels that are no class, if they look like one or if no label is a class."""
     known = {_folded(text): text for text in _texts(classes)}
     if alike := [text for text in dict.fromkeys(_texts(unknown)) if _folded(text) in known]:
         pairs = ", ".join(f"{text!r} from {known[_folded(text)]!r}" for text in alike[:5])
@@ -98,7 +101,7 @@ def warn_of_unknown_labels(classes: NDArray[Any], unknown: NDArray[Any], are_all
 
 
 def warn_of_unseen_levels(used: list[dict[int, Categories]], table: Table) -> None:
-    """In new rows: values that none of some models has seen, if they look like a mistake.
+    """Warn of values in new rows that none of some models has seen, if they look like a mistake.
 
     used: each model's categories, of the columns that it reads.
     """
@@ -151,7 +154,7 @@ def _near_duplicates(texts: Iterable[str]) -> str:
 
 
 def _texts(labels: NDArray[Any]) -> list[str]:
-    """None if the labels are not text."""
+    """The labels as text, or an empty list if they are not text."""
     if labels.dtype.kind == "S":
         labels = np.strings.decode(labels, "utf-8", "replace")
     return list(map(str, labels.tolist())) if labels.dtype.kind in "OUT" else []

@@ -40,7 +40,7 @@ def check_same_columns(X: Table, X_val: Table) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """A column is what the user passes. A categorical one becomes several features."""
+    """The training columns, and how they become features. A categorical one becomes several."""
 
     n_columns: int
     names: list[str] | None  # from a frame whose labels are all text
@@ -51,7 +51,7 @@ class Schema:
 
     @classmethod
     def fit(cls, table: Table, training: TrainingTargets | None = None) -> "Schema":
-        """`training` is needed if there are categories."""
+        """The schema of a training table. `training` is needed if it has categories."""
         if not isinstance(table, Frame):
             return cls(table.shape[-1], None, None, {})
         named = _is_named(table)
@@ -92,7 +92,7 @@ class Schema:
 
     @property
     def identity(self) -> str:
-        """Equal for the schemas of one batch that encode alike."""
+        """A text that is equal for those schemas of one batch that encode alike."""
         categories = [
             (
                 x.levels,
@@ -106,7 +106,7 @@ class Schema:
         return repr((self.kinds, self.booleans, categories))
 
     def by_level(self, table: Frame, amounts: NDArray[Any]) -> Floats:
-        """[model, level] the sums of [model, row] amounts, for every category in turn."""
+        """The [model, level] sums of [model, row] amounts, for every category in turn."""
         sums = []
         for column, categories in self.categories.items():
             number, size = categories.numbers(table.columns[column]) + 1, categories.n_levels + 1
@@ -121,7 +121,7 @@ class Schema:
         return self.checked(read_table(X, name), X, owner, name)
 
     def checked(self, table: Table, X: Any, owner: Any, name: str = "X") -> Table:
-        """As `read`, for the table that X has been read into."""
+        """Check a table that X has already been read into, as `read` does."""
         if isinstance(table, Frame):
             self.check_order(table, name)
         if self.names is not None or (isinstance(table, Frame) and _is_named(table)):
@@ -130,7 +130,7 @@ class Schema:
         return table
 
     def check_order(self, table: Frame, name: str = "X") -> None:
-        """For labels that are not all text, which scikit-learn does not check."""
+        """Check the order of columns whose labels are not all text, as scikit-learn does not."""
         trained, given = self.labels or self.names, _texts(table)
         if trained is None or trained == given or (self.names and _is_named(table)):
             return
@@ -155,7 +155,7 @@ class Schema:
         name: str = "X",
         used: Container[int] | None = None,
     ) -> Array:
-        """[source, row, feature]. Pass `training` for the rows that the model is trained on.
+        """The table as [source, row, feature]. Pass `training` for the rows to be trained on.
 
         used: the categories whose levels are worth looking up, unless all. The others are NaN.
         """

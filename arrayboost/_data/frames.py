@@ -18,12 +18,14 @@ _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 class Distinct(NamedTuple):
+    """A column as its distinct values, and each row's place among them."""
+
     values: list[Any]  # as Python's objects
     place: NDArray[np.int32]  # [row] among them, or -1 if it is missing
 
     @classmethod
     def of(cls, values: list[Any], missing: NDArray[np.bool_]) -> "Distinct":
-        """values: of the rows that are not missing."""
+        """Find the distinct ones among the values of the rows that are not missing."""
         is_mixed = len(set(map(type, values))) > 1  # 1 and True are equal as keys
         keys = list(zip(map(type, values), values, strict=True)) if is_mixed else values
         number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
@@ -73,6 +75,8 @@ class FrameColumn:
 
 @dataclass(frozen=True)
 class Frame:
+    """A data frame of any library, once it has been read."""
+
     labels: list[Any]
     columns: list[FrameColumn]
     n_rows: int
@@ -101,7 +105,7 @@ def read_frame(X: Any, name: str) -> Frame:
 
 
 def since_epoch(moment: datetime.date) -> float:
-    """Seconds. A moment with no time zone counts as UTC, as it does in a column of datetimes."""
+    """The seconds since 1970. A moment with no zone counts as UTC, as in a column of datetimes."""
     if not isinstance(moment, datetime.datetime):
         moment = datetime.datetime.combine(moment, datetime.time())
     return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH).total_seconds()

@@ -19,7 +19,7 @@ from .targets import distinct_labels, label_numbers
 
 @dataclass(frozen=True)
 class Inputs:
-    """A leading axis of 1 means that all the models share the array."""
+    """The training data of some models. A leading axis of 1 means that they share the array."""
 
     table: Table  # a frame, [row, feature], [model, row, feature] or `Frames`
     target: NDArray[Any]  # [1 or model, row] places in `labels`, or float64 values
@@ -45,7 +45,7 @@ class Inputs:
         return cls(table, label_numbers(labels, y), labels, weights, n_rows)
 
     def warn_of_suspects(self) -> None:
-        """Of columns and labels that look misread, before training."""
+        """Warn of columns and labels that look misread, before training."""
         table = self.table
         warn_of_misread_text(
             table.frames[self.n_rows.argmax()] if isinstance(table, Frames) else table
@@ -60,7 +60,7 @@ class Inputs:
 
 
 def by_class(target: NDArray[Any], amounts: NDArray[Any], n_labels: int) -> Floats:
-    """[1 or model, label] the sum of `amounts` over each label's rows."""
+    """The [1 or model, label] sums of `amounts` over each label's rows."""
     target, amounts = np.broadcast_arrays(target, amounts)
     cells = target + n_labels * np.arange(len(target))[:, None]
     sums = np.bincount(cells.ravel(), amounts.ravel(), n_labels * len(target))
@@ -78,7 +78,7 @@ def check_class_names(class_weight: dict[Any, float], labels: list[Any]) -> None
 
 
 def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
-    """[1 or model, row] the weights times those of their classes."""
+    """The [1 or model, row] weights, times those of their classes."""
     assert inputs.labels is not None
     labels = inputs.labels.tolist()
     check_class_names(class_weight, labels)
@@ -99,7 +99,7 @@ def balance(
     n_labels: int,
     all_reduce: Callable[[str, Any], Any] = lambda _, found: found,
 ) -> Floats:
-    """[1 or model, row] weights under which every class that is present weighs the same.
+    """The [1 or model, row] weights under which every class that is present weighs the same.
 
     all_reduce: as `Engine.all_reduce`, if these are only some of the rows.
     """
@@ -124,7 +124,7 @@ def balance(
 
 
 def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:
-    """[model, row]: a share of each class's live rows, drawn from each model's seed."""
+    """A [model, row] mask of a share of each class's live rows, drawn from each model's seed."""
     strata = np.zeros((1, 1), np.int64) if inputs.labels is None else inputs.target
     key = derive(seed, int(Stream.VALIDATION))[:, None]
     ticket = np.where(live, derive(key, np.cumsum(live, axis=1)), LARGEST_KEY)

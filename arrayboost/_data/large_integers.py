@@ -14,7 +14,7 @@ _LARGEST_EXACT = 2**53
 
 
 def check_integers(X: Any, table: Table) -> None:
-    """For training, given the table that X was read into.
+    """Refuse a training column whose whole numbers float64 would merge. X was read into `table`.
 
     A few values may merge, as nanosecond times do. If most of a column's did, it would be lost.
     """

@@ -42,7 +42,7 @@ def level_of(value: object) -> str:
 
 
 def types_of(cells: FrameColumn) -> list[str]:
-    """Of each distinct value."""
+    """The name of the type of each of a column's distinct values."""
     kinds = list(map(type, cells.distinct.values))
     names = {kind: _name_of(kind) for kind in set(kinds)}
     if "float" in names.values() and cells.series.drop_nulls()[:1].to_numpy().dtype == np.float32:
@@ -126,7 +126,7 @@ def _as_moments(levels: list[str]) -> dict[int, datetime.datetime]:
 
 
 def _as_text(levels: list[str], trained: str, library: Any) -> dict[int, str]:
-    """As the library spells them, such as "1.0" or "true"."""
+    """The levels as the library spells their values, such as "1.0" or "true"."""
     values: dict[int, Any] = {}
     if trained in ("boolean", "float", "float32"):
         values = _as_numbers(levels, trained, library)

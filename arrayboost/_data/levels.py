@@ -49,7 +49,7 @@ class Categories:
 
     @property
     def n_levels(self) -> int:
-        """With that of the rare ones."""
+        """The number of levels, with any that the rare ones share."""
         return len(self.levels if self.means is None else self.means)
 
     @property
@@ -71,7 +71,7 @@ class Categories:
         return [f": share of class {number}" for number in range(self.width)]
 
     def encode(self, cells: FrameColumn, training: TrainingTargets | None) -> NDArray[np.floating]:
-        """[row, width] means, or [row, 1] the level's number. NaN for a missing one.
+        """Each row's [row, width] means, or its level's number as [row, 1]. A gap is NaN.
 
         If these are the rows that the means came from, they get means from the other folds.
         """
@@ -87,14 +87,14 @@ class Categories:
         return encoded
 
     def numbers(self, cells: FrameColumn) -> Ints:
-        """[row] each one's level, or -1 if it counts as missing."""
+        """Each row's level, or -1 if it counts as missing."""
         places = self.places(cells)
         if self.pools_rare:
             places = np.where(places < 0, len(self.levels), places)
         return cells.distinct.by_row(places, -1)
 
     def places(self, cells: FrameColumn) -> Ints:
-        """Of the column's distinct values in `levels`, or -1."""
+        """The place in `levels` of each of the column's distinct values, or -1."""
         types = types_of(cells)
         cast = {name: self._cast(name, cells) for name in set(types) - set(self.types)}
 
@@ -105,7 +105,7 @@ class Categories:
         return np.fromiter(map(place_of, cells.distinct.values, types), np.int64, len(types))
 
     def suits(self, cells: FrameColumn) -> bool:
-        """False for dates or durations that none of these levels could stand for."""
+        """Whether these levels could stand for the column. Some cannot for dates or durations."""
         if cells.kind not in ("date", "duration"):
             return True
         types = set(types_of(cells))

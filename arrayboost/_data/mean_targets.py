@@ -29,7 +29,7 @@ class TrainingTargets(NamedTuple):
 
 
 def mean_targets(level: Ints, rows: TrainingTargets, n_levels: int) -> Floats:
-    """[level, output] in the target's own units, from live rows. The last level is the rare ones.
+    """Each level's mean target over live rows, as [level, output]. The rare ones' comes last.
 
     Each mean is drawn toward that of all the rows, as if its level had one more row. If the rare
     levels have few rows even together, their mean would give those rows' targets away, so they get
@@ -48,7 +48,7 @@ def mean_targets(level: Ints, rows: TrainingTargets, n_levels: int) -> Floats:
 
 
 def out_of_fold(level: Ints, rows: TrainingTargets, means: Floats) -> Floats:
-    """[row, output] each training row's mean from the other folds, which lack its own target.
+    """Each training row's [row, output] mean from the other folds, which lack its own target.
 
     The rare levels keep their one mean, so that a column of ids is a constant.
     """

@@ -1,4 +1,4 @@
-"""Feature matrices that are all numbers."""
+"""Reading an X that is an array, a list of rows or a sparse matrix."""
 
 from collections.abc import Iterable
 from typing import Any

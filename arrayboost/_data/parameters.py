@@ -100,7 +100,7 @@ def check_seed(value: Any) -> None:
 
 
 def draw_seeds(random_state: Any, count: int) -> Ints:
-    """An integer is every model's seed. Anything else gives each a fresh one."""
+    """A seed for each model. An integer is every one's, and anything else gives fresh ones."""
     if is_integer(random_state):
         return np.full(count, random_state, np.int64)
     if is_torch_generator(random_state):

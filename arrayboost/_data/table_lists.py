@@ -1,4 +1,4 @@
-"""A table for each model."""
+"""An X that is a list, with a table for each model."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,10 @@ from .frames import Frame
 
 @dataclass(frozen=True)
 class Frames:
-    """They stay apart until they are encoded, since each model has its own levels."""
+    """A frame for each model.
+
+    They stay apart until they are encoded, as each has its own levels.
+    """
 
     frames: list[Frame]
     shape: tuple[int, int, int]  # once padded
@@ -22,7 +25,7 @@ class Frames:
 
 
 def padded(sources: list[Array], n_rows: int) -> Array:
-    """[model, row, feature] float64, from one [1, row, feature] source a model."""
+    """One float64 [model, row, feature] array, from a [1, row, feature] source for each model."""
     backend, shape = backend_of(sources[0]), (len(sources), n_rows, sources[0].shape[2])
     require_memory(backend, 8 * shape[0] * shape[1] * shape[2], f"Padding X to the shape {shape}")
     xp = backend.xp

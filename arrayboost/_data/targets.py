@@ -65,7 +65,7 @@ def one_target(
 
 
 def by_output(y: Any, name: str = "y") -> NDArray[Any]:
-    """[output, row] from a table with a column for each output. Its values are not yet checked."""
+    """A table with a column for each output, as [output, row]. Its values are not yet checked."""
     if scipy.sparse.issparse(y):
         raise TypeError(f"{name} is sparse. Pass a dense array.")
     if (values := _as_array(unmasked(y, None), name)).ndim != 2:
@@ -74,7 +74,7 @@ def by_output(y: Any, name: str = "y") -> NDArray[Any]:
 
 
 def read_weights(weights: Any, name: str = "sample_weight") -> Floats:
-    """[row] or [model, row]."""
+    """The checked weights, as [row] or [model, row]."""
     values = _as_floats(_as_array(unmasked(weights, 0), name), name)
     if not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN or infinity{_where(values)}.")
@@ -119,7 +119,7 @@ def label_numbers(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int
 
 
 def scored_labels(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int32]:
-    """As `label_numbers`, with a warning if those that are no class look like a mistake."""
+    """Each label's place in `classes`, with a warning if those with none look like a mistake."""
     numbers = label_numbers(classes, labels)
     if (is_unknown := numbers < 0).any():
         warn_of_unknown_labels(classes, labels[is_unknown], bool(is_unknown.all()))
@@ -140,7 +140,7 @@ def unmasked(values: Any, fill: Any) -> Any:
 
 
 def _as_array(values: Any, name: str) -> NDArray[Any]:
-    """In this machine's byte order, with NumPy's variable-width strings as Python's."""
+    """The values in NumPy, in native byte order, and with variable-width strings as Python's."""
     column = nw.from_native(values, pass_through=True, allow_series=True)
     if isinstance(column, nw.Series) and column.dtype in (nw.Int128, nw.UInt128):
         return np.array(column.to_list(), dtype=object)
@@ -154,14 +154,14 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
 
 
 def _as_text(labels: NDArray[Any]) -> NDArray[np.str_]:
-    """Which is far quicker to search than objects are."""
+    """The labels as fixed-width text, which is far quicker to search than objects are."""
     if labels.dtype.kind == "S":
         return np.strings.decode(labels, "utf-8")
     return labels.astype(object, copy=False).astype(str)
 
 
 def _filled(values: NDArray[Any], weights: Floats) -> NDArray[Any]:
-    """With some other row's value in each gap that no model gives a weight."""
+    """The values, with another row's in each gap that no model gives a weight."""
     if weights.all() or values.dtype.kind not in "OfmM":
         return values
     is_absent = weights == 0
@@ -187,7 +187,7 @@ def _as_floats(values: NDArray[Any], name: str) -> Floats:
 
 
 def _plain_objects(values: NDArray[Any], name: str, classifies: bool) -> NDArray[Any]:
-    """Text stays as it is, and numbers get a numeric dtype."""
+    """An array of objects as text, or with a numeric dtype if they are numbers."""
     types = set(map(type, values.ravel()))
     if all(issubclass(kind, str) for kind in types):
         return values
@@ -217,7 +217,7 @@ def _are_missing(values: NDArray[Any]) -> Bools:
 
 
 def _is_missing(value: Any) -> bool:
-    """None, NaN, or pandas's NA or NaT."""
+    """Whether the value is None, NaN, or pandas's NA or NaT."""
     return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
 
 

@@ -29,6 +29,8 @@ _MOST_GROWTH = 2**16  # bytes a fit; a lost graph is megabytes
 
 
 class Case(NamedTuple):
+    """One model and its data, to be fitted on every device."""
+
     title: str
     model: Any
     X: NDArray[Any]
@@ -44,6 +46,8 @@ class Case(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """How one device did in one case."""
+
     passed: bool
     verdict: str
     seconds: float | None = None

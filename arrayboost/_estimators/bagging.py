@@ -30,6 +30,8 @@ from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 class Bagger(Ensemble):
+    """What bagging and random forests have in common."""
+
     max_samples: int | float | None
     bootstrap: bool
     oob_score: bool
@@ -203,6 +205,8 @@ class BaggingClassifier(Classifier, Bagger):
 
 
 class Averager(Regressor, Bagger):
+    """Bags that predict the mean of their learners."""
+
     @where_x_lives
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict the mean of the learners and, with `return_std`, their standard deviation too.

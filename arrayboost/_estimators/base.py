@@ -316,7 +316,7 @@ class Estimator(BaseEstimator):
         return table
 
     def _rows(self, X: Any) -> Array:
-        """[1, row, feature] where X lives."""
+        """The encoded X as [1, row, feature], where it lives."""
         return self._state().schema.encode(self._table(X), used=self._fitted.used_categories())
 
     def _predictor(self, rows: Array) -> Predictor:
@@ -357,7 +357,7 @@ class Estimator(BaseEstimator):
         return numbers[0, :, 0] if is_log_odds else numbers[0, ...]
 
     def _truth(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
-        """[1, row] targets, as places in `classes_` or values, and weights."""
+        """The [1, row] targets, as places in `classes_` or as values, and their weights."""
         weights = one_weights(sample_weight, n_rows)
         target = one_target(y, n_rows, is_classifier(self), weights=weights)
         if is_classifier(self):
@@ -388,6 +388,8 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
+    """What every regressor has."""
+
     score = Estimator.score
 
 
@@ -411,7 +413,7 @@ def keep_signs_of(model: Estimator, schema: Schema, columns: Ints) -> None:
 
 
 def spec_of(estimator: Estimator) -> Spec:
-    """Raises ParameterError for a bad argument."""
+    """What the estimator's arguments ask for. A bad one raises ParameterError."""
     return estimator._spec()
 
 

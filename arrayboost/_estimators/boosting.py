@@ -49,6 +49,8 @@ _NO_LIMITS = {
 
 
 class _Booster(Ensemble):
+    """What the boosted classifier and regressor have in common."""
+
     learning_rate: float
     n_iter_no_change: int | None
     validation_fraction: float
@@ -357,6 +359,6 @@ class AdaBoostRegressor(Regressor, _Booster):
 
 
 def _is_unlimited_tree(learner: Any) -> bool:
-    """Such a tree would fit every row of the first round, and so end the boosting."""
+    """Whether it is a tree of any size, which would fit every row and so end the boosting."""
     is_tree = hasattr(learner, "get_n_leaves") and not getattr(learner, "ccp_alpha", 0)
     return is_tree and all(getattr(learner, name, off) == off for name, off in _NO_LIMITS.items())

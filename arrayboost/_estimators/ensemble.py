@@ -193,7 +193,7 @@ class Ensemble(Estimator):
 
 
 def learner_of(ensemble: Estimator) -> Any:
-    """None for a learner on its own."""
+    """The learner that an ensemble fits, or None if it is a learner on its own."""
     if not isinstance(ensemble, Ensemble):
         return None
     return ensemble._default_learner() if ensemble.estimator is None else ensemble.estimator

@@ -15,6 +15,8 @@ from .labels import as_labels
 
 
 class FittedLearners(Sequence[Any]):
+    """A sequence that makes each of an ensemble's learners an estimator on demand."""
+
     def __init__(self, fitted: Fitted, template: Any, classes: NDArray[Any] | None) -> None:
         self._fitted, self._template, self._classes = fitted, template, classes
 

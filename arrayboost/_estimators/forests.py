@@ -17,6 +17,8 @@ _TREE_ARGUMENTS = (
 
 
 class _RandomForest(Bagger):
+    """Bags whose trees take their arguments from the forest."""
+
     estimator = None
 
     def _tree_arguments(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Labels as users want them."""
+"""Turning class numbers back into the user's labels."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from .._runtime.backends import HOST, backend_of, to_host
 
 
 def as_labels(labels: NDArray[Any], places: Array) -> Any:
-    """`labels[places]`, where `places` lives unless the labels are not numbers."""
+    """The labels at some places. They live where the places do, unless they are not numbers."""
     backend = backend_of(places)
     if backend is HOST or labels.dtype.kind not in "biuf":
         return labels[to_host(places)]

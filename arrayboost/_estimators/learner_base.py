@@ -19,6 +19,8 @@ from .tree_nodes import Tree, tree_of
 
 
 class LearnerEstimator(Estimator):
+    """A stump or a tree, which is fitted alone as a model of one round."""
+
     criterion: str
 
     def _methods(self) -> Collection[str]:

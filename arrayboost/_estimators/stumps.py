@@ -19,6 +19,8 @@ from .learner_base import LearnerEstimator, axis_arguments
 
 
 class _Stump(Classifier, LearnerEstimator):
+    """What axis and oblique stumps have in common."""
+
     @property
     def threshold_(self) -> float:
         """The value from which a row goes right. It is NaN if the stump does not split."""

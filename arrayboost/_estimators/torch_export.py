@@ -1,4 +1,4 @@
-"""What every `to_torch` does."""
+"""Checking the arguments of `to_torch`, and building its module."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -22,7 +22,7 @@ def check_method(model: Any, method: str) -> None:
 def as_module(
     model: Any, method: str, groups: Sequence[Fitted], place: Ints, axis: ModelAxis
 ) -> Any:
-    """model: the estimator or batch whose groups these are."""
+    """A PyTorch module of some model groups, which are those of the estimator or batch `model`."""
     check_method(model, method)
     state = TorchState.of(groups, place, getattr(model, "classes_", None), axis)
     return import_module("arrayboost.nn").Model(state, method)

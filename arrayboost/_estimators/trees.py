@@ -27,6 +27,8 @@ from .tree_nodes import Tree
 
 
 class _TreeEstimator(LearnerEstimator):
+    """What classification and regression trees have in common."""
+
     _CRITERIA: tuple[str, ...]
 
     max_depth: int | None

@@ -50,7 +50,7 @@ class Contributions:
 
 
 def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributions:
-    """rows: [1, row, feature]."""
+    """One model's contributions to its answers on [1, row, feature] rows."""
     models, schema = fitted
     forest, backend = additive_forest(models, "contributions"), backend_of(rows)
     expected = expectations(models, forest)
@@ -80,7 +80,10 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
 
 
 def among_classes(parts: Contributions, model: Models, n_classes: int) -> Contributions:
-    """As a batch with more classes has the output: see `ModelBatch.decision_function`."""
+    """A model's contributions as a batch with more classes gives them.
+
+    See its `decision_function`.
+    """
     if model.n_classes == n_classes:
         return parts
     backend, own, is_shares = (
@@ -101,7 +104,7 @@ def among_classes(parts: Contributions, model: Models, n_classes: int) -> Contri
 
 
 def reasons(parts: Contributions, toward: Ints | None, top: int) -> NDArray[Any]:
-    """[row, top] column names.
+    """The [row, top] names of the columns that push each row furthest.
 
     toward: [row] a place among the classes or, for regression, 0 for lower and 1 for higher. None
     is either way.
@@ -132,7 +135,7 @@ def _unit(forest: Forest, expected: Floats) -> float:
 def _path_changes(
     models: Models, forest: Forest, expected: Floats, column_of_feature: Ints
 ) -> PathChanges:
-    """With one more node at the end, as `Forest.splits` has."""
+    """The change into each node from its parent, and one more node as `Forest.splits` has."""
     parents = np.flatnonzero(forest.left >= 0)
     left = forest.root[forest.tree[parents]] + forest.left[parents]
     parent = np.arange(len(expected) + 1)

@@ -24,12 +24,12 @@ def additive_forest(models: Models, what: str) -> Forest:
 
 
 def origin_of(models: Models) -> Floats:
-    """[output] or [1]: what a single model's learners are added to."""
+    """What a single model's learners are added to, as [output] or [1]."""
     return np.zeros(1) if models.origin is None else np.array(models.origin.base[0])
 
 
 def expectations(models: Models, forest: Forest) -> Floats:
-    """[node, output]: what a leaf adds to the output; above, the mean by input weight."""
+    """What each leaf adds to the output, and the weighted mean of that above, as [node, output]."""
     expected, point_value = node_worth(models, forest)
     if models.rounds is not None and models.n_classes:  # rounded as prediction rounds them
         expected = np.rint(expected / point_value) * point_value

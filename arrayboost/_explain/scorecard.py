@@ -228,7 +228,7 @@ class Scorecard:
         return [*merged, missing]
 
     def _places(self, table: Table, encoded: Any, column: int) -> Ints:
-        """[row] among the column's values, or -1 if it is missing."""
+        """Each row's place among the column's values, or -1 if it is missing."""
         steps = self._steps[column]
         if steps.levels is not None:
             assert isinstance(table, Frame)

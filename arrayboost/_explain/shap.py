@@ -74,7 +74,7 @@ class _NoBackground(np.ndarray[Any, Any]):
 
 
 def _beyond_float32(forest: Forest) -> str | None:
-    """With a background, shap holds thresholds in float32 and node numbers in 16 bits."""
+    """Why shap could not take a background, if so. It then uses float32 and 16-bit node numbers."""
     if forest.size.max() >= 2**15:
         return f"it numbers nodes in 16 bits, and a tree has {forest.size.max():,}"
     for feature in np.unique(forest.feature[np.isfinite(forest.threshold)]):
@@ -94,7 +94,7 @@ def _beyond_float32(forest: Forest) -> str | None:
 
 
 def _for_float32(threshold: Floats, below: Floats) -> Floats:
-    """A row may lie on a round threshold. Rounding to float32 must leave it on its own side."""
+    """The thresholds, moved so that in float32 a row that lies on a round one stays on its side."""
     short = np.array([float(f"{x:.7g}") for x in threshold.tolist()])
     is_short = (threshold.astype(np.float32) == threshold) | (threshold == np.rint(threshold))
     value = np.where(is_short, threshold, short)

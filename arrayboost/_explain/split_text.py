@@ -16,7 +16,10 @@ MISSING, PRESENT, RARE = "(missing)", "(present)", "(rare)"
 
 
 def as_users(threshold: float, kind: Kind | None) -> Any:
-    """A date or duration is the first microsecond to reach it. A date is in UTC, with no zone."""
+    """A threshold as a float or, for a date or a duration, the first microsecond to reach it.
+
+    A date is in UTC, with no zone.
+    """
     if kind not in ("date", "duration") or not np.isfinite(threshold):
         return float(threshold)
     duration = datetime.timedelta(seconds=threshold)
@@ -31,13 +34,13 @@ def spelt(value: Any) -> str:
 
 
 def as_level(level: str) -> str:
-    """In quotes if it could be taken for one of a scorecard's own rows, or for none."""
+    """A level as it is shown: in quotes if it could pass for a scorecard's own row, or for none."""
     is_plain = level not in (MISSING, RARE, PRESENT, "") and not level.startswith(("'", '"'))
     return level if is_plain else repr(level)
 
 
 def one_line(text: object) -> str:
-    """With escapes for whatever would break a line of text."""
+    """The text with escapes for whatever would break a line."""
     return "".join(x if x.isprintable() else repr(x)[1:-1] for x in str(text))
 
 
@@ -52,7 +55,10 @@ class TreeText(NamedTuple):
 def tree_text_of(
     fitted: Fitted, classes: Any, direction: Floats | None, threshold: Floats
 ) -> TreeText:
-    """direction, threshold: [node, ...] in the features' own units."""
+    """Put a lone tree's branches and predictions into words.
+
+    direction, threshold: [node, ...] in the features' own units.
+    """
     (models, schema), names = fitted, fitted.schema.feature_names
     forest = models.learners
     assert isinstance(forest, Forest)
@@ -93,7 +99,7 @@ def as_text(tree: TreeText, max_depth: int | None) -> str:
 
 
 def _sides(schema: Schema, column: int, place: int, feature_name: str, cut: float) -> list[str]:
-    """place: the feature's among those of its column."""
+    """The conditions of a split's two sides. `place` is the feature's among its column's."""
     name, categories = schema.column_names[column], schema.categories.get(column)
     if cut == -np.inf:
         return [f"{name} is missing", f"{name} is present"]

@@ -38,7 +38,7 @@ class StepFunction(NamedTuple):
 
 
 class StepFunctions:
-    """Each column's effects average 0 over the training rows, as its contributions do."""
+    """A model's step functions. Each averages 0 over the training rows, as contributions do."""
 
     @usual_errors
     def __init__(self, fitted: Fitted, what: str) -> None:
@@ -100,7 +100,7 @@ class StepFunctions:
         )
 
     def _curve(self, stumps: Ints) -> tuple[Floats, Floats, Ints]:
-        """Of one feature: thresholds, the values around them, and a stump that has each."""
+        """One feature's thresholds, the values around them, and a stump that has each."""
         left, right = (side[stumps] for side in self._sides)
         every = self._forest.threshold[self._roots[stumps]]
         thresholds, first, step = np.unique(every, return_index=True, return_inverse=True)

@@ -70,7 +70,7 @@ def _texts(values: Any) -> bool:
 
 
 def _check_schema(schema: Schema) -> int:
-    """Returns the number of features."""
+    """Check the columns and their levels, and return the number of features."""
     n_columns, names, kinds = schema.n_columns, schema.names, schema.kinds
     require(type(n_columns) is int and 0 < n_columns < 2**31, "its number of columns is not one")
     for texts in names, schema.labels:

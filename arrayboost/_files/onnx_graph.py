@@ -25,6 +25,8 @@ _BRANCH_GTE = 2
 
 
 class Graph:
+    """An ONNX graph that is being built, which starts with the encoding of its inputs."""
+
     def __init__(self, forest: Forest, schema: Schema, dtype: np.dtype[Any]) -> None:
         self.dtype, self._forest = dtype, forest
         self._nodes: list[Any] = []
@@ -65,7 +67,7 @@ class Graph:
         self._outputs.append(helper.make_tensor_value_info(name, kind, shape))
 
     def trees(self, amount: NDArray[Any], target: Ints | int = 0, n_targets: int = 1) -> Any:
-        """[row, target]: each leaf reached adds its [node] amount to its [node] target."""
+        """Add the trees, whose [row, target] output sums the amounts of the leaves reached."""
         forest = self._forest
         is_leaf = forest.left < 0
         # A tree that is a single leaf still needs a node, both of whose branches lead to the leaf.
@@ -124,7 +126,7 @@ class Graph:
         return self.add("Cast", x, to=TensorProto.DOUBLE)
 
     def _features(self, name: str, dtype: np.dtype[Any], categories: Categories | None) -> Any:
-        """[row, feature] from one column's input."""
+        """Add one column's input, and the nodes that encode it as [row, feature]."""
         if categories is None:
             return self.add("Reshape", self._widened(self._input(name, dtype, [None])), [-1, 1])
         n_levels, means = categories.n_levels, categories.means  # a last row is for a missing one

@@ -27,6 +27,8 @@ _RECORDS = {"splits": Splits, "scales": Scales, "tables": StepTables}  # within 
 
 
 class TorchState(NamedTuple):
+    """The arrays of a PyTorch module, and their description."""
+
     description: str  # JSON, of all that is not an array
     arrays: dict[str, NDArray[Any]]
 
@@ -34,7 +36,10 @@ class TorchState(NamedTuple):
     def of(
         cls, groups: Sequence[Fitted], place: Ints, labels: NDArray[Any] | None, axis: ModelAxis
     ) -> "TorchState":
-        """place: [model] where each is when the groups lie end to end."""
+        """The state of some model groups.
+
+        place: [model] where each is when the groups lie end to end.
+        """
         if len({schema.identity for _, schema in groups if schema.categories}) > 1:
             raise ValueError(
                 "The models encode the frame's categories differently, so no one table of numbers "
@@ -77,7 +82,7 @@ class TorchState(NamedTuple):
 def respond(
     engine: Engine, described: dict[str, Any], arrays: dict[str, Array], method: str, X: Array
 ) -> Array:
-    """[model, row, ...] from [1, row, feature], given a `TorchState`'s fields where X lives."""
+    """What `method` gives as [model, row, ...], from a `TorchState`'s fields where X lives."""
     found = []
     for index, group in enumerate(described["groups"]):
         trees, combining, classes = (

@@ -36,7 +36,7 @@ def save(
     groups: list[tuple[Any, Any, Fitted]],
     batch: Batch | None = None,
 ) -> None:
-    """groups: each one's estimator, learner and models."""
+    """Write a model or a batch. `groups` has each group's estimator, learner and models."""
     tensors: dict[str, NDArray[Any]] = {}
     content: dict[str, Any] = {"labels": _labels(labels), "groups": []}
     for index, (estimator, learner, fitted) in enumerate(groups):
@@ -119,7 +119,7 @@ def _labels(classes: NDArray[Any] | None) -> dict[str, Any] | None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    """Whatever happens, `path` holds either what it held before or all of `data`."""
+    """Write a file so that, whatever happens, it holds either its old content or all of `data`."""
     path = path.resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: there is no folder {path.parent}.")

@@ -36,35 +36,35 @@ class Answers:
         return replace(self, tally=tally, point_value=point_value, n_bags=n_bags, base=base)
 
     def decision(self) -> Array:
-        """[model, row, class] for more than two classes; else [model, row, 1], the log-odds."""
+        """The [model, row, class] scores or, with two classes, the log-odds as [model, row, 1]."""
         scores = self.engine.floats(self.tally) * self.point_value
         return scores if self.base is None else scores + self.base
 
     def labels(self) -> Array:
-        """[model, row] int64: places among each model's own classes. The first wins a tie."""
+        """The [model, row] labels, as places among each model's classes. The first wins a tie."""
         return self.combiner.labels(self)
 
     def probabilities(self) -> Array:
-        """[model, row, class]."""
+        """The [model, row, class] probabilities."""
         return self.combiner.probabilities(self)
 
     def values(self) -> Array:
-        """[model, row] for regression."""
+        """A regressor's [model, row] predictions."""
         return self.combiner.values(self)
 
 
 class Combiner:
-    """As it stands, it passes on a lone regressor's value."""
+    """Turns leaves into answers. This base passes on a lone regressor's value."""
 
     gives_shares: ClassVar[bool] = False  # its sum is the probabilities
     reads_shares: ClassVar[bool] = False  # of a leaf, and not only its output
 
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
-        """[leaf, output] what leaves add to the decision function, or to a sum over bags."""
+        """What leaves add to the decision function, or to a sum over bags, as [leaf, output]."""
         return shares if self.reads_shares else output[:, None]
 
     def points(self, worth: Floats, point_value: Floats, output: Floats) -> Any:
-        """[leaf, output] what is tallied. point_value: [leaf, 1]."""
+        """What is tallied for each leaf, as [leaf, output]. `point_value` is [leaf, 1]."""
         return worth
 
     def labels(self, answers: Answers) -> Array:
@@ -81,15 +81,19 @@ class Combiner:
 
 
 class Median(Combiner):
-    """The predictor takes the weighted median of the leaves, in place of their sum."""
+    """The weighted median of the leaves, which the predictor takes in place of their sum."""
 
 
 class _Sum(Combiner):
+    """A combiner that adds up its leaves as integer points."""
+
     def points(self, worth: Floats, point_value: Floats, output: Floats) -> Any:
         return to_points(worth / point_value)
 
 
 class HardVotes(_Sum):
+    """Each bag gives one vote to its leaf's label."""
+
     gives_shares = True
 
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
@@ -97,12 +101,16 @@ class HardVotes(_Sum):
 
 
 class SoftVotes(_Sum):
+    """Each bag adds its leaf's class shares."""
+
     gives_shares = reads_shares = True
 
 
 class Mean(_Sum):
+    """The mean of the bags' leaves."""
+
     def points(self, worth: Floats, point_value: Floats, output: Floats) -> Any:
-        """In as many limbs as it takes to keep small leaves exact beside large ones."""
+        """The points, in as many limbs as it takes to keep small leaves exact beside large ones."""
         limbs: list[Floats] = []
         while len(limbs) < 2 or (worth * (point_value > 0)).any():
             unit = np.where(point_value > 0, point_value, 1.0)
@@ -135,7 +143,7 @@ class Total(Mean):
 
 
 class LogOdds(_Sum):
-    """The sum is the log-odds of two classes, or under a softmax the scores of more."""
+    """A sum that is the log-odds of two classes or, under a softmax, the scores of more."""
 
     def probabilities(self, answers: Answers) -> Array:
         xp, scores = answers.engine.xp, answers.decision()
@@ -145,6 +153,8 @@ class LogOdds(_Sum):
 
 
 class Votes(LogOdds):
+    """Each round adds its vote to its leaf's label."""
+
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
         if n_classes <= 2:
             return (vote * (2 * output - 1))[:, None]
@@ -171,7 +181,7 @@ class Margins(LogOdds):
 
 
 class LoneLabel(Combiner):
-    """The tally is the leaf's class shares, and then its output."""
+    """A lone classifier, whose tally is the leaf's class shares and then its output."""
 
     gives_shares = reads_shares = True
 
@@ -183,6 +193,8 @@ class LoneLabel(Combiner):
 
 
 class LoneScore(LoneLabel):
+    """A learner from a booster whose leaves hold scores. Its label is their sign."""
+
     def labels(self, answers: Answers) -> Array:
         return answers.engine.ints(answers.tally[..., -1] > 0)
 

@@ -13,7 +13,7 @@ _VOTE_BITS = 36
 
 
 def point_values(models: Models) -> Floats:
-    """[model] what one point is worth in the model's output, before any division by its bags.
+    """What one point is worth in each model's output, before any division by its bags.
 
     A booster's follows from its learning rate and any unit, so it is the same at every stage.
     """
@@ -38,7 +38,7 @@ def point_values(models: Models) -> Floats:
 
 
 def node_worth(models: Models, forest: Forest) -> tuple[Floats, Floats]:
-    """[node, output] the combiner's `worth` of each node, and [node, 1] the value of its points."""
+    """The combiner's [node, output] `worth` of each node, and the [node, 1] value of its points."""
     round_of_node = forest.tree // models.n_members
     vote = models.votes[round_of_node]
     worth = models.combiner.worth(models.n_classes, forest.output, forest.value, vote)
@@ -46,13 +46,13 @@ def node_worth(models: Models, forest: Forest) -> tuple[Floats, Floats]:
 
 
 def node_points(models: Models, forest: Forest) -> Any:
-    """[node, output]. What is not added up stays a float."""
+    """Each node's [node, output] points. What is not added up stays a float."""
     worth, point_value = node_worth(models, forest)
     return models.combiner.points(worth, point_value, forest.output)
 
 
 def vote_points(models: Models) -> Ints:
-    """[model, round] for the weighted median. The first learner answers if none has a vote."""
+    """The [model, round] votes of a weighted median. The first learner answers if none has any."""
     votes = to_points(models.by_model(models.votes, 0.0) / point_values(models)[:, None])
     votes[:, 0] = np.maximum(votes[:, 0], 1)
     return votes

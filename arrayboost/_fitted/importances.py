@@ -14,7 +14,7 @@ _NOISE = 2.0**-48  # children whose values differ by less, relative to the tree'
 
 @usual_errors
 def feature_importances(models: Models, n_features: int) -> Floats:
-    """[feature] adding up to 1, or all 0 if no learner found anything."""
+    """Each feature's importance. They add up to 1, or are all 0 if no learner found anything."""
     learners, credit = models.learners, _credit(models)
     total = np.zeros(n_features)
     if isinstance(learners, Forest):
@@ -40,7 +40,7 @@ def feature_importances(models: Models, n_features: int) -> Floats:
 
 
 def coefficient_shares(model: Models, parents: Ints) -> Floats:
-    """[split, feature]: an oblique split is shared out by the size of its coefficients.
+    """Each oblique split's [split, feature] shares, by the size of its coefficients.
 
     A feature that never varied in training has none, since it always counts as 0.
     """
@@ -53,7 +53,7 @@ def coefficient_shares(model: Models, parents: Ints) -> Floats:
 
 
 def _credit(models: Models) -> Floats:
-    """[learner] how much each counts."""
+    """How much each learner counts."""
     if models.rounds is not None and models.rounds.shrinkage is not None:
         loss = np.cumprod(np.minimum(models.rounds.shrinkage, 1.0), axis=0)
         return -np.diff(loss, axis=0, prepend=1.0).ravel()

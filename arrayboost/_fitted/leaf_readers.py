@@ -23,11 +23,16 @@ _ROWS_AT_ONCE = 2048  # enough that a tile of trees is used many times while it 
 
 
 class Reader(Protocol):
+    """Gives the points of the leaves that some rows reach."""
+
     def points(self, engine: Engine, X: Array, rounds: slice) -> Array:
-        """[model, round, row, output], 0 past a last round. X: [1 or model, row, feature]."""
+        """The [model, round, row, output] points of a [1 or model, row, feature] X.
+
+        They are 0 past a model's last round.
+        """
 
     def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
-        """[model, row, output]: the sum of the first rounds' points."""
+        """The [model, row, output] sums of the first rounds' points."""
 
 
 def reader_for(models: Models, backend: Backend) -> Reader:
@@ -55,6 +60,8 @@ class TreeArrays(NamedTuple):
 
 
 class TreeReader:
+    """Reads our own trees, on the device where the rows are."""
+
     def __init__(self, arrays: TreeArrays, depth: int) -> None:
         self._points, self._roots, self._splits, self._scales, self._tables = arrays
         self._depth, self._n_members = depth, int(self._roots.shape[2])
@@ -96,7 +103,7 @@ class TreeReader:
         )
 
     def leaves(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
-        """[model, round * member, row] node numbers, for a tile that `in_tiles` has made."""
+        """The [model, round * member, row] leaves that a tile from `in_tiles` reaches."""
         roots = self._roots[models, rounds, :]
         roots = engine.xp.reshape(roots, (roots.shape[0], -1))
         return descend(engine, self._splits, self._depth, roots, rows, _may_miss(engine, rows))
@@ -154,7 +161,7 @@ def _may_miss(engine: Engine, rows: Array) -> bool:
 
 
 class _OutsideReader:
-    """Reads a single model."""
+    """Reads the outside learners of a single model."""
 
     def __init__(self, models: Models, outside: OutsideModels, backend: Backend) -> None:
         self._models, self._members, self._backend = models, outside.members, backend
@@ -171,7 +178,7 @@ class _OutsideReader:
         return self._backend.send(sum(several, next(several))[None])
 
     def _read(self, X: HostRows, index: int) -> Array:
-        """[row, output] for one round."""
+        """One round's [row, output] points."""
         models, combiner, nothing = self._models, self._models.combiner, np.zeros(X.n_rows)
         if not self._members:
             worth = combiner.worth(models.n_classes, nothing, nothing, nothing)

@@ -24,7 +24,7 @@ class Classes(NamedTuple):
 
 
 def response(method: str, classes: Classes, answers: Answers) -> Array:
-    """[model, row, ...] what a batch's method gives, with labels as places among all classes."""
+    """What a batch's method gives as [model, row, ...], with labels as places among all classes."""
     engine, xp, n_classes = answers.engine, answers.engine.xp, classes.column.shape[1]
     if method == "predict":
         return labels_among(answers, classes.own) if n_classes else answers.values()
@@ -42,13 +42,13 @@ def response(method: str, classes: Classes, answers: Answers) -> Array:
 
 
 def labels_among(answers: Answers, own: Array) -> Array:
-    """[model, row] each model's labels, as its entries in `Classes.own`."""
+    """Each model's [model, row] labels, as its entries in `Classes.own`."""
     first = answers.engine.arange(own.shape[0]) * own.shape[1]
     return answers.engine.lookup(own, answers.labels() + first[:, None])
 
 
 def _widened(answers: Answers, x: Array, classes: Classes, absent: float) -> Array:
-    """[model, row, class] from [model, row, own class]."""
+    """Widen [model, row, own class] numbers to all classes, with `absent` for the others."""
     engine, xp, (n_models, n_rows, n_own) = answers.engine, answers.engine.xp, x.shape
     if n_own == classes.column.shape[1]:
         return x

@@ -38,6 +38,8 @@ class Stops(NamedTuple):
 
 
 class Bags(NamedTuple):
+    """How the bags were drawn, and any out-of-bag results."""
+
     bag_size: Ints  # [model]
     bootstrap: Bools  # [model]
     bag_weights: Floats | None  # [model, row] what they are drawn by, unless it is equal
@@ -47,7 +49,7 @@ class Bags(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Models:
-    """Of one method and number of classes. The learners go by model, round and member."""
+    """Some models of one method and number of classes. Learners go by model, round and member."""
 
     name: str  # in METHODS
     learners: Learners
@@ -93,17 +95,17 @@ class Models:
 
     @property
     def n_classes(self) -> int:
-        """0 for regression."""
+        """The number of classes that each model has, or 0 for regression."""
         return int(self.classes.shape[1])
 
     @property
     def n_members(self) -> int:
-        """In one round of one model."""
+        """The number of learners in one round of one model."""
         return self.method.members_per_model(self.n_classes)
 
     @property
     def votes(self) -> Floats:
-        """[round]."""
+        """Each round's vote, which is 1 for a bag."""
         return np.ones(self.n_rounds.sum()) if self.rounds is None else self.rounds.vote
 
     @cached_property
@@ -119,7 +121,7 @@ class Models:
 
     @cached_property
     def first_round(self) -> Ints:
-        """[model] where its rounds start."""
+        """Where each model's rounds start."""
         return np.cumsum(self.n_rounds) - self.n_rounds
 
     @property
@@ -127,7 +129,7 @@ class Models:
         return np.repeat(np.arange(len(self)), self.n_rounds)
 
     def by_model(self, per_round: Any, padding: float) -> Any:
-        """[model, round, ...] from [round, ...], with at least one round."""
+        """Lay a [round, ...] array out as [model, round, ...], with at least one round."""
         shape = (len(self), max(int(self.n_rounds.max()), 1), *per_round.shape[1:])
         padded = np.full(shape, padding, per_round.dtype)
         padded[self.model_of_round, places_within(self.n_rounds)] = per_round
@@ -149,15 +151,17 @@ _BY_ROUND = ("rounds", "bag_features")
 
 
 class Fitted(NamedTuple):
+    """Some models, and the schema by which they read new rows."""
+
     models: Models
     schema: Schema
 
     def used_columns(self) -> Ints:
-        """Those that some split reads, rising. An outside learner may read any."""
+        """The columns that some split reads, rising. An outside learner may read any."""
         return np.unique(self.schema.column_of_feature[self.models.used_features])
 
     def used_categories(self) -> dict[int, Categories]:
-        """Those among the used columns."""
+        """The categories of the used columns, by column."""
         categories = self.schema.categories
         used = self.used_columns().tolist() if categories else []
         return {column: categories[column] for column in used if column in categories}

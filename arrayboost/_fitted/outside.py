@@ -19,7 +19,7 @@ from .._types import Floats, Ints
 
 
 def on_host(X: Array) -> Floats:
-    """[row, feature] floats, from a single source."""
+    """A single source as [row, feature] floats on the host."""
     rows: Floats = to_host(dense(X))[0]
     return (
         rows
@@ -41,7 +41,7 @@ class HostRows:
 
     @cached_property
     def may_stay_sparse(self) -> bool:
-        """scikit-learn's learners take NaN only in dense rows."""
+        """Whether X is sparse with no NaN, which scikit-learn takes only in dense rows."""
         return isinstance(self._X, Sparse) and not np.isnan(self._X.matrix.data).any()
 
     @cached_property
@@ -80,6 +80,8 @@ class Renumbered:
 
 
 class OutsideModel(NamedTuple):
+    """One fitted outside learner, and how it was fitted."""
+
     learner: Any
     labels: NDArray[Any] | None  # the sorted labels that it may predict; None for regression
     features: Ints | None  # the columns that it was fitted on; None is all
@@ -101,7 +103,7 @@ class OutsideModel(NamedTuple):
         return len(self.seen) == len(self.labels)
 
     def outputs(self, X: HostRows, score: LeafScore | None) -> NDArray[Any]:
-        """[row] what a leaf's `output` would be."""
+        """What the learner predicts for each row, as a leaf's `output` would hold it."""
         if score is not None:
             scores: Floats = score(HOST_ENGINE, self.shares(X), np.ones(X.n_rows))
             return scores
@@ -117,7 +119,7 @@ class OutsideModel(NamedTuple):
         return predicted.ravel().astype(np.float64)
 
     def shares(self, X: HostRows) -> Floats:
-        """[row, class] probabilities, with a column for classes that the learner never saw."""
+        """The [row, class] probabilities, with 0 for the classes that the learner never saw."""
         assert self.labels is not None
         assert self.seen is not None
         shares, seen = np.zeros((X.n_rows, max(len(self.labels), 2))), self.seen
@@ -137,7 +139,7 @@ class OutsideModel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class OutsideModels:
-    """Stands where a `Forest` would."""
+    """An ensemble's outside learners, which stand where a `Forest` would."""
 
     members: list[OutsideModel]
 
@@ -152,7 +154,7 @@ class OutsideModels:
         return OutsideModels([self.members[index] for index in trees])
 
     def mean_decision(self, X: HostRows) -> Floats:
-        """Over the learners that saw every class, since the others' scores mean something else."""
+        """The mean score of the learners that saw every class. The others' mean something else."""
         whole = [x for x in self.members if x.saw_every_class]
         if not whole:
             raise ValueError("decision_function needs a bag with every class. Use predict_proba.")

@@ -47,7 +47,7 @@ class Predictor:
         n_classes: int,
         n_rounds: int,
     ) -> None:
-        """n_rounds: of the longest model."""
+        """Hold the arrays of some models, the longest of which has `n_rounds`."""
         self.reader, self.n_rounds = reader, n_rounds
         self._combiner, self._n_classes = combiner, n_classes
         self._n_bags, self._point_value, self._base = arrays[:3]
@@ -61,7 +61,7 @@ class Predictor:
 
     @classmethod
     def of(cls, models: Models, backend: Backend) -> "Predictor":
-        """As `new`, but kept with the models."""
+        """The models' predictor on a back end, which is made once and kept with them."""
         predictor: Predictor | None = models.cache.get(backend)
         if predictor is None:
             predictor = cls.new(models, backend)
@@ -70,7 +70,7 @@ class Predictor:
         return predictor
 
     def answers(self, engine: Engine, X: Array, n_rounds: int | None = None) -> Answers:
-        """From the first `n_rounds` rounds, or all."""
+        """The answers of the first `n_rounds` rounds, or of all."""
         n_rounds = max(self.n_rounds if n_rounds is None else n_rounds, 1)
         if self._votes is None:
             return self._after(engine, self.reader.total(engine, X, n_rounds), n_rounds)
@@ -84,7 +84,7 @@ class Predictor:
         return self._after(engine, engine.join(engine.map(median, tiles), axis=1), n_rounds)
 
     def respond(self, engine: Engine, X: Array, respond: Callable[[Answers], Array]) -> Array:
-        """[model, row, ...] what `respond` makes of the answers, a bounded number at a time."""
+        """What `respond` makes of the answers, as [model, row, ...], a bounded number at a time."""
         cells_each = self._n_bags.shape[0] * max(self._n_classes, 2)
         first, *rest = split_evenly(
             X.shape[1], _TILES_AT_ONCE * engine.tuning.tile_cells // cells_each
@@ -116,7 +116,7 @@ class Predictor:
                 yield self._after(engine, tally, skip + tile.start + index + 1)
 
     def spread(self, engine: Engine, X: Array, mean: Array) -> Array:
-        """[1, row] the standard deviation of one model's bags, around their [1, row] mean."""
+        """The [1, row] standard deviation of one model's bags, around their [1, row] mean."""
         xp, one = engine.xp, engine.xp.ones_like(self._n_bags)
 
         def of_rows(rows: slice) -> Array:
@@ -141,6 +141,6 @@ class Predictor:
         return self.from_tally(engine, tally, n_bags)
 
     def _median(self, engine: Engine, values: Array) -> Array:
-        """[model, row, 1] from [model, round, row, 1]."""
+        """The [model, row, 1] weighted medians of [model, round, row, 1] values."""
         votes = self._votes[:, : values.shape[1]]
         return weighted_median(engine, engine.xp.matrix_transpose(values[..., 0]), votes)[..., None]

@@ -13,6 +13,8 @@ from . import combiners
 
 
 class Method(NamedTuple):
+    """One kind of model: how it is trained, and how its leaves combine."""
+
     combiner: combiners.Combiner
     rule: type[Rule] | None = None  # if it boosts
     is_bagged: bool = False
@@ -22,7 +24,7 @@ class Method(NamedTuple):
         return None if self.rule is None else self.rule.leaf_score
 
     def members_per_model(self, n_classes: int) -> int:
-        """In each round."""
+        """The number of learners in each round of one model."""
         return 1 if self.rule is None else self.rule.members_per_model(n_classes)
 
 

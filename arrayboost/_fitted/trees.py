@@ -15,7 +15,7 @@ from .._types import Bools, Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """The trees lie end to end. Each starts with its root, and parents come before children."""
+    """Trees that lie end to end. Each starts with its root, and parents come before children."""
 
     size: Ints  # [tree] how many nodes it has
     left: Ints  # [node] counted from its tree's root, or -1 in a leaf; the right child is the next
@@ -95,12 +95,12 @@ class Forest:
 
     @cached_property
     def root(self) -> Ints:
-        """[tree] the number of its first node."""
+        """The number of each tree's first node."""
         return np.cumsum(self.size) - self.size
 
     @property
     def tree(self) -> Ints:
-        """[node] the tree that it is in."""
+        """The tree that each node is in."""
         return np.repeat(np.arange(len(self)), self.size)
 
     @property
@@ -129,5 +129,5 @@ class Forest:
 
 
 def places_within(sizes: Ints) -> Ints:
-    """0, 1, ..., sizes[0] - 1, then 0, 1, ..., sizes[1] - 1, and so on."""
+    """Each item's place in its run: 0 to sizes[0] - 1, then 0 to sizes[1] - 1, and so on."""
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)

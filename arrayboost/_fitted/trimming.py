@@ -14,7 +14,7 @@ from .trees import Forest
 
 
 def truncated(fitted: Fitted, n_rounds: int) -> Fitted:
-    """Validation and out-of-bag results go, since they were of the whole models."""
+    """The models' first rounds, without the validation and out-of-bag results of the whole."""
     whole = fitted.models
     models = whole.select(np.arange(len(whole)), np.minimum(whole.n_rounds, n_rounds))
     stops, bags = models.stops, models.bags
@@ -27,7 +27,7 @@ def truncated(fitted: Fitted, n_rounds: int) -> Fitted:
 
 
 def compacted(fitted: Fitted, columns: Ints) -> Fitted:
-    """columns: rising, with all those that the models read."""
+    """The models over only some rising columns, which include all those that they read."""
     (models, schema), forest = fitted, fitted.models.learners
     if not isinstance(forest, Forest):
         raise ValueError("An outside learner may read any column, so it cannot be compacted.")

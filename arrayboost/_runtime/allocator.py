@@ -18,7 +18,9 @@ _n_calls = 0  # that are under way, on any thread
 
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
-    """glibc raises its thresholds itself, unless one is set, as Dask sets it for its workers.
+    """Have glibc keep freed memory for reuse, where the environment has set its thresholds.
+
+    glibc raises its thresholds itself, unless one is set, as Dask sets it for its workers.
 
     That makes a round four times as slow. When the last call in the process has ended, its own
     setting holds again.

@@ -82,7 +82,7 @@ class Backend:
         return import_module("torch").OutOfMemoryError if self.library == "torch" else MemoryError
 
     def wait(self) -> None:
-        """Until the device has done all that it was asked to."""
+        """Wait until the device has done all that it was asked to."""
         if self.library == "cupy":
             self.device.synchronize()
         elif self.on_gpu:
@@ -115,7 +115,7 @@ def backend_of(x: object) -> Backend:
 
 
 def usual_errors(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
-    """NumPy's default error state holds in the call, whatever the caller has set."""
+    """Decorate a call so that NumPy's default error state holds in it, whatever the caller set."""
 
     @wraps(call)
     def with_defaults(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
@@ -126,7 +126,7 @@ def usual_errors(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
 
 
 def where_x_lives(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
-    """For a public call: the device of its `X`, or of a list's first table, is current in it.
+    """Decorate a public call so that the device of its `X`, or of its first table, is current.
 
     So is NumPy's default error state.
     """

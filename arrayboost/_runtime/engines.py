@@ -88,7 +88,7 @@ class Threads:
 
 
 def thread_count(backend: Backend, n_jobs: int | None) -> int:
-    """As in scikit-learn, -1 is every core and -2 all but one."""
+    """The number of threads to use. As in scikit-learn, -1 is every core and -2 all but one."""
     if backend.on_gpu or backend.library == "strict":
         return 1
     if n_jobs is None:
@@ -105,7 +105,7 @@ def engine_on(backend: Backend, n_jobs: int | None) -> Iterator[Engine]:
 
 
 def new_engine(backend: Backend, threads: Threads | None = None) -> Engine:
-    """To be used inside `running_on(backend)`, with its device selected."""
+    """An engine for use inside `running_on(backend)`, with its device selected."""
     tuning, threads = tuning_for(backend), threads or Threads(1)
     return Engine(backend.xp, backend.device, backend.powers_of_two, tuning, threads)
 

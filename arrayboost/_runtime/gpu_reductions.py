@@ -16,7 +16,7 @@ _STRIDE = 2**11  # a block may take 32 rows of this length, if they are neighbou
 
 
 def in_two_stages(xp: Namespace, reduce: Function) -> Function:
-    """For `sum`, `max`, `min`, `any` and `all`."""
+    """Wrap `sum`, `max`, `min`, `any` or `all` so that it reduces long rows in two stages."""
 
     def staged(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
         rows = _long_rows(xp, x, axis)
@@ -48,7 +48,7 @@ def argmax_in_two_stages(xp: Namespace) -> Function:
 
 
 def as_one_running_sum(xp: Namespace, flat_running_sum: Function) -> Function:
-    """`cumulative_sum` of integers, which are all that the core sums.
+    """A `cumulative_sum` of integers that runs through all the rows as one flat array.
 
     The sum through all the rows may wrap around, and taking off a row's start undoes that.
     """
@@ -68,7 +68,7 @@ def as_one_running_sum(xp: Namespace, flat_running_sum: Function) -> Function:
 
 
 def row_by_row(xp: Namespace, sort: Function) -> Function:
-    """For CuPy's `sort` and `argsort`, which take a radix sort only to an array with one axis."""
+    """Wrap CuPy's `sort` or `argsort`, which take a radix sort only to an array with one axis."""
 
     def sort_rows(x: Array, /, *, axis: int = -1, stable: bool = True) -> Array:
         n_rows = math.prod(x.shape[:-1])
@@ -82,7 +82,7 @@ def row_by_row(xp: Namespace, sort: Function) -> Function:
 
 
 def _long_rows(xp: Namespace, x: Array, axis: int | None) -> Array | None:
-    """`x` with the axis last, if a block would get too much of it."""
+    """The array with the axis last, or None unless a block would get too much of it."""
     if math.prod(x.shape) <= MOST_FOR_A_BLOCK or isinstance(axis, tuple):
         return None
     rows = xp.reshape(x, (-1,)) if axis is None else xp.moveaxis(x, axis, -1)
@@ -91,7 +91,7 @@ def _long_rows(xp: Namespace, x: Array, axis: int | None) -> Array | None:
 
 
 def _in_strides(xp: Namespace, rows: Array) -> tuple[Array, Array]:
-    """Views: [..., stride, element], and the elements that are left over."""
+    """Views of the rows as [..., stride, element], and of the elements that are left over."""
     count = rows.shape[-1] // _STRIDE
     whole, rest = rows[..., : count * _STRIDE], rows[..., count * _STRIDE :]
     return xp.reshape(whole, (*rows.shape[:-1], count, _STRIDE)), rest

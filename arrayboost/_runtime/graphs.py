@@ -125,7 +125,7 @@ def _capture_torch(work: Work) -> Iterator[Work]:
 
 
 def _end_capture(graph: Any) -> None:
-    """After an invalidated capture, PyTorch raises before it has put back its own state."""
+    """End PyTorch's capture. If it was invalidated, PyTorch raises before it restores its state."""
     try:
         graph.capture_end()
     except RuntimeError:

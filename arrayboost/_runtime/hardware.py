@@ -11,7 +11,7 @@ from .backends import Backend, backend_of, present_backends
 
 
 def every_device() -> dict[str, Backend]:
-    """As `present_backends`, with each GPU under a name such as "cupy:1"."""
+    """The back ends present, with each GPU under a name of its own, such as "cupy:1"."""
     found = {}
     for name, backend in present_backends().items():
         if not backend.on_gpu:

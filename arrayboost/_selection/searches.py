@@ -228,7 +228,7 @@ def _results(settings: list[dict[str, Any]], scores: StudyScores) -> dict[str, A
 
 
 def _param_column(name: str, settings: list[dict[str, Any]]) -> Any:
-    """Masked where a candidate does not have the parameter."""
+    """One parameter's values in `cv_results_`, masked where a candidate does not have it."""
     values = {index: setting[name] for index, setting in enumerate(settings) if name in setting}
     numeric = all(
         isinstance(value, int | float | np.number | np.bool_) for value in values.values()

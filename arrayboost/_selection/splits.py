@@ -35,7 +35,7 @@ def host_params(params: dict[str, Any] | None) -> dict[str, Any]:
 
 
 def metrics_of(estimator: Any, scoring: Any) -> dict[str, Any]:
-    """By name. A single one is "score"."""
+    """The scorers by name. A single one is called "score"."""
     if not isinstance(scoring, list | tuple | set | dict):
         return {"score": scoring}
     check_scoring(estimator, scoring)

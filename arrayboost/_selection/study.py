@@ -40,6 +40,8 @@ _MOST_CELLS = 2**24  # models times rows in one batch, which bounds its targets 
 
 
 class StudyScores(NamedTuple):
+    """The scores of every candidate in every trial."""
+
     test: dict[str, Floats]  # by metric, [trial, candidate]
     train: dict[str, Floats]
     fit_time: float  # for all of them together
@@ -49,6 +51,8 @@ class StudyScores(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
+    """Some candidates, their data and its splits, to be fitted and scored together."""
+
     candidates: list[Any]
     X: Any
     y: Any
@@ -65,7 +69,7 @@ class Study:
     fitted_to: Any = None  # in place of y, which is then only split by
 
     def run(self) -> StudyScores | None:
-        """None if it must be left to scikit-learn, which `verbose` reports.
+        """The scores, or None if the work must be left to scikit-learn, which `verbose` reports.
 
         Either way it may have drawn from `cv`, so scikit-learn should be given an earlier copy.
         """
@@ -159,7 +163,7 @@ class Study:
         trials: list[Trial],
         side: str,
     ) -> dict[str, Floats]:
-        """[trial, candidate] by metric."""
+        """The [trial, candidate] scores of one side of the splits, by metric."""
         shape, first = (len(trials), len(self.candidates)), self.candidates[0]
         default = "accuracy" if is_classifier(first) else "r2"
         scorers = {
@@ -225,7 +229,7 @@ def _scored(scorer: Any, model: Any, X: Any, y: Any, options: dict[str, Any]) ->
 
 
 class _Fits(NamedTuple):
-    """Candidates that differ only in `n_estimators` may share the fit of the longest."""
+    """The fits that some candidates need. Those that differ only in `n_estimators` share one."""
 
     longest: list[Estimator]  # [fit]
     specs: list[Spec]  # [fit]

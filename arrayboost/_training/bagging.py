@@ -31,13 +31,15 @@ _MOST_DRAWS = 2**32  # a draw's number is hashed in 32 bits
 
 @dataclass(frozen=True)
 class _Sampler:
+    """Draws any bag's rows and features from its model's seed."""
+
     job: Job
     bagging: Bagging
     size: Ints  # [model] rows drawn
     n_features: int | None  # drawn; None gives each bag all of them
 
     def rows(self, models: Ints, index: Ints) -> Array:
-        """[bag, row] weights on the device."""
+        """Draw some bags' [bag, row] weights, on the device."""
         job = self.job
         key, size = map(
             job.backend.send, (job.keys(Stream.BAG_ROWS, models, index), self.size[models])
@@ -46,7 +48,7 @@ class _Sampler:
         return draw_bag(job.engine, key, weights, size, self.bagging.bootstrap)
 
     def features(self, models: Ints, index: Ints) -> Ints | None:
-        """[bag, draw] on the host."""
+        """Draw some bags' [bag, draw] features, on the host."""
         if self.n_features is None:
             return None
         key, n_all = self.job.keys(Stream.BAG_FEATURES, models, index), self.job.X.shape[2]
@@ -230,7 +232,7 @@ def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
 
 
 def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int) -> Floats:
-    """[model, row, output], NaN for a row that is in every bag."""
+    """The [model, row, output] out-of-bag answers, with NaN for a row that is in every bag."""
     job, engine, xp = sampler.job, sampler.job.engine, sampler.job.engine.xp
     predictor, X = Predictor.new(fitted, job.backend), sources_of(job.backend, job.X, models)
     tally, heard = 0, 0

@@ -36,13 +36,15 @@ class Cohort(NamedTuple):
 
 
 class Encoder(NamedTuple):
+    """Encodes some models' tables, and parts the models into cohorts."""
+
     inputs: Inputs
     X_val: Table | None
     training: Callable[[int], TrainingTargets]  # of a model
     signs: Callable[[Schema], Any]
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
-        """Unless each has its own frame, the models must agree on their levels."""
+        """Encode some models' tables. Unless each has its own, they must agree on their levels."""
         table = self.inputs.table
         if isinstance(table, Frames):
             yield from self._of_frames(table, models)
@@ -111,7 +113,7 @@ class Encoder(NamedTuple):
 
 
 def encoded(schema: Schema, table: Table, models: Ints, name: str = "X") -> Array:
-    """[1 or model, row, feature] new rows for some models that share the schema."""
+    """New rows as [1 or model, row, feature], for some models that share the schema."""
     if isinstance(table, Frames):
         return padded([schema.encode(table.frames[i], name=name) for i in models], table.shape[1])
     X = schema.encode(table, name=name)
@@ -150,7 +152,7 @@ def over_all_features(models: Models, features: Ints, n_features: int) -> Models
 
 
 def _picked(X: Array, sources: Ints, features: Ints) -> Array:
-    """[model, row, feature] each model's own."""
+    """Each model's own features, as [model, row, feature]."""
     if isinstance(X, Compact) and len(features) == 1:
         return X.features(features[0])
     backend = backend_of(X)

@@ -12,7 +12,7 @@ from .job import Job
 
 
 def warn_about(models: Models, names: Ints | None) -> None:
-    """`names` are their indices in a batch."""
+    """Warn of models that learnt nothing or lack out-of-bag rows. `names` are places in a batch."""
     if (useless := ~models.by_model(models.votes, 0.0).any(axis=1)).any():
         tree = "Classifier(max_depth=3)" if models.n_classes else "Regressor(max_depth=6)"
         warn(
@@ -28,7 +28,7 @@ def warn_about(models: Models, names: Ints | None) -> None:
 
 
 def warn_of_blind_stops(job: Job, models: Models) -> None:
-    """Accuracy cannot see the progress of rounds that change no label, as with a rare class."""
+    """Warn where accuracy stopped a model whose rounds changed no label, as with a rare class."""
     stopping, stops, validation = job.spec.stopping, models.stops, job.validation
     if not (stopping and stops and validation) or stopping.scorer or stopping.by_loss:
         return

@@ -18,6 +18,8 @@ from .stopping import best_rounds, keep_best, rounds_to_keep, with_perfect_votes
 
 @dataclass
 class History:
+    """Collects a slice's rounds on the host, and decides when its models have stopped."""
+
     job: Job
     rule: Rule
     learner: Learner
@@ -57,7 +59,7 @@ class History:
         job.progress.advance(self._n_learners() - before)
 
     def rounds_to_go(self) -> int:
-        """At most. 0 once every model has stopped."""
+        """The most rounds that any model still needs, which is 0 once they have all stopped."""
         validation, n_scored = self.job.validation, len(self.scores)
         # Each look rebuilds the model, so they grow further apart.
         if validation and self.n_rounds - n_scored >= max(
@@ -103,7 +105,7 @@ class History:
         return with_perfect_votes(self.job, self.models, fitted)
 
     def _validate(self, validation: Validation, fitted: Models) -> Floats:
-        """[model, round] scores so far, and NaN past a model's last round."""
+        """The [model, round] validation scores so far, with NaN past a model's last round."""
         scores = self.scores
         if len(scores) < fitted.n_rounds.max():
             for found in validation.scores(self.models, fitted, len(scores)):

@@ -26,10 +26,10 @@ class Validation(Protocol):
     def patience(self) -> int: ...
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
-        """[model] after each round but the first `skip`."""
+        """Each model's score after each round but the first `skip`."""
 
     def predict_one_class(self, fitted: Models) -> Bools:
-        """[model] whether each of the job's gives all the rows the same label."""
+        """Whether each of the job's models gives all the rows the same label."""
 
 
 @dataclass
@@ -42,7 +42,7 @@ class SortedOnce:
 
 @dataclass(frozen=True)
 class Job:
-    """A leading axis of 1 means that all the models share the array."""
+    """Models that train together. A leading axis of 1 means that they share the array."""
 
     spec: Spec
     per_model: PerModel
@@ -75,7 +75,7 @@ class Job:
 
     @property
     def n_members(self) -> int:
-        """In one round of one model."""
+        """The number of learners in one round of one model."""
         return self.spec.method.members_per_model(self.n_classes)
 
     def settings(self, n_features: int) -> Settings:
@@ -86,13 +86,13 @@ class Job:
         )
 
     def send_rows(self, x: NDArray[Any], models: Ints) -> Array:
-        """[member, row] on the device, from a [1 or model, row] host array."""
+        """Send a [1 or model, row] host array to the device, as [member, row]."""
         if len(x) > 1:
             return self.backend.send(x[models])
         return self.engine.xp.broadcast_to(self.backend.send(x), (len(models), x.shape[1]))
 
     def keys(self, stream: Stream, models: Ints, index: Ints) -> Ints:
-        """[member] for the given bag or class of the given models."""
+        """The members' random keys, for the given bag or class of the given models."""
         keys: Ints = derive(derive(self.per_model.seed[models], int(stream)), index)
         return keys
 
@@ -107,7 +107,7 @@ def rows_of(x: Any, models: Ints) -> Any:
 
 
 def sources_of(backend: Backend, X: Array, models: Ints) -> Array:
-    """As `rows_of`, on the device."""
+    """The given models' share of an X whose leading axis is 1 or the models."""
     if X.shape[0] == 1:
         return X
     if (np.diff(models) == 1).all():

@@ -16,7 +16,7 @@ _STUMP_BYTES, _TREE_BYTES = (100, 28), (140, 55)
 
 
 def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> None:
-    """fits: each spec, with the n_estimators of its models."""
+    """Refuse fits that cannot fit in memory. `fits` has each spec with its models' n_estimators."""
     table, n_rows = inputs.table, int(inputs.n_rows.mean())
     # The union of many models' labels says little of how many each has.
     n_classes = 0 if inputs.labels is None else len(inputs.labels)

@@ -36,7 +36,7 @@ class OutsideFitter:
     def fit(
         self, target: NDArray[Any], weights: Floats, repeats: bool, key: int, features: Ints | None
     ) -> OutsideModel:
-        """It sees the live rows alone. With `repeats`, the weights say how often."""
+        """Fit a copy to the live rows alone. With `repeats`, the weights say how often."""
         rows, labels = np.flatnonzero(weights), self._labels
         options = {} if repeats else {"sample_weight": weights[rows]}
         rows = np.repeat(rows, weights[rows].astype(np.int64)) if repeats else rows
@@ -76,7 +76,10 @@ class OutsideFitter:
         return found
 
     def _copy(self, seed: int, names: dict[Any, Any]) -> Any:
-        """names: what the learner will know each label as, or None if its rows lack it."""
+        """A copy of the learner with this seed.
+
+        names: what the learner will know each label as, or None if its rows lack it.
+        """
         learner = clone(self._template, safe=False)
         has_params = hasattr(learner, "get_params") and hasattr(learner, "set_params")
         params = learner.get_params() if has_params else getattr(learner, "__dict__", {})
@@ -121,7 +124,7 @@ class OutsideLearner:
 def predictions_of(
     members: list[OutsideModel], X: HostRows, score: LeafScore | None
 ) -> Predictions:
-    """On the host."""
+    """What some outside learners predict for the rows, on the host."""
     outputs = np.concatenate([member.outputs(X, score) for member in members])
     leaf = np.arange(len(outputs))
     return Predictions(leaf.reshape(-1, X.n_rows), outputs, leaf // X.n_rows)

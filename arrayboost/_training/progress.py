@@ -11,6 +11,8 @@ from .._warnings import warn
 
 
 class Progress:
+    """A progress bar that any thread may advance. With no bar, it only passes warnings on."""
+
     def __init__(self, bar: "tqdm[None] | None" = None, explains: bool = False) -> None:
         self._bar, self._explains, self._lock = bar, explains, threading.Lock()
         self._has_warned = False
@@ -29,7 +31,7 @@ class Progress:
                 self._bar.update(n_learners)
 
     def warn_once(self, message: str) -> None:
-        """However many slices have something to say."""
+        """Give a warning once, however many slices have something to say."""
         if not self._has_warned:
             self._has_warned = True
             warn(message)

@@ -26,6 +26,8 @@ class Problem(NamedTuple):
 
 
 class Route(NamedTuple):
+    """The search that serves a fit, and why."""
+
     name: Literal["shallow", "deep", "drawn", "oblique"]
     reason: str
 

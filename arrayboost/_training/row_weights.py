@@ -19,7 +19,7 @@ from .train import training_weights
 
 
 def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs: Inputs) -> Array:
-    """[row], or [row, member] if a round has several. They add up to 1."""
+    """The final weights as [row], or [row, member] if a round has several. They add up to 1."""
     (model, schema), target, kind = fitted, inputs.target, fitted.models.method.rule
     assert kind is not None
     assert model.stops is not None

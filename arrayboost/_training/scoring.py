@@ -23,7 +23,7 @@ def scores_of(
     classes: Ints | None = None,
     name: str | None = None,
 ) -> Floats:
-    """[model], from [1 or model, row] host arrays.
+    """Each model's score, against [1 or model, row] targets and weights on the host.
 
     classes: [model, class] turns each model's labels into those of `target`, if they differ.
     """
@@ -42,7 +42,7 @@ def name_of_score(n_classes: int, by_loss: bool) -> str:
 
 
 def scored_answers(name: str, answers: Answers, truth: Array, classes: Ints | None = None) -> Array:
-    """[model, row] the one number that a score reads of each answer."""
+    """The one number that a score reads of each answer, as [model, row]."""
     engine, xp = answers.engine, answers.engine.xp
     if name in FOR_NUMBERS:
         return answers.values()
@@ -58,7 +58,7 @@ def scored_answers(name: str, answers: Answers, truth: Array, classes: Ints | No
 
 
 def score(engine: Engine, name: str, said: Array, truth: Array, weight: Array) -> Array:
-    """[model] from `scored_answers`."""
+    """Each model's score, from what `scored_answers` gave."""
     if name == "neg_mean_squared_error":
         return -metrics.squared_error(engine, said, truth, weight)
     if name == "neg_log_loss":
@@ -69,7 +69,7 @@ def score(engine: Engine, name: str, said: Array, truth: Array, weight: Array) -
 
 
 def _ranking(answers: Answers) -> Array:
-    """[model, row] for the second of two classes."""
+    """The [model, row] numbers that rank the rows for the second of two classes."""
     return (answers.probabilities() if answers.combiner.gives_shares else answers.decision())[
         ..., -1
     ]

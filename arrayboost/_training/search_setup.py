@@ -26,13 +26,15 @@ from .route import Problem, Route, choose_route
 
 
 class Features(NamedTuple):
+    """An X that is ready to be searched, and what makes a learner over it."""
+
     prepare: Callable[[Task], Learner]
     n_sources: int
     keeps_shapes: bool  # a round has fixed shapes and reads nothing from the device
     scales: Scales | None = None  # [source, feature] on the host
 
     def learner(self, job: Job, task: Task, models: Ints) -> Learner:
-        """models: [member] whose each is."""
+        """The learner for a task. `models` says whose each member is."""
         task = task._replace(signs=job.backend.send_all(job.signs))
         if job.class_factors is None:
             return self.prepare(task)
@@ -42,7 +44,7 @@ class Features(NamedTuple):
         return ClassWeighted(job.engine, learner, factors, task.live, kept)
 
     def scales_for(self, n_units: int, members_each: int = 1) -> Scales | None:
-        """With a row for each model or bag."""
+        """The scales of oblique splits, with a row for each model or bag."""
         source = np.arange(n_units) * members_each * (self.n_sources > 1)
         return map_arrays(lambda x: x[source], self.scales)
 
@@ -60,7 +62,10 @@ def route_of(job: Job, settings: Settings) -> Route:
 
 
 def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> Features:
-    """models: [member] whose each is, or just one model if `n_members` share its features."""
+    """Prepare X for the job's route.
+
+    models: [member] whose each is, or just one model if `n_members` share its features.
+    """
     route, distinct = route_of(job, settings), np.unique(models)
     if route.name == "shallow":
         return _sorted(job, settings, route, models, n_members)
@@ -74,7 +79,7 @@ def features_for(job: Job, settings: Settings, models: Ints, n_members: int) -> 
 
 
 def _sources(job: Job, settings: Settings, models: Ints) -> tuple[Array, Array | None]:
-    """[source, row, feature] X and, if the features depend on them, [source, row] weights."""
+    """Some models' X and, if the features depend on them, their [source, row] weights."""
     engine, X = job.engine, sources_of(job.backend, job.X, models)
     if not depend_on_weights(settings):
         return X, None
@@ -91,7 +96,7 @@ def _kept(job: Job, weights: Array | None) -> SortedOnce:
 
 
 def _sorted(job: Job, settings: Settings, route: Route, models: Ints, n_members: int) -> Features:
-    """Each source is sorted once, and then copied for its members."""
+    """Prepare the shallow search. Each source is sorted once, and then copied for its members."""
     engine, rule, (distinct, source) = (
         job.engine,
         job.spec.method.rule,
@@ -125,7 +130,7 @@ def _sorted(job: Job, settings: Settings, route: Route, models: Ints, n_members:
 
 
 def _picked(job: Job, whole: Array, features: Ints, models: Ints, X: Array) -> Columns:
-    """From the one sort of the X that the models' own features are in."""
+    """The models' own sorted columns, picked from one sort of the X that they are all in."""
     kept = job.sorted_once
     kept.columns = kept.columns or sort_columns(job.engine, whole, None, None)
     return kept.columns.at(job.engine, job.backend.send(features[models].ravel()), X)

@@ -26,6 +26,8 @@ _FEWEST_COUNTED = 8  # drawn features; the rows' own arrays take as much memory 
 
 
 class Slice(NamedTuple):
+    """The models or bags that are trained at one time."""
+
     units: slice
     models: Ints  # [unit] the model that each belongs to
     shared: Features | None  # unless it readies its own
@@ -35,7 +37,7 @@ class Slice(NamedTuple):
         return self.shared or features_for(job, settings, members, len(members))
 
     def halves(self) -> list["Slice"]:
-        """They ready their own features, since those that were shared suit a larger slice."""
+        """The slice's two halves. They prepare their own features, as the shared ones suit more."""
         start, middle = self.units.start, len(self.models) // 2
         return [
             Slice(slice(start, start + middle), self.models[:middle], None),

@@ -38,7 +38,7 @@ class BuiltIn(NamedTuple):
     def settings(
         self, n_classes: int, n_features: int, method: Method, is_constrained: bool
     ) -> Settings:
-        """For members that tell `n_classes` apart, and may use `n_features` features each."""
+        """The settings of members that tell `n_classes` apart, and may use `n_features` each."""
         if self.n_directions and n_features > MOST_FEATURES:
             raise UnsuitableError(
                 f"Oblique splits take at most {MOST_FEATURES:,} features, and X has {n_features:,}."
@@ -63,7 +63,7 @@ class BuiltIn(NamedTuple):
 
 
 class Outside(NamedTuple):
-    """Any other learner."""
+    """A learner that is not one of our own."""
 
     estimator: Any
 
@@ -76,6 +76,8 @@ class Outside(NamedTuple):
 
 
 class Bagging(NamedTuple):
+    """The arguments that say how bags are drawn."""
+
     max_samples: int | float | None
     max_features: int | float
     bootstrap: bool
@@ -87,6 +89,8 @@ class Bagging(NamedTuple):
 
 
 class EarlyStopping(NamedTuple):
+    """The arguments that say when a booster stops early."""
+
     patience: int
     fraction: float  # to hold out, unless validation rows are given
     # Of (fitted, labels, X, answers on X, y, weights). None is accuracy or R squared.
@@ -104,6 +108,8 @@ class PerModel(NamedTuple):
 
 @dataclass(frozen=True)
 class Spec:
+    """An estimator's checked arguments, which say what to train."""
+
     name: str  # in METHODS
     learner: BuiltIn | Outside
     random_state: Any

@@ -17,7 +17,7 @@ from .job import Job, rows_of, sources_of
 
 
 def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
-    """[model] the count and the reason, from the [round, model] codes of the rounds so far."""
+    """Each model's count of rounds and its reason to stop, from the [round, model] codes so far."""
     stops = (codes != FINISHED) & (np.arange(len(codes))[:, None] < limit)
     first = stops.argmax(axis=0)
     reason = np.where(stops.any(axis=0), codes[first, np.arange(len(limit))], FINISHED)
@@ -26,7 +26,7 @@ def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
 
 
 def best_rounds(scores: Floats, patience: int) -> tuple[Ints, Ints]:
-    """[model] the length of the best model, and how many rounds it takes to know that.
+    """Each model's best number of rounds, and how many rounds it takes to know that.
 
     scores: [model, round], then NaN. If patience never runs out, that is one more than there are.
     """
@@ -54,7 +54,7 @@ def keep_best(fitted: Models, scores: Floats, patience: int) -> Models:
 
 
 def with_same_width(several: list[Models]) -> list[Models]:
-    """Their validation scores padded, so that they can be joined."""
+    """The models with their validation scores padded, so that they can be joined."""
     stops: list[Any] = [fitted.stops for fitted in several]
     if stops[0].validation is None:
         return several
@@ -90,7 +90,7 @@ def with_perfect_votes(job: Job, models: Ints, fitted: Models) -> Models:
 def wrong_margins(
     backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], live: Bools
 ) -> Floats:
-    """[model] the most by which another class leads a live row's own."""
+    """The most by which another class leads a live row's own, for each model."""
     decision = to_host(Predictor.new(fitted, backend).answers(engine, X).decision())
     if decision.shape[2] == 1:
         decision = np.concatenate([np.zeros_like(decision), decision], axis=2)

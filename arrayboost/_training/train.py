@@ -156,14 +156,14 @@ def _by_schema(
 
 
 def with_level_shares(models: Models, by_level: Floats, total: Ints) -> Models:
-    """For a scorecard. Both are sums of the input weights, with an axis of models."""
+    """The models with each level's share of the input weight, which a scorecard shows."""
     return replace(models, level_shares=by_level / total[:, None] if by_level.size else None)
 
 
 def training_weights(
     spec: Spec, inputs: Inputs, seed: Ints, fraction: float
 ) -> tuple[Floats, Bools | None]:
-    """[1 or model, row] weights after `class_weight`, and the rows held out, which now weigh 0."""
+    """The [1 or model, row] weights after `class_weight`, and the held-out rows, which weigh 0."""
     weights, held = inputs.weights, None
     if isinstance(spec.class_weight, dict):
         weights = weigh_classes(inputs, spec.class_weight)
@@ -176,7 +176,7 @@ def training_weights(
 
 
 def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floats | None:
-    """[1 or model, row] from a tree's own `class_weight`. Its "balanced" counts the live rows."""
+    """The [1 or model, row] factors of a tree's own `class_weight`. "balanced" counts live rows."""
     class_weight = getattr(spec.learner, "class_weight", None)
     if class_weight is None or inputs.labels is None:
         return None
@@ -208,7 +208,7 @@ def _check_same_classes(fitted: NDArray[Any], given: NDArray[Any]) -> None:
 
 
 def _present_classes(inputs: Inputs, weights: Floats) -> Bools:
-    """[1 or model, label]; no labels for regression."""
+    """Whether each model has each label, as [1 or model, label]. Regression has no labels."""
     if inputs.labels is None:
         return np.zeros((1, 0), bool)
     return by_class(inputs.target, weights > 0, len(inputs.labels)) > 0
@@ -230,5 +230,5 @@ def _groups(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> l
 
 
 def _row_numbers(x: NDArray[Any]) -> Ints:
-    """Equal rows get equal numbers."""
+    """Number an array's rows so that equal ones agree."""
     return np.zeros(1, np.int64) if len(x) == 1 else np.unique(x, axis=0, return_inverse=True)[1]

@@ -21,7 +21,7 @@ from .spec import EarlyStopping
 
 
 def held_out_rows(job: Job, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
-    """held: [model, row] of the job's own rows."""
+    """The job's own rows that a [model, row] mask holds out, as inputs for validation."""
     rows = np.flatnonzero(held.any(axis=0))
     X = take_rows(job.engine, job.X, job.backend.send(rows))
     weights = rows_of(inputs.weights, models)[:, rows] * held[:, rows]
@@ -30,7 +30,7 @@ def held_out_rows(job: Job, inputs: Inputs, models: Ints, held: Bools) -> Inputs
 
 
 class ValidationRows:
-    """Implements `Validation`. `rows.table` is [1 or model, row, feature] on the job's back end."""
+    """The `Validation` of rows that lie here, as [1 or model, row, feature] on the device."""
 
     def __init__(self, job: Job, stopping: EarlyStopping, rows: Inputs) -> None:
         self.patience, self._job, self._stopping = stopping.patience, job, stopping
@@ -59,7 +59,7 @@ class ValidationRows:
         return is_one
 
     def _by_scorer(self, models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
-        """[model] what the user's scorer makes of each one's first rounds, which give `answers`."""
+        """What the user's scorer makes of each model's first rounds, which give `answers`."""
         job, scorer, scores = self._job, self._stopping.scorer, np.full(len(models), np.nan)
         assert scorer is not None
         for index in np.flatnonzero(fitted.n_rounds >= n_rounds):

@@ -1,4 +1,4 @@
-"""What each column does."""
+"""Plots of what each column does."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How a model does on some rows."""
+"""Plots of how a model does on some rows."""
 
 from __future__ import annotations
 

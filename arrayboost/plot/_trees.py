@@ -1,4 +1,4 @@
-"""One tree or stump."""
+"""The plot of one tree or stump."""
 
 from __future__ import annotations
 

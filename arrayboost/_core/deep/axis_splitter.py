@@ -35,7 +35,7 @@ class Roots:
     is_ready: bool = False  # the tiles are already in that order
 
     def made_ready(self) -> "Roots":
-        """If that takes little memory, or if a round may not read from the device."""
+        """A copy with every tile in order, if that takes little memory or shapes are fixed."""
         engine, tuning = self.engine, self.engine.tuning
         n_entries = sum(tile.row.shape[0] for tile in self.tiles) * self.position.shape[0]
         most = _MOST_KEPT_FOR_STUMPS if self.settings.max_depth == 1 else _MOST_KEPT
@@ -78,6 +78,8 @@ class Roots:
 
 @dataclass
 class AxisSplitter:
+    """A splitter that carries every feature's entries down the tree."""
+
     roots: Roots
     tiles: list[Entries] = field(default_factory=list)  # as they were on the last level
 

@@ -27,7 +27,7 @@ class Prefixes(NamedTuple):
 
 
 class Winners(NamedTuple):
-    """Every array is [node]. Where `best` is 0 there is no cut, and the rest is arbitrary."""
+    """Each node's winning cut. Where `best` is 0 there is none, and the rest is arbitrary."""
 
     best: Array
     feature: Array
@@ -74,7 +74,7 @@ class Candidates:
         return cls(legend, format, segments, key, score, best, prefixes.has_missing)
 
     def first_ties(self, chooser: Chooser, best: Array) -> list[Array]:
-        """[node] each: the place in the order of ties, and the fields of `Winners` after `best`."""
+        """Each node's first tied cut: its rank among ties, then its fields of `Winners`."""
         engine, legend, format, segments = chooser.engine, self.legend, self.format, self.segments
         is_falling = format.is_falling(self.key)
         feature = legend.feature_of(engine, format, format.tail(self.key))
@@ -106,7 +106,7 @@ def winners_among(chooser: Chooser, tiles: list[list[Candidates]]) -> Winners | 
 def _likely(
     chooser: Chooser, format: KeyFormat, prefixes: Prefixes
 ) -> tuple[Array, list[Array], Array]:
-    """Those that reach the best of a sample, if the nodes have many and shapes may change.
+    """The cuts that reach the best of a sample, if the nodes have many and shapes may change.
 
     Taking every prefix for a left side changes a score by no more than its rounding.
     """
@@ -137,5 +137,5 @@ def _scores(chooser: Chooser, sums: list[Array], spread: Spread) -> Array:
 
 
 def _best(segments: Segments, score: Array) -> Array:
-    """[node], and 0 for a node with no cuts."""
+    """Each node's highest score, or 0 if it has no cuts."""
     return segments.engine.xp.where(segments.size > 0, segments.max(score[None, :])[0, :], 0)

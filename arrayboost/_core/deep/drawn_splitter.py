@@ -63,14 +63,14 @@ class CellKeys(NamedTuple):
 
 
 class _DrawnLegend(Legend):
-    """Its features are [node, column], and its values count from a tail's far end."""
+    """A legend whose features are [node, column], and whose values count from a tail's far end."""
 
     def feature_of(self, engine: Engine, format: KeyFormat, tail: Array) -> Array:
         place = format.node_of(tail) * self.feature.shape[1] + format.column_of(tail)
         return engine.lookup(self.feature, place)
 
     def code_and_end(self, engine: Engine, format: KeyFormat, key: Array) -> tuple[Array, Array]:
-        """The end is a key with no node, column or class."""
+        """Each prefix's code for ties, and its end as a key with no node, column or class."""
         value, kind = format.value(key), format.kind(key)
         rising = engine.xp.where(kind == FALLING, format.key(1, 0) - value, value)
         return format.key(kind, rising), format.key(kind, value)
@@ -78,6 +78,8 @@ class _DrawnLegend(Legend):
 
 @dataclass(frozen=True)
 class DrawnSplitter:
+    """A splitter that lists the entries of each node's drawn features anew on each level."""
+
     engine: Engine
     settings: Settings
     task: Task
@@ -131,7 +133,7 @@ class DrawnSplitter:
         return engine.put_back(draws.features, are_wasted, again), keys
 
     def _keys(self, nodes: Segments, cell: Array, features: Array) -> Array:
-        """[draw, position] from [node, draw] features."""
+        """The [draw, position] keys of the cells of each node's [node, draw] features."""
         engine, first = self.engine, self.engine.xp.matrix_transpose(features) * self.X.shape[1]
 
         def of_draws(tile: slice) -> Array:
@@ -140,7 +142,7 @@ class DrawnSplitter:
         return engine.join(engine.map(of_draws, engine.tiles(first.shape[0], cell.shape[0])))
 
     def _varies(self, nodes: Segments, cell: Array) -> Array:
-        """[node, feature] bool."""
+        """Whether each feature varies in each node, as [node, feature]."""
         engine, xp, (_, n_rows, n_features) = self.engine, self.engine.xp, self.X.shape
 
         def of_features(tile: slice) -> Array:
@@ -151,7 +153,7 @@ class DrawnSplitter:
         return xp.matrix_transpose(engine.join(engine.map(of_features, tiles)))
 
     def _candidates(self, level: Level, features: Array, keys: Array) -> list[Candidates]:
-        """features: [node, draw]. keys: [draw, position] of their cells."""
+        """The candidates among [node, draw] features, from their cells' [draw, position] keys."""
         engine, (n_drawn, n_positions), draw = (
             self.engine,
             keys.shape,
@@ -176,7 +178,7 @@ class DrawnSplitter:
         return candidates(level, entries._replace(has_missing=self.cells.has_missing))
 
     def _is_past(self, nodes: Segments, winners: Winners, key: Array) -> Array:
-        """As `BestCuts.is_past`, from the [position] keys of the winning features' cells."""
+        """Whether each position is right of its node's cut, from its winning feature's key."""
         format, plain = self.cells.format, self.cells.format.classless
         start = format.key(format.group_from(plain.tail(winners.end), 0), 0)
         end = start + plain.value(winners.end)
@@ -187,7 +189,7 @@ class DrawnSplitter:
 
 
 def _varying(nodes: Segments, keys: Array) -> Array:
-    """[any, node] whether each node's [any, position] keys differ."""
+    """Whether each node's [any, position] keys differ, as [any, node]."""
     engine, xp = nodes.engine, nodes.engine.xp
 
     def of_tile(tile: slice) -> Array:

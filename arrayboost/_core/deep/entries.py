@@ -53,19 +53,22 @@ class Entries(NamedTuple):
         return self._replace(row=engine.lookup(self.row, index), key=engine.lookup(self.key, index))
 
     def keys_by_node(self, engine: Engine, node: Array | None) -> Array:
-        """[entry] never falling, from the [position] nodes of the level's rows; None for one."""
+        """The entries' keys with their nodes added, which never fall.
+
+        node: [position] of the level's rows, or None if there is one node.
+        """
         if node is None or self.has_nodes:
             return self.key
         return engine.lookup(self.format.of_node(node), self.row) + self.key
 
     def by_node(self, engine: Engine, node: Array, n_nodes: int) -> "Entries":
-        """From an order of key alone. node: [position]."""
+        """The entries in order of their [position] node, from an order of key alone."""
         return self.select(engine, engine.order_of(engine.lookup(node, self.row), n_nodes))
 
     def by_class(
         self, engine: Engine, node: Array, n_nodes: int, label: Array, n_classes: int
     ) -> "Entries":
-        """With the entries of each tail in order of class. node, label: [position]."""
+        """The entries with each tail in order of class. `node` and `label` are [position]."""
         old, new = self.format, self.format._replace(class_bits=(n_classes - 1).bit_length())
         group = new.group_from(old.tail(self.key), engine.lookup(label, self.row))
         keyed = self._replace(format=new, key=new.key(group, old.value(self.key)))
@@ -106,7 +109,7 @@ def entries_of_level(
     position: Array,
     sizes: tuple[int, int],
 ) -> Entries:
-    """From keys that have their nodes and any classes, in no order.
+    """One level's entries, sorted from unordered keys that have their nodes and any classes.
 
     position: broadcasts to the keys. sizes: the numbers of the level's nodes and positions.
     """
@@ -120,7 +123,7 @@ def entries_of_level(
 
 
 class Size(NamedTuple):
-    """Of some tiles together."""
+    """The size of some tiles together."""
 
     n_entries: int = 0
     n_values: int = 0
@@ -134,7 +137,7 @@ class Size(NamedTuple):
         )
 
     def fits_one_tile(self, most_entries: int, n_groups: int) -> bool:
-        """Its keys need room for so many groups, which are nodes times classes."""
+        """Whether they fit one tile, with room in its keys for `n_groups` nodes times classes."""
         n_keys = KeyFormat.of(self.n_columns, self.n_values).n_keys(int(n_groups))
         return n_keys < 2**62 and self.n_entries <= most_entries
 

@@ -13,7 +13,9 @@ SAMPLES = 64  # of a column, to find its commonest value. Any other would give t
 def list_entries(
     engine: Engine, X: Array, weights: Array | None, max_bins: int | None, most: int, n_groups: int
 ) -> list[Entries]:
-    """weights: [source, row] fixed point, to place any bins. Rows count on through the sources.
+    """List X's entries in tiles. Rows count on through the sources.
+
+    weights: [source, row] fixed point, to place any bins.
 
     Tiles are joined while they have no more than `most` entries. n_groups: the most nodes that a
     level can have, times the classes.
@@ -114,7 +116,7 @@ def _of_tile(
 
 
 def commonest(engine: Engine, codes: Array) -> Array:
-    """[column, 1] from codes in order. It is never that of NaN."""
+    """Each column's commonest code other than NaN's, as [column, 1], from codes in order."""
     xp, (n_columns, width) = engine.xp, codes.shape
     sample = codes[:, :: max(width // SAMPLES, 1)]
     key = engine.flat(sample + (engine.arange(n_columns) * (width + 1))[:, None])
@@ -130,7 +132,7 @@ def commonest(engine: Engine, codes: Array) -> Array:
 
 
 def _narrowed(engine: Engine, tile: Entries) -> Entries:
-    """As it is kept between rounds."""
+    """The tile with 32-bit keys if they fit, as it is kept between rounds."""
     fits = tile.format.width < 32
     return (
         tile._replace(key=engine.xp.astype(tile.key, engine.xp.int32, copy=False)) if fits else tile

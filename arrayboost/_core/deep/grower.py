@@ -17,7 +17,7 @@ from .splitter import Frontier, Move, Splitter
 
 
 class _LevelSplits(NamedTuple):
-    """Of a level's open nodes."""
+    """The splits of a level's open nodes, and the children that they make."""
 
     splits: Splits  # numbered from the next level's first node
     is_split: Array  # [node] bool
@@ -29,7 +29,7 @@ class _LevelSplits(NamedTuple):
 
 @dataclass(frozen=True)
 class Grower:
-    """Of one round's trees."""
+    """Grows one round's trees, a level at a time."""
 
     engine: Engine
     settings: Settings
@@ -114,7 +114,7 @@ class Grower:
 
 
 def _among_all(engine: Engine, cuts: _LevelSplits, is_open: Array) -> _LevelSplits:
-    """With the splits and gains of the open nodes at their places in the whole level."""
+    """The open nodes' splits and gains, moved to their places in the whole level."""
     place = (engine.running_sum(engine.ints(is_open)) - 1) * engine.flags(is_open)
 
     def placed(x: Array | None) -> Array:

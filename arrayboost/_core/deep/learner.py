@@ -1,4 +1,4 @@
-"""Trees of any depth as a weak learner, on axes or oblique."""
+"""Trees of any depth as a weak learner, with axis or oblique splits."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,6 +27,8 @@ class Searchable(NamedTuple):
 
 @dataclass(frozen=True)
 class DeepLearner:
+    """The `Learner` that grows its trees by the deep search."""
+
     engine: Engine  # with fixed shapes only if the trees are shallow enough
     settings: Settings
     task: Task

@@ -9,7 +9,7 @@ from ..splits.criteria import Criterion, NodeStatistics, TargetRange
 
 
 class LevelRows(NamedTuple):
-    """Each is [position]."""
+    """The weights and targets of a level's rows, each as [position]."""
 
     weight: Array
     target: Array
@@ -37,7 +37,10 @@ def summarise(
     target: Array,
     is_sorted: bool,
 ) -> tuple[NodeStatistics, LevelRows]:
-    """is_sorted: by target, within each node. Classes always are."""
+    """The statistics of a level's nodes, and its rows as the criterion reads them.
+
+    is_sorted: whether each node's rows are in order of target. Classes always are.
+    """
     xp, n_classes, n_nodes = engine.xp, criterion.n_classes, nodes.start.shape[0]
     if isinstance(criterion, ClassCriterion):
         classes = Segments.of(engine, nodes.node * n_classes + target, n_nodes * n_classes)

@@ -18,6 +18,8 @@ from .splitter import BestCuts, Frontier, Move, is_past
 
 @dataclass(frozen=True)
 class ObliqueSplitter:
+    """A splitter that sorts each node's rows along random directions."""
+
     engine: Engine
     settings: Settings
     task: Task
@@ -54,7 +56,7 @@ class ObliqueSplitter:
         return BestCuts(winners.best, feature, direction, winners.missing_right, value, past)
 
     def _candidates(self, level: Level, values: Array, first: int) -> list[Candidates]:
-        """values: [direction, position]. Each direction is one rising tail."""
+        """The candidates among [direction, position] projections. Each is one rising tail."""
         engine, direction = self.engine, self.engine.arange(values.shape[0])
         row = engine.xp.argsort(values, axis=1, stable=False)
         values = take_per_column(engine, values, row)

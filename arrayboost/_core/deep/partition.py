@@ -10,7 +10,7 @@ from .splitter import BestCuts, Frontier, Move
 def sides_of(
     engine: Engine, level: Level, found: BestCuts, has_missing: bool
 ) -> tuple[Array, Array, Array | None]:
-    """[node] whether NaN goes right; [position] which rows do; [node] whether NaN is alone."""
+    """Whether each node's NaN goes right, which positions do, and whether NaN is alone."""
     xp, nodes, past = engine.xp, level.segments, found.is_past
     weight, whole = level.channels[0], level.chooser.total[0, :]
     right = nodes.sum(weight * engine.flags(past))
@@ -48,7 +48,7 @@ def children_of(
 def thresholds_between(
     engine: Engine, children: Segments, value: Array, is_alone: Array | None
 ) -> Array:
-    """[parent] between the highest of its left child's [position] values and its right's lowest."""
+    """Each parent's threshold, between its left child's highest value and its right's lowest."""
     xp, n_parents = engine.xp, children.start.shape[0] // 2
     value = value * engine.floats(1 - 2 * engine.flags(children.node >= n_parents))
     if is_alone is not None:

@@ -37,7 +37,7 @@ class Level(NamedTuple):
         return self.chooser.criterion.n_classes if self.chooser.criterion.telescopes else 1
 
     def keys_of_rows(self, format: KeyFormat) -> Array:
-        """[position] what its node and any class add to the keys of a row's entries."""
+        """What each position's node, and any class, add to the keys of its entries."""
         key = format.of_node(self.segments.node)
         if not format.class_bits:
             return key
@@ -77,7 +77,7 @@ def candidates(level: Level, entries: Entries, allowed: Allowed | None = None) -
 
 
 def _channels(level: Level, row: Array) -> list[Array]:
-    """Of the entries."""
+    """Each entry's channels, which are those of its row."""
     engine = level.chooser.engine
     if level.chooser.criterion.n_classes == 2:  # one gather gives both
         signed = engine.lookup(level.channels[1], row)
@@ -166,7 +166,7 @@ def _are_distinct(engine: Engine, is_end: Array) -> bool:
 def _checked(
     chooser: Chooser, entries: Entries, prefixes: Prefixes, allowed: Allowed | None
 ) -> Prefixes:
-    """Kept only if their nodes may take them, and with only the sums that the score reads."""
+    """The prefixes, kept only if their nodes may take them, with the sums that the score reads."""
     engine, criterion, format = chooser.engine, chooser.criterion, entries.format.classless
     key, sums, count, keep, spread, _ = prefixes
     checks = [chooser.leaves_enough(sums[0], count, spread), *([] if keep is None else [keep])]
@@ -186,7 +186,7 @@ def _checked(
 
 
 def _telescoped(level: Level, entries: Entries, key: Array) -> _Terms:
-    """At a cost that does not depend on the number of classes.
+    """What the entries add to their prefixes, at one cost for any number of classes.
 
     The criterion needs only the sum over the classes of some term of each one's weight on a side.
     A run of one class and value changes its own class's term alone, and by an integer. So the
@@ -218,7 +218,7 @@ def _telescoped(level: Level, entries: Entries, key: Array) -> _Terms:
 
 
 def _changes(chooser: Chooser, entries: Entries, group: Array, running: Array) -> list[Array]:
-    """[run] what each adds to its prefix's weight, to its terms, and to those of the rest.
+    """What each run adds to its prefix's weight, to its terms, and to those of the rest.
 
     In a tile with NaN, the last two follow again for a prefix that the NaN rows lead.
     running: [run] of the weight.

@@ -19,6 +19,8 @@ _KIND_BITS = 2
 
 
 class KeyFormat(NamedTuple):
+    """The widths of a key's fields, and all that packs and unpacks them."""
+
     column_bits: int
     value_bits: int
     class_bits: int = 0
@@ -40,7 +42,7 @@ class KeyFormat(NamedTuple):
     # Making keys
 
     def key(self, group: Array, value: Array) -> Array:
-        """With no class, a group is a tail."""
+        """The key of a group and a value. With no class, a group is a tail."""
         return (group << self.value_bits) + value
 
     def group_from(self, tail: Array, label: Array) -> Array:

@@ -19,7 +19,7 @@ class Frontier(NamedTuple):
 
 
 class Move(NamedTuple):
-    """From the open nodes of one level to those of the next. None is for all, as they are."""
+    """How rows move from one level's open nodes to the next's. None leaves them as they are."""
 
     position: Array | None  # [position before] afterwards; past the end if it has dropped out
     n_left: Array | None  # [1] the positions in left children. None at the roots
@@ -37,7 +37,7 @@ class BestCuts(NamedTuple):
 
 
 class Splitter(Protocol):
-    """For one round's trees. It is called once a level, from the roots down.
+    """Finds the cuts of one round's trees. It is called once a level, from the roots down.
 
     key: [node] what each draws its features or directions from.
     """
@@ -48,7 +48,7 @@ class Splitter(Protocol):
 
 
 def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:
-    """[position] counting on through X's sources."""
+    """Each position's row in X, counting on through its sources."""
     if X.shape[0] == n_members:
         return frontier.row
     return frontier.row - frontier.segments.spread(frontier.member * X.shape[1])
@@ -57,6 +57,9 @@ def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:
 def is_past(
     engine: Engine, nodes: Segments, winners: Winners, nearest: Array, value: Array
 ) -> Array:
-    """nearest: [node] the value at the end of each winning prefix."""
+    """Whether each position's value is right of its node's cut.
+
+    nearest: [node] the value at the end of each winning prefix.
+    """
     just_above = engine.xp.nextafter(nearest, engine.xp.full_like(nearest, engine.xp.inf))
     return value >= nodes.spread(engine.xp.where(winners.is_falling, nearest, just_above))

@@ -21,6 +21,8 @@ def times_factors(engine: Engine, channels: Channels, factors: Array) -> Channel
 
 @dataclass(frozen=True)
 class ClassWeighted:
+    """A learner that multiplies its weights by their classes' factors before it fits."""
+
     engine: Engine
     learner: Learner  # prepared for `counted[1]`
     factors: Array  # [member, row] float64, up to 1

@@ -12,6 +12,8 @@ from ..sorted_columns import take_per_column
 
 
 class Draws(NamedTuple):
+    """The features that a level's nodes have drawn."""
+
     features: Array  # [node, draw] in no order
     start: Array  # [node] a random number, at which a second draw starts
 
@@ -28,11 +30,11 @@ class Draws(NamedTuple):
         return cls(items if bags is None else take_per_column(engine, bags, items), key >> 32)
 
     def are_wasted(self, n_varying: Array) -> Array:
-        """[node] whether each draws again, from the count of its drawn features that vary."""
+        """Whether each node draws again, from the count of its drawn features that vary."""
         return 2 * n_varying < self.features.shape[1]
 
     def among_pairs(self, engine: Engine, pairs: Array, n_features: int) -> Array:
-        """[node, draw] the second draw, at even steps through the features that vary.
+        """The second [node, draw] draw, at even steps through the features that vary.
 
         Each is as likely as another. A node in which nothing varies keeps its first draw.
         pairs: node * n_features + feature for each that varies, rising, and then any larger ones.
@@ -47,7 +49,7 @@ class Draws(NamedTuple):
         return xp.where(count > 0, drawn, self.features)
 
     def among(self, engine: Engine, varies: Array) -> Array:
-        """As `among_pairs`, from a [node, feature] bool."""
+        """The second draw, as `among_pairs` makes it, from a [node, feature] mask."""
         is_varying = engine.flat(varies)
         pairs = engine.arange(is_varying.shape[0])
         if engine.tuning.fixed_shapes:
@@ -57,7 +59,10 @@ class Draws(NamedTuple):
         return self.among_pairs(engine, pairs, varies.shape[1])
 
     def settled(self, engine: Engine, varies: Array) -> Array:
-        """[node, draw] the features to search. varies: [node, feature] bool, within any bag."""
+        """The [node, draw] features to search, after any second draw.
+
+        varies: [node, feature] bool, within any bag.
+        """
         n_varying = engine.xp.count_nonzero(take_per_column(engine, varies, self.features), axis=1)
         are_wasted = self.are_wasted(n_varying)
         if not (engine.tuning.fixed_shapes or engine.xp.any(are_wasted)):
@@ -66,5 +71,5 @@ class Draws(NamedTuple):
 
 
 def as_mask(engine: Engine, features: Array, n_features: int) -> Array:
-    """[node, feature] bool from [node, draw] features in no order."""
+    """A [node, feature] mask of some [node, draw] features that are in no order."""
     return marked(engine, engine.xp.sort(features, axis=1, stable=False), n_features)

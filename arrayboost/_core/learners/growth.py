@@ -41,7 +41,7 @@ class Growth:
     def is_open(
         self, nodes: NodeStatistics, member: Array | None, in_use: Array | None
     ) -> Array | None:
-        """[node] whether each may be split at all. None is every one."""
+        """Whether each node may be split at all. None means that every one may."""
         is_open = _both(in_use, self.settings.criterion.is_impure(self.engine, nodes))
         if nodes.n_rows is None:
             return is_open
@@ -77,7 +77,7 @@ class Growth:
         member: Array | None,
         is_open: Array | None,
     ) -> tuple[Array, Array | None]:
-        """[node] whether each takes its best cut, and what that gains, if a setting asks for it."""
+        """Whether each node takes its best cut, and what that gains if a setting asks for it."""
         engine, settings, criterion = self.engine, self.settings, self.settings.criterion
         is_split = _both(is_open, criterion.accepts(engine, best, chooser.constants, nodes.total))
         if not (settings.min_impurity_decrease or settings.max_leaf_nodes):
@@ -92,7 +92,7 @@ class Growth:
         return is_split & (decrease >= settings.min_impurity_decrease * (1 - 2.0**-TIE_BITS)), gain
 
     def keys(self, key: Array) -> NodeKeys:
-        """They are derived only if something will read them."""
+        """The random keys that a level's nodes lead to, derived only if something reads them."""
         engine, settings = self.engine, self.settings
         if not (settings.is_random or settings.shuffles_ties):
             return NodeKeys(
@@ -103,7 +103,7 @@ class Growth:
         return NodeKeys(engine.flat(derived[:2, :]), derived[2, :], ties)
 
     def outputs(self, nodes: NodeStatistics, member: Array | None, depth: int) -> Array:
-        """[node] what each says as a leaf: a score, a label or a mean."""
+        """What each node predicts as a leaf: a score, a label or a mean."""
         engine, settings, criterion = self.engine, self.settings, self.settings.criterion
         if settings.leaf_score is None and isinstance(criterion, ClassCriterion):
             is_stump = depth == settings.max_depth == 1 and not settings.n_directions
@@ -175,7 +175,7 @@ class Growth:
         return self.engine.lookup(by_member, member)
 
     def _share(self, nodes: NodeStatistics, member: Array | None) -> Array:
-        """[node] of its tree's weight."""
+        """Each node's share of its tree's weight."""
         return self.engine.floats(nodes.total[0, :]) / self._of(self._weight, member)
 
     @property

@@ -15,6 +15,8 @@ LeafScore = Callable[[Engine, Array, Array], Array]
 
 @dataclass(frozen=True)
 class Settings:
+    """A weak learner's arguments, as the searches read them."""
+
     criterion: Criterion
     leaf_score: LeafScore | None  # with none, a leaf gives its heaviest class or its mean
     max_depth: int | None = 1
@@ -35,7 +37,7 @@ class Settings:
 
     @cached_property
     def is_deep(self) -> bool:
-        """Too deep for fixed shapes: a full level has 2^depth nodes, however few are in use."""
+        """Whether the trees are too deep for fixed shapes, where a level has all 2^depth nodes."""
         return self.max_depth is None or self.max_depth > 6
 
     @cached_property
@@ -65,7 +67,7 @@ class Settings:
 
 
 class Channels(NamedTuple):
-    """A learner sums the weight, and the weight times what its criterion makes of the target."""
+    """What a learner sums: the weight, and that times what its criterion makes of the target."""
 
     weight: Array  # [member, row] fixed point, and 0 unless the row is live
     target: Array  # [member, row] integer labels from 0, float64 values, or `Newton`'s gradients
@@ -106,6 +108,8 @@ class Predictions(NamedTuple):
 
 
 class Learner(Protocol):
+    """A weak learner, which fits one stump or tree for each member in each round."""
+
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         """Fit each member to its [member, row] live rows, drawing from its key."""
 
@@ -114,7 +118,7 @@ class Learner(Protocol):
 
 
 def rows_meant(engine: Engine, least: int | float, n_live: Array) -> Array:
-    """[member] what a count, or a share of each one's live rows, comes to."""
+    """The number of rows that a count, or a share of its live rows, means for each member."""
     if isinstance(least, int):
         return engine.xp.full_like(n_live, least)
     return engine.ints(engine.xp.ceil(engine.floats(n_live) * least))
@@ -138,6 +142,6 @@ def join_rounds(engine: Engine, rounds: list[Nodes], n_members: int) -> Nodes:
 
 
 def as_fitted(engine: Engine, criterion: Criterion, nodes: Nodes) -> Nodes:
-    """With the values and impurities that a model holds."""
+    """The nodes, with the values and impurities that a fitted model holds."""
     value, impurity = criterion.as_fitted(engine, nodes.value, nodes.output, nodes.impurity)
     return nodes._replace(value=value, impurity=impurity)

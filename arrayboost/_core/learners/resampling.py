@@ -14,6 +14,8 @@ _DRAWS = 2**32 - 1  # a counter with which no learner derives a key
 
 @dataclass(frozen=True)
 class Resampled:
+    """A learner that fits a bootstrap of the rows, in place of their weights."""
+
     engine: Engine
     learner: Learner
 

@@ -16,7 +16,7 @@ def tail_of(n_classes: int) -> tuple[float, float]:
 
 
 def softmax(engine: Engine, scores: Array) -> Array:
-    """[..., class] probabilities from [..., class] log-odds."""
+    """The probabilities that [..., class] log-odds stand for."""
     return _normalised(engine, _masses(engine, scores), scores)
 
 
@@ -49,7 +49,7 @@ def weighted_median(engine: Engine, values: Array, votes: Array) -> Array:
 
 
 def _masses(engine: Engine, scores: Array) -> Array:
-    """exp(score - best), until that is tiny. It then falls only as 1 / gap, from the same slope.
+    """Each class's mass: exp(score - best) until that is tiny, and then falling only as 1 / gap.
 
     The exponential would round the best class's probability to 1, and lose the rows' order.
     """

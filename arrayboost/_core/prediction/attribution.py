@@ -17,7 +17,7 @@ class PathChanges(NamedTuple):
 def attribute(
     engine: Engine, changes: PathChanges, leaf: Array, depth: int, n_columns: int
 ) -> Array:
-    """[row, column, output] from [tree, row] leaves, by climbing to the roots.
+    """The [row, column, output] contributions, found by climbing from [tree, row] leaves.
 
     Only whole numbers under 2^53 are added up, so the order of additions cannot matter.
     """

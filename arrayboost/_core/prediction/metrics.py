@@ -19,7 +19,7 @@ def accuracy(engine: Engine, predicted: Array, target: Array, weights: Array) ->
 
 
 def log_loss(engine: Engine, probability: Array, weights: Array) -> Array:
-    """probability: that of each row's own class."""
+    """The weighted log loss, from the probability of each row's own class."""
     xp, most = engine.xp, 1.0 - _LEAST_PROBABILITY
     probability = xp.where(
         probability < _LEAST_PROBABILITY,
@@ -36,7 +36,7 @@ def squared_error(engine: Engine, predicted: Array, target: Array, weights: Arra
 
 
 def r_squared(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
-    """As scikit-learn's: a constant target scores 1 if it is met and 0 if not, and one row NaN."""
+    """R squared. As in scikit-learn, a constant target scores 1 or 0, and a single row NaN."""
     xp, live = engine.xp, weights > 0.0
     target = xp.where(live, target, 0.0)
     unit = _unit(engine, target)  # on the target's own scale, only a hopeless miss overflows
@@ -79,7 +79,7 @@ def _mean(engine: Engine, values: Array, weights: Array) -> Array:
 
 
 def _sum(engine: Engine, x: Array) -> Array:
-    """In two limbs of integers, so in any order."""
+    """Each model's sum, in two limbs of integers so that its order cannot matter."""
     unit = _unit(engine, x)
     scaled = x / unit * _LIMB
     high = engine.xp.floor(scaled)
@@ -89,5 +89,5 @@ def _sum(engine: Engine, x: Array) -> Array:
 
 
 def _unit(engine: Engine, x: Array) -> Array:
-    """[model, 1] a power of two that is at least half of the largest."""
+    """A [model, 1] power of two that is at least half of each model's largest value."""
     return power_of_two_from(engine, engine.row_max(engine.xp.abs(x)) * 0.5)

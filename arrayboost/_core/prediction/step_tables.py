@@ -17,7 +17,7 @@ class StepTables(NamedTuple):
 def look_up(
     engine: Engine, tables: StepTables, models: slice, X: Array, has_missing: bool
 ) -> Array:
-    """[model, row, output] int64 for some of the models. X: [1 or model, row, feature]."""
+    """Some models' [model, row, output] int64 points, for a [1 or model, row, feature] X."""
     xp = engine.xp
     n_sources, n_rows, _ = X.shape
     _, n_tables, width = tables.thresholds.shape

@@ -10,6 +10,8 @@ from .rule import Fit, Outcome, Rate, Rule
 
 
 class Discrete(Rule):
+    """Discrete AdaBoost, whose learners predict labels and get one vote each."""
+
     may_resample = True
 
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
@@ -31,7 +33,7 @@ class Discrete(Rule):
         return self._scaled(weights, factors, wrong, rate), Outcome(predictions.record, error)
 
     def _wrong(self, predictions: Predictions) -> Array:
-        """[member, row] int8."""
+        """Whether each member gets each row wrong, as [member, row] int8."""
         engine = self.engine
 
         def differs(leaf: Array, target: Array) -> Array:
@@ -40,7 +42,7 @@ class Discrete(Rule):
         return engine.by_rows(differs, predictions.leaf, self.target)
 
     def _beta(self, error: Array, rate: Rate) -> Array:
-        """exp(-vote), which at rate 1 needs neither a logarithm nor an exponential."""
+        """The factor exp(-vote), which at rate 1 needs neither a logarithm nor an exponential."""
         engine, xp = self.engine, self.engine.xp
         useful = self.is_useful(error)
         beta = self.odds_against(xp.where(useful, error, self._half))

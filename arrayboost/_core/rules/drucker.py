@@ -9,6 +9,8 @@ LOSSES = ("linear", "square", "exponential")
 
 
 class Drucker(Rule):
+    """AdaBoost.R2, which reweighs each row by its miss as a share of the largest."""
+
     classifies = False
     may_resample = True
     least_rounds = 1  # a median needs one value to choose
@@ -27,7 +29,7 @@ class Drucker(Rule):
         return normalise(engine, weights * factor, self.live)[0], Outcome(predictions.record, error)
 
     def _losses(self, predicted: Array) -> Array:
-        """[member, row] from 0 to 1, by each row's miss as a share of the largest."""
+        """Each row's loss from 0 to 1, by its miss as a share of its member's largest."""
         engine, xp = self.engine, self.engine.xp
         miss = xp.abs(predicted * 0.5 - self.target * 0.5) * engine.floats(self.live.mask)
         worst = engine.row_max(miss)

@@ -1,4 +1,4 @@
-"""What the rules that descend a loss from a constant have in common."""
+"""What LogitBoost and least squares share: they descend a loss, starting from a constant."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from .rule import FINISHED, Rule
 
 @dataclass(frozen=True)
 class GradientBoosting(Rule):
-    """The rows' weights never change. Every learner is added at the learning rate."""
+    """A rule that adds every learner at the learning rate, and never changes the weights."""
 
     weights: Array = None  # [member, row] normalised
 
@@ -21,5 +21,5 @@ class GradientBoosting(Rule):
         return self.engine.full(error.shape, FINISHED, self.engine.xp.int64)
 
     def squared(self, miss: Array) -> Array:
-        """[member, 1] the weighted sum of the squares of misses up to 1. It is never 0."""
+        """The [member, 1] weighted sums of the squares of misses up to 1. None is ever 0."""
         return self.total(self.engine.ints(self.weights * miss * miss)) + 1.0

@@ -18,7 +18,7 @@ _FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges
 
 @dataclass(frozen=True)
 class LeastSquares(GradientBoosting):
-    """The state is each row's residual, which is 0 unless the row is live."""
+    """Least-squares boosting keeps each row's residual, which is 0 unless the row is live."""
 
     first_loss: Array = None  # [member, 1]
 
@@ -76,7 +76,7 @@ class LeastSquares(GradientBoosting):
 
 
 def _lowest_mean_highest(rule: Rule, weight: Array) -> tuple[Array, Array, Array]:
-    """[member, 1] each, of the live rows' targets."""
+    """The lowest, the mean and the highest of the live rows' targets, each as [member, 1]."""
     engine, xp, live, criterion = rule.engine, rule.engine.xp, rule.live.mask, SquaredError(0)
     minus_lowest, highest = (
         engine.row_max(xp.where(live, x, -xp.inf)) for x in (-rule.target, rule.target)

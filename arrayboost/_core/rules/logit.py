@@ -20,7 +20,7 @@ _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out o
 
 @dataclass(frozen=True)
 class Logit(GradientBoosting):
-    """The state is each row's odds or, with more than two classes, its probability of each."""
+    """LogitBoost keeps each row's odds or, with more than two classes, its probability of each."""
 
     smoothing: Array = None  # [member] added to a leaf's hessian
 
@@ -96,12 +96,12 @@ class Logit(GradientBoosting):
 
     @cached_property
     def _least(self) -> Array:
-        """So that no live row weighs nothing."""
+        """The least Hessian of each row, so that no live row weighs nothing."""
         return self.engine.flags(self.live.mask)
 
 
 def _typical_weight(rule: Rule, weights: Array) -> Array:
-    """[member] the geometric mean of the live rows' weights, in the class where that is lower.
+    """The geometric mean of each member's live weights, in the class where that is lower.
 
     Unlike the mean, it is set neither by a few heavy rows nor by a heavy class.
     """

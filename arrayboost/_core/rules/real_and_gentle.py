@@ -36,11 +36,13 @@ class ConfidenceRated(Rule):
         return rate * self.engine.xp.ones_like(error)
 
     def is_perfect(self, error: Array) -> Array:
-        """Never: the scores are finite, and further rounds sharpen them."""
+        """No learner counts as perfect: the scores are finite, and further rounds sharpen them."""
         return error < 0.0
 
 
 class Real(ConfidenceRated):
+    """Real AdaBoost, whose leaves hold half the log-odds of their weights."""
+
     @staticmethod
     def leaf_score(engine: Engine, shares: Array, weight: Array) -> Array:
         negative, positive = (shares[:, label] * weight + _SMOOTHING for label in (0, 1))
@@ -48,6 +50,8 @@ class Real(ConfidenceRated):
 
 
 class Gentle(ConfidenceRated):
+    """Gentle AdaBoost, whose leaves hold the difference of their two classes' shares."""
+
     @staticmethod
     def leaf_score(engine: Engine, shares: Array, weight: Array) -> Array:
         return shares[:, 1] - shares[:, 0]

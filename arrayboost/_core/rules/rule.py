@@ -19,6 +19,8 @@ Fit = Callable[[Channels, Array], Predictions]  # fits the learner to channels a
 
 
 class Outcome(NamedTuple):
+    """What one round leaves for the fitted model."""
+
     record: Any  # the learner's
     error: Array  # [member, 1] float64: the weighted error or, for regression, the mean loss
     shrinkage: Array | None = None  # [member, 1] the factor by which the loss fell, if known
@@ -42,11 +44,13 @@ class Rate:
 
 @dataclass(frozen=True)
 class Rule(ABC):
-    """A round does only what the next one depends on. `votes` and `stop_codes` follow from its
-    error, and are worked out for many rounds at once.
+    """A boosting rule, which turns each round's predictions into the next round's weights.
 
-    It reduces over rows only through the engine's `all_reduce`, after `fit`, and in the same order
-    every time. Then the rows may lie on many workers.
+    A round does only what the next one depends on. `votes` and `stop_codes` follow from its error,
+    and are worked out for many rounds at once.
+
+    A round reduces over rows only through the engine's `all_reduce`, after `fit`, and in the same
+    order every time. Then the rows may lie on many workers.
     """
 
     engine: Engine
@@ -94,11 +98,11 @@ class Rule(ABC):
         """The next state. A learner that gets no vote leaves it as it is."""
 
     def emphasis(self, state: Array) -> Array:
-        """[member, row] how much each row counts in the next round, on any scale."""
+        """How much each row counts in the next round, as [member, row] on any scale."""
         return state
 
     def votes(self, error: Array, rate: Array) -> Array:
-        """ln((1 - e) / e) + ln(K - 1), times the rate. A perfect learner's is settled later."""
+        """The votes: ln((1 - e) / e) + ln(K - 1), times the rate. A perfect one's is set later."""
         xp = self.engine.xp
         useful = self.is_useful(error)
         odds = self.odds_against(xp.where(useful, error, 0.5))
@@ -119,7 +123,7 @@ class Rule(ABC):
         return (error > 0.0) & self.beats_chance(error)
 
     def odds_against(self, error: Array) -> Array:
-        """exp(-vote) at rate 1."""
+        """The odds against a learner with this error, which are exp(-vote) at rate 1."""
         right = 1.0 - error
         return error / (right if self.n_classes <= 2 else right * (self.n_classes - 1))
 
@@ -127,11 +131,11 @@ class Rule(ABC):
         return Channels(to_fixed(self.engine, weights), self.target)
 
     def total(self, fixed: Array) -> Array:
-        """[member, 1] float64 from [member, row] fixed point."""
+        """The [member, 1] float64 sums of [member, row] fixed-point numbers."""
         return self.engine.floats(self.engine.row_sum(fixed))
 
     def flagged_and_total(self, fixed: Array, flags: Array) -> tuple[Array, Array]:
-        """As `total`, of the rows whose flag is 1 and of all."""
+        """The `total` of the rows whose flag is 1, and that of all the rows."""
         engine, xp = self.engine, self.engine.xp
         flagged, total = engine.flagged_sum(fixed, flags), xp.sum(fixed, axis=1, keepdims=True)
         if engine.reducer is None:

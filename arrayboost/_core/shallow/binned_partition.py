@@ -14,7 +14,7 @@ from .row_blocks import cut_blocks
 
 
 class Sorted(NamedTuple):
-    """Each list has an array for each feature."""
+    """A partition's rows, sorted by each feature. Each list has an array for each feature."""
 
     X: Array  # [1, row, feature]
     target: Array  # [row]
@@ -51,7 +51,7 @@ class Sorted(NamedTuple):
     def weigh(
         self, engine: Engine, features: list[int], probes: Array
     ) -> tuple[Array, Array, Array]:
-        """[feature, probe] the weight up to each, the highest value there, and the lowest above."""
+        """The weight up to each [feature, probe] value, the highest value there, and the next."""
         xp, found = engine.xp, []
         for feature, probe in zip(features, xp.unstack(probes), strict=True):
             values = self.values[feature]
@@ -74,7 +74,7 @@ class Sorted(NamedTuple):
 
 
 class Binned(NamedTuple):
-    """Bin 0 holds NaN. Bin b holds the values over edge b - 2, up to edge b - 1."""
+    """A partition in bins. Bin 0 holds NaN, and bin b the values over edge b - 2 up to b - 1."""
 
     target: Array  # [row]
     weight: Array  # [row]
@@ -87,7 +87,9 @@ class Binned(NamedTuple):
     def of(
         cls, engine: Engine, rows: Sorted, edges: Array, n_sums: int, by_class: bool
     ) -> "Binned":
-        """edges: [feature, edge], padded with infinity. n_sums: the channels of all the members.
+        """Bin the rows by [feature, edge] edges, which are padded with infinity.
+
+        n_sums: the channels of all the members.
 
         by_class: whether those are the weight, and the weight with the sign of two classes.
         """
@@ -125,7 +127,7 @@ class Binned(NamedTuple):
         return cls(rows.target, rows.weight, columns, stop, packed, edge)
 
     def left_sums(self, engine: Engine, channels: Array, total: Array) -> Array:
-        """[channel, node, feature, bin] up to the end of each bin, from [channel, node, row]."""
+        """The [channel, node, feature, bin] sums of [channel, node, row] up to each bin's end."""
         xp, left = engine.xp, self.packed.sums(engine, Summands(engine, channels, total)).left
         left = xp.take(left, engine.flat(self.edge), axis=3)
         return xp.reshape(left, (*total.shape, *self.edge.shape))

@@ -20,7 +20,7 @@ class Summands:
 
     @cached_property
     def closed(self) -> Array:
-        """[channel, node, row + 1] from `first` on, with a last row worth minus the total."""
+        """The channels from `first` on, with one more row that is worth minus their total."""
         closing = -self.total[self.first :, :, None]
         return self.engine.xp.concat([self.channels[self.first :, ...], closing], axis=2)
 
@@ -60,11 +60,11 @@ class Sums(NamedTuple):
     first: int = 0  # the channel that these start from
 
     def sides(self) -> list[Array]:
-        """`left` with NaN on the left and, if there is any, with NaN on the right."""
+        """The left sums with NaN on the left and, if there is any, with NaN on the right."""
         return [self.left] if self.missing is None else [self.left, self.left - self.missing]
 
     def with_right_children(self, engine: Engine, parents: "Sums") -> "Sums":
-        """From those of the left children. A right child has its parent's, less its sibling's."""
+        """The sums of a whole level, from its left children's and their parents'."""
 
         def both(left: Array, parent: Array) -> Array:
             return engine.xp.concat([left, parent - left], axis=1)
@@ -90,7 +90,7 @@ def parts_rows(chooser: Chooser, sums: Sums) -> Array:
 
 
 def valid_cuts(chooser: Chooser, sums: Sums) -> list[Array]:
-    """For each side of NaN, an int8 mask of the cuts that leave enough on both sides."""
+    """An int8 mask of the cuts that leave enough on both sides, for each way that NaN may go."""
     engine, valid = chooser.engine, [parts_rows(chooser, sums)]
     if sums.missing is not None:
         valid.append(valid[0] * engine.flags(sums.left[0, ...] > sums.missing[0, ...]))
@@ -107,7 +107,7 @@ def valid_cuts(chooser: Chooser, sums: Sums) -> list[Array]:
 
 
 def obeying(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
-    """`valid`, less the cuts that go against their feature's sign."""
+    """The valid cuts, less those that go against their feature's monotonic constraint."""
     if chooser.signs is None:
         return valid
     engine, cuts = chooser.engine, sums.cuts
@@ -121,7 +121,7 @@ def obeying(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
 
 
 def scores_of(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
-    """[node, column, cut] for each side of NaN. 0 where there is no cut."""
+    """The [node, column, cut] scores for each way that NaN may go, with 0 where there is no cut."""
     engine, criterion, cuts = chooser.engine, chooser.criterion, sums.cuts
     constants = [cuts.spread(engine, x) for x in chooser.constants]
     read = range(criterion.first_channel - sums.first, criterion.n_channels - sums.first)
@@ -132,7 +132,7 @@ def scores_of(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
 
 
 def peaks_of(chooser: Chooser, sums: Sums, valid: list[Array] | None) -> Array:
-    """[node, column] the best score in each that has a cut. No `valid` means `all_cuts`."""
+    """The best score in each [node, column] that has a cut. No `valid` means `all_cuts`."""
     engine, criterion = chooser.engine, chooser.criterion
     constants = [sums.cuts.spread(engine, x) for x in chooser.constants]
     read = slice(criterion.first_channel - sums.first, criterion.n_channels - sums.first)
@@ -168,7 +168,7 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
 
 
 def first_tie(chooser: Chooser, scores: Array, feature: Array, least: Array) -> Array:
-    """[node] the winner among the [node, column, cut] scores that reach `least`, as a flat index.
+    """Each node's winner among the [node, column, cut] scores that reach `least`, as a flat index.
 
     feature: broadcasts to the scores.
     """

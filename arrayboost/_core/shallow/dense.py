@@ -8,7 +8,7 @@ from .cut_sums import Cuts, Summands, Sums
 
 
 class Dense(NamedTuple):
-    """Every column's order ends on the closing row, so one running sum restarts at each."""
+    """A tile of sorted columns. Each ends on a closing row, so one running sum restarts there."""
 
     cuts: Cuts
     rows: Array  # [column * position], or [node * column * position] if each has its own

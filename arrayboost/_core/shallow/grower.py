@@ -33,7 +33,7 @@ class RoundRows(Protocol):
         """Go on to the next level."""
 
     def leaves(self) -> Array:
-        """[member, row] each row's node on the last level."""
+        """Each row's node on the last level, as [member, row]."""
 
 
 class TrainingRows(Protocol):
@@ -44,18 +44,18 @@ class TrainingRows(Protocol):
         """Whether some rows have an input weight, but are not fitted to."""
 
     def with_live(self, live: Array) -> "TrainingRows":
-        """Itself, unless these are other live rows."""
+        """The same table with these live rows. It is this one, if they are its own."""
 
     def rows(self, channels: Channels) -> RoundRows: ...
 
     def totals(self) -> tuple[Array, Array]:
-        """[member] the count of the live rows, and the input weight of all."""
+        """Each member's count of live rows, and its input weight of all rows."""
 
     def measure(self, cuts: list[Cut]) -> list[NodeMeasures]:
-        """For each level of some rounds' trees, which go by round and then by member."""
+        """The measures of each level of some rounds' trees, which go by round, then by member."""
 
     def route(self, levels: list[Splits]) -> tuple[Array, list[Array]]:
-        """As `RoundRows.leaves` but by one round's thresholds, and each level's `input_right`."""
+        """Each row's leaf by one round's thresholds, and each level's `input_right`."""
 
 
 class _Decided(NamedTuple):
@@ -76,6 +76,8 @@ class _Grown(NamedTuple):
 
 @dataclass(frozen=True)
 class ShallowLearner:
+    """The `Learner` that grows its trees by the shallow search."""
+
     engine: Engine
     settings: Settings
     table: TrainingRows
@@ -94,7 +96,7 @@ class ShallowLearner:
         signs: Array | None,
         bags: Array | None = None,
     ) -> "ShallowLearner":
-        """shape: the numbers of members and of features."""
+        """A learner over the table. `shape` has the numbers of members and of features."""
         assert settings.max_depth is not None
         return cls(
             engine,
@@ -191,7 +193,7 @@ class ShallowLearner:
         return leaves, growth.trees(levels, gains)
 
     def _outputs(self, trees: Nodes) -> Array:
-        """[leaf] what each node of the last level says, or else its nearest ancestor in use."""
+        """What each node of the last level predicts, or else its nearest ancestor in use."""
         engine, xp = self.engine, self.engine.xp
         first = self.members[0].shape[0]
         output = trees.output[:first]

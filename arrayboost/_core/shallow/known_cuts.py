@@ -14,7 +14,7 @@ _FIRST_LOOK = 32  # positions; a bag or a fold has a live row among the first fe
 
 
 class Window(NamedTuple):
-    """A cut needs enough live rows on both sides: from a first position, to before a last."""
+    """The positions, from `first` to before `last`, that have enough live rows on both sides."""
 
     first: Array  # [member, feature] int32
     last: Array
@@ -23,6 +23,8 @@ class Window(NamedTuple):
 
 
 class KnownCuts(NamedTuple):
+    """Which cuts each member's stump may take, whatever the weights come to."""
+
     window: Window | None  # None if every row is live, and may be alone in a leaf
     varies: Array  # [member, feature] bool: among the live rows
     has_constants: bool  # some do not
@@ -39,7 +41,10 @@ class KnownCuts(NamedTuple):
         min_rows: Array | None,
         only: Cuts | None,
     ) -> "KnownCuts":
-        """live: [member, row] bool. min_rows: [member] in a leaf. only: the cuts of a lone tile."""
+        """Work out the cuts that each member may take.
+
+        live: [member, row] bool. min_rows: [member] in a leaf. only: the cuts of a lone tile.
+        """
         xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
         source = engine.arange(live.shape[0]) % n_sources
         column = (source * n_features)[:, None] + engine.arange(n_features)[None, :]
@@ -52,7 +57,7 @@ class KnownCuts(NamedTuple):
         return known if only is None else known._replace(kept=(only, known.valid(engine, only)))
 
     def valid(self, engine: Engine, cuts: Cuts) -> list[Array]:
-        """For each side of NaN, an int8 mask of the cuts that leave enough live rows each way."""
+        """An int8 mask of the cuts that leave enough live rows, for each way that NaN may go."""
         if self.kept is not None and self.kept[0] is cuts:
             return self.kept[1]
         if (window := self.window) is None:
@@ -73,7 +78,7 @@ class KnownCuts(NamedTuple):
 
 
 def _live_window(engine: Engine, columns: Columns, live: Array) -> Window:
-    """live: [member, row] bool."""
+    """The window of the cuts that have one of the [member, row] live rows on each side."""
     xp = engine.xp
     n_sources, n_rows, n_features = columns.X.shape
     n_members = live.shape[0]
@@ -92,7 +97,7 @@ def _live_window(engine: Engine, columns: Columns, live: Array) -> Window:
 
 
 def _leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> Window:
-    """As `_live_window`, for cuts that must leave each member's `least` rows on a side."""
+    """The window of the cuts that leave each member's `least` live rows on each side."""
     xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
     member = engine.arange(live.shape[0])[:, None]
     n_live, least = xp.count_nonzero(live, axis=1)[:, None], least[:, None]
@@ -125,7 +130,7 @@ def _distance(
     step: int,
     reach: int,
 ) -> Array:
-    """[member, column] steps from `start` to the first live row, or n_rows if there is none."""
+    """The [member, column] steps from `start` to the first live row, or n_rows if there is none."""
     xp = engine.xp
     _, n_rows, n_features = columns.X.shape
 

@@ -12,6 +12,8 @@ from .row_blocks import cut_blocks
 
 
 class Layout(NamedTuple):
+    """A plan, and the tiles that carry it out."""
+
     plan: Plan
     dense: list[Dense]
     packed: Packed | None
@@ -20,7 +22,10 @@ class Layout(NamedTuple):
 def lay_out(
     engine: Engine, columns: Columns, settings: Settings, n_members: int, labels: Array | None
 ) -> Layout:
-    """labels: [row], if the members share their source and two classes."""
+    """Choose a plan for these columns, and build its tiles.
+
+    labels: [row], if the members share their source and two classes.
+    """
     xp = engine.xp
     n_sources, n_rows, n_features = columns.X.shape
     n_edges = 2 * n_features + int(xp.count_nonzero(columns.is_cut))

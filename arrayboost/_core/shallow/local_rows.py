@@ -18,6 +18,8 @@ from .thresholds_and_counts import NodeMeasures, measured, routed
 
 @dataclass(frozen=True)
 class LocalTable:
+    """The `TrainingRows` of a table that lies on one device."""
+
     engine: Engine
     settings: Settings
     task: Task
@@ -83,6 +85,8 @@ class LocalTable:
 
 
 class LocalRows:
+    """The `RoundRows` of a table that lies on one device."""
+
     def __init__(self, search: Search, rows: NodeRows) -> None:
         self._search, self._rows = search, rows
         self._channels: Array = None  # [channel, member, row]
@@ -129,7 +133,7 @@ class LocalRows:
         return self._rows.paths.nodes(self._rows.engine)
 
     def _ready_summands(self) -> Array:
-        """For a level that will be searched. Returns the [channel, node] totals."""
+        """Prepare the summands of a level to be searched, and return its [channel, node] totals."""
         rows, channels = self._rows, self._channels
         engine, criterion, xp = rows.engine, rows.criterion, rows.engine.xp
         self._summands = None  # to make room for the next

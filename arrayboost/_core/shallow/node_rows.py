@@ -23,7 +23,7 @@ class Cut(NamedTuple):
     missing_right: Array | None  # [node] bool; None if no value is missing anywhere
 
     def goes_right(self, engine: Engine, columns: Columns) -> Array:
-        """[node, row] bool, for every row as if it were in that node."""
+        """Whether each row would go right if it were in each node, as [node, row]."""
         code = engine.xp.take(columns.code, self.column, axis=0)
         is_past = code > self.code[:, None]
         if self.missing_right is None:
@@ -40,7 +40,7 @@ class Paths:
     place: Array | None = None  # [member, row] int8, or None at the roots
 
     def holds(self, engine: Engine) -> Array:
-        """[place, member, row] bool, below the roots."""
+        """Whether each place below the roots holds each row, as [place, member, row]."""
         places = engine.xp.astype(engine.arange(self.n_places), engine.xp.int8)
         return self.place == places[:, None, None]
 
@@ -51,7 +51,7 @@ class Paths:
         return mask & engine.xp.reshape(self.holds(engine), mask.shape)
 
     def below(self, engine: Engine, goes_right: Array) -> "Paths":
-        """On the next level. goes_right: [node, row] bool."""
+        """The paths on the next level, given a [node, row] mask of the rows that go right."""
         if self.place is None:
             return Paths(self.n_members, 2, engine.flags(goes_right))
         turns = engine.flags(self.own(engine, goes_right))
@@ -59,7 +59,7 @@ class Paths:
         return Paths(self.n_members, 2 * self.n_places, self.place + turns * self.n_places)
 
     def nodes(self, engine: Engine) -> Array:
-        """[member, row] each row's node, below the roots."""
+        """Each row's node below the roots, as [member, row]."""
         if self.n_members == 1:
             return self.place
         return engine.ints(self.place) * self.n_members + engine.arange(self.n_members)[:, None]
@@ -78,7 +78,7 @@ class NodeRows:
     paths: Paths
 
     def extremes(self) -> list[Array]:
-        """[node] minus the lowest live target, and the highest. Minus infinity if there is none."""
+        """Minus each node's lowest live target, and its highest. An empty node has -inf."""
         engine, xp = self.engine, self.engine.xp
         if self.paths.place is None and self.live is None:
             return [-xp.min(self.target, axis=1), xp.max(self.target, axis=1)]
@@ -89,7 +89,7 @@ class NodeRows:
         return [engine.flat(xp.max(xp.where(is_own, x, -xp.inf), axis=-1)) for x in sides]
 
     def channels(self, span: TargetRange | None) -> Array:
-        """[channel, member, row] what each row adds to its own node."""
+        """What each row adds to its own node, as [channel, member, row]."""
         engine, target, n_scored = self.engine, self.target, self.criterion.n_channels
         if span is not None:
             centre, divisor = self._by_row(span.centre, span.divisor(engine))
@@ -103,14 +103,14 @@ class NodeRows:
         return engine.xp.concat([channels[:n_scored, ...], count, *squares])
 
     def by_node(self, channels: Array) -> Array:
-        """[channel, node, row] with 0 for the rows of other nodes."""
+        """The channels as [channel, node, row], with 0 for the rows of other nodes."""
         if self.paths.place is None:
             return channels
         own = channels[:, None, ...] * self.engine.flags(self.paths.holds(self.engine))
         return self.engine.xp.reshape(own, (channels.shape[0], -1, channels.shape[2]))
 
     def totals(self, channels: Array) -> Array:
-        """[channel, node] the sums of `by_node`, in less memory."""
+        """The [channel, node] sums of what `by_node` gives, in less memory."""
         engine, xp = self.engine, self.engine.xp
         if self.paths.place is None:
             return xp.sum(channels, axis=2)
@@ -129,7 +129,7 @@ class NodeRows:
 def statistics_of(
     criterion: Criterion, total: Array, counts_rows: bool, span: TargetRange | None
 ) -> NodeStatistics:
-    """From the [channel, node] totals of `NodeRows.channels`."""
+    """The nodes' statistics, from the [channel, node] totals of `NodeRows.channels`."""
     n_scored = criterion.n_channels
     if total.shape[0] == n_scored:
         return NodeStatistics(total)

@@ -32,7 +32,7 @@ class _Chunks(NamedTuple):
 
 @dataclass(frozen=True)
 class Packed:
-    """Each column's edges go from one before its first row to one after its last."""
+    """Columns packed in bins, whose edges run from before the first row to after the last."""
 
     cuts: Cuts  # [1, 1, edge]
     edges: Segments  # by column
@@ -76,12 +76,12 @@ class Packed:
         return Sums(self.cuts, left, missing, first)
 
     def by_feature(self, x: Array) -> Array:
-        """[node, feature] the sums of [node, 1, edge] integers."""
+        """The [node, feature] sums of some [node, 1, edge] integers."""
         return self.edges.sum(self.edges.engine.ints(x[:, 0, :]))
 
 
 class _Bins(NamedTuple):
-    """Of some columns."""
+    """The bins of some columns."""
 
     n_left: Array  # [edge] int64: the rows of its column up to it
     is_skipped: Array  # [edge] bool: the bin that it ends is not gathered
@@ -176,7 +176,7 @@ def _chunk_length(rows_per_bin: int, n_sums: int) -> int:
 
 
 def _edges(engine: Engine, is_cut: Array, n_missing: Array, spacing: int) -> Array:
-    """column * (n_rows + 1) + the rows left of each edge, rising.
+    """The edges in rising order, each as column * (n_rows + 1) + the rows left of it.
 
     The edges are both ends, the cut after the missing values, the last cut in each
     `spacing` positions, and the first after as many with none. So every other cut lies less than

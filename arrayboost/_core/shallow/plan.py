@@ -21,6 +21,8 @@ _BLOCK_ROWS_PER_EDGE = 128  # with fewer, reading each block's edges costs more 
 
 
 class Shapes(NamedTuple):
+    """The sizes that a plan depends on."""
+
     n_sources: int
     n_rows: int
     n_features: int
@@ -30,6 +32,8 @@ class Shapes(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """Which layout the shallow search uses, and how it is cut into tiles."""
+
     dense: list[slice]  # tiles of features; with none, one packed tile has them all
     best_column_first: bool = False  # as it must be with several tiles
     spacing: int = 1  # above 1, the packed tile has edges at only some cuts, for the screen

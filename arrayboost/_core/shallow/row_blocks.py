@@ -7,7 +7,7 @@ from ..engine import Array, Engine
 
 
 class Blocks(NamedTuple):
-    """If all members have the same two classes, each block can hold just one of them.
+    """The rows in blocks. If all members have the same two classes, each can hold just one class.
 
     The last channel then need not be gathered, if it is the one before it with the class's sign.
     So it is for the signed weight, and for the size of LogitBoost's gradient.
@@ -20,7 +20,7 @@ class Blocks(NamedTuple):
     n_negative: int = 0  # the blocks of class 0
 
     def table(self, engine: Engine, weights: Array, index: int) -> Array:
-        """[row + 1, sum] one block of [sum, row] weights, and a 0 to pad with."""
+        """One block of [sum, row] weights as [row + 1, sum], with a last row of 0 to pad with."""
         xp, block = engine.xp, self.rows[index]
         if self.by_class is None:
             weights = weights[:, block]
@@ -34,7 +34,10 @@ class Blocks(NamedTuple):
 
 
 def cut_blocks(engine: Engine, n_rows: int, most: int, labels: Array | None) -> Blocks:
-    """labels: [row] 0 or 1, with some of each."""
+    """Cut the rows into blocks of at most `most`.
+
+    labels: [row] 0 or 1, with some of each, if each block is to hold one class.
+    """
     xp = engine.xp
     n_positive = 0 if labels is None else int(xp.count_nonzero(labels))
     sizes = [_even_sizes(count, most) for count in (n_rows - n_positive, n_positive) if count]

@@ -20,7 +20,7 @@ from .cut_sums import Choice, Cuts, Summands, Sums, choose, either_side, scores_
 
 
 def with_distances(chooser: Chooser, summands: Summands) -> Summands:
-    """For a number, with a last channel: the weight times the target's distance from the centre.
+    """The summands with, for a number, one more channel: weight times distance from the centre.
 
     The centre is the node's mean. For gradients it is 0, so that children can share their parent's.
     """
@@ -38,6 +38,8 @@ def with_distances(chooser: Chooser, summands: Summands) -> Summands:
 
 
 class Screen(NamedTuple):
+    """One level's search, from the sums at the edges of wide bins."""
+
     chooser: Chooser
     columns: Columns
     summands: Summands
@@ -46,7 +48,10 @@ class Screen(NamedTuple):
     valid_cuts: Callable[[Sums], list[Array]]
 
     def best_cuts(self, is_open: Array | None, usable: Array | None) -> Choice:
-        """is_open: [node] bool. usable: [node, feature] bool. None is all."""
+        """Each node's best cut.
+
+        is_open: [node] bool. usable: [node, feature] bool. None is all.
+        """
         chooser, engine = self.chooser, self.chooser.engine
         _, n_nodes, _, n_edges = self.at_edges.left.shape
         bins = engine.true_positions(engine.flat(self._shortlist(is_open, usable)))
@@ -64,7 +69,7 @@ class Screen(NamedTuple):
         return choose(chooser, *self._look_into(engine.lookup(bins, nodes.first(wins))), best)
 
     def _shortlist(self, is_open: Array | None, usable: Array | None) -> Array:
-        """[node, 1, edge] bool: the bins that may hold a tie for the best cut, and the first."""
+        """A [node, 1, edge] mask of the bins that may tie for the best cut, and the first."""
         chooser, (cuts, left, _, _) = self.chooser, self.at_edges
         engine, criterion, xp = chooser.engine, chooser.criterion, chooser.engine.xp
         width = cuts.position[..., 1:] - cuts.position[..., :-1]
@@ -146,6 +151,6 @@ class Screen(NamedTuple):
 
 
 def _mean(chooser: Chooser) -> Array:
-    """[node] of the targets."""
+    """Each node's mean target."""
     weight, signed = chooser.engine.xp.unstack(chooser.engine.floats(chooser.total))
     return signed / (weight + 2.0**-60)

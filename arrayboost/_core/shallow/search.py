@@ -40,7 +40,10 @@ class LevelQuery(NamedTuple):
     n_features: int
 
     def drawn(self, varies: Array | None) -> Array:
-        """[node, draw] the features to search. varies: [node, feature] bool, or None if all do."""
+        """The [node, draw] features to search.
+
+        varies: [node, feature] bool, or None if all do.
+        """
         assert self.draws is not None
         if varies is None:
             return self.draws.features
@@ -48,14 +51,20 @@ class LevelQuery(NamedTuple):
         return self.draws.settled(self.chooser.engine, varies)
 
     def usable(self, varies: Array | None) -> Array | None:
-        """[node, feature] bool, or None for all. `varies` is read only if the nodes draw."""
+        """A [node, feature] mask of the features to search, or None for all.
+
+        `varies` is read only if the nodes draw.
+        """
         if self.draws is None:
             return self.in_bag
         return as_mask(self.chooser.engine, self.drawn(varies), self.n_features)
 
 
 def best_among(query: LevelQuery, sums: Sums, by_feature: Callable[[Array], Array]) -> Choice:
-    """From sums at all the cuts. by_feature: adds up something of each cut into [node, feature]."""
+    """Each node's best cut, from the sums at all the cuts.
+
+    by_feature: adds up something of each cut into [node, feature].
+    """
     chooser = query.chooser
     varies = None if query.draws is None else by_feature(parts_rows(chooser, sums)) > 0
     return _best_of_valid(chooser, sums, valid_cuts(chooser, sums), query.usable(varies))
@@ -72,6 +81,8 @@ def _best_of_valid(
 
 @dataclass(frozen=True)
 class Search:
+    """Finds each level's best cuts in one table's sorted columns."""
+
     engine: Engine
     columns: Columns
     layout: Layout
@@ -146,7 +157,7 @@ class Search:
         return self._best_in(chooser, summands, winner, best)
 
     def _best_of_drawn(self, query: LevelQuery, summands: Summands) -> Choice:
-        """For stumps, whose other features need not be summed."""
+        """Each stump's best cut among its drawn features. The others need not be summed."""
         engine, chooser, xp = self.engine, query.chooser, self.engine.xp
         drawn = query.drawn(self._known_to_vary)
         if drawn.shape[1] == 1:
@@ -187,7 +198,7 @@ class Search:
 
     @property
     def _known_to_vary(self) -> Array | None:
-        """[member, feature] bool, for stumps, if some features do not."""
+        """A stump's [member, feature] mask of the features that vary, or None if all do."""
         return self.known.varies if self.known is not None and self.known.has_constants else None
 
     def _valid(self, chooser: Chooser, sums: Sums) -> list[Array]:

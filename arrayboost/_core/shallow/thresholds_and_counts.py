@@ -13,7 +13,10 @@ from .node_rows import Cut, Paths
 
 
 class NodeMeasures(NamedTuple):
-    """Of the rows in one level's nodes. Each is [node], and the last two combine by maximum."""
+    """Measures of the rows in one level's nodes.
+
+    Each is [node]; the last two combine by maximum.
+    """
 
     n_right: Array  # the live rows that go right
     input_right: Array  # the input weight that does
@@ -26,7 +29,10 @@ class NodeMeasures(NamedTuple):
 def measured(
     engine: Engine, columns: Columns, cuts: list[Cut], live: Array | None, input_weights: Array
 ) -> list[NodeMeasures]:
-    """For each level. live, input_weights: [member or 1, row]; None is all."""
+    """The measures of each level of some trees.
+
+    live, input_weights: [member or 1, row]. None is all.
+    """
     xp, n_trees, n_rows = engine.xp, cuts[0].column.shape[0], columns.X.shape[1]
 
     def of_tile(tile: slice) -> list[NodeMeasures]:
@@ -54,7 +60,7 @@ def measured(
 def _measured(
     engine: Engine, columns: Columns, cuts: list[Cut], live: Array | None, input_weights: Array
 ) -> list[NodeMeasures]:
-    """As `measured`, with a row of `live` and `input_weights` for each tree, or one for all."""
+    """The measures of a tile of trees. `live` and `input_weights` have a row for each, or one."""
     xp, n_rows = engine.xp, columns.X.shape[1]
     paths, found = Paths(cuts[0].column.shape[0]), []
 
@@ -106,7 +112,7 @@ def routed(
 def _nearest(
     engine: Engine, columns: Columns, cut: Cut, paths: Paths, live: Array | None
 ) -> list[Array]:
-    """[node] its highest value left of its cut, and minus its lowest right of it, or -inf."""
+    """Each node's highest value left of its cut, and minus its lowest right of it, or -inf."""
     xp, (_, n_rows, n_features) = engine.xp, columns.X.shape
     below, above = cut.position, cut.position + 1
     if paths.place is not None or live is not None:

@@ -67,13 +67,16 @@ class Chooser(NamedTuple):
         return self.criterion.least_candidate(self.engine, reached, self.total)
 
     def precedence(self, node: Array, feature: Array) -> Array:
-        """Of features that tie, the one with the least of these wins. The arguments broadcast."""
+        """Each feature's rank in its node's order of ties. The least wins, and they broadcast."""
         if self.tie_key is None:
             return feature
         return shuffled(self.engine.lookup(self.tie_key, node), feature)
 
     def tie_order(self, node: Array, feature: Array, code: Array, missing_right: Array) -> Array:
-        """For cuts that are listed in no such order: of those that tie, the least wins."""
+        """Each cut's rank in the order of ties, for cuts that are in no such order.
+
+        The least wins.
+        """
         engine = self.engine
         return (
             (self.precedence(node, feature) << 32)

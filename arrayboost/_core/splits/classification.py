@@ -10,10 +10,10 @@ from .regression import Variance
 
 
 class ClassCriterion(Criterion):
-    """Its channels are the weight and each class's weight or, with two, their difference."""
+    """A criterion whose channels are the weight and each class's or, with two, their difference."""
 
     def coded(self, engine: Engine, target: Array) -> Array:
-        """[channel, ...] int8: what a row's weight is multiplied by in each channel."""
+        """What a row's weight is multiplied by in each channel, as [channel, ...] int8."""
         xp = engine.xp
         ones = engine.full(target.shape, 1, xp.int8)
         if self.n_classes == 2:
@@ -25,13 +25,13 @@ class ClassCriterion(Criterion):
         return engine.by_rows(engine.xp.multiply, coded, weight)
 
     def by_class(self, engine: Engine, sums: Array) -> Array:
-        """[class, ...] weights from [channel, ...] sums."""
+        """The [class, ...] weights that some [channel, ...] sums stand for."""
         if self.n_classes > 2:
             return sums[1:, ...]
         return engine.xp.stack([sums[0, ...] - sums[1, ...], sums[0, ...] + sums[1, ...]]) >> 1
 
     def by_channel(self, engine: Engine, by_class: Array) -> Array:
-        """[channel, node] sums from [class, node] weights."""
+        """The [channel, node] sums that some [class, node] weights make."""
         rest = by_class[1:, :] - by_class[:1, :] if self.n_classes == 2 else by_class
         return engine.xp.concat([engine.xp.sum(by_class, axis=0, keepdims=True), rest])
 
@@ -41,12 +41,12 @@ class ClassCriterion(Criterion):
         return heaviest < total[0, :]
 
     def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
-        """An empty node has none of any class."""
+        """Each class's share of each node. An empty node has none of any class."""
         by_class = engine.floats(engine.xp.matrix_transpose(self.by_class(engine, nodes.total)))
         return by_class / engine.floats(at_least_one(engine, nodes.total[0, :]))[:, None]
 
     def labels(self, engine: Engine, total: Array) -> Array:
-        """[node] the heaviest class in each, or the first of those that tie."""
+        """Each node's heaviest class, or the first of those that tie."""
         tolerance = total[0, :] >> TIE_BITS
         if self.n_classes == 2:
             return engine.flags(total[1, :] > tolerance)
@@ -54,11 +54,11 @@ class ClassCriterion(Criterion):
         return engine.xp.argmax(engine.flags(total[1:, :] >= bar), axis=0)
 
     def stump_labels(self, engine: Engine, total: Array) -> Array:
-        """As `labels`, for some stumps' left leaves and then their right ones."""
+        """The labels of some stumps' left leaves, and then of their right ones."""
         return self.labels(engine, total)
 
     def impurity(self, engine: Engine, shares: Array) -> Array:
-        """[node] from [node, class]. Unless a criterion has its own, Gini's."""
+        """Each node's impurity from its [node, class] shares. By default it is Gini's."""
         return gini_impurity(engine, shares)
 
     def as_fitted(
@@ -71,7 +71,10 @@ class GiniOfFew(Variance, ClassCriterion):
     """Gini impurity, which is the squared error of the classes' indicators."""
 
     def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
-        """With targets of -1 and 1, the squared error is twice the Gini impurity."""
+        """The Gini impurity that a cut removes.
+
+        With targets of -1 and 1, it is half the variance.
+        """
         return super().gain(engine, best, constants, total) * (0.5 if self.n_classes == 2 else 1.0)
 
 
@@ -81,7 +84,7 @@ class _Accuracy(ClassCriterion):
     first_channel = 1
 
     def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
-        """Errors tie within a share of the least, and a few units of fixed point."""
+        """The lowest score that ties: within a share of the least error, and a few more units."""
         perfect = total[0, :] >> 1 if self.n_classes == 2 else total[0, :]
         return best - ((perfect - best) >> TIE_BITS) - 16
 
@@ -131,7 +134,7 @@ class StumpError(_Accuracy):
     def peak(
         self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
     ) -> Array:
-        """The highest and the lowest sum are enough to tell."""
+        """Each column's best score, which its highest and its lowest sum are enough to tell."""
         xp, signed, (half,) = engine.xp, left[0, ...], constants
         if keep is not None:
             signed = xp.where(xp.astype(keep, xp.bool, copy=False), signed, half)
@@ -140,11 +143,11 @@ class StumpError(_Accuracy):
         return lead + INTEGER_BASE
 
     def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
-        """Only a stump that is no worse than naming the heavier class is worth having."""
+        """Whether each stump is no worse than naming the heavier class, and so worth having."""
         return best >= self.least_tie(engine, engine.xp.abs(constants[0]) + INTEGER_BASE, total)
 
     def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
-        """It goes by the labels, which always differ."""
+        """Whether each stump's label rises from left to right, as 1, or falls, as -1."""
         return 1 - 2 * engine.flags(2 * left[-1] - whole[-1] > whole[0] >> TIE_BITS)
 
     def stump_labels(self, engine: Engine, total: Array) -> Array:

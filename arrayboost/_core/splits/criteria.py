@@ -49,6 +49,8 @@ class NodeStatistics(NamedTuple):
 
 @dataclass(frozen=True)
 class Criterion(ABC):
+    """A measure of impurity, by which cuts are scored and nodes valued."""
+
     n_classes: int  # at least 2, or 0 if the target is a number
 
     first_channel: ClassVar[int] = 0  # the score reads the channels from this one on
@@ -75,7 +77,7 @@ class Criterion(ABC):
 
     @abstractmethod
     def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
-        """[channel, ...] int64: what each row adds to its node."""
+        """What each row adds to its node, as [channel, ...] int64."""
 
     # How a cut scores
 
@@ -85,7 +87,7 @@ class Criterion(ABC):
 
     @abstractmethod
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
-        """Higher is better. `left` yields the sums left of each cut, from `first_channel` on."""
+        """Each cut's score, from its left sums from `first_channel` on. Higher is better."""
 
     def peak(
         self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
@@ -106,14 +108,14 @@ class Criterion(ABC):
         return best * (1.0 - 2.0**-TIE_BITS) - rough_root(engine, best) * (2 * _MEAN_ROUNDING)
 
     def least_candidate(self, engine: Engine, reached: Array, total: Array) -> Array:
-        """No cut ties for the best if its estimate or bound is under this, once one has `reached`.
+        """What a cut's estimate or bound must be to tie for the best, once a cut has `reached`.
 
         It leaves room for the rounding of the estimate too.
         """
         return reached * (1.0 - 2.0 ** (2 - TIE_BITS)) - 2.0**-36
 
     def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
-        """1 where the right leaf says more than the left, -1 where less, and 0 on a tie.
+        """The sign of each right leaf's prediction less its left's, with 0 for a tie.
 
         left, whole: both channels' sums. extra: what a leaf adds to its weight.
         """
@@ -136,15 +138,15 @@ class Criterion(ABC):
     # What a node says
 
     def is_impure(self, engine: Engine, nodes: NodeStatistics) -> Array | None:
-        """[node] whether its rows' targets differ. None if that cannot be told from its sums."""
+        """Whether each node's targets differ, or None if its sums cannot tell."""
         return None
 
     @abstractmethod
     def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
-        """[node, class] shares or, for a number, [node, 1] its mean or its step."""
+        """The [node, class] shares or, for a number, each node's mean or step as [node, 1]."""
 
     def variances(self, engine: Engine, nodes: NodeStatistics) -> Array | None:
-        """[node] the impurity, unless `as_fitted` works it out from the values."""
+        """Each node's impurity, or None if `as_fitted` works it out from the values."""
         return None
 
     def as_fitted(
@@ -155,7 +157,7 @@ class Criterion(ABC):
 
 
 def gini_impurity(engine: Engine, shares: Array) -> Array:
-    """[node] from [node, class]."""
+    """Each node's Gini impurity, from its [node, class] shares."""
     mixing = engine.ints(shares * (1.0 - shares) * 2.0**60)
     return engine.floats(engine.xp.sum(mixing, axis=1)) * 2.0**-60
 
@@ -169,5 +171,5 @@ def at_least_one(engine: Engine, weight: Array) -> Array:
 
 
 def masked(engine: Engine, scores: Array, keep: Array) -> Array:
-    """`scores` where the int8 `keep` is 1, and 0 elsewhere."""
+    """The scores where the int8 `keep` is 1, and 0 elsewhere."""
     return scores * (engine.floats(keep) if scores.dtype == engine.xp.float64 else keep)

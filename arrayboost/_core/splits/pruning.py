@@ -21,7 +21,7 @@ class LeafBudget:
     leaders: tuple[Array, Array] | None = None  # that of every split so far, and whose it is
 
     def children(self, gain: Array, member: Array) -> Array:
-        """[child] whether each may yet be split. gain: [node], and -1 in a leaf."""
+        """Whether each child may yet be split, from its parent's gain, which is -1 in a leaf."""
         engine, xp = self.engine, self.engine.xp
         least = gain if self.above is None else xp.minimum(gain, self.above)
         self.above, found = xp.concat([least, least]), (least, member)
@@ -38,12 +38,15 @@ class LeafBudget:
         return xp.concat([may, may])
 
     def only(self, nodes: Array) -> None:
-        """The others of this level are not searched."""
+        """Keep only these nodes of the level, since the others are not searched."""
         self.above = self.above if self.above is None else self.engine.lookup(self.above, nodes)
 
 
 def best_first(engine: Engine, nodes: Nodes, gain: Array, n_members: int, n_leaves: int) -> Nodes:
-    """gain: [node], and -1 in a leaf. The roots come first. The older leaf wins a tie."""
+    """Prune each tree to the `n_leaves` that growing the best leaf first would give.
+
+    gain: [node], and -1 in a leaf. The roots come first. The older leaf wins a tie.
+    """
     xp, splits, number = engine.xp, nodes.splits, engine.arange(gain.shape[0])
     first_leaf = engine.arange(n_members)
     reached = first_leaf[:, None]  # [member, node] in the order in which they became leaves

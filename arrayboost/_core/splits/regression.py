@@ -55,7 +55,7 @@ class Variance(Criterion):
 
 
 class SquaredError(Variance):
-    """Its channels are the weight, and the weight times the scaled target and its square."""
+    """The squared error. Its channels are the weight, times 1, the scaled target and its square."""
 
     rescales = True
 
@@ -124,7 +124,7 @@ class Newton(Criterion):
         return shares, gini_impurity(engine, shares)
 
     def _both_sides(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
-        """In place where it can be: fewer arrays in flight stay in the cache."""
+        """The sum of G^2 / (H + s) over both sides, worked out in place to stay in the cache."""
         hessian, gradient = map(engine.floats, left)
         all_hessian, all_gradient, s = constants
         on_left, on_right = engine.xp.square(gradient), engine.xp.square(all_gradient - gradient)
@@ -142,7 +142,7 @@ class Newton(Criterion):
 
 
 def _squared_gap(x: Array, scratch: Array) -> Array:
-    """(x - scratch)^2, in place: fewer arrays in flight stay in the cache."""
+    """The square of x - scratch, worked out in `scratch` to stay in the cache."""
     scratch -= x
     scratch *= scratch
     return scratch

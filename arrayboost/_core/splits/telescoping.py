@@ -12,7 +12,7 @@ from .criteria import at_least_one, clipped
 
 
 class Telescoping(ClassCriterion):
-    """Needs only the sum of an integer term a class, which the deep search finds at one cost."""
+    """A criterion that sums one integer term a class, which the deep search does cheaply."""
 
     telescopes = True
     whole: ClassVar[float]  # what a node's weight is scaled to
@@ -62,7 +62,7 @@ class Telescoping(ClassCriterion):
 
 
 class Gini(Telescoping):
-    """As `GiniOfFew`, for many classes.
+    """Gini impurity, at one cost for any number of classes.
 
     Terms are rounded down. That can cost a side with under 2^-31 of the weight its purity, but
     cannot make a cut look better than it is.
