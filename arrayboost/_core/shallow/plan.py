@@ -79,8 +79,8 @@ def _plan_for_all(shapes: Shapes, settings: Settings, tuning: Tuning) -> Plan:
                 spacing += spacing // 2
             return Plan([], spacing=spacing, block_rows=rows, by_class=by_class)
     tiles = split_evenly(n_features, tuning.tile_cells // (n_rows * n_sums))
-    # A column's best score takes fewer passes than all its scores, which pays on enough cells.
-    is_large = n_features > 3 and n_cells > tuning.tile_cells // (64 if tuning.fixed_shapes else 4)
+    # A column's best score moves fewer bytes than all its scores. A CPU gains nothing by that.
+    is_large = tuning.fixed_shapes and n_features > 3 and n_cells > tuning.tile_cells // 64
     return Plan(
         tiles, len(tiles) > 1 or (is_large and (criterion.peaks_at_extremes or n_features > 16))
     )
