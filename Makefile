@@ -16,7 +16,9 @@ test: $(VENV)/has-test
 # The suite on the lowest version of each dependency that pyproject.toml allows.
 floors: $(VENV)/has-lint
 	$(VENV)/bin/uv venv --quiet --clear --python $(VENV)/bin/python build/floors
-	$(VENV)/bin/uv pip install --quiet --python build/floors --resolution lowest-direct -e '.[test,torch]'
+	$(VENV)/bin/uv pip compile --quiet --python build/floors --resolution lowest-direct \
+		--extra test --extra torch pyproject.toml --output-file build/floors/pins.txt
+	$(VENV)/bin/uv pip install --quiet --python build/floors -r build/floors/pins.txt --editable .
 	OMP_NUM_THREADS=1 build/floors/bin/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/has-lint

@@ -22,7 +22,7 @@ _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out o
 class Logit(GradientBoosting):
     """LogitBoost keeps each row's odds or, with more than two classes, its probability of each."""
 
-    smoothing: Array = None  # [member] added to a leaf's hessian
+    smoothing: Array = None  # [member] added to a leaf's Hessian
 
     one_against_rest = True
     criterion = Newton(0)

@@ -82,9 +82,9 @@ class SquaredError(Variance):
 
 
 class Newton(Criterion):
-    """The sum over the sides of G^2 / (H + s), for gradient G, hessian H and smoothing s.
+    """The sum over the sides of G^2 / (H + s), for gradient G, Hessian H and smoothing s.
 
-    Its weights are the rows' hessians, and its targets their gradients in the same fixed point.
+    Its weights are the rows' Hessians, and its targets their gradients in the same fixed point.
     """
 
     def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
