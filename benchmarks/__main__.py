@@ -6,17 +6,17 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from . import crossover, machine, report, speed, timing
+from . import chart, crossover, machine, report, speed, timing
 
 ROOT = Path(__file__).parent.parent
 PUBLISHED = ROOT / "benchmarks" / "results" / "cpu.json"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-ON_REAL_SETS = ["rare", "additive"]
+ON_REAL_SETS = ["rare_classes", "rules"]
 OTHER_GROUPS = [
     "sizes",
     "memory",
     "patterns",
-    "rounds",
+    "cluster_costs",
     *ON_REAL_SETS,
     *(["traffic"] if find_spec("torch") else []),
 ]
@@ -29,7 +29,9 @@ def main(arguments=None):
     parser.add_argument("--data", type=Path, metavar="DIR", help="add the real sets in DIR")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the results as JSON")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the `sizes` group")
-    parser.add_argument("--render", action="store_true", help="only rewrite the docs' tables")
+    parser.add_argument(
+        "--render", action="store_true", help="only redo the docs' tables and plots"
+    )
     options = parser.parse_args(arguments)
     groups = options.groups or every
     if options.render:
@@ -56,7 +58,7 @@ def main(arguments=None):
         print(f"\n## {name}\n\n{text}", flush=True)
         if options.save:
             _save(options.save, results)
-    print(f"\n## bars\n\n{report.bars(results)}")
+
     if options.plot:
         crossover.draw(results["sizes"], results["machine"]).savefig(options.plot)
     return None
@@ -72,8 +74,9 @@ def _save(path, results):
 def render(results):
     for page in PAGES:
         page.write_text(report.fill(page.read_text(encoding="utf-8"), results), encoding="utf-8")
-    figure = crossover.draw(results["sizes"], results["machine"])
-    figure.savefig(ROOT / "docs" / "images" / "backends.png")
+    images = ROOT / "docs" / "images"
+    chart.draw(results).savefig(images / "speed.png")
+    crossover.draw(results["sizes"], results["machine"]).savefig(images / "backends.png")
 
 
 if __name__ == "__main__":

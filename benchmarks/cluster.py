@@ -7,7 +7,7 @@ import numpy as np
 import arrayboost as ab
 
 from . import contenders as c
-from .timing import Bar, Comparison, Contender
+from .timing import Comparison, Contender
 
 N_ROWS, N_FEATURES, N_ROUNDS = 4_000_000, 20, 100
 ON_DASK, IN_MEMORY, XGB_DASK = "arrayboost.dask", "`fit` with two threads", "XGBoost on Dask"
@@ -34,7 +34,7 @@ def cluster(folder):
             ),
         ]
         title = f"{N_ROWS:,} x {N_FEATURES} on two workers, {N_ROUNDS} stumps of 256 bins"
-        yield Comparison(title, "rounds", contenders, [Bar([ON_DASK], [IN_MEMORY], 1 / 1.5)])
+        yield Comparison(title, "rounds", contenders)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def measure():
             runs = [round(x.fit_seconds, 6) for x in results]
             row = {"seconds": statistics.median(runs), "runs": runs, "timed": None, "error": error}
             rows.setdefault(name, {"name": name, **row})
-        described = {"unit": "rounds", "metric": "error", "bound": None, "bars": []}
+        described = {"unit": "rounds", "metric": "error"}
         jobs.append(
             {"title": f"{n_rows:,} x 20, 100 rounds", **described, "rows": [*rows.values()]}
         )

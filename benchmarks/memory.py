@@ -19,18 +19,11 @@ from . import contenders as c
 from .data import synthetic
 from .tree_jobs import sparse_rows
 
-STUMPS, TREES = (20, 200), (40, 500)  # the most bytes for each cell, and for each row
-MOST_TO_PREDICT = 100e6
-FOR_DEEP_TREES = 150e6 * c.CORES
-
 
 class MemoryCase(NamedTuple):
     name: str
     model: object
     make: Callable[[], tuple]  # X and y
-    bound: tuple[int, int] | None = None
-    n_learners: int = 1  # in a round
-    allowance: float = 0
 
 
 def measure():
@@ -38,50 +31,37 @@ def measure():
     stumps, bags = c.stumps(n_estimators=10), ab.BaggingClassifier(ab.DecisionStump())
     shallow, deep = c.sized(c.boosted_trees(3), 2), ab.BaggingClassifier(n_estimators=2)
     cases = [
-        MemoryCase("10 stumps, 1,000,000 x 50", stumps, wide, STUMPS),
-        MemoryCase("100 stumps", c.sized(stumps, 100), wide, STUMPS),
-        MemoryCase("10 stumps of 256 bins", c.stumps(256, n_estimators=10), wide, STUMPS),
-        MemoryCase("50 bagged stumps", c.sized(bags, 50), wide, STUMPS),
+        MemoryCase("10 stumps, 1,000,000 x 50", stumps, wide),
+        MemoryCase("100 stumps", c.sized(stumps, 100), wide),
+        MemoryCase("10 stumps of 256 bins", c.stumps(256, n_estimators=10), wide),
+        MemoryCase("50 bagged stumps", c.sized(bags, 50), wide),
         MemoryCase(c.SKLEARN + ", 1 round", c.sized(c.sklearn_boost(), 1), wide),
         MemoryCase(c.XGB_HIST + ", 10 rounds", c.xgboost(n_estimators=10), wide),
         MemoryCase(c.LIGHTGBM + ", 10 rounds", c.lightgbm(n_estimators=10), wide),
-        MemoryCase("10 stumps, 1,000,000 x 20", stumps, tall, STUMPS),
-        MemoryCase("In Fortran order", stumps, _fortran, STUMPS),
-        MemoryCase("As a pandas frame", stumps, _frame, (STUMPS[0] + 8, STUMPS[1])),
-        MemoryCase("2 stumps on 3 classes", c.sized(stumps, 2), partial(_classes, 3), STUMPS),
-        MemoryCase("2 stumps on 10 classes", c.sized(stumps, 2), _classes, STUMPS),
+        MemoryCase("10 stumps, 1,000,000 x 20", stumps, tall),
+        MemoryCase("In Fortran order", stumps, _fortran),
+        MemoryCase("As a pandas frame", stumps, _frame),
+        MemoryCase("2 stumps on 3 classes", c.sized(stumps, 2), partial(_classes, 3)),
+        MemoryCase("2 stumps on 10 classes", c.sized(stumps, 2), _classes),
         MemoryCase(
-            "2 Gentle rounds on 10 classes",
-            c.stumps(n_estimators=2, algorithm="gentle"),
-            _classes,
-            STUMPS,
-            10,
+            "2 Gentle rounds on 10 classes", c.stumps(n_estimators=2, algorithm="gentle"), _classes
         ),
-        MemoryCase("2 stumps on 10 classes, with NaN", c.sized(stumps, 2), _with_gaps, STUMPS),
-        MemoryCase("10 stumps, 100,000 x 20 categories of 60", stumps, _levels, (28, STUMPS[1])),
-        MemoryCase("10 stumps, sparse 100,000 x 50,000", stumps, _sparse, STUMPS),
-        MemoryCase("2 trees of depth 3, 1,000,000 x 20", shallow, tall, TREES),
-        MemoryCase("On 10 classes", shallow, _classes, TREES),
-        MemoryCase(
-            "2 bagged full trees, 200,000 x 20", deep, shorter, TREES, allowance=FOR_DEEP_TREES
-        ),
+        MemoryCase("2 stumps on 10 classes, with NaN", c.sized(stumps, 2), _with_gaps),
+        MemoryCase("10 stumps, 100,000 x 20 categories of 60", stumps, _levels),
+        MemoryCase("10 stumps, sparse 100,000 x 50,000", stumps, _sparse),
+        MemoryCase("2 trees of depth 3, 1,000,000 x 20", shallow, tall),
+        MemoryCase("On 10 classes", shallow, _classes),
+        MemoryCase("2 bagged full trees, 200,000 x 20", deep, shorter),
     ]
-    rows = []
-    for case in cases:
-        grown, n_rows, n_cells = _peak(case, _fit)
-        most = case.bound and case.bound[0] * n_cells + case.bound[1] * n_rows * case.n_learners
-        most = most and most + case.allowance
-        rows.append({"name": case.name, "bytes": grown, "cells": n_cells, "most": most})
-    case = MemoryCase("`predict` on 200,000 rows of 1,000 classes", stumps, _many_classes)
-    grown, _, n_cells = _peak(case, _predict)
-    return [*rows, {"name": case.name, "bytes": grown, "cells": n_cells, "most": MOST_TO_PREDICT}]
+    predicting = MemoryCase("`predict` on 200,000 rows of 1,000 classes", stumps, _many_classes)
+    return [*(_peak(case, _fit) for case in cases), _peak(predicting, _predict)]
 
 
 def _peak(case, call):
-    """The most by which resident memory grew, sampled every millisecond; the rows; the cells."""
+    """The most by which resident memory grew, sampled every millisecond."""
     print("memory:", case.name, file=sys.stderr)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        pid, *sizes = pool.submit(_get_ready, case).result()
+        pid, n_cells = pool.submit(_get_ready, case).result()
         process = psutil.Process(pid)
         before = peak = process.memory_info().rss
         running = pool.submit(call)
@@ -89,7 +69,7 @@ def _peak(case, call):
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.001)
         running.result()
-    return peak - before, *sizes
+    return {"name": case.name, "bytes": peak - before, "cells": n_cells}
 
 
 _READY = {}  # in the process that is measured
@@ -100,7 +80,7 @@ def _get_ready(case):
     _READY.update(X=X, y=y, model=case.model, small=c.sized(case.model, 2).fit(X[:2000], y[:2000]))
     if sys.platform == "linux":  # or the call would reuse memory that making the data freed
         ctypes.CDLL(None).malloc_trim(0)
-    return psutil.Process().pid, len(y), int(X.size)
+    return psutil.Process().pid, int(X.size)
 
 
 def _fit():

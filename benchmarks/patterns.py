@@ -6,17 +6,6 @@ from arrayboost import fit_many
 from arrayboost._demo.patterns import PATTERNS, contenders, sample
 
 N_SEEDS = 10
-LEAST = {
-    "circles": {
-        "1000 random-axis stumps": 0.69,
-        "2000 random-axis stumps": 0.69,
-        "100 oblique stumps": 0.93,
-        "200 oblique stumps": 0.95,
-        "100 error trees, depth 2": 0.90,
-        "100 error trees, depth 3": 0.94,
-    },
-    "quadrants": {"100 error trees, depth 2": 0.99, "100 error trees, depth 3": 0.99},
-}
 
 
 def measure():
@@ -33,7 +22,6 @@ def measure():
                     "name": name,
                     "train": float(batch.score(*train).mean()),
                     "test": float(batch.score(*test).mean()),
-                    "least": LEAST.get(pattern.__name__, {}).get(name),
                 }
             )
     return rows

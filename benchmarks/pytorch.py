@@ -36,7 +36,7 @@ def pytorch(folder):
             predicting(TORCH + ", the module", model.to_torch("predict_proba")),
             predicting(TORCH + ", `predict_proba`", model.predict_proba),
         ]
-        yield Comparison(f"Probabilities of 10,000 rows from {title}", "calls", contenders)
+        yield Comparison(f"A module of {title}, on 10,000 rows", "calls", contenders)
 
 
 def _folds_of_labels():
@@ -52,7 +52,7 @@ def _folds_of_labels():
         Contender(name, 20, work, lambda scores: 1 - scores.mean(), timed)
         for name, work, timed in (
             (NUMPY, partial(batched, ours), None),
-            (SKLEARN + "'s classes around ours", partial(one_by_one, ours), None),
+            ("Ours in scikit-learn's classes", partial(one_by_one, ours), None),
             (f"The same, {c.CORES} jobs", partial(one_by_one, ours, n_jobs=c.CORES), None),
             (f"{SKLEARN}, {c.CORES} jobs", partial(one_by_one, theirs, n_jobs=c.CORES), 2),
         )

@@ -2,105 +2,125 @@
 
 import re
 
+from .peers import PEERS, fastest, ours, speed_against
 
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+_HEADLINES = [
+    "100,000 x 50, 200 stumps",
+    "2,000 x 10,000, 100 stumps",
+    "100,000 x 50, 100 logit trees of depth 3",
+    "adult, 100 logit trees of depth 3",
+    "adult, 50 boosted trees of depth 3",
+    "adult, random forest of 100",
+    "4,000 x 768, 2 classes, random forest of 100",
+    "256 models of 2,000 x 20, 100 stumps",
+    "Predict 100,000 rows with 1,000 stumps",
+]
 
 
 def section(name, results):
-    """One group's tables, from the results of a run."""
-    return _SECTIONS.get(name, _jobs)(results[name])
+    """One group's results in full, as a run prints them."""
+    return _SECTIONS.get(name, _every_contender)(results[name])
 
 
-def machine(found):
+def fill(page, results):
+    """Rewrite what stands between `<!-- results: NAME ... -->` and `<!-- end -->`."""
+
+    def rendered(match):
+        first, *_ = names = match[2].split()
+        if first == "headline":
+            text = _headline(results)
+        elif first in _SECTIONS:
+            text = section(first, results)
+        else:
+            text = _a_row_a_job([job for name in names for job in results[name]])
+        return f"{match[1]}\n\n{text}\n\n<!-- end -->"
+
+    return re.sub(r"(<!-- results: ([\w ]+) -->).*?<!-- end -->", rendered, page, flags=re.DOTALL)
+
+
+def figure(value):
+    """A positive number in two or three digits."""
+    return f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
+
+
+def _table(header, rows):
+    """Columns with nothing in them are left out."""
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    lines = zip(*((title, "---", *cells) for title, *cells in columns), strict=True)
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def _machine(found):
     versions = ", ".join(f"{name} {version}" for name, version in found["versions"].items())
     hardware = f"{found['cpu']}, {found['cores']} cores, {found['memory_gib']} GiB"
     return f"{hardware}, {found['gpu'] or 'no GPU'}, {found['system']}.\nVersions: {versions}."
 
 
-def ratios(job):
-    """(ours, peer, how many times as fast, the bar) for each bar whose contenders ran."""
-    seconds = {row["name"]: row["seconds"] for row in job["rows"]}
-    for bar in job["bars"]:
-        ours, peers = (
-            [name for name in bar[side] if name in seconds] for side in ("ours", "peers")
-        )
-        if ours and peers:
-            ours, peer = min(ours, key=seconds.get), min(peers, key=seconds.get)
-            yield ours, peer, seconds[peer] / seconds[ours], bar["least"]
-
-
-def bars(results):
+def _headline(results):
+    timed = [jobs for name, jobs in results.items() if name not in _SECTIONS]
+    by_title = {job["title"]: job for jobs in timed for job in jobs}
     rows = [
-        [job["title"], ours, peer, f"{_figure(ratio)}x", f"{least:.3g}x", _verdict(ratio >= least)]
-        for name, jobs in results.items()
-        if name not in _SECTIONS
-        for job in jobs
-        for ours, peer, ratio, least in ratios(job)
+        [job["title"], _duration(ours(job)["seconds"]), *(_speed(job, peer) for peer in PEERS)]
+        for job in map(by_title.__getitem__, _HEADLINES)
     ]
-    return table(["Job", "arrayboost", "Against", "As fast", "Bar", "Met"], rows)
+    return _table(["Job, on NumPy", "Time", *PEERS], rows)
 
 
-def headline(results):
-    """Each chosen job on all the cores, as a multiple of the speed of two kinds of peer."""
-    rows = []
-    for name, title in _HEADLINES:
-        job = next(job for job in results[name] if job["title"] == title)
-        seconds = {row["name"]: row["seconds"] for row in job["rows"]}
-        ours = seconds.get("NumPy, 2 jobs") or seconds["NumPy"]
-        cells = [title, _duration(ours)]
-        for peers in ("scikit-learn",), ("XGBoost hist", "LightGBM"):
-            times = [row["seconds"] for row in job["rows"] if row["name"].startswith(peers)]
-            cells.append(f"{_figure(min(times) / ours)}x" if times else "")
-        rows.append(cells)
-    return table(["Job, on NumPy", "Time", "scikit-learn", "Faster of XGBoost and LightGBM"], rows)
+def _a_row_a_job(jobs):
+    def against(job, peer):
+        if (row := fastest(job, peer)) is None:
+            return ""
+        return _speed(job, peer) + (" †" if _is_partial(job, row) else f" ({_quality(job, row)})")
+
+    def other(job, row):
+        name = re.sub(r"^NumPy, |^PyTorch CPU, ", "", row["name"])
+        return f"{name}: {_duration(row['seconds'])}{' †' * _is_partial(job, row)}"
+
+    def cells(job):
+        own, peers = ours(job), [fastest(job, peer) for peer in PEERS]
+        rest = [other(job, row) for row in job["rows"] if row is not own and row not in peers]
+        time = f"{_duration(own['seconds'])} ({_quality(job, own)})"
+        return [job["title"], time, *(against(job, peer) for peer in PEERS), "; ".join(rest)]
+
+    return _table(["Job", "arrayboost", *PEERS, "Other runs"], list(map(cells, jobs)))
 
 
-def fill(page, results):
-    """Rewrite what stands between `<!-- results: NAME -->` and `<!-- end -->`."""
+def _every_contender(jobs):
+    rows = [
+        [
+            "" if index else job["title"],
+            row["name"],
+            _duration(row["seconds"]),
+            _quality(job, row),
+            str(len(row["runs"])),
+            f"scaled from {row['timed']} {job['unit']}" if row["timed"] else "",
+        ]
+        for job in jobs
+        for index, row in enumerate(job["rows"])
+    ]
+    return _table(["Job", "Contender", "Time", "Test error", "Runs", "Note"], rows)
 
-    def rendered(match):
-        name = match[2]
-        text = _SUMMARIES[name](results) if name in _SUMMARIES else section(name, results)
-        return f"{match[1]}\n{text}\n<!-- end -->"
 
-    return re.sub(r"(<!-- results: (\w+) -->).*?<!-- end -->", rendered, page, flags=re.DOTALL)
-
-
-def _jobs(jobs):
-    rows = []
-    for job in jobs:
-        for index, row in enumerate(job["rows"]):
-            note = ""
-            if row["timed"]:
-                note = f"scaled from {row['timed']} {job['unit']}"
-            elif index == 0 and job["bound"] is not None:
-                sign = 1 if job["metric"] == "error" else -1
-                met = "met" if sign * row["error"] <= sign * job["bound"] else "**missed**"
-                note = f"bar {_quality(job, job['bound'])}: {met}"
-            title, time = "" if index else job["title"], _duration(row["seconds"])
-            quality = _quality(job, row["error"])
-            rows.append([title, row["name"], time, quality, str(len(row["runs"])), note])
-    return table(["Job", "Contender", "Time", "Test error", "Runs", "Note"], rows)
+def _models(jobs):
+    (job,) = jobs
+    rows = [[row["name"], _duration(row["seconds"]), _quality(job, row)] for row in job["rows"]]
+    return _table(["Model", "Time", "Test error"], rows)
 
 
 def _memory(rows):
-    def cells(row):
-        bar = _bar(row["most"] and row["most"] / 1e6, row["bytes"] / 1e6, -1, "{:,.0f} MB")
-        amounts = f"{row['bytes'] / 1e6:,.0f} MB", f"{row['bytes'] / row['cells']:.1f}"
-        return [row["name"], *amounts, bar]
-
-    return table(["Call", "Peak", "Bytes a cell", "Bar"], map(cells, rows))
+    cells = [
+        [row["name"], f"{row['bytes'] / 1e6:,.0f} MB", f"{row['bytes'] / row['cells']:.1f}"]
+        for row in rows
+    ]
+    return _table(["Call", "Peak", "Bytes a cell"], cells)
 
 
 def _patterns(rows):
     cells = {}
     for row in rows:
-        bar = _bar(row["least"], row["test"], 1, " (bar {:.0%}") + ")" * (row["least"] is not None)
-        cells.setdefault(row["name"], []).append(f"{row['train']:.1%} / {row['test']:.1%}{bar}")
+        cells.setdefault(row["name"], []).append(f"{row['train']:.1%} / {row['test']:.1%}")
     names = dict.fromkeys(row["pattern"].capitalize() for row in rows)
-    return table(["Boosted learner", *names], [[name, *row] for name, row in cells.items()])
+    return _table(["Boosted learner", *names], [[name, *row] for name, row in cells.items()])
 
 
 def _scores(rows):
@@ -110,52 +130,36 @@ def _scores(rows):
     cells = [
         ["" if row[0] == x else row[0], *row[1:]] for row, x in zip(cells, above, strict=False)
     ]
-    return table([name[0].upper() + name[1:] for name in rows[0]], cells)
+    return _table([name[0].upper() + name[1:] for name in rows[0]], cells)
 
 
-def _bar(bound, value, sign, form):
-    if bound is None:
+def _speed(job, peer):
+    """A loss is in bold."""
+    if (speed := speed_against(job, peer)) is None:
         return ""
-    return f"{form.format(bound)}: {'met' if sign * value >= sign * bound else '**missed**'}"
+    return f"{figure(speed)}x" if speed >= 1 else f"**{figure(speed)}x**"
 
 
-def _verdict(met):
-    return "yes" if met else "**no**"
+def _is_partial(job, row):
+    """Whether a contender did only part of the job. Repeated calls each do all of it."""
+    return bool(row["timed"]) and job["unit"] != "calls"
 
 
-def _quality(job, value):
-    return f"{value:.1%}" if job["metric"] == "error" else f"R² {value:.2f}"
-
-
-def _figure(value):
-    return f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
+def _quality(job, row):
+    return f"{row['error']:.1%}" if job["metric"] == "error" else f"R² {row['error']:.2f}"
 
 
 def _duration(seconds):
-    return f"{_figure(seconds)} s" if seconds >= 1 else f"{_figure(seconds * 1000)} ms"
+    return f"{figure(seconds)} s" if seconds >= 1 else f"{figure(seconds * 1000)} ms"
 
 
 _SECTIONS = {
-    "machine": machine,
+    "machine": _machine,
     "memory": _memory,
     "patterns": _patterns,
+    "embedding_models": _models,
     "traffic": _scores,
-    "rounds": _scores,
-    "rare": _scores,
-    "additive": _scores,
+    "cluster_costs": _scores,
+    "rare_classes": _scores,
+    "rules": _scores,
 }
-_SUMMARIES = {"bars": bars, "headline": headline}
-_HEADLINES = [
-    ("stumps", "100,000 x 50, 200 rounds"),
-    ("stumps", "2,000 x 10,000, 100 rounds"),
-    ("trees", "100 rounds of depth-3 trees, 100,000 x 50"),
-    ("real_trees", "adult, 50 boosted trees of depth 3"),
-    ("real_trees", "spambase, 50 bagged full trees"),
-    ("real_trees", "letter, 50 bagged full trees"),
-    ("real_trees", "adult, random forest of 100"),
-    ("wide", "4,000 x 768, 2 classes, random forest of 100"),
-    ("gradient_trees", "100,000 x 50, 100 logit trees of depth 3"),
-    ("sparse", "100 stumps on 100,000 x 50,000 with 50 stored values a row"),
-    ("batches", "256 models of 2,000 x 20, 100 rounds"),
-    ("prediction", "predict 100,000 rows with 1,000 stumps on 20 features"),
-]

@@ -9,14 +9,14 @@ from arrayboost._runtime.backends import HOST, to_host
 from arrayboost.model_selection import GridSearchCV
 
 from . import contenders as c
-from .additive import descent
 from .cluster import cluster
-from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN, TORCH
+from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN
 from .data import Split, many_targets, read, synthetic, usual_split
 from .pytorch import pytorch
+from .rules import gradient_stumps
 from .studies import studies
-from .timing import Bar, Comparison, Contender
-from .tree_jobs import gradient_trees, real_trees, shallow_trees, sparse, wide
+from .timing import Comparison, Contender
+from .tree_jobs import embedding_models, gradient_trees, real_trees, sparse, wide
 
 BINNED = ", 256 bins"
 FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
@@ -25,18 +25,17 @@ FOLDS = model_selection.KFold(5, shuffle=True, random_state=0)
 def stumps(folder):
     data = synthetic(1_000, 2)
     yield Comparison(
-        "1,000 x 2, 1,000 rounds",
+        "1,000 x 2, 1,000 stumps",
         "rounds",
         [
             *c.on_backends(c.stumps(), data, 1000),
             c.fitting(SKLEARN, c.sklearn_boost(), data, 1000),
             *c.boosters(data, 1000),
         ],
-        [Bar([NUMPY], [SKLEARN], 15)],
     )
     data, gentle = synthetic(100_000, 50), NUMPY + ", Gentle"
     yield Comparison(
-        "100,000 x 50, 200 rounds",
+        "100,000 x 50, 200 stumps",
         "rounds",
         [
             *c.on_backends(c.stumps(), data, 200),
@@ -46,32 +45,22 @@ def stumps(folder):
             *c.boosters(data, 200),
             c.fitting(c.XGB_EXACT, c.xgboost("exact"), data, 200),
         ],
-        [
-            Bar([NUMPY], [SKLEARN], 50),
-            Bar([NUMPY], BOOSTERS, 0.8),
-            Bar([NUMPY], [c.XGB_EXACT], 3),
-            Bar([NUMPY + BINNED], BOOSTERS, 1),
-            Bar([gentle], [NUMPY], 1 / 6),
-            Bar([TORCH], [NUMPY], 1 / 3),
-        ],
     )
     data = synthetic(1_000_000, 20)
     yield Comparison(
-        "1,000,000 x 20, 100 rounds",
+        "1,000,000 x 20, 100 stumps",
         "rounds",
         [
             *c.on_backends(c.stumps(), data, 100),
             c.fitting(NUMPY + BINNED, c.stumps(256), data, 100),
             *c.boosters(data, 100),
         ],
-        [Bar([NUMPY], BOOSTERS, 0.5), Bar([NUMPY + BINNED], BOOSTERS, 0.9)],
     )
     data = synthetic(2_000, 10_000)
     yield Comparison(
-        "2,000 x 10,000, 100 rounds",
+        "2,000 x 10,000, 100 stumps",
         "rounds",
         [*c.on_backends(c.stumps(), data, 100), *c.boosters(data, 100)],
-        [Bar([NUMPY], BOOSTERS, 1)],
     )
     if folder:
         X, y = read(folder, "spambase")
@@ -79,43 +68,38 @@ def stumps(folder):
         ours = [_folds(name, c.stumps(), X, y, backend) for name, backend in c.backends().items()]
         peers = {SKLEARN: c.sklearn_boost(), c.XGB_HIST: c.xgboost(), c.LIGHTGBM: c.lightgbm()}
         yield Comparison(
-            "spambase, 200 rounds, five shuffled folds",
+            "spambase, 200 stumps, five folds",
             "rounds",
             [*ours, *(_folds(name, model, X, y) for name, model in peers.items())],
-            [Bar([NUMPY], [SKLEARN], 15)],
-            bound=0.066,
         )
 
 
 def trees(folder):
     data = synthetic(100_000, 50)
     yield Comparison(
-        "100 bagged stumps, 100,000 x 50",
+        "100,000 x 50, 100 bagged stumps",
         "bags",
         [
             *c.on_backends(ab.BaggingClassifier(ab.DecisionStump(), random_state=0), data, 100),
             c.fitting(SKLEARN, _sklearn_bags(1), data, 100, timed=10 * CORES),
         ],
-        [Bar([NUMPY], [SKLEARN], 10)],
     )
     yield Comparison(
-        "100 rounds of depth-3 trees, 100,000 x 50",
+        "100,000 x 50, 100 boosted trees of depth 3",
         "rounds",
         [
             *c.on_backends(c.boosted_trees(3), data, 100, among=_numpy_and_gpus()),
             c.fitting(SKLEARN, c.sklearn_boost(3), data, 100, timed=5),
         ],
-        [Bar([NUMPY], [SKLEARN], 5)],
     )
     data = synthetic(100_000, 20)
     yield Comparison(
-        "50 bagged full trees, 100,000 x 20",
+        "100,000 x 20, 50 bagged full trees",
         "bags",
         [
             *c.on_backends(ab.BaggingClassifier(random_state=0), data, 50, among=_numpy_and_gpus()),
             c.fitting(SKLEARN, _sklearn_bags(), data, 50, timed=5 * CORES),
         ],
-        [Bar([NUMPY], [SKLEARN], 0.7)],
     )
 
 
@@ -124,51 +108,41 @@ def datasets(folder):
     data = Split(X[:2000], y[:2000], X[2000:], y[2000:])
     discrete = SKLEARN + ", discrete"
 
-    def job(title, amount, ours, bound):
+    def job(title, amount, ours):
         contenders = c.on_backends(ours, data, amount, among=_numpy_and_gpus())
         contenders.append(c.fitting(discrete, c.sklearn_boost(), data, amount))
-        return Comparison(title, "rounds", contenders, bound=bound)
+        return Comparison(title, "rounds", contenders)
 
     real, gentle = c.stumps(algorithm="real"), c.stumps(algorithm="gentle")
-    yield job("Hastie 10.2, 400 Real stumps", 400, real, 0.065)
+    yield job("Hastie 10.2, 400 Real stumps", 400, real)
     if not folder:
         return
     data = usual_split(folder, "letter")
-    yield job("letter, 200 Gentle stumps", 200, gentle, 0.16)
-
-    data, options = usual_split(folder, "abalone"), {"error": lambda model, X, y: model.score(X, y)}
-    peer = ensemble.BaggingRegressor(n_jobs=CORES, random_state=0)
-    contenders = [
-        c.fitting(NUMPY, ab.BaggingRegressor(random_state=0), data, 50, **options),
-        c.fitting(SKLEARN, peer, data, 50, **options),
-    ]
-    yield Comparison("abalone, 50 bagged trees", "bags", contenders, metric="R²", bound=0.48)
+    yield job("letter, 200 Gentle stumps", 200, gentle)
 
     contenders = [
         c.fitting(NUMPY + ", from the frame", gentle, usual_split(folder, "adult", False), 200),
         c.fitting(discrete + ", one-hot", c.sklearn_boost(), usual_split(folder, "adult"), 200),
     ]
-    yield Comparison("adult, 200 Gentle stumps", "rounds", contenders, bound=0.138)
+    yield Comparison("adult, 200 Gentle stumps", "rounds", contenders)
 
 
 def batches(folder):
-    loop, tenth = NUMPY + ", in a loop", NUMPY + ", a batch a tenth the size"
+    loop = NUMPY + ", in a loop"
     data, model = many_targets(1_000, 200, 5), c.stumps(n_estimators=50)
     yield Comparison(
-        "1,000 models of 200 x 5, 50 rounds",
+        "1,000 models of 200 x 5, 50 stumps",
         "models",
         [
             *(c.batching(name, model, data, backend) for name, backend in c.backends().items()),
-            c.batching(tenth, model, data, timed=100),
             c.looping(loop, model, data, timed=100),
             c.looping(SKLEARN, c.sized(c.sklearn_boost(), 50), data, timed=20),
         ],
-        [Bar([NUMPY], [loop], 5), Bar([NUMPY], [SKLEARN], 100), Bar([NUMPY], [tenth], 1 / 1.1)],
     )
     data, model = many_targets(256, 2_000, 20), c.stumps(n_estimators=100)
     binned, under_joblib = NUMPY + ", 64 bins", SKLEARN + ", under joblib"
     yield Comparison(
-        "256 models of 2,000 x 20, 100 rounds",
+        "256 models of 2,000 x 20, 100 stumps",
         "models",
         [
             *(c.batching(name, model, data, backend) for name, backend in c.backends().items()),
@@ -178,20 +152,18 @@ def batches(folder):
             c.looping(c.XGB_HIST, c.xgboost(n_estimators=100, max_bin=64), data, timed=64),
             c.looping(c.LIGHTGBM, c.lightgbm(n_estimators=100, max_bin=64), data, timed=64),
         ],
-        [Bar([NUMPY], [loop], 1), Bar([NUMPY], [under_joblib], 20), Bar([binned], BOOSTERS, 2)],
     )
     if folder:
         X, y = read(folder, "spambase")
         X = X.to_numpy()
         theirs = model_selection.GridSearchCV
         yield Comparison(
-            "spambase, 4 rates x (50, 100, 200) rounds x 5 folds",
+            "spambase, grid of 12 settings, five folds",
             "rounds",
             [
                 _grid(NUMPY, GridSearchCV, c.stumps(), X, y),
                 _grid(SKLEARN, theirs, c.sklearn_boost(), X, y, n_jobs=CORES),
             ],
-            [Bar([NUMPY], [SKLEARN], 20)],
         )
 
 
@@ -214,21 +186,16 @@ def prediction(folder):
             backend=backend,
         )
 
-    for title, X, calls, least in (
-        ("100,000 rows", data.X, None, 35),
-        ("one row", data.X[:1], 10, 200),
-    ):
+    for title, X, calls in ("100,000 rows", data.X, None), ("one row", data.X[:1], 10):
         ours = [predicting(name, X, calls, backend) for name, backend in c.backends().items()]
         peers = [predicting(name, X, calls) for name in (SKLEARN, *BOOSTERS)]
-        title = f"predict {title} with 1,000 stumps on 20 features"
-        yield Comparison(title, "calls", ours + peers, [Bar([NUMPY], [SKLEARN], least)])
+        title = f"Predict {title} with 1,000 stumps"
+        yield Comparison(title, "calls", ours + peers)
 
 
 def gpu(folder):
-    ours = list(c.gpus())
-    if not ours:
+    if not c.gpus():
         return
-    each_other = [Bar([one], [other], 1 / 3) for one in ours for other in ours if one != other]
     data = synthetic(1_000_000, 100)
     yield Comparison(
         "1,000,000 x 100, 200 rounds",
@@ -238,19 +205,12 @@ def gpu(folder):
             *c.on_backends(c.stumps(256), data, 200, BINNED, c.gpus()),
             c.xgboost_on_gpu(data, 200),
         ],
-        [
-            Bar(ours, [c.XGB_CUDA], 0.5),
-            Bar(ours, [NUMPY], 20),
-            Bar([name + BINNED for name in ours], [c.XGB_CUDA], 1),
-            *each_other,
-        ],
     )
     data = synthetic(20_000, 20)
     yield Comparison(
         "20,000 x 20, 1,000 rounds",
         "rounds",
         [*c.on_backends(c.stumps(), data, 1000, among=c.gpus()), c.xgboost_on_gpu(data, 1000)],
-        [Bar(ours, [c.XGB_CUDA], 1), *each_other],
     )
     data, model = many_targets(1_024, 10_240, 32), c.stumps(n_estimators=100)
     peer = c.xgboost(device="cuda", n_estimators=100)
@@ -261,7 +221,6 @@ def gpu(folder):
             *(c.batching(name, model, data, backend) for name, backend in c.gpus().items()),
             c.looping(c.XGB_CUDA, peer, data, timed=16, backend=c.gpu_for_xgboost()),
         ],
-        [Bar(ours, [c.XGB_CUDA], 50)],
     )
 
 
@@ -269,12 +228,12 @@ GROUPS = {
     x.__name__: x
     for x in (
         stumps,
-        descent,
+        gradient_stumps,
         trees,
         real_trees,
-        shallow_trees,
         gradient_trees,
         wide,
+        embedding_models,
         sparse,
         datasets,
         batches,

@@ -8,7 +8,7 @@ import arrayboost as ab
 from . import contenders as c
 from .contenders import NUMPY
 from .data import many_targets, synthetic
-from .timing import Bar, Comparison, Contender
+from .timing import Comparison, Contender
 
 
 def studies(folder):
@@ -31,8 +31,8 @@ def studies(folder):
             ),
         ),
     ]
-    title = "500 subsets of 10 of 200 columns, 1,000 rows, 50 rounds"
-    yield Comparison(title, "models", contenders, [Bar([NUMPY], [loop], 3)])
+    title = "500 subsets of 10 of 200 columns, 1,000 rows, 50 stumps"
+    yield Comparison(title, "models", contenders)
 
     scored, loop = many_targets(1_000, 2_000, 20), "A loop over `roc_auc_score`"
     batch = ab.fit_many(model, scored.X, scored.y)
@@ -47,5 +47,5 @@ def studies(folder):
         Contender(x, 1, run, lambda auc: 1 - np.mean(auc))
         for x, run in ((NUMPY, together), (loop, in_a_loop))
     ]
-    title = "AUC of 1,000 models on 2,000 rows, with prediction; the error is 1 - AUC"
-    yield Comparison(title, "calls", contenders, [Bar([NUMPY], [loop], 3)])
+    title = "1 - AUC of 1,000 models on 2,000 rows"
+    yield Comparison(title, "calls", contenders)

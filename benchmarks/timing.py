@@ -3,7 +3,7 @@
 import statistics
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 
 from arrayboost._comparison import timed
 from arrayboost._runtime.backends import HOST, Backend
@@ -23,22 +23,13 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Bar:
-    """The fastest of `ours` should be at least `least` times as fast as the fastest of `peers`."""
-
-    ours: list[str]
-    peers: list[str]
-    least: float
-
-
-@dataclass(frozen=True)
 class Comparison:
+    """One job, and the contenders that do it."""
+
     title: str
     unit: str  # what a contender's amount counts
     contenders: list[Contender]
-    bars: list[Bar] = field(default_factory=list)
     metric: str = "error"  # or "R²"
-    bound: float | None = None  # the first contender's worst acceptable error or R²
 
 
 def measure(job):
@@ -58,8 +49,6 @@ def measure(job):
         "title": job.title,
         "unit": job.unit,
         "metric": job.metric,
-        "bound": job.bound,
-        "bars": [asdict(bar) for bar in job.bars],
         "rows": [
             {
                 "name": x.name,

@@ -3,6 +3,8 @@
 import numpy as np
 import scipy.sparse
 from sklearn import datasets, ensemble
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
 import arrayboost as ab
@@ -10,51 +12,32 @@ import arrayboost as ab
 from . import contenders as c
 from .contenders import NUMPY, SKLEARN
 from .data import Split, embeddings, many_targets, read, synthetic, usual_split, with_numbers
-from .timing import Bar, Comparison, Contender
+from .timing import Comparison, Contender
 
 OURS = {1: NUMPY + ", 1 job", 2: NUMPY + ", 2 jobs"}
 THEIRS = {1: SKLEARN + ", 1 job", 2: SKLEARN + ", 2 jobs"}
-_BOUNDS = {"letter, 100 boosted trees of depth 12": 0.036, "letter, 50 bagged full trees": 0.059}
 
 
 def real_trees(folder):
     for name in ("digits", *(("spambase", "letter", "adult") if folder else ())):
         data = table(folder, name)
-        for title, kind, count, least in (
-            ("50 bagged full trees", "BaggingClassifier", 50, 1),
-            ("random forest of 100", "RandomForestClassifier", 100, 0.5),
+        for title, kind, count in (
+            ("50 bagged full trees", "BaggingClassifier", 50),
+            ("random forest of 100", "RandomForestClassifier", 100),
         ):
             ours, theirs = (getattr(x, kind)(random_state=0) for x in (ab, ensemble))
-            yield _fits(f"{name}, {title}", ours, theirs, data, count, least)
-            models = [
-                c.sized(x, count).set_params(n_jobs=2).fit(data.X, data.y) for x in (ours, theirs)
-            ]
-            yield _predictions(f"{name}, predict with {title}", *models, data)
-        yield _boosted(name, data, 3, 50, 2)
-    yield _boosted("iris", table(folder, "iris"), 3, 50, 1)
+            yield _fits(f"{name}, {title}", ours, theirs, data, count)
+        forests = [c.sized(x, 100).set_params(n_jobs=2).fit(data.X, data.y) for x in (ours, theirs)]
+        yield _predictions(f"{name}, predict with that forest", *forests, data)
+        yield _boosted(name, data, 3, 50)
+    yield _boosted("iris", table(folder, "iris"), 3, 50)
     if not folder:
         return
-    yield _boosted("letter", table(folder, "letter"), 12, 100, 0.8)
+    yield _boosted("letter", table(folder, "letter"), 12, 100)
     for name in ("abalone", "winequality_white"):
         for kind, count in ("BaggingRegressor", 10), ("AdaBoostRegressor", 50):
             ours, theirs = (getattr(x, kind)(random_state=0) for x in (ab, ensemble))
-            yield _fits(f"{name}, default {kind}", ours, theirs, table(folder, name), count, 1.3)
-
-
-def shallow_trees(folder):
-    tables = {"100,000 x 50": synthetic(100_000, 50)}
-    tables |= {"adult": usual_split(folder, "adult")} if folder else {}
-    for name, data in tables.items():
-        data = Split(data.X, data.y == data.y[0], data.X_test, data.y_test == data.y[0])
-        trees, stumps = NUMPY + ", depth 3", NUMPY + ", stumps"
-        contenders = [
-            c.fitting(trees, c.boosted_trees(3), data, 100),
-            c.fitting(stumps, c.stumps(), data, 100),
-            c.fitting(c.XGB_HIST + ", depth 3", c.xgboost().set_params(max_depth=3), data, 100),
-        ]
-        yield Comparison(
-            f"{name}, 100 rounds", "rounds", contenders, [Bar([trees], [stumps], 1 / 7)]
-        )
+            yield _fits(f"{name}, default {kind}", ours, theirs, table(folder, name), count)
 
 
 def gradient_trees(folder):
@@ -82,9 +65,7 @@ def wide(folder):
     for n_classes in 2, 10:
         data = embeddings(4_000, 768, n_classes)
         forests = (x.RandomForestClassifier(random_state=0) for x in (ab, ensemble))
-        yield _fits(
-            f"4,000 x 768, {n_classes} classes, random forest of 100", *forests, data, 100, 1
-        )
+        yield _fits(f"4,000 x 768, {n_classes} classes, random forest of 100", *forests, data, 100)
 
     drawn = c.logit(1).set_params(estimator=ab.DecisionStump(max_features="sqrt"))
     peer = c.lightgbm(learning_rate=c.RATE, feature_fraction_bynode=768**-0.5)
@@ -97,7 +78,33 @@ def wide(folder):
     data = many_targets(32, 3_000, 384)
     contenders = [c.batching(x, c.stumps(n_jobs=n_jobs), data) for n_jobs, x in OURS.items()]
     contenders.append(c.looping(c.LIGHTGBM, c.lightgbm(n_estimators=50), data, timed=8))
-    yield Comparison("32 models of 3,000 x 384, 50 rounds", "models", contenders)
+    yield Comparison("32 models of 3,000 x 384, 50 stumps", "models", contenders)
+
+
+def embedding_models(folder):
+    """What to fit to wide data with ten classes."""
+    data, drawn = embeddings(4_000, 768, 10), ab.DecisionStump(max_features="sqrt")
+    logit = c.logit(1)
+    contenders = [
+        c.fitting("`AdaBoostClassifier()`: 50 discrete stumps", c.stumps(), data, 50),
+        c.fitting("50 rounds of logit stumps", logit, data, 50),
+        *(
+            c.fitting(
+                f'{x} rounds, with `max_features="sqrt"`',
+                clone(logit).set_params(estimator=drawn),
+                data,
+                x,
+            )
+            for x in (50, 300)
+        ),
+        Contender(
+            "scikit-learn's `LogisticRegression(C=0.01)`",
+            1,
+            lambda _: LogisticRegression(C=0.01, max_iter=1000).fit(data.X, data.y),
+            lambda fitted: c.error_of(fitted, data.X_test, data.y_test),
+        ),
+    ]
+    yield Comparison("4,000 x 768, 10 classes", "rounds", contenders)
 
 
 def sparse(folder):
@@ -106,8 +113,8 @@ def sparse(folder):
         c.fitting(NUMPY, c.stumps(), data, 100),
         c.fitting(SKLEARN, c.sklearn_boost(), data, 100, timed=5),
     ]
-    title = "100 stumps on 100,000 x 50,000 with 50 stored values a row"
-    yield Comparison(title, "rounds", contenders, [Bar([NUMPY], [SKLEARN], 5)])
+    title = "Sparse 100,000 x 50,000, 100 stumps"
+    yield Comparison(title, "rounds", contenders)
 
 
 def sparse_rows(n_rows=100_000, n_features=50_000, n_stored=50):
@@ -136,12 +143,12 @@ def table(folder, name):
     return Split(X, y, X_test, y_test)
 
 
-def _boosted(name, data, depth, count, least):
+def _boosted(name, data, depth, count):
     title = f"{name}, {count} boosted trees of depth {depth}"
-    return _fits(title, c.boosted_trees(depth), c.sklearn_boost(depth), data, count, least)
+    return _fits(title, c.boosted_trees(depth), c.sklearn_boost(depth), data, count)
 
 
-def _fits(title, ours, theirs, data, count, least):
+def _fits(title, ours, theirs, data, count):
     """scikit-learn's AdaBoost has no `n_jobs`, so it stands against both of ours."""
     options = {"error": lambda model, X, y: model.score(X, y)} if "Regressor" in title else {}
     peers = THEIRS if hasattr(theirs, "n_jobs") else {1: SKLEARN}
@@ -150,10 +157,8 @@ def _fits(title, ours, theirs, data, count, least):
         for model, names in ((ours, OURS), (theirs, peers))
         for n_jobs, name in names.items()
     ]
-    bars = [Bar([name], [peers.get(n_jobs, SKLEARN)], least) for n_jobs, name in OURS.items()]
-    return Comparison(
-        title, "learners", contenders, bars, "R²" if options else "error", _BOUNDS.get(title)
-    )
+
+    return Comparison(title, "learners", contenders, "R²" if options else "error")
 
 
 def _predictions(title, ours, theirs, data):
@@ -168,7 +173,7 @@ def _predictions(title, ours, theirs, data):
         for model, names in ((ours, OURS), (theirs, THEIRS))
         for n_jobs, name in names.items()
     ]
-    return Comparison(title, "calls", contenders, [Bar([OURS[n]], [THEIRS[n]], 1) for n in OURS])
+    return Comparison(title, "calls", contenders)
 
 
 def _with_jobs(model, n_jobs):

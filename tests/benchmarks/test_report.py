@@ -16,13 +16,19 @@ def test_a_slow_peer_is_scaled_and_a_lost_row_is_shown(monkeypatch):
 
         return timing.Contender(name, 100, run, lambda _: 0.25, timed)
 
-    contenders = [contender("ours", 0.02), contender("slow", 1, 10), contender("fast", 0.01)]
-    bars = [timing.Bar(["ours"], peers, 1) for peers in (["slow"], ["slow", "fast"], ["absent"])]
-    results = {"stumps": [timing.measure(timing.Comparison("job", "rounds", contenders, bars))]}
-    assert "| slow | 100 s | 25.0% | 2 | scaled from 10 rounds |" in report.section(
+    contenders = [
+        contender("NumPy", 0.02),
+        contender("scikit-learn", 1, 10),
+        contender("XGBoost exact", 0.04),
+        contender("XGBoost hist", 0.01),
+    ]
+    results = {"stumps": [timing.measure(timing.Comparison("job", "rounds", contenders))]}
+    assert "| scikit-learn | 100 s | 25.0% | 2 | scaled from 10 rounds |" in report.section(
         "stumps", results
     )
-    assert report.bars(results).splitlines()[2:] == [
-        "| job | ours | slow | 50x | 1x | yes |",
-        "| job | ours | fast | 0.50x | 1x | **no** |",
+    assert results["stumps"][0]["rows"][1]["runs"] == [10, 10]
+    assert report.fill("<!-- results: stumps --><!-- end -->", results).splitlines()[2:5] == [
+        "| Job | arrayboost | scikit-learn | XGBoost | Other runs |",
+        "| --- | --- | --- | --- | --- |",
+        "| job | 2.0 s (25.0%) | 50x † | **0.50x** (25.0%) | XGBoost exact: 4.0 s |",
     ]

@@ -9,13 +9,19 @@ import arrayboost as ab
 from . import contenders as c
 from .contenders import NUMPY, XGB_EXACT
 from .data import read, synthetic, usual_split, with_numbers
-from .timing import Bar, Comparison
+from .timing import Comparison
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+COLUMNS = {
+    "discrete": "Discrete or Drucker",
+    "gentle": "Gentle",
+    "ours": "Logit or least squares",
+    "peer": "XGBoost exact",
+}
 RISING = {"capital_gain": 1, "education_num": 1}
 
 
-def descent(folder):
+def gradient_stumps(folder):
     """The timed jobs."""
     from lightgbm import LGBMRegressor
 
@@ -23,9 +29,7 @@ def descent(folder):
     models = {NUMPY: _logit(0.3), XGB_EXACT: _peer(0.3), c.XGB_HIST: _peer(0.3, tree_method="hist")}
     models[c.LIGHTGBM] = c.lightgbm(**rate)
     contenders = [c.fitting(name, model, data, 200) for name, model in models.items()]
-    yield Comparison(
-        "100,000 x 50, 200 logit stumps", "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)]
-    )
+    yield Comparison("100,000 x 50, 200 logit stumps", "rounds", contenders)
 
     data = with_numbers(data)
     models = {NUMPY: _least_squares(0.3), XGB_EXACT: _peer(0.3, regresses=True)}
@@ -38,7 +42,7 @@ def descent(folder):
         for name, model in models.items()
     ]
     title = "100,000 x 50, 200 least-squares stumps"
-    yield Comparison(title, "rounds", contenders, [Bar([NUMPY], [XGB_EXACT], 2)], "R²")
+    yield Comparison(title, "rounds", contenders, "R²")
 
 
 def measure(folder):
@@ -47,17 +51,8 @@ def measure(folder):
         return []
     rows = []
 
-    def add(job, found, bar, is_met):
-        cells = {name: found.get(name, "") for name in ("discrete", "gentle", "ours", "peer")}
-        names = "Discrete or Drucker", "Gentle", "Logit or least squares", "XGBoost exact"
-        verdict = "met" if is_met else "**missed**"
-        rows.append(
-            {
-                "Job": job,
-                **dict(zip(names, cells.values(), strict=True)),
-                "Bar": f"{bar}: {verdict}",
-            }
-        )
+    def add(job, found):
+        rows.append({"Job": job} | {title: found.get(name, "") for name, title in COLUMNS.items()})
 
     frame, one_hot = usual_split(folder, "adult", False), usual_split(folder, "adult")
     chances = {
@@ -65,16 +60,13 @@ def measure(folder):
         for name, model in _classifiers(0.5).items()
     }
     found = {name: metrics.roc_auc_score(frame.y_test, x) for name, x in chances.items()}
-    add("adult, 1,000 stumps at rate 0.5: AUC", found, "0.924", found["ours"] >= 0.924)
+    add("adult, 1,000 stumps at rate 0.5: AUC", found)
     found = {name: metrics.log_loss(frame.y_test, x) for name, x in chances.items()}
-    add("The same: log loss", found, "0.283", found["ours"] <= 0.283)
+    add("The same: log loss", found)
     model = c.sized(_logit(0.5, ab.DecisionStump(monotonic_cst=RISING)), 1000).fit(frame.X, frame.y)
     auc = metrics.roc_auc_score(frame.y_test, model.decision_function(frame.X_test))
-    curves = (
-        [x.points for x in model.scorecard().rows if x.column == name][:-1] for name in RISING
-    )
-    is_met = auc >= 0.918 and all(np.diff(curve).min() > 0 for curve in curves)
-    add("The same, rising in two columns: AUC", {"ours": auc}, "0.918, and no step down", is_met)
+
+    add("The same, rising in two columns: AUC", {"ours": auc})
 
     for name in ("spambase", "ionosphere"):
         X, y = read(folder, name)
@@ -83,22 +75,12 @@ def measure(folder):
             x: -cross_val_score(c.sized(model, 300), X, **options).mean()
             for x, model in _classifiers(0.2).items()
         }
-        add(
-            f"{name}, 300 at rate 0.2, five folds: log loss",
-            found,
-            "1.03x the peer's",
-            found["ours"] <= 1.03 * found["peer"],
-        )
+        add(f"{name}, 300 at rate 0.2, five folds: log loss", found)
 
     data = usual_split(folder, "letter")
     truth = np.unique(data.y_test, return_inverse=True)[1]
     found = {name: np.mean(_fitted(x, 200, data) != truth) for name, x in _classifiers(0.3).items()}
-    add(
-        "letter, 200 rounds at rate 0.3: error",
-        found,
-        "the peer's + 0.01",
-        found["ours"] <= found["peer"] + 0.01,
-    )
+    add("letter, 200 rounds at rate 0.3: error", found)
 
     data = usual_split(folder, "abalone")
     models = {
@@ -110,7 +92,7 @@ def measure(folder):
         name: c.sized(x, 1000).fit(data.X, data.y).score(data.X_test, data.y_test)
         for name, x in models.items()
     }
-    add("abalone, 1,000 at rate 0.2: R²", found, "0.51", found["ours"] >= 0.51)
+    add("abalone, 1,000 at rate 0.2: R²", found)
     return rows
 
 

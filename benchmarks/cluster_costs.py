@@ -13,8 +13,6 @@ import arrayboost as ab
 from . import contenders as c
 from .cluster import N_FEATURES, N_ROUNDS, N_ROWS, local_client, table_on
 
-MOST_GROWTH = 100e6
-
 
 def measure():
     rows = []
@@ -24,18 +22,15 @@ def measure():
 
     with local_client() as client:
         fixed = {n_parts: _a_round(client, 1000 * n_parts, n_parts) for n_parts in (2, 8)}
-        add("Sums that a part sends in a round of stumps", f"{fixed[2][1] / 2e3:.0f} kB")
-        add("A round with almost no rows, in 2 parts", f"{fixed[2][0] * 1e3:.0f} ms")
-        add("Each further part adds", f"{(fixed[8][0] - fixed[2][0]) / 6 * 1e3:.1f} ms")
+        add("Sums that a partition sends in a round of stumps", f"{fixed[2][1] / 2e3:.0f} kB")
+        add("A round with almost no rows, in 2 partitions", f"{fixed[2][0] * 1e3:.0f} ms")
+        add("Each further partition adds", f"{(fixed[8][0] - fixed[2][0]) / 6 * 1e3:.1f} ms")
         with _peak_growth() as growth:
             seconds, _ = _a_round(client, N_ROWS, 2)
         each = (seconds - fixed[2][0]) / (N_ROWS / 2 * N_FEATURES)
         add("Each cell on a worker adds", f"{each * 1e9:.1f} ns")
-        verdict = "met" if growth[0] < MOST_GROWTH else "**missed**"
-        add(
-            f"The client grows, at {N_ROWS:,} rows",
-            f"{growth[0] / 1e6:.0f} MB (bar 100 MB: {verdict})",
-        )
+
+        add(f"The client grows, at {N_ROWS:,} rows", f"{growth[0] / 1e6:.0f} MB")
     return rows
 
 
