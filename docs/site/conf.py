@@ -23,16 +23,20 @@ root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "docs/api/*.rst"]
 default_role = "py:obj"
 myst_heading_anchors = 3
-smartquotes = add_module_names = False
+smartquotes_action = "D"  # dashes only
+add_module_names = False
 autodoc_typehints = "none"
 autodoc_inherit_docstrings = False
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+strip_signature_backslash = True  # or a fitted attribute shows the escape of its last underscore
+toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_static_path = ["static"]
-html_css_files = ["tables.css"]
+html_css_files = ["style.css"]
 html_copy_source = html_show_copyright = False
 
 _PUBLIC = public_objects()
+_LONG_MODULES = r"^(model_selection|multioutput)\."  # too wide for the sidebar
 
 
 def setup(app):
@@ -67,7 +71,8 @@ def _add_contents(app, page, source):
     elif page == "docs/reference":
         name = re.compile(rf"`({'|'.join(re.escape(short_name(x)) for x in _PUBLIC)})`")
         tables = "".join(re.findall(r"^\|.*", source[0], re.MULTILINE))
-        entries = [f"api/{x}" for x in dict.fromkeys(name.findall(tables))]
+        names = dict.fromkeys(name.findall(tables))
+        entries = [f"{re.sub(_LONG_MODULES, '', x)} <api/{x}>" for x in names]
         source[0] = name.sub(r"[`\1`](api/\1.rst)", source[0])
     else:
         return
