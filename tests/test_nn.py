@@ -5,6 +5,8 @@ import io
 import pickle
 import subprocess
 import sys
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -232,7 +234,9 @@ def test_a_generator_is_a_seed_and_a_loader_is_no_table(tmp_path):
     assert_array_equal(ab.load(tmp_path / "model").predict_proba(X), first)
 
     dataset = torch.utils.data.TensorDataset(torch.asarray(X))
+    fits = [x.fit for x in (boosted(), bagged(), MultiOutputClassifier(boosted()))]
+    fits.append(partial(ab.fit_many, boosted()))
     for batches in torch.utils.data.DataLoader(dataset), dataset, iter(X), (row for row in X):
-        for fit in boosted().fit, lambda X, y: ab.fit_many(boosted(), X, y):
+        for fit, labels in product(fits, [[y], []]):
             with pytest.raises(TypeError, match=r"all the rows are needed at once.*torch\.cat"):
-                fit(batches, y)
+                fit(batches, *labels)

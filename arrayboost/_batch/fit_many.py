@@ -24,7 +24,7 @@ from .variants import read_params, variants_of
 def fit_many(
     estimator: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sample_weight: Any = None,
     params: dict[str, Any] | None = None,

@@ -16,6 +16,7 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from .._data.numeric_arrays import refuse_iterators
 from .._data.parameters import ParameterError, is_generator
 from .._data.targets import by_output, label_numbers, read_target
 from .._docstrings import shares_docs
@@ -53,7 +54,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         X_val: Any = None,
@@ -67,6 +68,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         y : array-like of shape (n_samples, n_outputs)
             The labels or numbers to predict, with a column for each output.
         """
+        refuse_iterators(X, "X")  # before y, which a loader would hold too
         estimator, y = estimator_of(self), by_output(y)
         state, params = estimator.random_state, None
         if is_generator(state):  # each clone would start from the same state

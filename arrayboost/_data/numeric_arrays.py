@@ -16,12 +16,7 @@ def read_numbers(X: Any, name: str) -> Array:
         return as_plain_floats(X, name)
     if scipy.sparse.issparse(X):
         return _as_csr(X, name)
-    is_indexed = hasattr(X, "__getitem__") or hasattr(X, "__array__")
-    if is_torch_dataset(X) or (isinstance(X, Iterable) and not is_indexed):
-        raise TypeError(
-            f"{name} is a {type(X).__name__}, but all the rows are needed at once. Pass one "
-            "tensor, array or frame: join the batches with torch.cat, and their labels too."
-        )
+    refuse_iterators(X, name)
     try:
         values = np.asarray(X)
         if values.dtype.kind in "OUST":
@@ -38,6 +33,16 @@ def read_numbers(X: Any, name: str) -> Array:
     if values.itemsize > 8 or not values.dtype.isnative:
         values = values.astype(np.float64)
     return np.where(np.ma.getmaskarray(X), np.nan, values) if np.ma.is_masked(X) else values
+
+
+def refuse_iterators(X: Any, name: str) -> None:
+    """Raise for a `DataLoader`, or anything else that gives its rows a few at a time."""
+    is_indexed = hasattr(X, "__getitem__") or hasattr(X, "__array__") or scipy.sparse.issparse(X)
+    if is_torch_dataset(X) or (isinstance(X, Iterable) and not is_indexed):
+        raise TypeError(
+            f"{name} is a {type(X).__name__}, but all the rows are needed at once. Pass one "
+            "tensor, array or frame: join the batches with torch.cat, and their labels too."
+        )
 
 
 def _as_csr(X: Any, name: str) -> Any:

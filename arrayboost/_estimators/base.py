@@ -74,7 +74,7 @@ class Estimator(BaseEstimator):
     random_state: Any
     _fitted: Fitted
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on the device where X lives, and return the estimator.
 
         Parameters
