@@ -26,7 +26,8 @@ def test_long_rows_give_what_numpy_does(gpu, shape, axis):
     if axis is not None:
         assert_array_equal(gpu.read(xp.cumulative_sum(gpu(x), axis=axis)), x.cumsum(axis))
         assert_array_equal(gpu.read(xp.sort(gpu(x), axis=axis)), np.sort(x, axis))
-        assert_array_equal(gpu.read(xp.argsort(gpu(x), axis=axis)), x.argsort(axis, stable=True))
+        order = xp.argsort(gpu(x), axis=axis, stable=True)
+        assert_array_equal(gpu.read(order), x.argsort(axis, stable=True))
 
 
 @pytest.mark.parametrize(
