@@ -13,7 +13,7 @@ _Result = TypeVar("_Result")
 
 
 class Mapper(Protocol):
-    """The type of `ThreadMap.map`."""
+    """A function that calls another on each item, perhaps on several threads."""
 
     def __call__(
         self, function: Callable[[_Item], _Result], items: Sequence[_Item], /
@@ -89,11 +89,10 @@ class Engine:
         return result
 
     def all_reduce(self, reduction: str, of_this_partition: Array) -> Array:
-        return (
-            of_this_partition
-            if self.reducer is None
-            else self.reducer(reduction, of_this_partition)
-        )
+        """The "sum" or "max" of an array over every partition, from this partition's own."""
+        if self.reducer is None:
+            return of_this_partition
+        return self.reducer(reduction, of_this_partition)
 
     def row_sum(self, x: Array) -> Array:
         """The [member, 1] sums of [member, row] integers, over every partition."""

@@ -54,7 +54,10 @@ class Segments:
         return self.engine.lookup(padded, self.start + 1), self.engine.lookup(padded, self.stop)
 
     def first(self, mask: Array) -> Array:
-        """Each node's first position at which `mask` is true, or one past the node if none is."""
+        """Each node's first position at which `mask` is true, or a later node's if none is.
+
+        If no later node has one either, it is the number of positions.
+        """
         running = self.engine.running_sum(self.engine.ints(mask))
         before = self.engine.lookup(self.engine.xp.concat([running[:1] * 0, running]), self.start)
         return self.engine.xp.searchsorted(running, before + 1)

@@ -40,7 +40,7 @@ class Distinct(NamedTuple):
 
 @dataclass(frozen=True)
 class FrameColumn:
-    """One column."""
+    """One column of a frame, read as numbers or as a category's levels."""
 
     series: nw.Series[Any]
     kind: Kind | None  # None if every cell is missing, since such a column's dtype means nothing

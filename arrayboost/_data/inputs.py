@@ -109,7 +109,7 @@ def balance(
     np.maximum.at(heaviest, (model, target), weights)
     heaviest, live = all_reduce("max", heaviest), weights > 0
     scaled = np.divide(weights, heaviest[model, target], out=np.zeros(weights.shape), where=live)
-    # TableSummary numbers, so that the totals do not depend on the order of the rows.
+    # Whole numbers, so that the totals do not depend on the order of the rows.
     whole = np.ceil(np.ldexp(scaled, 26))
     rest = np.rint(np.ldexp(np.ldexp(scaled, 26) - whole, 26))
     whole, rest, count = all_reduce(

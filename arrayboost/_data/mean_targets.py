@@ -14,7 +14,7 @@ _N_FOLDS = 5
 
 
 class TrainingTargets(NamedTuple):
-    """One model's training rows."""
+    """The targets and weights of one model's training rows, from which levels get their means."""
 
     target: NDArray[Any]  # [row] labels from 0, or float64 values
     weights: Floats  # [row]

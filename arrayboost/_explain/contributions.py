@@ -82,7 +82,7 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
 def among_classes(parts: Contributions, model: Models, n_classes: int) -> Contributions:
     """A model's contributions as a batch with more classes gives them.
 
-    See its `decision_function`.
+    `ModelBatch.decision_function` says what the other classes score.
     """
     if model.n_classes == n_classes:
         return parts

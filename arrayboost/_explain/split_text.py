@@ -45,7 +45,7 @@ def one_line(text: object) -> str:
 
 
 class TreeText(NamedTuple):
-    """One fitted tree or stump."""
+    """The branches and predictions of one fitted tree or stump, in words."""
 
     left: list[int]  # [node] or -1 in a leaf; the right child is the next
     branch: list[str]  # [node] what its parent's rows must be to come here

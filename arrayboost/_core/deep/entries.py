@@ -22,9 +22,7 @@ class Legend(NamedTuple):
     """What a tile's columns and values stand for. A value has the number of its last entry."""
 
     feature: Array  # [column] int64
-    missing_column: (
-        Array  # [column] the one that lists its NaN rows: itself, or its category's first
-    )
+    missing_column: Array  # [column] which lists its NaN rows: itself, or its category's first
     # [value] a row that has it or, of a bin, the one nearest the next. Along a direction, itself.
     end: Array
     code: Array  # [value] rising with the value

@@ -21,5 +21,5 @@ class GradientBoosting(Rule):
         return self.engine.full(error.shape, FINISHED, self.engine.xp.int64)
 
     def squared(self, miss: Array) -> Array:
-        """The [member, 1] weighted sums of the squares of misses up to 1. None is ever 0."""
+        """The [member, 1] weighted sums of the squares of misses up to 1, always positive."""
         return self.total(self.engine.ints(self.weights * miss * miss)) + 1.0

@@ -18,7 +18,10 @@ _FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges
 
 @dataclass(frozen=True)
 class LeastSquares(GradientBoosting):
-    """Least-squares boosting keeps each row's residual, which is 0 unless the row is live."""
+    """Least-squares boosting, which fits each learner to the residuals so far.
+
+    Its state is each row's residual, which is 0 unless the row is live.
+    """
 
     first_loss: Array = None  # [member, 1]
 

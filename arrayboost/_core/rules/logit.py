@@ -20,7 +20,10 @@ _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out o
 
 @dataclass(frozen=True)
 class Logit(GradientBoosting):
-    """LogitBoost keeps each row's odds or, with more than two classes, its probability of each."""
+    """LogitBoost, whose learners each take a Newton step on the log loss.
+
+    Its state is each row's odds or, with more than two classes, its probability of each.
+    """
 
     smoothing: Array = None  # [member] added to a leaf's Hessian
 

@@ -140,7 +140,6 @@ class Rule(ABC):
         flagged, total = engine.flagged_sum(fixed, flags), xp.sum(fixed, axis=1, keepdims=True)
         if engine.reducer is None:
             return engine.floats(flagged), engine.floats(total)
-        sums = engine.floats(
-            engine.all_reduce("sum", xp.concat([flagged, total], axis=1))
-        )  # ask once
+        both = xp.concat([flagged, total], axis=1)  # so that the workers are asked once
+        sums = engine.floats(engine.all_reduce("sum", both))
         return sums[:, :1], sums[:, 1:]

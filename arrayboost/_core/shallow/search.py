@@ -31,7 +31,7 @@ from .screen import Screen, with_distances
 
 
 class LevelQuery(NamedTuple):
-    """What a level's nodes ask of a search."""
+    """What a search must know of a level's nodes: how to score cuts, and on which features."""
 
     chooser: Chooser
     is_open: Array | None  # [node] bool. What is found for the others does not matter

@@ -13,9 +13,9 @@ from .node_rows import Cut, Paths
 
 
 class NodeMeasures(NamedTuple):
-    """Measures of the rows in one level's nodes.
+    """For each node of a level, how its rows divide at its cut, and the values on either side.
 
-    Each is [node]; the last two combine by maximum.
+    Each is [node]. Across partitions the last two combine by maximum, and the others add up.
     """
 
     n_right: Array  # the live rows that go right

@@ -67,16 +67,16 @@ class Chooser(NamedTuple):
         return self.criterion.least_candidate(self.engine, reached, self.total)
 
     def precedence(self, node: Array, feature: Array) -> Array:
-        """Each feature's rank in its node's order of ties. The least wins, and they broadcast."""
+        """A rank for each feature in its node. Of the features that tie, the lowest rank wins.
+
+        The arguments broadcast.
+        """
         if self.tie_key is None:
             return feature
         return shuffled(self.engine.lookup(self.tie_key, node), feature)
 
     def tie_order(self, node: Array, feature: Array, code: Array, missing_right: Array) -> Array:
-        """Each cut's rank in the order of ties, for cuts that are in no such order.
-
-        The least wins.
-        """
+        """A rank for each of some unordered cuts. Of the cuts that tie, the lowest rank wins."""
         engine = self.engine
         return (
             (self.precedence(node, feature) << 32)

@@ -73,7 +73,7 @@ class GiniOfFew(Variance, ClassCriterion):
     def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
         """The Gini impurity that a cut removes.
 
-        With targets of -1 and 1, it is half the variance.
+        Two classes are coded as -1 and 1, whose variance is twice their Gini impurity.
         """
         return super().gain(engine, best, constants, total) * (0.5 if self.n_classes == 2 else 1.0)
 

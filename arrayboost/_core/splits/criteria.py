@@ -28,7 +28,7 @@ class TargetRange(NamedTuple):
 
     @classmethod
     def between(cls, engine: Engine, lowest: Array, highest: Array) -> "TargetRange":
-        """An empty node, whose lowest is over its highest, is given the span of 0 alone."""
+        """The range between each node's lowest and highest target. An empty node's is just 0."""
         xp = engine.xp
         lowest, highest = (xp.where(lowest <= highest, x, 0.0) for x in (lowest, highest))
         centre = xp.where(lowest < highest, lowest * 0.5 + highest * 0.5, lowest) + 0.0
@@ -39,7 +39,7 @@ class TargetRange(NamedTuple):
 
 
 class NodeStatistics(NamedTuple):
-    """What the rows of some nodes come to."""
+    """The summed weights and targets of some nodes' rows, and their count."""
 
     total: Array  # [channel, node] int64, of the channels that cuts are scored by
     n_rows: Array | None = None  # [node] the live ones, unless nothing reads that
@@ -56,9 +56,7 @@ class Criterion(ABC):
     first_channel: ClassVar[int] = 0  # the score reads the channels from this one on
     peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
     telescopes: ClassVar[bool] = False
-    rescales: ClassVar[bool] = (
-        False  # each node's channels are of its targets in its own `TargetRange`
-    )
+    rescales: ClassVar[bool] = False  # each node scales its targets by its own `TargetRange`
 
     # What is summed
 
