@@ -1,9 +1,11 @@
 """Data and comparisons that several test files use."""
 
+import io
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 from arrayboost import (
@@ -15,8 +17,12 @@ from arrayboost import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     ObliqueStump,
+    load,
 )
 from arrayboost._files.plain_data import to_plain
+
+# A worker that is killed leaves its sockets for the garbage collector.
+IGNORES_OPEN_SOCKETS = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
 FIXTURES = Path(__file__).parent / "fixtures"
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
@@ -135,3 +141,8 @@ def peak_bytes(work):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def reopened(model):
+    model.save(file := io.BytesIO())
+    return load(io.BytesIO(file.getvalue()))

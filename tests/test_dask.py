@@ -5,10 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import arrayboost as ab
-from tests.helpers import boosted, smooth
+from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth
 
-# A worker that is killed leaves its sockets for the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = IGNORES_OPEN_SOCKETS
 
 
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])

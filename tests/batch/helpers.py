@@ -1,15 +1,7 @@
-import io
-
 import numpy as np
 import pandas as pd
 
-import arrayboost as ab
 from tests.helpers import smooth
-
-
-def reopened(batch):
-    batch.save(file := io.BytesIO())
-    return ab.load(io.BytesIO(file.getvalue()))
 
 
 def table(n_rows, seed):

@@ -12,7 +12,6 @@ from sklearn.linear_model import LogisticRegression
 import arrayboost as ab
 from arrayboost import DecisionStump, fit_many
 from arrayboost._training import search_setup
-from tests.batch.helpers import reopened
 from tests.helpers import (
     ENSEMBLES,
     assert_identical,
@@ -20,6 +19,7 @@ from tests.helpers import (
     boosted,
     messy,
     output_of,
+    reopened,
     smooth,
     tree,
     uneven_weights,

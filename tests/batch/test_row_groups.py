@@ -6,8 +6,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import fit_many
-from tests.batch.helpers import reopened
-from tests.helpers import assert_identical, bagged, boosted, messy, summed, tree, uneven_weights
+from tests.helpers import (
+    assert_identical,
+    bagged,
+    boosted,
+    messy,
+    reopened,
+    summed,
+    tree,
+    uneven_weights,
+)
 from tests.integration.recorded import frame
 
 GROUPS = np.random.default_rng(0).choice(list("zbam"), 300, p=[0.6, 0.25, 0.1, 0.05])

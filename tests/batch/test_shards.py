@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 from arrayboost import fit_many
-from tests.helpers import assert_identical, bagged, boosted, smooth
+from tests.helpers import IGNORES_OPEN_SOCKETS, assert_identical, bagged, boosted, smooth
 
-# A worker that is killed leaves its sockets for the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = IGNORES_OPEN_SOCKETS
 
 
 def assert_same_batch(ours, theirs):

@@ -10,10 +10,17 @@ import arrayboost as ab
 from arrayboost import DecisionTreeRegressor
 from arrayboost._runtime.backends import Backend
 from tests.cluster.helpers import InProcess, assert_same_model, binned, parted, stump
-from tests.helpers import bagged, boosted, messy, smooth, summed, uneven_weights
+from tests.helpers import (
+    IGNORES_OPEN_SOCKETS,
+    bagged,
+    boosted,
+    messy,
+    smooth,
+    summed,
+    uneven_weights,
+)
 
-# A worker that is killed leaves its sockets for the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = IGNORES_OPEN_SOCKETS
 
 
 def numeric(depth, **options):

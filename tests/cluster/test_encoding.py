@@ -4,10 +4,9 @@ import pytest
 
 import arrayboost as ab
 from tests.cluster.helpers import InProcess, parted, stump
-from tests.helpers import boosted, smooth
+from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth
 
-# A worker that is killed leaves its sockets for the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = IGNORES_OPEN_SOCKETS
 
 
 def test_bad_data_is_refused():

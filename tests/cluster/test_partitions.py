@@ -6,10 +6,9 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from tests.cluster.helpers import assert_same_model, stump
-from tests.helpers import boosted, smooth
+from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth
 
-# A worker that is killed leaves its sockets for the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = IGNORES_OPEN_SOCKETS
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,12 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import pytest
 
 import arrayboost as ab
 from tests.cluster.helpers import InProcess, parted, stump
-from tests.helpers import boosted, smooth
+from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth
 
-# A worker that is killed leaves its sockets for the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = IGNORES_OPEN_SOCKETS
 
 
 def test_dask_sees_how_large_the_parts_are():

@@ -14,10 +14,9 @@ from sklearn.base import clone
 import arrayboost as ab
 from arrayboost._training.history import History
 from tests.cluster.helpers import InProcess, assert_same_model, binned, parted, stump
-from tests.helpers import boosted, smooth, uneven_weights
+from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth, uneven_weights
 
-# A worker that is killed leaves its sockets for the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = IGNORES_OPEN_SOCKETS
 
 
 def customers():

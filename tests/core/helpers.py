@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from arrayboost import DecisionStump
+from arrayboost._core.random_bits import derive
 from tests.helpers import tree
+
+KEYS = derive(np.array([7]), np.arange(40_000))
 
 SEARCHES = pytest.mark.parametrize(
     "model",

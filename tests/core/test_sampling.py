@@ -8,6 +8,7 @@ from scipy import stats
 from arrayboost._core.random_bits import derive
 from arrayboost._core.sampling import choose, draw_bag, draw_features, few_of_many
 from arrayboost._runtime.engines import HOST_ENGINE
+from tests.core.helpers import KEYS
 
 
 def test_bootstrap_counts_are_multinomial(backend):
@@ -44,9 +45,6 @@ def test_features_are_drawn_uniformly(replace):
     features = draw_features(HOST_ENGINE, np.arange(2000), 7, 3, replace)
     assert stats.chisquare(np.bincount(features.ravel(), minlength=7)).pvalue > 0.001
     assert (np.diff(features) == 0).any() == replace
-
-
-KEYS = derive(np.array([7]), np.arange(40_000))
 
 
 @pytest.mark.parametrize(("size", "n_items"), [(1, 3), (2, 4), (3, 7), (4, 16), (9, 10)])

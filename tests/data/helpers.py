@@ -9,6 +9,7 @@ import polars as pl
 from tests.helpers import tree
 
 START = datetime.datetime(2020, 1, 1)
+GRADES = [f"grade {number}" for number in range(20)]
 
 
 def columns(n_rows=200):

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import DecisionStump
-from tests.data.helpers import a_class_a_row, columns, table_in_pandas
+from tests.data.helpers import GRADES, a_class_a_row, columns, table_in_pandas
 from tests.helpers import assert_identical, boosted
 
 FORMS = {
@@ -66,9 +66,6 @@ def test_missing_labels_in_a_nullable_series():
     for dtype in ("string", "Int64", "boolean", "category"):
         with pytest.raises(ValueError, match=r"y contains (missing|NaN)"):
             boosted().fit([[0], [1], [2]], pd.Series([1, None, 0]).astype(dtype))
-
-
-GRADES = [f"grade {number}" for number in range(20)]
 
 
 @pytest.mark.parametrize("held", [lambda x: x, lambda x: x.to_pandas(types_mapper=pd.ArrowDtype)])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from arrayboost import DecisionStump, DecisionTreeClassifier, fit_many, load
-from tests.data.helpers import columns, in_pandas, in_polars, table_in_pandas
+from tests.data.helpers import GRADES, columns, in_pandas, in_polars, table_in_pandas
 from tests.helpers import assert_identical, boosted, uneven_weights
 
 
@@ -37,9 +37,6 @@ def test_a_level_that_only_dead_rows_have_is_unseen():
     assert_identical(batch[0], boosted().fit(X[live], y[live], weights[live]))
     assert_identical(batch[1], boosted().fit(X, y))
     assert_array_equal(batch.predict(X), [model.predict(X) for model in batch])
-
-
-GRADES = [f"grade {number}" for number in range(20)]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -7,14 +5,17 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 import arrayboost as ab
-from tests.helpers import ENSEMBLES, assert_identical, bagged, boosted, messy, output_of, smooth
+from tests.helpers import (
+    ENSEMBLES,
+    assert_identical,
+    bagged,
+    boosted,
+    messy,
+    output_of,
+    reopened,
+    smooth,
+)
 from tests.integration.recorded import frame
-
-
-def reopened(model):
-    model.save(file := io.BytesIO())
-    file.seek(0)
-    return ab.load(file)
 
 
 @pytest.mark.parametrize("name", [x for x in ENSEMBLES if x != "early"])

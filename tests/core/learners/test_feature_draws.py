@@ -5,11 +5,9 @@ from numpy.testing import assert_array_equal
 import arrayboost as ab
 from arrayboost import DecisionStump, DecisionTreeClassifier
 from arrayboost._core.learners.feature_draws import Draws
-from arrayboost._core.random_bits import derive
 from arrayboost._runtime.engines import HOST_ENGINE
+from tests.core.helpers import KEYS
 from tests.helpers import bagged, smooth
-
-KEYS = derive(np.array([7]), np.arange(40_000))
 
 
 @pytest.mark.parametrize("n_varying", [0, 1, 3, 8, 20])
