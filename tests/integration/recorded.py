@@ -178,3 +178,38 @@ def with_many_levels():
         served = X.assign(many=X.many.where(X.index % 4 > 0, "never seen"))
         cases[name] = model, (X, y, uneven_weights(300) + 1), served
     return cases
+
+
+def in_format_3():
+    """Name: (estimator, the arguments of fit), as the release of format 3 saved them."""
+    X, y = frame()
+    zoned = X.assign(date=X.date.dt.tz_localize("Asia/Tokyo"), flag=X.number > 0)
+    rows, labels = messy(60, 3)
+    mostly_constant = np.hstack([smooth(500, 10)[0], np.zeros((500, 10))])
+    stump = DecisionTreeRegressor(max_depth=1)
+    return {
+        "discrete": (boosted(n_iter_no_change=6), (rows, np.array(["a", "b", "c"])[labels])),
+        "perfect": (boosted(), (rows[:, 5:], rows[:, 5] > 0)),
+        "logit": (boosted(tree(2, max_bins=8), algorithm="logit"), (rows, labels)),
+        "oblique": (boosted(ObliqueStump(), 2, algorithm="gentle"), (rows, labels)),
+        "least-squares": (summed(), messy(60, 0)),
+        "median": (regressor(ab.AdaBoostRegressor), messy(60, 0)),
+        "forest": (ab.RandomForestClassifier(2, max_depth=3, random_state=0), (rows, labels)),
+        "tree": (tree(), (rows, labels)),
+        "frame": (boosted(None, 12, algorithm="logit"), (X, y)),
+        "zoned": (boosted(tree(), algorithm="real"), (zoned, y)),
+        "batch": (boosted(None, 3, algorithm="logit"), (rows, np.stack([labels, labels > 0]))),
+        "outputs": (
+            ab.multioutput.MultiOutputClassifier(boosted()),
+            (rows, np.column_stack([labels > 0, labels > 1])),
+        ),
+        # Some of these stumps have a leaf with no rows.
+        "empty-leaves": (
+            ab.BaggingRegressor(stump, 12, max_features=2, random_state=0),
+            (mostly_constant, 100 + mostly_constant[:, 0]),
+        ),
+        "empty-leaves-of-classes": (
+            bagged(tree(1), 12, max_features=2),
+            (mostly_constant, mostly_constant[:, 0] > 0),
+        ),
+    }

@@ -15,7 +15,7 @@ from arrayboost import ModelBatch, load
 from arrayboost._files import plain_data
 from arrayboost._loading import CLASSES
 from tests.files.helpers import VERSION_1, attributes, rows_for
-from tests.helpers import FIXTURES, assert_identical, boosted, output_of, smooth
+from tests.helpers import FIXTURES, assert_identical, boosted, output_of, reopened, smooth
 from tests.integration import recorded
 
 
@@ -178,3 +178,14 @@ def test_an_old_tree_says_what_it_never_held(tmp_path):
         for field in ("n_node_samples", "impurity"):
             with pytest.raises(AttributeError, match=f"an old file, which never held {field}"):
                 getattr(nodes, field)
+
+
+IN_FORMAT_3 = recorded.in_format_3()
+
+
+@pytest.mark.parametrize("name", [x for x in IN_FORMAT_3 if "empty" not in x])
+def test_a_file_and_a_pickle_of_format_3_predict_as_they_did(name):
+    X, stem = IN_FORMAT_3[name][1][0], FIXTURES / "v3" / name
+    old = pickle.loads(stem.with_suffix(".pickle").read_bytes())
+    for found in old["fitted"], load(stem.with_suffix(".safetensors")), reopened(old["fitted"]):
+        assert_array_equal(output_of(found, X), old["output"])
