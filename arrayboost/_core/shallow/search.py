@@ -146,12 +146,10 @@ class Search:
 
         found, varies = zip(*engine.map(peaks, self.layout.dense), strict=True)
         scores = engine.join(found, axis=1)
-        if varies[0] is not None:
-            usable = query.usable(engine.join(varies, axis=1))
-        elif (usable := self._usable(query)) is None:
-            usable = self._known_to_vary
-        if usable is not None:
-            scores = masked(engine, scores, engine.flags(usable))
+        varying = self._known_to_vary if varies[0] is None else engine.join(varies, axis=1)
+        for usable in (varying, query.usable(varying)):  # a constant column's peak is no cut's
+            if usable is not None:
+                scores = masked(engine, scores, engine.flags(usable))
         best, feature = xp.max(scores, axis=1), engine.arange(scores.shape[1])[None, :, None]
         winner = first_tie(chooser, scores[..., None], feature, chooser.least_tie(best))
         return self._best_in(chooser, summands, winner, best)

@@ -5,10 +5,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import tree as sklearn_tree
 
-from arrayboost import DecisionStump
+from arrayboost import (
+    BaggingClassifier,
+    BaggingRegressor,
+    DecisionStump,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+)
 from tests import textbook
 from tests.core.helpers import small_problems
-from tests.helpers import assert_identical, boosted, messy, smooth, tree, uneven_weights
+from tests.helpers import assert_identical, boosted, messy, reopened, smooth, tree, uneven_weights
 
 
 def assert_stump_is_best(backend, X, y, weights, criterion):
@@ -57,3 +63,20 @@ def test_the_gini_stump_is_scikit_learns(backend, n_classes, seed):
     assert (ours.feature_, ours.threshold_) == (theirs.tree_.feature[0], theirs.tree_.threshold[0])
     assert_allclose(backend.read(ours.predict_proba(backend(X))), theirs.predict_proba(X))
     assert_array_equal(ours.leaf_values_, theirs.tree_.value[1:, 0].argmax(axis=1))
+
+
+@pytest.mark.parametrize("max_features", [None, 1, 2])
+@pytest.mark.parametrize("classifies", [False, True])
+def test_a_stump_whose_bag_has_only_constant_features_is_one_leaf(
+    backend, classifies, max_features
+):
+    X = np.hstack([smooth(500, 10)[0], np.zeros((500, 10))])
+    kind, learner, y = BaggingRegressor, DecisionTreeRegressor, 100 + X[:, 0]
+    if classifies:
+        kind, learner, y = BaggingClassifier, DecisionTreeClassifier, X[:, 0] > 0
+    stump = learner(max_depth=1, max_features=max_features)
+    model = kind(stump, 30, max_features=3, random_state=0).fit(backend(X), y)
+    is_constant = [features.min() >= 10 for features in model.estimators_features_]
+    assert any(is_constant)
+    assert [x.get_n_leaves() == 1 for x in model.estimators_] == is_constant
+    assert y.min() <= reopened(model).predict(X).min()
