@@ -42,7 +42,7 @@ class Grower:
     def grow(self, frontier: Frontier, channels: Channels) -> tuple[Nodes, int]:
         """The trees and their depth, from the roots and their channels by position."""
         engine, settings, xp = self.engine, self.settings, self.engine.xp
-        (weight, target, smoothing), levels, gains = channels, [], []
+        (weight, target, damping), levels, gains = channels, [], []
         n_nodes, move, budget, may_split = 0, Move(None, None), None, None
         if settings.max_leaf_nodes is not None and not engine.tuning.fixed_shapes:
             budget = LeafBudget(engine, settings.max_leaf_nodes, frontier.member.shape[0])
@@ -51,7 +51,7 @@ class Grower:
                 engine, settings.criterion, frontier.segments, weight, target, self.is_sorted
             )
             if depth == 0:
-                growth = Growth(engine, settings, nodes, smoothing, self.signs)
+                growth = Growth(engine, settings, nodes, damping, self.signs)
             leaves = growth.as_leaves(
                 nodes, frontier.member, frontier.in_use, depth, n_nodes, self.n_oblique
             )

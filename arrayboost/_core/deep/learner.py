@@ -82,7 +82,7 @@ class DeepLearner:
         weight, target = (engine.lookup(x, self.row) for x in channels[:2])
         nodes, depth = grower.grow(
             Frontier(roots, self.row, member, key, member >= 0),
-            Channels(weight, target, channels.smoothing),
+            Channels(weight, target, channels.damping),
         )
         if settings.max_depth == 1 and has_missing:
             nodes = nodes._replace(input_missing=self._input_missing(nodes))

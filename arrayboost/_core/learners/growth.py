@@ -12,12 +12,12 @@ from ..engine import Array, Engine
 from ..random_bits import derive
 from ..splits.chooser import Chooser
 from ..splits.classification import ClassCriterion
-from ..splits.criteria import NodeStatistics
+from ..splits.criteria import NodeStatistics, clipped
 from ..splits.monotonic import bounded
 from ..splits.pruning import best_first
 from ..traversal import Splits
 from ..weights import TIE_BITS
-from .learner import Nodes, Settings, join_nodes, rows_meant
+from .learner import Damping, Nodes, Settings, join_nodes, rows_meant
 
 
 class NodeKeys(NamedTuple):
@@ -35,7 +35,7 @@ class Growth:
     engine: Engine
     settings: Settings
     roots: NodeStatistics
-    smoothing: Array | None  # [member]
+    damping: Damping | None
     signs: Array | None  # [feature]
 
     def is_open(
@@ -48,7 +48,7 @@ class Growth:
         return _both(is_open, nodes.n_rows >= self._of(self._min_split, member))
 
     def chooser(self, nodes: NodeStatistics, member: Array | None, keys: NodeKeys) -> Chooser:
-        engine, settings, smoothing = self.engine, self.settings, self._of(self.smoothing, member)
+        engine, settings, smoothing = self.engine, self.settings, self._smoothing(member)
         min_rows = min_weight = None
         if settings.limits_rows and nodes.n_rows is not None:
             min_rows = self._of(self._min_leaf, member)
@@ -108,10 +108,14 @@ class Growth:
         if settings.leaf_score is None and isinstance(criterion, ClassCriterion):
             is_stump = depth == settings.max_depth == 1 and not settings.n_directions
             return (criterion.stump_labels if is_stump else criterion.labels)(engine, nodes.total)
-        value = criterion.values(engine, nodes, self._of(self.smoothing, member))
+        value = criterion.values(engine, nodes, self._smoothing(member))
         if settings.leaf_score is None:
             return value[:, 0]
-        return settings.leaf_score(engine, value, self._share(nodes, member))
+        score = settings.leaf_score(engine, value, self._share(nodes, member))
+        if self.damping is None:
+            return score
+        score = score * self._of(self.damping.factor, member)
+        return clipped(engine, score, self._of(self.damping.largest_step, member))
 
     def as_leaves(
         self,
@@ -134,7 +138,7 @@ class Growth:
             Splits(number, zeros, xp.full_like(weight, xp.nan), zeros > 0, direction),
             tree=xp.where(in_use, member, -1),
             output=engine.floats(self.outputs(nodes, member, depth)),
-            value=criterion.values(engine, nodes, self._of(self.smoothing, member)),
+            value=criterion.values(engine, nodes, self._smoothing(member)),
             weight=weight,
             input_weight=zeros,
             n_samples=zeros if nodes.n_rows is None else nodes.n_rows,
@@ -173,6 +177,9 @@ class Growth:
         if by_member is None or member is None:
             return by_member
         return self.engine.lookup(by_member, member)
+
+    def _smoothing(self, member: Array | None) -> Array | None:
+        return None if self.damping is None else self._of(self.damping.smoothing, member)
 
     def _share(self, nodes: NodeStatistics, member: Array | None) -> Array:
         """Each node's share of its tree's weight."""

@@ -66,12 +66,20 @@ class Settings:
         return self.limits_rows or self.min_samples_split != 2
 
 
+class Damping(NamedTuple):
+    """What keeps a leaf's Newton step short where its rows tell little. Each is [member]."""
+
+    smoothing: Array  # is added to the leaf's Hessian
+    factor: Array  # multiplies the step
+    largest_step: Array  # that the leaf may then hold, either way
+
+
 class Channels(NamedTuple):
     """What a learner sums: the weight, and that times what its criterion makes of the target."""
 
     weight: Array  # [member, row] fixed point, and 0 unless the row is live
     target: Array  # [member, row] integer labels from 0, float64 values, or `Newton`'s gradients
-    smoothing: Array | None = None  # [member] float64, for `Newton`
+    damping: Damping | None = None  # for `Newton`
 
 
 class Task(NamedTuple):

@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 from typing import Self
 
 from ..engine import Array, Engine
-from ..learners.learner import Channels
+from ..learners.learner import Channels, Damping
 from ..portable_math import exp, log
 from ..splits.criteria import clipped
 from ..splits.regression import Newton
@@ -13,6 +13,11 @@ from ..weights import TOTAL, to_fixed
 from .gradient_boosting import GradientBoosting
 from .rule import Fit, Origin, Outcome, Rate, Rule
 
+# Of a row's score in one round. Newton's step trusts the Hessian, which a longer move outruns.
+_LARGEST_MOVE = 1.0
+# With many classes, two that compete for a leaf's rows each take the step that would part them.
+# Whole steps would move them twice too far, and they would swing back and forth for good.
+_MOST_OF_A_STEP = 0.75
 _LARGEST_EXPONENT = 300.0
 
 _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out of range
@@ -61,7 +66,7 @@ class Logit(GradientBoosting):
         miss = self._truth - probability
         gradient = engine.ints(self.weights * miss)
         hessian = engine.ints(self.weights * probability * (1.0 - probability)) + self._least
-        predictions = fit(Channels(hessian, gradient, self.smoothing), self.live.mask)
+        predictions = fit(Channels(hessian, gradient, self._damping(rate)), self.live.mask)
 
         step = predictions.output * engine.lookup(rate.value, predictions.member)
         factor = exp(engine, clipped(engine, step, _LARGEST_EXPONENT))
@@ -75,6 +80,13 @@ class Logit(GradientBoosting):
             self.weights * self.engine.xp.abs(self._truth - self._probability(state))
             + self.live.floor
         )
+
+    def _damping(self, rate: Rate) -> Damping:
+        """The limits on a leaf, which are those on a move divided by the learning rate."""
+        xp, one = self.engine.xp, self.engine.xp.ones_like(self.smoothing)
+        per_move = one / rate.value[:, 0]
+        factor = one if self.n_classes <= 2 else xp.minimum(one, per_move * _MOST_OF_A_STEP)
+        return Damping(self.smoothing, factor, per_move * _LARGEST_MOVE)
 
     def _probability(self, odds: Array) -> Array:
         return odds / (odds + 1.0) if self.n_classes <= 2 else odds

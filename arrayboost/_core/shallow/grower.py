@@ -9,7 +9,15 @@ from typing import Any, NamedTuple, Protocol
 from ..engine import Array, Engine
 from ..learners.feature_draws import Draws
 from ..learners.growth import Growth, numbers_within, with_splits
-from ..learners.learner import Channels, Nodes, Predictions, Settings, as_fitted, join_rounds
+from ..learners.learner import (
+    Channels,
+    Damping,
+    Nodes,
+    Predictions,
+    Settings,
+    as_fitted,
+    join_rounds,
+)
 from ..sampling import marked
 from ..sorted_columns import MISSING
 from ..splits.chooser import Chooser, missing_goes_right, threshold_between
@@ -71,7 +79,7 @@ class _Grown(NamedTuple):
 
     statistics: list[NodeStatistics]  # for each level
     decided: list[_Decided]  # for each but the last
-    smoothing: Array | None
+    damping: Damping | None
 
 
 @dataclass(frozen=True)
@@ -112,8 +120,8 @@ class ShallowLearner:
         engine, table, depth = self.engine, self.table.with_live(live), len(self.members) - 1
         rows = table.rows(channels)
         nodes = rows.statistics(is_last=False)
-        growth = Growth(engine, self.settings, nodes, channels.smoothing, self.signs)
-        grown, member, in_use = _Grown([nodes], [], channels.smoothing), None, None
+        growth = Growth(engine, self.settings, nodes, channels.damping, self.signs)
+        grown, member, in_use = _Grown([nodes], [], channels.damping), None, None
         for level in range(1, depth + 1):
             is_open, keys = growth.is_open(nodes, member, in_use), growth.keys(key)
             chooser = growth.chooser(nodes, member, keys)
@@ -143,7 +151,7 @@ class ShallowLearner:
             trees = join_rounds(engine, records, n_members)
         else:
             grown = _side_by_side(engine, records, n_members)
-            growth = Growth(engine, self.settings, grown.statistics[0], grown.smoothing, self.signs)
+            growth = Growth(engine, self.settings, grown.statistics[0], grown.damping, self.signs)
             members = _members(engine, len(records) * n_members, len(grown.decided))
             trees = self._measured(self.table, growth, grown, members)[1]
         return as_fitted(engine, self.settings.criterion, trees)
