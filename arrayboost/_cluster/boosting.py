@@ -21,11 +21,11 @@ from .._runtime.engines import HOST_ENGINE
 from .._training.boosting import check_target
 from .._training.fit_warnings import warn_of_blind_stops
 from .._training.history import History
-from .._training.job import Job, SortedOnce
+from .._training.job import HardestRows, Job, SortedOnce
 from .._training.progress import Progress
 from .._training.resuming import rate_on
 from .._training.spec import BuiltIn, Spec
-from .._training.stopping import wrong_margins
+from .._training.stopping import hardest_rows
 from .._training.train import with_level_shares
 from .._types import Floats, Ints
 from .all_reduce import AllReduce
@@ -86,7 +86,7 @@ def boost(
     assert kind is not None
     assert isinstance(learner, BuiltIn)
     check_target(spec, whole.largest)
-    job = replace(_stand_in(spec, whole, progress), wrong_margins=partial(_wrong_margins, workers))
+    job = replace(_stand_in(spec, whole, progress), hardest_rows=partial(_hardest_rows, workers))
     if spec.stopping:
         job = replace(job, validation=ClusterValidation(validation, spec.stopping, job.n_classes))
     settings, n_members = job.settings(schema.n_features), job.n_members
@@ -177,15 +177,15 @@ def _weights(schema: Schema, engine: Engine, partition: Partition, state: Partit
     return Report(sums, [])
 
 
-def _wrong_margins(workers: Workers, models: Ints, fitted: Models) -> Floats:
-    margins: Floats = workers.ask(partial(_margin_of, fitted))().maxima[0]
-    return margins
+def _hardest_rows(workers: Workers, models: Ints, fitted: Models) -> HardestRows:
+    margin, minus_lightest = workers.ask(partial(_hardest_here, fitted))().maxima
+    return HardestRows(margin, -minus_lightest)
 
 
-def _margin_of(fitted: Models, engine: Engine, partition: Binned, state: PartitionState) -> Report:
-    backend, target, live = (
-        backend_of(partition.weight),
-        to_host(partition.target)[None],
-        np.ones(1, bool),
-    )
-    return Report([], [wrong_margins(backend, engine, fitted, partition.columns.X, target, live)])
+def _hardest_here(
+    fitted: Models, engine: Engine, partition: Binned, state: PartitionState
+) -> Report:
+    backend = backend_of(partition.weight)
+    target, weights = to_host(partition.target)[None], to_host(partition.weight)[None]
+    margin, lightest = hardest_rows(backend, engine, fitted, partition.columns.X, target, weights)
+    return Report([], [margin, -lightest])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,13 @@ class Validation(Protocol):
 
     def predict_one_class(self, fitted: Models) -> Bools:
         """Whether each of the job's models gives all the rows the same label."""
+
+
+class HardestRows(NamedTuple):
+    """What the vote of a perfect learner depends on, for each model."""
+
+    wrong_margin: Floats  # the most by which another class leads a live row's own
+    lightest: Floats  # the least input weight of a live row, in fixed point
 
 
 @dataclass
@@ -63,7 +70,7 @@ class Job:
     validation: Validation | None = None
     picked_from: tuple[Array, Ints] | None = None  # a shared X, and [model, feature] those in ours
     # For a perfect learner's vote, where the rows are not here. Of some models and their rounds.
-    wrong_margins: Callable[[Ints, Models], Floats] | None = None
+    hardest_rows: Callable[[Ints, Models], HardestRows] | None = None
 
     @property
     def n_models(self) -> int:

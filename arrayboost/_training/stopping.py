@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.engine import Array, Engine
+from .._core.portable_math import log
 from .._core.rules.rule import FINISHED, PERFECT, VALIDATION
+from .._core.weights import TOTAL, fixed_weights
 from .._fitted.combiners import Median
 from .._fitted.models import Models
 from .._fitted.predictor import Predictor
 from .._runtime.backends import Backend, to_host
-from .._types import Bools, Floats, Ints
-from .job import Job, rows_of, sources_of
+from .._runtime.engines import HOST_ENGINE
+from .._types import Floats, Ints
+from .job import HardestRows, Job, rows_of, sources_of
 
 
 def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
@@ -70,7 +73,10 @@ def with_same_width(several: list[Models]) -> list[Models]:
 
 
 def with_perfect_votes(job: Job, models: Ints, fitted: Models) -> Models:
-    """Give a perfect last learner just enough of a vote to put every training row right."""
+    """Give each perfect last learner its vote, which the usual formula would make infinite.
+
+    It outvotes all the rounds before it, and then leads by the vote for an error of half a row.
+    """
     assert fitted.stops is not None
     assert fitted.rounds is not None
     perfect = np.flatnonzero(fitted.stops.stop == PERFECT)
@@ -78,29 +84,33 @@ def with_perfect_votes(job: Job, models: Ints, fitted: Models) -> Models:
         return fitted
     n_before = fitted.n_rounds[perfect] - 1
     before = fitted.select(perfect, n_before)
-    if isinstance(fitted.combiner, Median):  # which is only sure to land on a majority
-        margin = np.cumsum(before.by_model(before.votes, 0.0), axis=1)[:, -1]
-    else:
-        margin = _largest_wrong_margin(job, models[perfect], before)
+    last = fitted.first_round[perfect] + n_before
     vote = fitted.votes.copy()
-    vote[fitted.first_round[perfect] + n_before] = 1.0 + margin
+    if isinstance(fitted.combiner, Median):  # which is only sure to land on a majority
+        vote[last] = 1.0 + np.cumsum(before.by_model(before.votes, 0.0), axis=1)[:, -1]
+    else:
+        margin, lightest = _hardest_rows(job, models[perfect], before)
+        odds = (2 * TOTAL / lightest - 1) * max(fitted.n_classes - 1, 1)
+        lead = np.maximum(fitted.rounds.rate[last], 1.0) * log(HOST_ENGINE, odds)
+        vote[last] = margin + np.maximum(lead, 1.0)
     return replace(fitted, rounds=fitted.rounds._replace(vote=vote))
 
 
-def wrong_margins(
-    backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], live: Bools
-) -> Floats:
-    """The most by which another class leads a live row's own, for each model."""
+def hardest_rows(
+    backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], weights: Ints
+) -> HardestRows:
+    """What a perfect learner must make up for, after these rounds. The weights are fixed point."""
     decision = to_host(Predictor.new(fitted, backend).answers(engine, X).decision())
     if decision.shape[2] == 1:
         decision = np.concatenate([np.zeros_like(decision), decision], axis=2)
     own = np.take_along_axis(decision, target[..., None], axis=2)[..., 0]
-    margin: Floats = ((decision.max(axis=2) - own) * live).max(axis=1)
-    return margin
+    margin = ((decision.max(axis=2) - own) * (weights > 0)).max(axis=1)
+    return HardestRows(margin, np.where(weights > 0, weights, TOTAL).min(axis=1))
 
 
-def _largest_wrong_margin(job: Job, models: Ints, fitted: Models) -> Floats:
-    if job.wrong_margins is not None:
-        return job.wrong_margins(models, fitted)
-    X, live = sources_of(job.backend, job.X, models), rows_of(job.weights, models) > 0
-    return wrong_margins(job.backend, job.engine, fitted, X, rows_of(job.target, models), live)
+def _hardest_rows(job: Job, models: Ints, fitted: Models) -> HardestRows:
+    if job.hardest_rows is not None:
+        return job.hardest_rows(models, fitted)
+    X = sources_of(job.backend, job.X, models)
+    weights = fixed_weights(HOST_ENGINE, rows_of(job.weights, models))
+    return hardest_rows(job.backend, job.engine, fitted, X, rows_of(job.target, models), weights)

@@ -58,7 +58,22 @@ def test_perfect_first_learner(backend, kind, rate):
     X, y = backend.column([0, 1, 2, 3]), [0, 0, 1, 1]
     model = kind(learning_rate=rate).fit(X, y)
     assert (len(model.estimators_), model.stop_reason_, model.score(X, y)) == (1, "perfect", 1)
-    assert_array_equal(model.estimator_weights_, [1])
+    vote = max(rate, 1) * np.log(7) if kind is AdaBoostClassifier else 1
+    assert_allclose(model.estimator_weights_, [vote])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_perfect_learner_is_as_sure_as_one_that_gets_half_a_row_wrong(backend, n_classes):
+    X = smooth(5000, 3)[0]
+    y = np.digitize(X[:, 0], [0, 1][: n_classes - 1])
+    model = boosted(None if n_classes == 2 else tree(2)).fit(backend(X), y)
+    assert_allclose(model.predict_proba(X).max(axis=1), 1 - 0.5 / 5000)
+
+
+def test_a_perfect_learners_vote_counts_a_weight_as_so_many_rows():
+    X, y, weights = np.arange(4.0)[:, None], np.array([0, 0, 1, 1]), [1, 3, 2, 0]
+    copies = boosted().fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert_allclose(boosted().fit(X, y, weights).estimator_weights_, copies.estimator_weights_)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -69,7 +84,7 @@ def test_perfect_later_learner(backend, n_classes):
     *_, before, _ = model.staged_decision_function(X)
     before = np.column_stack([np.zeros(len(y)), before]) if n_classes == 2 else before
     margin = (before.max(axis=1) - before[np.arange(len(y)), y]).max()
-    assert model.estimator_weights_[-1] == 1 + margin
+    assert model.estimator_weights_[-1] == pytest.approx(margin + np.log(31 * (n_classes - 1)))
 
 
 def test_a_perfect_learner_outvotes_the_wrong_ones_before_it():
@@ -77,7 +92,7 @@ def test_a_perfect_learner_outvotes_the_wrong_ones_before_it():
     seeds = {"random_state": list(range(12))}
     batch = fit_many(AdaBoostClassifier(DecisionStump(max_features=1)), X, y, params=seeds)
     assert_array_equal(batch.score(X, y), 1)
-    assert_allclose(max(model.estimator_weights_[-1] for model in batch), 1 + np.log(2))
+    assert_allclose(max(model.estimator_weights_[-1] for model in batch), np.log(11) + np.log(2))
 
 
 @pytest.mark.parametrize("algorithm", ["discrete", "real", "gentle"])
