@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._core.bins import Reached, bin_ends
 from .._core.engine import Array, Engine
 from .._core.shallow.binned_partition import Binned, Sorted
-from .._core.sorted_columns import bin_shares, goals
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
 from .encoding import Partition
@@ -24,19 +24,31 @@ def bin_partitions(workers: Workers, max_bins: int, n_sums: int, by_class: bool)
         if 0 < len(values) <= max_bins:
             row[: len(values) - 1] = values[:-1]
     if crowded := [feature for feature, values in enumerate(distinct) if len(values) > max_bins]:
-        edges[crowded] = _quantiles(workers, crowded, max_bins)
+        edges[crowded] = _bin_ends(workers, crowded, max_bins)
     workers.turn(_bin, edges, n_sums, by_class)
 
 
-def _quantiles(workers: Workers, features: list[int], max_bins: int) -> Floats:
-    """The [feature, edge] least values that reach each share of the weight, found by bisection."""
-    report = workers.ask(_weigh, features, np.full((len(features), 1), np.inf))()
-    goal = goals(HOST_ENGINE, report.sums[0], bin_shares(HOST_ENGINE, max_bins), slack=-1)
-    low, high = np.full(goal.shape, -np.inf), np.broadcast_to(report.maxima[0], goal.shape)
-    while (low < high).any():
-        (weight,), (below, minus_above) = workers.ask(_weigh, features, _between(low, high))()
-        low, high = np.where(weight < goal, -minus_above, low), np.where(weight < goal, high, below)
-    return np.array(high)
+def _bin_ends(workers: Workers, features: list[int], max_bins: int) -> Floats:
+    """The [feature, edge] edges of features that have more values than bins."""
+
+    def weigh(probes: Floats) -> Report:
+        return workers.ask(_weigh, features, probes)()
+
+    (total,), (highest, _) = weigh(np.full((len(features), 1), np.inf))
+
+    def reach(goals: Ints) -> Reached:
+        """Find the values by bisection."""
+        low, high = np.full(goals.shape, -np.inf), np.broadcast_to(highest, goals.shape)
+        while (low < high).any():
+            (weight,), (below, minus_above) = weigh(_between(low, high))
+            low = np.where(weight < goals, -minus_above, low)
+            high = np.where(weight < goals, high, below)
+        (weights,), _ = weigh(np.hstack([np.nextafter(high, -np.inf), high]))
+        before, through = np.hsplit(weights, 2)
+        return Reached(high, np.where(high > -np.inf, before, 0), through)
+
+    ends: Floats = bin_ends(HOST_ENGINE, total, max_bins, reach)
+    return ends
 
 
 def _between(low: Floats, high: Floats) -> Floats:

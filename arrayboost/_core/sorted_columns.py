@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from .bins import Reached, bin_ends
 from .engine import Array, Engine
 from .feature_matrix import Compact, read_cells
 from .weights import MOST_MEMBERS, TIE_BITS
@@ -132,22 +133,11 @@ def reach(engine: Engine, weights: Array, shares: Array, slack: int) -> Array:
     n_columns, n_rows = weights.shape
     running = engine.running_sum(weights)
     total = xp.sum(weights, axis=1, keepdims=True)
-    goal = running[:, -1:] - total + goals(engine, total, shares, slack)
+    goal = engine.ints(engine.floats(total) * shares) + slack * (total >> TIE_BITS)
+    goal = running[:, -1:] - total + xp.where(goal < 1, 1, goal)
     position = xp.searchsorted(engine.flat(running), goal)
     position = position - (engine.arange(n_columns) * n_rows)[:, None]
     return xp.where(position < n_rows, position, n_rows - 1)  # past the end if nothing weighs
-
-
-def goals(engine: Engine, total: Array, shares: Array, slack: int) -> Array:
-    """The weights that `reach` looks for."""
-    goal = engine.ints(engine.floats(total) * shares) + slack * (total >> TIE_BITS)
-    return engine.xp.where(goal < 1, 1, goal)
-
-
-def bin_shares(engine: Engine, max_bins: int) -> Array:
-    """The [1, edge] shares of the weight at which the bins end."""
-    steps = engine.floats(engine.arange(max_bins))[None, 1:]
-    return steps / engine.xp.full_like(steps, max_bins)
 
 
 def _in_order(engine: Engine, values: Array) -> Array:
@@ -173,17 +163,44 @@ def count_distinct(engine: Engine, ordered: Array) -> Array:
 
 
 def _bins(engine: Engine, rows: Array, ranks: Array, weights: Array, max_bins: int) -> Array:
-    """The ranks of sorted rows, with neighbours merged into at most `max_bins` of equal weight."""
-    xp, (n_columns, n_rows) = engine.xp, ranks.shape
-    if int(xp.max(ranks[:, -1])) <= max_bins:
+    """The ranks of sorted rows, with neighbours merged so that a column has at most `max_bins`."""
+    xp = engine.xp
+    is_crowded = ranks[:, -1] > max_bins
+    crowded = engine.true_positions(is_crowded)
+    if crowded.shape[0] == 0:
         return ranks
-    present = engine.flags(ranks != MISSING)
     if not bool(xp.all(weights == weights[:, :1])):
         weights = take_per_column(engine, weights, rows)
-    ends = reach(engine, weights * present, bin_shares(engine, max_bins), slack=-1)
-    # A value's bin is the number of bins that end below it. One search serves all the columns.
+    if crowded.shape[0] == ranks.shape[0]:
+        return _merged_ranks(engine, ranks, weights, max_bins)
+    own_ranks, own_weights = (xp.take(x, crowded, axis=0) for x in (ranks, weights))
+    return engine.put_back(
+        ranks, is_crowded, _merged_ranks(engine, own_ranks, own_weights, max_bins)
+    )
+
+
+def _merged_ranks(engine: Engine, ranks: Array, weights: Array, n_bins: int) -> Array:
+    """Each position's bin, from 1, in columns of over `n_bins` values. NaN keeps its code."""
+    xp, (n_columns, n_rows) = engine.xp, ranks.shape
+    present = engine.flags(ranks != MISSING)
+    weights = weights * present
+    # The ranks and the weights both count on through the columns, so one search serves them all.
     column = engine.arange(n_columns)[:, None]
-    last_ranks = take_per_column(engine, ranks, ends) + column * (n_rows + 1)
-    below = xp.searchsorted(engine.flat(last_ranks), ranks + column * (n_rows + 1))
-    bins = (below - column * (max_bins - 1) + 1) * present
-    return xp.where(ranks[:, -1:] > max_bins, bins, ranks)
+    keys = engine.flat(ranks + column * (n_rows + 1))
+    running = engine.running_sum(weights)
+    earlier = running[:, :1] - weights[:, :1]
+
+    def find(in_order: Array, x: Array, side: str) -> Array:
+        return xp.reshape(
+            xp.searchsorted(engine.flat(in_order), engine.flat(x), side=side), x.shape
+        )
+
+    def reach_goals(goals: Array) -> Reached:
+        key = engine.lookup(keys, find(running, earlier + goals, "left"))
+        first, last = find(keys, key, "left"), find(keys, key, "right") - 1
+        before = engine.lookup(running, first) - engine.lookup(weights, first)
+        return Reached(key, before - earlier, engine.lookup(running, last) - earlier)
+
+    ends = bin_ends(engine, running[:, -1:] - earlier, n_bins, reach_goals)
+    n_below = xp.reshape(find(ends, keys, "left"), ranks.shape)
+    return (n_below - column * (n_bins - 1) + 1) * present
