@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.rules.rule import FINISHED
+from .._core.rules.rule import CHANCE, FINISHED, PERFECT
 from .._data.encoding import Schema
 from .._runtime.backends import map_arrays
 from .._types import Ints
-from .models import Fitted
+from .models import Fitted, Models
 from .trees import Forest
 
 
@@ -19,11 +19,24 @@ def truncated(fitted: Fitted, n_rounds: int) -> Fitted:
     models = whole.select(np.arange(len(whole)), np.minimum(whole.n_rounds, n_rounds))
     stops, bags = models.stops, models.bags
     if stops is not None:
-        reason = np.where(models.n_rounds < whole.n_rounds, FINISHED, stops.stop)
+        reason = np.where(n_rounds < _rounds_to_stop(whole), FINISHED, stops.stop)
         stops = stops._replace(stop=reason, validation=None)
     if bags is not None:
         bags = bags._replace(oob=None, oob_score=None)
     return Fitted(replace(models, stops=stops, bags=bags), fitted.schema)
+
+
+def _rounds_to_stop(models: Models) -> Ints:
+    """The fewest rounds that each booster must be allowed, for it to stop as it did.
+
+    That is one more than it kept, unless the round that stopped it is among those: a perfect one,
+    or one at chance that was kept with no vote.
+    """
+    assert models.stops is not None
+    last_vote = models.by_model(models.votes, 1.0)[np.arange(len(models)), models.n_rounds - 1]
+    reason = models.stops.stop
+    was_kept = (reason == PERFECT) | ((reason == CHANCE) & (last_vote == 0))
+    return np.where(was_kept, models.n_rounds, models.n_rounds + 1)
 
 
 def compacted(fitted: Fitted, columns: Ints) -> Fitted:

@@ -86,3 +86,25 @@ def test_what_cannot_be_compacted_is_refused():
         bagged(LogisticRegression()).fit(X, y).compacted()
     with pytest.raises(ValueError, match="no split"):
         ab.DecisionStump().fit(X * 0, y).compacted()
+
+
+@pytest.mark.filterwarnings("ignore:No learner did better than chance")
+@pytest.mark.parametrize(
+    ("model", "y", "reason"),
+    [
+        (boosted(), [0, 0, 1], "chance"),
+        (boosted(), [1, 1, 1], "perfect"),
+        (ab.AdaBoostRegressor(), [0, 1, 2], "chance"),
+    ],
+)
+def test_a_truncated_model_stopped_for_the_reason_that_a_fit_of_as_many_rounds_does(
+    model, y, reason
+):
+    X = np.zeros((3, 1))
+    whole = clone(model).fit(X, y)
+    assert whole.stop_reason_ == reason
+    for k in (1, 2, 3):
+        assert (
+            whole.truncated(k).stop_reason_
+            == clone(model).set_params(n_estimators=k).fit(X, y).stop_reason_
+        )
