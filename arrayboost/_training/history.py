@@ -27,6 +27,7 @@ class History:
     scales: Scales | None
     is_random: bool
     n_rounds: int = 0
+    n_resumed: int = 0  # of those, the ones that a warm start went on from
     learners: list[Learners] = field(default_factory=list)
     rounds: list[Rounds] = field(default_factory=list)  # with axes [round, model, ...]
     codes: list[Ints] = field(default_factory=list)  # [round, model] places in STOP_REASONS
@@ -37,6 +38,7 @@ class History:
         assert prior.rounds is not None
         rounds = map_arrays(lambda x: x[:, None], prior.rounds)
         self._append(prior.learners, rounds, np.full(rounds.vote.shape, FINISHED))
+        self.n_resumed = self.n_rounds
 
     def add(self, outcomes: list[Outcome]) -> None:
         job, rule = self.job, self.rule
@@ -66,14 +68,16 @@ class History:
             min(validation.patience, 32), n_scored // 8
         ):
             scores = self._validate(validation, self._so_far())
-            self.stopped |= best_rounds(scores, validation.patience)[1] <= self.n_rounds
+            _, needed = best_rounds(scores, validation.patience, self.n_resumed)
+            self.stopped |= needed <= self.n_rounds
         return int(np.max(np.where(self.stopped, 0, self._limit - self.n_rounds), initial=0))
 
     def result(self) -> Models:
         fitted, validation = self._so_far(), self.job.validation
         if validation is None:
             return fitted
-        return keep_best(fitted, self._validate(validation, fitted), validation.patience)
+        scores = self._validate(validation, fitted)
+        return keep_best(fitted, scores, validation.patience, self.n_resumed)
 
     @property
     def _limit(self) -> Ints:

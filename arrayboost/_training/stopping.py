@@ -28,25 +28,27 @@ def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
     return np.maximum(kept, least), reason
 
 
-def best_rounds(scores: Floats, patience: int) -> tuple[Ints, Ints]:
+def best_rounds(scores: Floats, patience: int, n_kept: int) -> tuple[Ints, Ints]:
     """Each model's best number of rounds, and how many rounds it takes to know that.
 
     scores: [model, round], then NaN. If patience never runs out, that is one more than there are.
+    n_kept: the rounds of an earlier fit. They stay, and their last score is the one to beat.
     """
     scores = np.nan_to_num(scores, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
     count = np.arange(1, scores.shape[1] + 1)
+    record = np.maximum.accumulate(np.where(count < n_kept, -np.inf, scores), axis=1)
     improves = np.ones(scores.shape, bool)
-    improves[:, 1:] = scores[:, 1:] > np.maximum.accumulate(scores, axis=1)[:, :-1]
+    improves[:, 1:] = (scores[:, 1:] > record[:, :-1]) | (count[1:] <= n_kept)
     best = np.maximum.accumulate(improves * count, axis=1)
     gives_up = count - best >= patience
     last = np.where(gives_up.any(axis=1), gives_up.argmax(axis=1), len(count))
     return best[np.arange(len(best)), np.minimum(last, len(count) - 1)], last + 1
 
 
-def keep_best(fitted: Models, scores: Floats, patience: int) -> Models:
+def keep_best(fitted: Models, scores: Floats, patience: int, n_kept: int) -> Models:
     """Cut each model back to its best round on the validation rows."""
     assert fitted.stops is not None
-    best, needed = best_rounds(scores, patience)
+    best, needed = best_rounds(scores, patience, n_kept)
     best = np.minimum(best, fitted.n_rounds)
     was_run = np.arange(scores.shape[1]) < np.minimum(needed, fitted.n_rounds)[:, None]
     stops = fitted.stops._replace(

@@ -1,9 +1,18 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import AdaBoostClassifier, ObliqueStump
-from tests.helpers import ENSEMBLES, assert_identical, boosted, messy, smooth, uneven_weights
+from tests.helpers import (
+    ENSEMBLES,
+    assert_identical,
+    boosted,
+    messy,
+    smooth,
+    summed,
+    uneven_weights,
+)
 
 
 @pytest.mark.filterwarnings("ignore:The warm start added no learners")  # after an early stop
@@ -48,3 +57,24 @@ def test_a_warm_start_refuses_what_it_cannot_continue(change, message):
         model.fit(X, y + 1)
     with pytest.raises(ValueError, match=message):
         model.set_params(**change).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore:The warm start added no learners")
+@pytest.mark.parametrize("algorithm", ["least_squares", "drucker"])
+def test_early_stopping_never_drops_fitted_rounds(backend, algorithm):
+    (X, y), (X_new, y_new) = smooth(300, n_classes=0), smooth(300, n_classes=0, seed=1)
+    model = summed(None, 30, algorithm=algorithm, learning_rate=0.2, warm_start=True).fit(X, y + 9)
+    before = model.truncated(30)
+    model.set_params(n_estimators=60, n_iter_no_change=10).fit(backend(X_new), 0.6 * (y_new + 9))
+    assert_array_equal(model.truncated(len(before)).predict(X), before.predict(X))
+    if algorithm == "least_squares":
+        assert model.score(X_new, 0.6 * (y_new + 9)) > 0.7
+
+
+def test_patience_starts_at_the_first_new_round():
+    X, y = smooth(n_classes=0)
+    model = summed(None, 20, warm_start=True).fit(X, y)
+    model.set_params(n_estimators=99, n_iter_no_change=4)
+    with pytest.warns(UserWarning, match="added no learners"):
+        model.fit(X, y, X_val=X, y_val=np.random.default_rng(0).normal(y.mean(), 0.01, len(y)))
+    assert (len(model), len(model.validation_score_)) == (20, 24)
