@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from .._types import Bools
 from .._warnings import warn
-from .encoding import Table
+from .encoding import Schema, Table
 from .frames import Frame, FrameColumn
 from .level_matching import NUMBER, level_of
 from .levels import Categories
+from .mean_targets import FEWEST_ROWS
 
 # Indicators lose little of fewer levels. But a stray word among them shows a column gone wrong.
 _FEWEST_QUANTITIES, _FEWEST_AMONG_WORDS = 16, 8
@@ -112,6 +113,31 @@ def warn_of_unseen_levels(used: list[dict[int, Categories]], table: Table) -> No
         is_unseen = np.all([categories.places(cells) < 0 for categories in known], axis=0)
         if is_unseen.any():
             _warn_of_unseen(cells, is_unseen, known)
+
+
+def warn_of_new_levels(schema: Schema, table: Table, live: Bools) -> None:
+    """Warn of what a warm start cannot learn from, since it keeps the first fit's encoding."""
+    for index, cells in enumerate(table.columns if isinstance(table, Frame) else []):
+        if cells.kind is None:
+            continue
+        if schema.kinds and schema.kinds[index] is None:
+            warn(f"Column {cells.series.name!r} was empty in the first fit, so it is not used.")
+        elif index in schema.categories and schema.categories[index].suits(cells):
+            _warn_of_new(cells, schema.categories[index], live)
+
+
+def _warn_of_new(cells: FrameColumn, known: Categories, live: Bools) -> None:
+    values, place = cells.distinct
+    n_rows = np.bincount(place[live & (place >= 0)], minlength=len(values))
+    # The names of rare levels are not kept, so one that is still rare may not be new.
+    fewest = FEWEST_ROWS if known.rare_share else 1
+    new = np.flatnonzero((known.places(cells) < 0) & (n_rows >= fewest))
+    if len(new):
+        warn(
+            f"Column {cells.series.name!r} has levels that the first fit did not learn, such as "
+            f"{values[new[0]]!r}. A warm start counts their {n_rows[new].sum():,} rows as "
+            f"{'rare' if known.pools_rare else 'missing'}. Turn warm_start off to learn them."
+        )
 
 
 def _warn_of_unseen(cells: FrameColumn, is_unseen: Bools, known: list[Categories]) -> None:

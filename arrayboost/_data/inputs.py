@@ -1,7 +1,7 @@
 """The training data of some models, and each model's own classes and weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,17 @@ class Inputs:
             return cls(table, y, None, weights, n_rows)
         labels = distinct_labels(y)
         return cls(table, label_numbers(labels, y), labels, weights, n_rows)
+
+    def among_classes(self, classes: NDArray[Any]) -> "Inputs":
+        """A single model's inputs, with their labels numbered by a fitted model's classes."""
+        assert self.labels is not None
+        target = label_numbers(classes, self.labels)[self.target]
+        if (is_new := (target < 0) & (self.weights > 0)).any():
+            label = self.labels.tolist()[self.target[is_new][0]]
+            raise ValueError(
+                f"y has the label {label!r}, but the model was fitted on {classes.tolist()[:20]}."
+            )
+        return replace(self, target=np.maximum(target, 0), labels=classes)
 
     def warn_of_suspects(self) -> None:
         """Warn of columns and labels that look misread, before training."""

@@ -45,7 +45,7 @@ from .._training.memory_estimate import require_room
 from .._training.progress import progress_bar
 from .._training.scoring import scores_of
 from .._training.spec import Spec
-from .._training.train import Prior, train
+from .._training.train import train
 from .._types import Floats, Ints
 from .labels import as_labels
 from .torch_export import METHODS, as_module
@@ -247,7 +247,7 @@ class Estimator(BaseEstimator):
         """The names in the registry that its models may have."""
         raise NotImplementedError
 
-    def _prior(self, spec: Spec) -> Prior | None:
+    def _prior(self, spec: Spec) -> Fitted | None:
         return None
 
     def _inputs(self, table: Any, y: Any, sample_weight: Any, suffix: str = "") -> Inputs:
@@ -260,7 +260,7 @@ class Estimator(BaseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, validation: Inputs | None = None) -> Self:
         spec = self._spec()
         prior = self._prior(spec)
-        table = read_table(X) if prior is None else prior.fitted.schema.read(X, self)
+        table = read_table(X) if prior is None else prior.schema.read(X, self)
         inputs = self._inputs(table, y, sample_weight)
         if validation is not None:
             check_same_columns(table, validation.table)
@@ -270,16 +270,16 @@ class Estimator(BaseEstimator):
         if prior is None:
             inputs.warn_of_suspects()
         else:
-            warn_of_unseen_levels([prior.fitted.used_categories()], table)
-            spec = replace(spec, random_state=int(prior.fitted.models.seed[0]))
-            to_fit -= int(prior.fitted.models.n_rounds[0])
+            inputs = inputs.among_classes(self.classes_) if is_classifier(self) else inputs
+            spec = replace(spec, random_state=int(prior.models.seed[0]))
+            to_fit -= int(prior.models.n_rounds[0])
         with progress_bar(spec.verbose, type(self).__name__, to_fit) as progress:
             ((_, fitted),) = train(
                 spec, inputs, spec.per_model(1), progress, prior=prior, validation=validation
             )
         warn_about(fitted.models, None)
         if prior is not None:
-            warn_unless_grown(prior.fitted.models, fitted.models, spec.n_estimators)
+            warn_unless_grown(prior.models, fitted.models, spec.n_estimators)
         return self._adopt(fitted, inputs.labels)
 
     def _adopt(self, fitted: Fitted, labels: NDArray[Any] | None) -> Self:

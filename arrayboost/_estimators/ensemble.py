@@ -21,7 +21,6 @@ from .._fitted.models import Fitted
 from .._fitted.registry import METHODS
 from .._fitted.trimming import truncated
 from .._training.spec import BuiltIn, Outside, Spec
-from .._training.train import Prior
 from .._warnings import warn
 from .base import Estimator
 from .built_in import is_built_in
@@ -170,7 +169,7 @@ class Ensemble(Estimator):
             )
         return Outside(learner)
 
-    def _prior(self, spec: Spec) -> Prior | None:
+    def _prior(self, spec: Spec) -> Fitted | None:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None
         models = self._fitted.models
@@ -185,7 +184,7 @@ class Ensemble(Estimator):
             raise ValueError(
                 "With warm_start, the algorithm, voting and kind of estimator cannot change."
             )
-        return Prior(self._fitted, getattr(self, "classes_", None))
+        return self._fitted
 
     def _adopt(self, fitted: Fitted, labels: NDArray[Any] | None) -> Self:
         self.estimator_ = clone(learner_of(self), safe=False)

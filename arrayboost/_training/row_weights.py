@@ -9,7 +9,6 @@ from .._core.engine import Array
 from .._core.weights import TOTAL, normalise
 from .._data.inputs import Inputs
 from .._data.mean_targets import TrainingTargets
-from .._data.targets import label_numbers
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of
 from .._runtime.engines import engine_on
@@ -24,12 +23,8 @@ def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs
     assert kind is not None
     assert model.stops is not None
     weights, _ = training_weights(spec, inputs, model.seed, float(model.stops.held_out[0]))
-    if inputs.labels is not None and classes is not None:
-        target = label_numbers(classes, inputs.labels)[target]
-        if (unknown := (target < 0) & (weights > 0)).any():
-            label = inputs.labels[inputs.target[unknown][0]]
-            raise ValueError(f"y has the label {label!r}, which is not one of the model's classes.")
-        target = np.maximum(target, 0)
+    if classes is not None:
+        target = inputs.among_classes(classes).target
     X = schema.encode(inputs.table, TrainingTargets(target[0], weights[0], model.n_classes))
     backend, n_members = backend_of(X), model.n_members
     with engine_on(backend, spec.n_jobs) as engine:

@@ -114,6 +114,7 @@ def _sorted(job: Job, settings: Settings, route: Route, models: Ints, n_members:
         job.n_classes == 2
         and len(job.target) == X.shape[0] == 1
         and (rule is None or rule.keeps_task)
+        and np.ptp(job.target) > 0  # a warm start may lack a class
     )
     labels = job.backend.send(job.target[0]) if same_labels else None
     layout = lay_out(engine, columns, settings, n_members, labels)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.weights import fixed_weights
 from .._data.constraints import signs_by_feature
-from .._data.data_warnings import warn_of_unseen_levels
+from .._data.data_warnings import warn_of_new_levels, warn_of_unseen_levels
 from .._data.encoding import Table
 from .._data.frames import Frame
 from .._data.inputs import Inputs, balance, by_class, hold_out, weigh_classes
@@ -31,20 +31,13 @@ from .spec import PerModel, Spec
 from .validation import ValidationRows, held_out_rows
 
 
-class Prior(NamedTuple):
-    """The single model that a warm start goes on from."""
-
-    fitted: Fitted
-    classes: NDArray[Any] | None
-
-
 def train(
     spec: Spec,
     inputs: Inputs,
     per_model: PerModel,
     progress: Progress,
     *,
-    prior: Prior | None = None,
+    prior: Fitted | None = None,
     validation: Inputs | None = None,
     sorted_once: SortedOnce | None = None,
 ) -> list[tuple[Ints, Fitted]]:
@@ -57,8 +50,9 @@ def train(
     weights, held = training_weights(spec, inputs, per_model.seed, fraction)
     factors = _learners_class_factors(spec, inputs, weights)
     present = _present_classes(inputs, weights)
-    if prior is not None and prior.classes is not None and inputs.labels is not None:
-        _check_same_classes(prior.classes, inputs.labels[present[0]])
+    if prior is not None:
+        present = np.ones_like(present)  # it goes on with any class that these rows lack
+        warn_of_new_levels(prior.schema, inputs.table, weights[0] > 0)
 
     target, n_classes = _own_labels(inputs.target, present), present.sum(axis=1)
 
@@ -90,7 +84,7 @@ def train(
                 class_factors=rows_of(factors, models) if factors is not None else None,
                 signs=cohort.signs,
                 progress=progress,
-                prior=None if prior is None else prior.fitted.models,
+                prior=None if prior is None else prior.models,
                 sorted_once=kept
                 if shares_x and (is_picked or cohort.features is None)
                 else SortedOnce(),
@@ -118,7 +112,7 @@ def train(
     for models in _groups(inputs, weights, present, len(per_model.seed)):
         signs = partial(signs_by_feature, constraint, n_classes=training(models[0]).n_classes)
         encoder = Encoder(inputs, validation and validation.table, training, signs)
-        for cohort in encoder.cohorts(models, prior and prior.fitted.schema):
+        for cohort in encoder.cohorts(models, prior and prior.schema):
             results += _by_schema(spec, inputs.table, weights, cohort, trained(cohort))
     if validation is not None:
         warn_of_unseen_levels([x.used_categories() for _, x in results], validation.table)
@@ -198,13 +192,6 @@ def _own_labels(target: NDArray[Any], present: Bools) -> NDArray[Any]:
         return target.astype(narrow)
     number = np.maximum(np.cumsum(present, axis=1) - 1, 0).astype(narrow)
     return np.take_along_axis(number, target, axis=1)
-
-
-def _check_same_classes(fitted: NDArray[Any], given: NDArray[Any]) -> None:
-    if not np.array_equal(fitted, given):
-        raise ValueError(
-            f"y has the classes {given.tolist()}, but the model was fitted on {fitted.tolist()}."
-        )
 
 
 def _present_classes(inputs: Inputs, weights: Floats) -> Bools:

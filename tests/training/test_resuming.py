@@ -1,16 +1,20 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from sklearn.naive_bayes import GaussianNB
 
 from arrayboost import AdaBoostClassifier, ObliqueStump
 from tests.helpers import (
     ENSEMBLES,
     assert_identical,
+    bagged,
     boosted,
     messy,
     smooth,
     summed,
+    tree,
     uneven_weights,
 )
 
@@ -78,3 +82,51 @@ def test_patience_starts_at_the_first_new_round():
     with pytest.warns(UserWarning, match="added no learners"):
         model.fit(X, y, X_val=X, y_val=np.random.default_rng(0).normal(y.mean(), 0.01, len(y)))
     assert (len(model), len(model.validation_score_)) == (20, 24)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize(
+    "model",
+    [
+        boosted(tree(2), class_weight="balanced"),
+        boosted(algorithm="logit", n_iter_no_change=9, scoring="loss"),
+        boosted(algorithm="real"),
+        bagged(tree(), 6),
+        bagged(GaussianNB(), 6, voting="hard"),
+    ],
+    ids=["discrete", "logit", "real", "bags", "outside"],
+)
+def test_a_warm_start_goes_on_with_a_class_that_its_rows_lack(
+    backend, tile_cells, model, n_classes
+):
+    tile_cells(500)
+    X, y = smooth(150, n_classes=n_classes)
+    labels = np.array(list("abcde"))[y]
+    model = clone(model).set_params(warm_start=True).fit(X, labels)
+    before = model.truncated(6)
+    model.set_params(n_estimators=8).fit(backend(X[y != 1]), labels[y != 1])
+    assert len(model) > len(before)
+    assert_array_equal(model.classes_, before.classes_)
+    assert_array_equal(model.truncated(len(before)).predict_proba(X), before.predict_proba(X))
+    assert model.score(X[y != 1], labels[y != 1]) >= before.score(X[y != 1], labels[y != 1]) - 0.05
+
+
+@pytest.mark.parametrize(
+    ("n_levels", "fate"), [(3, "missing"), (70, "rare")], ids=["indicators", "means"]
+)
+def test_a_warm_start_names_any_column_that_has_a_new_level(n_levels, fate):
+    X, y = smooth(420)
+    frame = pd.DataFrame({"x": X[:, 0], "shop": [f"s{i % n_levels}" for i in range(420)]})
+    model = boosted(None, 1, warm_start=True).fit(frame, y)
+    assert model.used_features_.tolist() == [0]
+    frame.loc[0, "shop"] = "new"
+    model.set_params(n_estimators=2).fit(frame, y, np.arange(420) > 0)
+    with pytest.warns(UserWarning, match=f"Column 'shop' .* such as 'new'.* as {fate}"):
+        model.set_params(n_estimators=3).fit(frame, y)
+
+
+def test_a_warm_start_names_a_column_that_was_empty():
+    X, y = smooth()
+    model = boosted(warm_start=True).fit(pd.DataFrame({"x": X[:, 0], "late": None}), y)
+    with pytest.warns(UserWarning, match="'late' was empty in the first fit"):
+        model.set_params(n_estimators=8).fit(pd.DataFrame({"x": X[:, 0], "late": X[:, 1]}), y)
