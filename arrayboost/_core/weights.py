@@ -9,6 +9,7 @@ TOTAL = 2.0**52  # what one member's weights add up to, near enough
 TIE_BITS = 30  # sums that agree to so many bits differ only by the rounding of their weights
 MOST_MEMBERS = 1024  # how many totals one running sum can hold without overflow
 
+LARGEST_EXPONENT = 300.0  # a weight may grow or shrink by e^300 in a round and stay a normal float
 _FLOOR = TOTAL * 2.0**-500
 
 

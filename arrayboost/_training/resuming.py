@@ -50,6 +50,8 @@ def replay(
     is_perfect = False
     for index, rate in enumerate(model.rounds.rate):
         rates = rate_on(backend, np.full(n_members, rate))
-        rows, outcome = rule.round(rows, lambda *_, index=index: predictions(index), rates)
+        error = backend.send(model.rounds.error[index, :, None])
+        vote = backend.send(np.full((n_members, 1), model.rounds.vote[index]))
+        rows, outcome = rule.replay(rows, predictions(index), rates, error, vote)
         is_perfect = not to_host(outcome.error).any()
     return rows, is_perfect

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
@@ -130,3 +130,16 @@ def test_a_warm_start_names_a_column_that_was_empty():
     model = boosted(warm_start=True).fit(pd.DataFrame({"x": X[:, 0], "late": None}), y)
     with pytest.warns(UserWarning, match="'late' was empty in the first fit"):
         model.set_params(n_estimators=8).fit(pd.DataFrame({"x": X[:, 0], "late": X[:, 1]}), y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_on_new_rows_the_weights_go_by_the_fitted_votes(backend, n_classes):
+    (X, y), (X_new, y_new) = smooth(n_classes=n_classes), smooth(n_classes=n_classes, seed=1)
+    model = boosted(warm_start=True).fit(X, y)
+    y_new = n_classes - 1 - y_new
+    wrong = np.array([stump.predict(X_new) != y_new for stump in model.estimators_])
+    expected = np.exp(model.estimator_weights_ @ wrong)
+    found = backend.read(model.row_weights(backend(X_new), y_new))
+    assert_allclose(found, expected / expected.sum())
+    model.set_params(n_estimators=40).fit(backend(X_new), y_new)
+    assert model.score(X_new, y_new) > boosted(None, 3).fit(X_new, y_new).score(X_new, y_new)

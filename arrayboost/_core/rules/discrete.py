@@ -5,7 +5,8 @@ from functools import cached_property
 from ..engine import Array
 from ..learners.learner import Predictions
 from ..portable_math import exp, log
-from ..weights import TOTAL, normalise
+from ..splits.criteria import clipped
+from ..weights import LARGEST_EXPONENT, TOTAL, normalise
 from .rule import Fit, Outcome, Rate, Rule
 
 
@@ -31,6 +32,16 @@ class Discrete(Rule):
         factors = factors / ((error + (one - error) * beta) * total * (1 / TOTAL))
 
         return self._scaled(weights, factors, wrong, rate), Outcome(predictions.record, error)
+
+    def replay(
+        self, state: Array, predictions: Predictions, rate: Rate, error: Array, vote: Array
+    ) -> tuple[Array, Outcome]:
+        """On new rows a learner has another error, but the weights must go by its vote."""
+        engine = self.engine
+        as_fitted, outcome = super().replay(state, predictions, rate, error, vote)
+        exponent = clipped(engine, vote, LARGEST_EXPONENT) * engine.floats(self._wrong(predictions))
+        by_vote, _ = normalise(engine, state * exp(engine, exponent), self.live)
+        return engine.xp.where(outcome.error == error, as_fitted, by_vote), outcome
 
     def _wrong(self, predictions: Predictions) -> Array:
         """Whether each member gets each row wrong, as [member, row] int8."""

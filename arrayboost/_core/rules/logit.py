@@ -9,7 +9,7 @@ from ..learners.learner import Channels, Damping
 from ..portable_math import exp, log
 from ..splits.criteria import clipped
 from ..splits.regression import Newton
-from ..weights import TOTAL, to_fixed
+from ..weights import LARGEST_EXPONENT, TOTAL, to_fixed
 from .gradient_boosting import GradientBoosting
 from .rule import Fit, Origin, Outcome, Rate, Rule
 
@@ -18,7 +18,6 @@ _LARGEST_MOVE = 1.0
 # With many classes, two that compete for a leaf's rows each take the step that would part them.
 # Whole steps would move them twice too far, and they would swing back and forth for good.
 _MOST_OF_A_STEP = 0.75
-_LARGEST_EXPONENT = 300.0
 
 _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out of range
 
@@ -69,7 +68,7 @@ class Logit(GradientBoosting):
         predictions = fit(Channels(hessian, gradient, self._damping(rate)), self.live.mask)
 
         step = predictions.output * engine.lookup(rate.value, predictions.member)
-        factor = exp(engine, clipped(engine, step, _LARGEST_EXPONENT))
+        factor = exp(engine, clipped(engine, step, LARGEST_EXPONENT))
         odds = self.kept_in_range(odds * engine.lookup(factor, engine.ints(predictions.leaf)))
         left = self.squared(self._truth - self._probability(odds))
         error = engine.xp.where(left < TOTAL, left * (1 / TOTAL), 1.0)

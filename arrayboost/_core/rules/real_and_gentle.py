@@ -3,10 +3,9 @@
 from ..engine import Array, Engine
 from ..portable_math import exp, log
 from ..splits.criteria import clipped
-from ..weights import normalise
+from ..weights import LARGEST_EXPONENT, normalise
 from .rule import Fit, Outcome, Rate, Rule
 
-_LARGEST_EXPONENT = 300.0  # a weight may grow or shrink by e^300 in a round and stay a normal float
 _SMOOTHING = 1e-6  # of the total weight, added to both classes in a leaf under Real AdaBoost
 
 
@@ -27,7 +26,7 @@ class ConfidenceRated(Rule):
 
         exponent = xp.stack([score, -score], axis=1)
         exponent = exponent * engine.lookup(rate.value, predictions.member)[:, None]
-        exponent = clipped(engine, exponent, _LARGEST_EXPONENT)
+        exponent = clipped(engine, exponent, LARGEST_EXPONENT)
         weights = weights * engine.lookup(exp(engine, exponent), case)
         weights, shrinkage = normalise(engine, weights, self.live)
         return weights, Outcome(predictions.record, error, shrinkage)

@@ -97,6 +97,12 @@ class Rule(ABC):
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         """The next state. A learner that gets no vote leaves it as it is."""
 
+    def replay(
+        self, state: Array, predictions: Predictions, rate: Rate, error: Array, vote: Array
+    ) -> tuple[Array, Outcome]:
+        """Go through a round that was fitted already, with this [member, 1] error and vote."""
+        return self.round(state, lambda *_: predictions, rate)
+
     def emphasis(self, state: Array) -> Array:
         """How much each row counts in the next round, as [member, row] on any scale."""
         return state
