@@ -28,7 +28,7 @@ def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
     return np.maximum(kept, least), reason
 
 
-def best_rounds(scores: Floats, patience: int, n_kept: int) -> tuple[Ints, Ints]:
+def best_rounds(scores: Floats, patience: int, n_kept: int = 0) -> tuple[Ints, Ints]:
     """Each model's best number of rounds, and how many rounds it takes to know that.
 
     scores: [model, round], then NaN. If patience never runs out, that is one more than there are.
