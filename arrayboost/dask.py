@@ -88,13 +88,10 @@ def fit(
             whole = read_partitions(
                 workers, Collections(X, y, sample_weight), is_classifier(model), class_weight
             )
-            if whole.labels is not None:
-                check_class_names(
-                    {x: weight for x, weight in class_weight.items() if weight},
-                    whole.labels.tolist(),
-                )
+            check_class_names({x: w for x, w in class_weight.items() if w}, whole.labels)
             if validates:
-                read_validation(validation, Collections(X_val, y_val, sample_weight_val), whole)
+                held = Collections(X_val, y_val, sample_weight_val)
+                read_validation(validation, held, whole, class_weight)
             fitted = boost(workers, validation, spec, whole, bar)
     finally:
         workers.release()

@@ -67,7 +67,7 @@ def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
         (
             spec.stopping and spec.stopping.scorer,
             "a scorer, which needs all the rows at once",
-            'Stop early by scoring=None or "loss"',
+            'Stop early by scoring=None, "loss", "accuracy" or "r2"',
         ),
         (warm_start, "warm_start", "Turn it off"),
     ):
@@ -87,14 +87,14 @@ def boost(
     assert isinstance(learner, BuiltIn)
     check_target(spec, whole.largest)
     job = replace(_stand_in(spec, whole, progress), hardest_rows=partial(_hardest_rows, workers))
+    balances = spec.class_weight == "balanced"
     if spec.stopping:
-        job = replace(job, validation=ClusterValidation(validation, spec.stopping, job.n_classes))
+        rows = ClusterValidation(validation, spec.stopping, job.n_classes, balances)
+        job = replace(job, validation=rows)
     settings, n_members = job.settings(schema.n_features), job.n_members
     rate = rate_on(HOST, np.repeat(job.per_model.rate, n_members))
     factors = _class_factors(learner, whole)
-    booster = BoosterSettings(
-        kind, job.n_classes, spec.loss, rate, spec.class_weight == "balanced", factors
-    )
+    booster = BoosterSettings(kind, job.n_classes, spec.loss, rate, balances, factors)
 
     reducer = AllReduce(workers)
     reducer.begin(start, booster)

@@ -90,10 +90,15 @@ def read_partitions(
     return TableSummary(schema, labels, n_rows, n_live, max(x.largest for x in surveys))
 
 
-def read_validation(workers: Workers, collections: Collections, training: TableSummary) -> None:
+def read_validation(
+    workers: Workers,
+    collections: Collections,
+    training: TableSummary,
+    class_weight: dict[Any, float],
+) -> None:
     """Encode the validation rows as the training rows were, and start the workers on them."""
     schema, labels = training.schema, training.labels
-    partitions, surveys = _surveyed(workers, collections, labels is not None, {}, "_val")
+    partitions, surveys = _surveyed(workers, collections, labels is not None, class_weight, "_val")
     for own in (x.schema for x in surveys):
         schema.check_width(own.n_columns, "the model of X", "X_val")
         given, trained = own.names or own.labels, schema.names or schema.labels

@@ -1,7 +1,6 @@
 """Runs a rule's own code on one partition, from each round's learner to the next."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,10 +49,9 @@ def started(
         partition.weight[None, :],
         booster.class_factors,
     )
-    balanced = partial(_balanced, engine, target, n_classes)
-    weights = balanced(weights) if booster.balances else weights
+    weights = balanced(engine, target, n_classes, weights) if booster.balances else weights
     if isinstance(factors, str):
-        factors = balanced(xp.sign(weights))
+        factors = balanced(engine, target, n_classes, xp.sign(weights))
         factors = factors / engine.row_max(factors)
     elif factors is not None:
         factors = engine.lookup(factors, engine.ints(target))
@@ -94,7 +92,9 @@ def _up_to_the_learner(
     return PartitionState(replace(rule, engine=nowhere), rows, weight, factors, channels, roots)
 
 
-def _balanced(engine: Engine, target: Array, n_classes: int, weights: Array) -> Array:
+def balanced(engine: Engine, target: Array, n_classes: int, weights: Array) -> Array:
+    """A partition's [1, row] weights, under which the whole table's classes weigh the same."""
+
     def all_reduce(reduction: str, found: Any) -> Any:
         return to_host(engine.all_reduce(reduction, found))
 

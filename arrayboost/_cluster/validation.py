@@ -14,6 +14,7 @@ from .._training.spec import EarlyStopping
 from .._types import Bools, Floats, Ints
 from .all_reduce import AllReduce
 from .encoding import Partition
+from .rule_tasks import balanced
 from .workers import Report, Workers
 
 _STAGES_AT_ONCE = 16  # a partition holds 8 bytes a row for each, and they share their round trips
@@ -22,9 +23,17 @@ _STAGES_AT_ONCE = 16  # a partition holds 8 bytes a row for each, and they share
 class ClusterValidation:
     """The `Validation` of one model, over rows that lie on the workers."""
 
-    def __init__(self, workers: Workers, stopping: EarlyStopping, n_classes: int) -> None:
+    def __init__(
+        self, workers: Workers, stopping: EarlyStopping, n_classes: int, balances: bool
+    ) -> None:
         self.patience, self._workers = stopping.patience, workers
         self._name = name_of_score(n_classes, stopping.by_loss)
+        if balances:
+            reducer = AllReduce(workers)
+            reducer.begin(_balanced_weights, n_classes)
+            balanced(reducer.engine, np.zeros((1, 1)), n_classes + 1, np.zeros((1, 1)))
+            reducer.end()
+            workers.turn(_reweighed)
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
         reducer, name = AllReduce(self._workers), self._name
@@ -39,6 +48,19 @@ class ClusterValidation:
         highest, minus_lowest = self._workers.ask(partial(_extreme_labels, fitted))().maxima
         is_one: Bools = highest == -minus_lowest
         return is_one
+
+    def fault(self, model: int) -> str:
+        return "there is only one validation row"  # for which R squared is not defined
+
+
+def _balanced_weights(engine: Engine, partition: Partition, state: None, n_classes: int) -> Array:
+    """The rows' balanced weights. The labels that are no class count as one more."""
+    target = engine.xp.where(partition.target < 0, n_classes, engine.ints(partition.target))
+    return balanced(engine, target[None, :], n_classes + 1, partition.weight[None, :])[0, :]
+
+
+def _reweighed(engine: Engine, partition: Partition, weight: Array) -> Partition:
+    return partition._replace(weight=weight)
 
 
 def _answers(

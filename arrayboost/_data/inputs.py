@@ -78,7 +78,8 @@ def by_class(target: NDArray[Any], amounts: NDArray[Any], n_labels: int) -> Floa
     return sums.astype(np.float64).reshape(-1, n_labels)
 
 
-def check_class_names(class_weight: dict[Any, float], labels: list[Any]) -> None:
+def check_class_names(class_weight: dict[Any, float], classes: NDArray[Any] | None) -> None:
+    labels = [] if classes is None else classes.tolist()
     unknown = [label for label in class_weight if label not in labels]
     if unknown and not all(label in class_weight for label in labels):
         # A fold may lack a class, but no fold changes its labels' type.
@@ -92,7 +93,6 @@ def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
     """The [1 or model, row] weights, times those of their classes."""
     assert inputs.labels is not None
     labels = inputs.labels.tolist()
-    check_class_names(class_weight, labels)
     factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=np.float64)
     with np.errstate(over="ignore"):
         weights: Floats = inputs.weights * factors[inputs.target]

@@ -1,6 +1,7 @@
 """AdaBoost for classification and for regression."""
 
 import copy
+import inspect
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
@@ -26,12 +27,13 @@ from .._data.parameters import (
 from .._docstrings import shares_docs
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Rounds, Stops
-from .._fitted.registry import boosting_names
+from .._fitted.registry import METHODS, boosting_names
 from .._runtime.backends import where_x_lives
 from .._training.outside import takes_weights
 from .._training.row_weights import row_weights
 from .._training.spec import EarlyStopping, Outside, Spec
 from .._types import Floats
+from .._warnings import warn
 from .base import Classifier, ForScorer, Regressor
 from .ensemble import Ensemble
 from .stumps import DecisionStump
@@ -153,11 +155,17 @@ class _Booster(Ensemble):
                 f"not {self.scoring!r}."
             )
         if self.n_iter_no_change is not None:
-            scorer = None if self.scoring in (None, "loss") else self._score_stage
-            by_loss = self.scoring == "loss"
-            own["stopping"] = EarlyStopping(self.n_iter_no_change, fraction, scorer, by_loss)
+            own["stopping"] = self._stopping(name, self.n_iter_no_change)
         spec = self._ensemble_spec(name, learning_rate=self.learning_rate, **own)
         return replace(spec, resamples=self._resamples(spec))
+
+    def _stopping(self, name: str, patience: int) -> EarlyStopping:
+        rule = METHODS[name].rule
+        assert rule is not None
+        by_loss = self.scoring == "loss" or (self.scoring is None and rule.stops_on_loss)
+        is_own = self.scoring in (None, "loss", "accuracy" if is_classifier(self) else "r2")
+        scorer = None if is_own else self._score_stage
+        return EarlyStopping(patience, self.validation_fraction, scorer, by_loss)
 
     def _resamples(self, spec: Spec) -> bool:
         is_auto = isinstance(self.resample, str) and self.resample == "auto"
@@ -188,10 +196,13 @@ class _Booster(Ensemble):
         y: Any,
         weights: Floats,
     ) -> float:
-        model = copy.copy(self)
-        options = {} if np.ptp(weights) == 0 else {"sample_weight": weights}
-        known = ForScorer(model._adopt(stage, labels), X, answers)
-        score: float = get_scorer(self.scoring)(known, X, y, **options)
+        scorer, options = get_scorer(self.scoring), {}
+        if np.ptp(weights) > 0 and _takes_weights(scorer):
+            options = {"sample_weight": weights}
+        elif np.ptp(weights) > 0:
+            warn("scoring takes no sample_weight, so the validation rows count the same.")
+        known = ForScorer(copy.copy(self)._adopt(stage, labels), X, answers)
+        score: float = scorer(known, X, y, **options)
         return score
 
 
@@ -226,7 +237,7 @@ class AdaBoostClassifier(Classifier, _Booster):
         classifier takes that share of each class.
     scoring : str, callable or None, default=None
         What early stopping goes by: a scikit-learn scorer, or "loss" for minus the log loss or the
-        squared error. None is `score`.
+        squared error. None is the loss under "logit", and otherwise `score`.
     warm_start : bool, default=False
         Whether `fit` goes on from the fitted rounds. On the same data, that gives exactly the model
         of one longer fit.
@@ -356,6 +367,12 @@ class AdaBoostRegressor(Regressor, _Booster):
         names = {"drucker" if name == "median" else name: name for name in self._methods()}
         check_option("algorithm", self.algorithm, names)
         return self._boosting_spec(names[self.algorithm], loss=self.loss)
+
+
+def _takes_weights(scorer: Any) -> bool:
+    """Whether a scorer, or the metric that `make_scorer` wrapped in it, takes `sample_weight`."""
+    arguments = inspect.signature(getattr(scorer, "_score_func", scorer)).parameters.values()
+    return any(x.name == "sample_weight" or x.kind is x.VAR_KEYWORD for x in arguments)
 
 
 def _is_unlimited_tree(learner: Any) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from .._core.learners.learner import Learner, Nodes
 from .._core.projections import Scales
 from .._core.rules.rule import FINISHED, Outcome, Rule
+from .._data.parameters import UnsuitableError
 from .._fitted.models import Learners, Models, Rounds, Stops, concat
 from .._fitted.trees import Forest, places_within
 from .._runtime.backends import map_arrays, to_host
@@ -77,6 +78,13 @@ class History:
         if validation is None:
             return fitted
         scores = self._validate(validation, fitted)
+        if (is_unscored := np.isnan(scores).all(axis=1) & (fitted.n_rounds > 0)).any():
+            model = int(self.models[is_unscored.argmax()])
+            which = "" if self.job.names is None else f" of model {self.job.names[model]}"
+            raise UnsuitableError(
+                f"The validation score{which} is never a number, because "
+                f"{validation.fault(model)}. Give early stopping more rows, or another scoring."
+            )
         return keep_best(fitted, scores, validation.patience, self.n_resumed)
 
     @property

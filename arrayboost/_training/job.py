@@ -31,6 +31,9 @@ class Validation(Protocol):
     def predict_one_class(self, fitted: Models) -> Bools:
         """Whether each of the job's models gives all the rows the same label."""
 
+    def fault(self, model: int) -> str:
+        """Why a model's score is never a number."""
+
 
 class HardestRows(NamedTuple):
     """What the vote of a perfect learner depends on, for each model."""

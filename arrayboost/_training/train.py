@@ -13,7 +13,7 @@ from .._data.constraints import signs_by_feature
 from .._data.data_warnings import warn_of_new_levels, warn_of_unseen_levels
 from .._data.encoding import Table
 from .._data.frames import Frame
-from .._data.inputs import Inputs, balance, by_class, hold_out, weigh_classes
+from .._data.inputs import Inputs, balance, by_class, check_class_names, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS
 from .._data.mean_targets import TrainingTargets
 from .._data.table_lists import Frames
@@ -160,6 +160,7 @@ def training_weights(
     """The [1 or model, row] weights after `class_weight`, and the held-out rows, which weigh 0."""
     weights, held = inputs.weights, None
     if isinstance(spec.class_weight, dict):
+        check_class_names(spec.class_weight, inputs.labels)
         weights = weigh_classes(inputs, spec.class_weight)
     if fraction:
         held = hold_out(inputs, weights > 0, seed, fraction)
@@ -176,6 +177,7 @@ def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floa
         return None
     live = (weights > 0).astype(np.float64)
     if isinstance(class_weight, dict):
+        check_class_names(class_weight, inputs.labels)
         factors = weigh_classes(replace(inputs, weights=live), class_weight)
     else:
         factors = balance(inputs.target, live, len(inputs.labels))

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.feature_matrix import dense, take_rows
 from .._data.compact_matrices import Sparse
 from .._data.encoding import Schema
-from .._data.inputs import Inputs
+from .._data.inputs import Inputs, balance, weigh_classes
 from .._data.targets import scored_labels
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Models
@@ -39,6 +39,20 @@ class ValidationRows:
         if job.labels is not None and rows.labels is not None:
             self._y = rows.labels[rows.target]
             self._target = scored_labels(job.labels, rows.labels)[rows.target]
+            self._weights = self._with_class_weight(rows)
+
+    def _with_class_weight(self, rows: Inputs) -> Floats:
+        """The rows' weights, changed by `class_weight` as the training rows' are."""
+        job, class_weight = self._job, self._job.spec.class_weight
+        if isinstance(class_weight, dict):
+            return weigh_classes(rows, class_weight)
+        if class_weight is None or job.labels is None:
+            return rows.weights
+        # The labels that are none of a model's classes count as one more class.
+        other = job.n_classes
+        own = np.full((job.n_models, len(job.labels) + 1), other)
+        np.put_along_axis(own, job.classes, np.arange(job.n_classes), axis=1)
+        return balance(np.take_along_axis(own, self._target, axis=1), rows.weights, other + 1)
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
         job, name = self._job, name_of_score(self._job.n_classes, self._stopping.by_loss)
@@ -57,6 +71,15 @@ class ValidationRows:
         highest = np.where(live, labels, 0).max(axis=1, keepdims=True)
         is_one: Bools = ~((labels != highest) & live).any(axis=1)
         return is_one
+
+    def fault(self, model: int) -> str:
+        own = np.array([model])
+        scored = rows_of(self._y, own)[rows_of(self._weights, own) > 0]
+        if len(scored) == 1:
+            return "there is only one validation row"
+        if self._job.n_classes and len(set(scored.tolist())) == 1:
+            return "the validation rows all have the same class"
+        return "scoring gives NaN for the validation rows"
 
     def _by_scorer(self, models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
         """What the user's scorer makes of each model's first rounds, which give `answers`."""

@@ -192,3 +192,14 @@ def test_a_fit_that_lacks_memory_points_here(monkeypatch):
     monkeypatch.setattr(Backend, "free_bytes", lambda _: 0)
     with pytest.raises(MemoryError, match=r"arrayboost\.dask\.fit"):
         boosted().fit(np.broadcast_to(0.0, (10**5, 200)), np.arange(10**5) % 2)
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {0: 7.0}], ids=["balanced", "dict"])
+def test_class_weight_weighs_the_validation_partitions_too(class_weight):
+    model, n_classes = MODELS["logit, many"]
+    model = clone(model).set_params(n_estimators=9, n_iter_no_change=4, class_weight=class_weight)
+    X, y = messy(150, n_classes)
+    held = {"X_val": X[80:], "y_val": y[80:]}
+    spread = {name: parted(x, (1, 0, 39, 30)) for name, x in held.items()}
+    found = ab.dask.fit(model, parted(X[:80], 50), parted(y[:80], 50), None, InProcess(), **spread)
+    assert_array_equal(found.validation_score_, model.fit(X[:80], y[:80], **held).validation_score_)

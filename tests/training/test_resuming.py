@@ -89,7 +89,7 @@ def test_patience_starts_at_the_first_new_round():
     "model",
     [
         boosted(tree(2), class_weight="balanced"),
-        boosted(algorithm="logit", n_iter_no_change=9, scoring="loss"),
+        boosted(algorithm="logit", learning_rate=0.3, n_iter_no_change=9),
         boosted(algorithm="real"),
         bagged(tree(), 6),
         bagged(GaussianNB(), 6, voting="hard"),

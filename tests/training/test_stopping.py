@@ -3,7 +3,9 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
+from sklearn.utils import compute_sample_weight
 
 import arrayboost as ab
 from arrayboost import AdaBoostClassifier, AdaBoostRegressor, DecisionStump, fit_many
@@ -164,3 +166,73 @@ def test_a_regressor_stops_on_the_squared_error():
     model.fit(X[:150], y[:150], X_val=X[150:], y_val=y[150:])
     missed = mean_squared_error(y[150:], model.predict(X[150:]))
     assert model.validation_score_.max() == pytest.approx(-missed)
+
+
+def test_logitboost_stops_on_the_loss_unless_told_otherwise(backend):
+    (X, y), (X_new, y_new) = rare(2000, 0), rare(1000, 1)
+    model = boosted(None, 30, algorithm="logit", learning_rate=0.1, n_iter_no_change=10)
+    model.fit(backend(X), y, X_val=X_new, y_val=y_new)
+    assert len(model) == 30
+    assert_allclose(model.validation_score_[-1], -log_loss(y_new, model.predict_proba(X_new)))
+    model.set_params(scoring="accuracy").fit(backend(X), y, X_val=X_new, y_val=y_new)
+    assert model.validation_score_.max() == model.score(X_new, y_new)
+
+
+@pytest.mark.parametrize("scoring", [None, "accuracy", "neg_brier_score"])
+@pytest.mark.parametrize("class_weight", ["balanced", {True: 40.0}], ids=["balanced", "dict"])
+def test_class_weight_weighs_the_validation_rows_too(backend, class_weight, scoring):
+    (X, y), (X_val, y_val) = rare(600, 0), rare(500, 1)
+    plain = boosted(None, 8, algorithm="logit", n_iter_no_change=8, scoring=scoring)
+    model = clone(plain).set_params(class_weight=class_weight)
+    model.fit(backend(X), y, X_val=X_val, y_val=y_val)
+    weights, weights_val = (compute_sample_weight(class_weight, x) for x in (y, y_val))
+    plain.fit(X, y, weights, X_val=X_val, y_val=y_val, sample_weight_val=weights_val)
+    assert_allclose(model.validation_score_, plain.validation_score_)
+
+    held = model.fit(backend(X), y).row_weights(X, y) == 0
+    plain.fit(X, y, weights)
+    assert held.sum() == 60
+    assert_allclose(model.validation_score_[0], plain.validation_score_[0], rtol=0.1)
+
+
+def test_a_batch_balances_each_models_own_validation_rows():
+    (X, y), (X_val, y_val) = smooth(n_classes=3), smooth(60, n_classes=4, seed=1)
+    model, targets = boosted(n_iter_no_change=3, class_weight="balanced"), [y, y % 2]
+    for found, own in zip(
+        fit_many(model, X, targets, X_val=X_val, y_val=y_val), targets, strict=True
+    ):
+        alone = clone(model).fit(X, own, X_val=X_val, y_val=y_val)
+        assert_array_equal(found.validation_score_, alone.validation_score_)
+
+
+def test_a_scorer_that_takes_no_weights_is_called_without_them():
+    model = boosted(n_iter_no_change=3, class_weight="balanced")
+    model.set_params(scoring=lambda model, X, y: model.score(X, y))
+    with pytest.warns(UserWarning, match="scoring takes no sample_weight"):
+        assert model.fit(*rare(600, 0)).validation_score_.max() > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:Only one class is present")
+@pytest.mark.parametrize(
+    ("model", "n_rows", "cause"),
+    [
+        (boosted(scoring="roc_auc"), 9, "all have the same class"),
+        (AdaBoostRegressor(n_estimators=4), 1, "only one validation row"),
+        (AdaBoostRegressor(n_estimators=4, scoring=lambda *_: np.nan), 9, "scoring gives NaN"),
+    ],
+)
+def test_a_score_that_is_never_a_number_is_an_error(model, n_rows, cause):
+    X, y = smooth()
+    model = clone(model).set_params(n_iter_no_change=2)
+    rows = {"X_val": X[y == 1][:n_rows], "y_val": y[y == 1][:n_rows]}
+    with pytest.raises(ValueError, match=f"score is never a number, because .*{cause}"):
+        model.fit(X, y, **rows)
+    with pytest.raises(ValueError, match=f"score of model 0 is never .*{cause}"):
+        fit_many(model, X, [y, y], **rows)
+
+
+def test_validation_rows_may_lack_a_class_that_class_weight_names():
+    X, y = smooth(n_classes=3)
+    model = boosted(n_iter_no_change=3, scoring="loss", class_weight={2: 5.0})
+    model.fit(X, y, X_val=X[y < 2], y_val=y[y < 2])  # with no warning
+    assert np.isfinite(model.validation_score_).all()

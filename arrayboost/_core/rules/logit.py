@@ -32,6 +32,7 @@ class Logit(GradientBoosting):
     smoothing: Array = None  # [member] added to a leaf's Hessian
 
     one_against_rest = True
+    stops_on_loss = True
     criterion = Newton(0)
 
     @staticmethod

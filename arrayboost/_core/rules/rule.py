@@ -66,6 +66,7 @@ class Rule(ABC):
     criterion: ClassVar[Criterion | None] = None  # in place of the learner's own
     keeps_task: ClassVar[bool] = True  # every round has the same live rows, and any classes
     may_resample: ClassVar[bool] = False  # a bootstrap can stand for the weights
+    stops_on_loss: ClassVar[bool] = False  # unless `scoring` names another score
     largest_target: ClassVar[float] = math.inf
     least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
 
