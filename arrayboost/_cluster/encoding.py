@@ -13,7 +13,7 @@ from .._core.engine import Array
 from .._core.feature_matrix import take_rows
 from .._core.weights import MOST_MEMBERS
 from .._data.data_warnings import warn_of_levels, warn_of_training_labels
-from .._data.encoding import Schema, Table, read_table
+from .._data.encoding import Schema, Table, has_decimals, mixed_zones, read_table
 from .._data.frames import Frame
 from .._data.large_integers import check_integers
 from .._data.level_matching import level_of, types_of
@@ -232,7 +232,8 @@ def _check_same_order(X: Any, column: Any, names: str) -> None:
 
 def _survey(classifies: bool, partition: _Read) -> TableSummary:
     table, live = partition.table, partition.weights > 0
-    labels, largest, schema = None, 0.0, Schema.fit(table)
+    schema = Schema.fit(table).with_decimals(has_decimals(table))
+    labels, largest = None, 0.0
     if partition.y is not None and live.any():
         labels = _distinct(partition.y[live]) if classifies else None
         largest = 0.0 if classifies else float(np.abs(partition.y[live]).max())
@@ -245,7 +246,10 @@ def _survey(classifies: bool, partition: _Read) -> TableSummary:
             values, place = cells.distinct
             levels = {level_of(values[i]) for i in np.unique(place[live & (place >= 0)])}
             schema.categories[index] = Categories(
-                sorted(levels)[: MOST_INDICATORS + 1], None, sorted(set(types_of(cells)))
+                sorted(levels)[: MOST_INDICATORS + 1],
+                None,
+                sorted(set(types_of(cells))),
+                is_zoned=index in schema.zoned,
             )
     return TableSummary(schema, labels, len(live), int(live.sum()), largest)
 
@@ -265,8 +269,9 @@ def _merged(schemas: list[Schema]) -> Schema:
         for x in schemas
     ):
         raise ValueError("The partitions of X do not all have the same columns.")
+    decimals = tuple(sorted({column for x in schemas for column in x.decimals}))
     if first.kinds is None:
-        return first
+        return replace(first, decimals=decimals)
     kinds, categories = [], {}
     for column, name in enumerate(first.column_names):
         found = {x.kinds[column] for x in schemas if x.kinds} - {None}
@@ -283,7 +288,19 @@ def _merged(schemas: list[Schema]) -> Schema:
         for column, kind in enumerate(kinds)
         if kind and all(column in x.booleans for x in schemas if x.kinds and x.kinds[column])
     ]
-    return replace(first, kinds=kinds, categories=categories, booleans=tuple(booleans))
+    zoned = {column for x in schemas for column in x.zoned}
+    unzoned = {column for x in schemas for column in x.unzoned}
+    if mixed := zoned & unzoned:
+        raise mixed_zones(first.column_names[min(mixed)])
+    return replace(
+        first,
+        kinds=kinds,
+        categories=categories,
+        booleans=tuple(booleans),
+        zoned=tuple(sorted(zoned)),
+        unzoned=tuple(sorted(unzoned)),
+        decimals=decimals,
+    )
 
 
 def _merged_levels(own: list[Categories], name: str) -> Categories:
@@ -303,7 +320,7 @@ def _merged_levels(own: list[Categories], name: str) -> Categories:
             f"Column {name!r} has over {MOST_INDICATORS} levels, which on a cluster is the most. "
             "Merge the rare ones, or encode it as numbers."
         )
-    return Categories(levels, None, types)
+    return Categories(levels, None, types, is_zoned=any(x.is_zoned for x in own))
 
 
 def _encoded(schema: Schema, labels: NDArray[Any] | None, name: str, partition: _Read) -> Partition:

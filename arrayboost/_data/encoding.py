@@ -1,7 +1,7 @@
 """What a model remembers of its training columns, so that it reads new rows the same way."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 from .._warnings import warn
 from .compact_matrices import Indicators, Sparse
-from .frames import Frame, Kind, is_frame, read_frame
+from .frames import Frame, FrameColumn, Kind, is_frame, read_frame
 from .level_matching import NUMERIC, level_of, odd_cell, types_of
 from .levels import Categories
 from .mean_targets import TrainingTargets
-from .numeric_arrays import check_shape, read_numbers
+from .numeric_arrays import check_shape, finer_than_float32, read_numbers
 from .table_lists import Frames
 
 Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
@@ -38,9 +38,31 @@ def check_same_columns(X: Table, X_val: Table) -> None:
         raise ValueError(f"X_val has the columns {X_val.labels}, but X has {X.labels}.")
 
 
+def has_decimals(table: Table) -> Bools:
+    """Whether each [source, column] holds a number that no float32 equals, such as 0.1."""
+    if not isinstance(table, Frame):
+        return finer_than_float32(table)
+    found = np.zeros((1, len(table.columns)), bool)
+    for column, cells in enumerate(table.columns):
+        if cells.kind == "number":
+            found[0, column] = finer_than_float32(cells.numbers[:, None]).item()
+    return found
+
+
+def mixed_zones(label: Any) -> ValueError:
+    """The error for a training column in which the same clock time could mean two moments."""
+    return ValueError(
+        f"Column {label!r} has a time zone in some rows and none in others. "
+        "Give them all a zone, or none."
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The training columns, and how they become features. A categorical one becomes several."""
+    """The training columns, and how they become features. A categorical one becomes several.
+
+    A scorecard's pickle holds one, so a new field needs a plain default that means "not known".
+    """
 
     n_columns: int
     names: list[str] | None  # from a frame whose labels are all text
@@ -48,6 +70,9 @@ class Schema:
     categories: dict[int, Categories]  # by column
     labels: list[str] | None = None  # as text, from a frame whose labels are not
     booleans: tuple[int, ...] = ()  # the columns of a frame that are known to be booleans
+    zoned: tuple[int, ...] = ()  # the columns whose dates or times are known to have a zone
+    unzoned: tuple[int, ...] = ()  # and those that are known to have none
+    decimals: tuple[int, ...] = ()  # the columns that are known to hold what float32 cannot
 
     @classmethod
     def fit(cls, table: Table, training: TrainingTargets | None = None) -> "Schema":
@@ -63,7 +88,18 @@ class Schema:
         kinds = [cells.kind for cells in table.columns]
         names, labels = (_texts(table), None) if named else (None, _texts(table))
         booleans = tuple(index for index, cells in enumerate(table.columns) if cells.is_boolean)
-        return cls(len(kinds), names, kinds, categories, labels, booleans)
+        for label, cells in zip(table.labels, table.columns, strict=True):
+            if cells.kind != "category" and len(cells.has_zone) > 1:
+                raise mixed_zones(label)
+        zoned = tuple(i for i, cells in enumerate(table.columns) if cells.has_zone == {True})
+        unzoned = tuple(i for i, cells in enumerate(table.columns) if cells.has_zone == {False})
+        return cls(len(kinds), names, kinds, categories, labels, booleans, zoned, unzoned)
+
+    def with_decimals(self, found: Bools) -> "Schema":
+        """This schema, once it is trained on some sources too. found: from `has_decimals`."""
+        columns = set(self.decimals) | set(np.flatnonzero(found.any(axis=0)).tolist())
+        numbers = (x for x in columns if self.kinds is None or self.kinds[x] == "number")
+        return replace(self, decimals=tuple(sorted(numbers)))
 
     @property
     def n_features(self) -> int:
@@ -103,7 +139,7 @@ class Schema:
             )
             for x in self.categories.values()
         ]
-        return repr((self.kinds, self.booleans, categories))
+        return repr((self.kinds, self.booleans, self.zoned, self.unzoned, categories))
 
     def by_level(self, table: Frame, amounts: NDArray[Any]) -> Floats:
         """The [model, level] sums of [model, row] amounts, for every category in turn."""
@@ -118,7 +154,10 @@ class Schema:
 
     def read(self, X: Any, owner: Any, name: str = "X") -> Table:
         """Check new rows against the columns that the fitted estimator `owner` was given."""
-        return self.checked(read_table(X, name), X, owner, name)
+        table = self.checked(read_table(X, name), X, owner, name)
+        if isinstance(table, Frame):  # before any warning of the levels that it would make unseen
+            self.check_zones(table, name)
+        return table
 
     def checked(self, table: Table, X: Any, owner: Any, name: str = "X") -> Table:
         """Check a table that X has already been read into, as `read` does."""
@@ -140,6 +179,13 @@ class Schema:
         places = list(map(str, range(len(given))))
         if self.labels and len(given) == len(trained) and places not in (given, trained):
             warn(f"{fault} They are taken by place.")
+
+    def check_zones(self, table: Frame, name: str = "X") -> None:
+        """Refuse dates that have lost or gained a zone, which would shift them by some hours."""
+        for column in self.zoned:
+            _check_zone(table.columns[column], True, name)
+        for column in self.unzoned:
+            _check_zone(table.columns[column], False, name)
 
     def check_width(self, width: int, owner: str, name: str = "X") -> None:
         if width != self.n_columns:
@@ -168,6 +214,7 @@ class Schema:
             if scipy.sparse.issparse(table):
                 return Sparse(table)
             return table if table.ndim == 3 else table[None, ...]
+        self.check_zones(table, name)
         features: list[Any] = []
         for index, (label, cells) in enumerate(zip(table.labels, table.columns, strict=True)):
             expected = self.kinds[index] if self.kinds else "number"
@@ -198,6 +245,22 @@ class Schema:
                 first = self.first_feature(column)
                 level[first : first + categories.width] = np.arange(categories.width)
         return Indicators(columns, np.cumsum(~(level > 0)) - 1, level)
+
+
+def _check_zone(cells: FrameColumn, had_zone: bool, name: str) -> None:
+    if cells.has_zone <= {had_zone}:
+        return
+    column = f"Column {cells.series.name!r} of {name}"
+    if had_zone:
+        raise ValueError(
+            f"{column} has values with no time zone, but in training it had one. Say which zone "
+            "they are in, with dt.tz_localize in pandas or dt.replace_time_zone in Polars."
+        )
+    raise ValueError(
+        f"{column} has a time zone, but in training it had none. Convert it to the zone that "
+        "training's clock times were in, and then drop the zone, with dt.tz_localize(None) in "
+        "pandas or dt.replace_time_zone(None) in Polars."
+    )
 
 
 def _is_named(table: Frame) -> bool:

@@ -55,6 +55,22 @@ class FrameColumn:
         missing = np.isnan(self.numbers)
         return Distinct.of(list(compress(self.series.to_list(), ~missing)), missing)
 
+    @cached_property
+    def has_zone(self) -> set[bool]:
+        """Whether its dates or times have a zone: both if only some do, neither if it has none."""
+        dtype = self.series.dtype
+        if self.kind in (None, "number") or dtype == nw.Duration:
+            return set()
+        if isinstance(dtype, nw.Datetime):
+            return {dtype.time_zone is not None}
+        if dtype == nw.Date:
+            return {False}
+        return {
+            getattr(value, "tzinfo", None) is not None
+            for value in self.distinct.values
+            if self.kind == "date" or isinstance(value, datetime.date | datetime.time)
+        }
+
     @property
     def is_declared(self) -> bool:
         """Whether its dtype says that it is a category."""
@@ -84,6 +100,10 @@ class Frame:
     @property
     def shape(self) -> tuple[int, int]:
         return self.n_rows, len(self.columns)
+
+    @property
+    def float32_columns(self) -> tuple[int, ...]:
+        return tuple(i for i, cells in enumerate(self.columns) if cells.series.dtype == nw.Float32)
 
     @property
     def has_categories(self) -> bool:

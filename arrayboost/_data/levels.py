@@ -29,20 +29,24 @@ class Categories:
     types: list[str] = field(default_factory=list)  # that the values had, if that is known
     is_ordered: bool = False
     rare_share: float = 0.0  # of the training rows that have a level
+    is_zoned: bool = False  # whether the levels are known to be dates with a time zone
 
     @classmethod
     def fit(cls, cells: FrameColumn, training: TrainingTargets) -> "Categories":
         types, (values, place) = sorted(set(types_of(cells))), cells.distinct
+        is_zoned = cells.has_zone == {True}
         if cells.order is not None:
             rank = {level: index for index, level in enumerate(map(level_of, cells.order))}
             levels = sorted(rank)
-            return cls(levels, np.array([[rank[x]] for x in levels], np.float64), types, True)
+            ranks = np.array([[rank[x]] for x in levels], np.float64)
+            return cls(levels, ranks, types, is_ordered=True, is_zoned=is_zoned)
         rows, counts = np.flatnonzero(training.live & (place >= 0)), Counter[str]()
         for index, count in zip(*np.unique(place[rows], return_counts=True), strict=True):
             counts[level_of(values[index])] += int(count)
         if len(counts) <= MOST_INDICATORS:
-            return cls(sorted(counts), None, types)
-        common = cls(sorted(x for x, count in counts.items() if count >= FEWEST_ROWS), None, types)
+            return cls(sorted(counts), None, types, is_zoned=is_zoned)
+        levels = sorted(x for x, count in counts.items() if count >= FEWEST_ROWS)
+        common = cls(levels, None, types, is_zoned=is_zoned)
         number, rare = common.numbers(cells)[rows], len(common.levels)
         means = mean_targets(np.where(number < 0, rare, number), training.at(rows), rare + 1)
         return replace(common, means=means, rare_share=float(np.mean(number < 0)))
@@ -100,7 +104,11 @@ class Categories:
 
         def place_of(value: Any, type_name: str) -> int:
             place = cast[type_name].get(key_of(value, type_name)) if type_name in cast else None
-            return self._by_text.get(level_of(value), -1) if place is None else place
+            if place is None:
+                place = self._by_text.get(level_of(value), -1)
+            if place < 0 and self.is_zoned and type_name == "datetime":  # in another zone, perhaps
+                return self._cast(type_name, cells).get(key_of(value, type_name), -1)
+            return place
 
         return np.fromiter(map(place_of, cells.distinct.values, types), np.int64, len(types))
 

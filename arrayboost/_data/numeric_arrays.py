@@ -7,7 +7,11 @@ import numpy as np
 import scipy.sparse
 
 from .._core.engine import Array
-from .._runtime.backends import HOST, as_plain_floats, backend_of, is_torch_dataset
+from .._runtime.backends import HOST, as_plain_floats, backend_of, is_torch_dataset, to_host
+from .._types import Bools
+
+_FIRST_ROWS = 64  # which nearly always show that a column is finer than float32
+_CELLS_AT_A_TIME = 2**18
 
 
 def read_numbers(X: Any, name: str) -> Array:
@@ -33,6 +37,38 @@ def read_numbers(X: Any, name: str) -> Array:
     if values.itemsize > 8 or not values.dtype.isnative:
         values = values.astype(np.float64)
     return np.where(np.ma.getmaskarray(X), np.nan, values) if np.ma.is_masked(X) else values
+
+
+def finer_than_float32(X: Array) -> Bools:
+    """Whether each [source, column] of what `read_numbers` gave has a value that float32 lacks."""
+    if scipy.sparse.issparse(X):
+        found = np.zeros((1, X.shape[1]), bool)
+        for start in range(0, X.nnz, _CELLS_AT_A_TIME):
+            cells = slice(start, min(start + _CELLS_AT_A_TIME, X.nnz))
+            found[0, X.indices[cells][_is_rounded(np, X.data[cells])]] = True
+        return found
+    backend = backend_of(X)
+    sources = X if X.ndim == 3 else X[None, ...]
+    n_sources, n_rows, n_columns = sources.shape
+    found = np.zeros((n_sources, n_columns), bool)
+    if X.dtype == backend.xp.float32 or getattr(X, "itemsize", 8) <= 2:
+        return found
+    most_rows = max(_CELLS_AT_A_TIME // found.size, 1)
+    start, stop = 0, min(_FIRST_ROWS, most_rows)
+    with backend.selected():
+        while start < n_rows and not found.all():
+            rows = sources[:, start : min(stop, n_rows), :]
+            found |= to_host(backend.xp.any(_is_rounded(backend.xp, rows), axis=1))
+            start, stop = stop, stop + most_rows
+    return found
+
+
+def _is_rounded(xp: Any, values: Array) -> Array:
+    """Whether a cast to float32 changes each value."""
+    wide = xp.astype(values, xp.float64, copy=False)
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+        narrow = xp.astype(wide, xp.float32)
+    return (xp.astype(narrow, xp.float64) != wide) & ~xp.isnan(wide)
 
 
 def refuse_iterators(X: Any, name: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT = 3
+FORMAT = 4
 KEY = "arrayboost"  # the file's one metadata entry
 LARGEST_HEADER = 100_000_000  # bytes, as safetensors has it
 

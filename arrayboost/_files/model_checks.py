@@ -4,6 +4,7 @@ The checksum catches accidents. These catch a file whose checksum was made to ma
 walk down a tree can loop or leave its arrays.
 """
 
+from collections.abc import Container
 from typing import Any, get_args
 
 import numpy as np
@@ -69,6 +70,10 @@ def _texts(values: Any) -> bool:
     return isinstance(values, list) and all(isinstance(value, str) for value in values)
 
 
+def _are_among(columns: tuple[Any, ...], allowed: Container[int]) -> bool:
+    return all(type(column) is int and column in allowed for column in columns)
+
+
 def _check_schema(schema: Schema) -> int:
     """Check the columns and their levels, and return the number of features."""
     n_columns, names, kinds = schema.n_columns, schema.names, schema.kinds
@@ -86,6 +91,16 @@ def _check_schema(schema: Schema) -> int:
     require(set(schema.categories) == categorical, "its categories do not match its columns")
     numeric = {column for column, kind in enumerate(kinds or []) if kind == "number"}
     require(set(schema.booleans) <= numeric, "its booleans do not match its columns")
+    timed = {column for column, kind in enumerate(kinds or []) if kind not in (None, "number")}
+    zones = schema.zoned + schema.unzoned
+    require(
+        _are_among(zones, timed) and len(set(zones)) == len(zones),
+        "its time zones do not match its columns",
+    )
+    require(
+        _are_among(schema.decimals, range(n_columns) if kinds is None else numeric),
+        "its decimals do not match its columns",
+    )
     for categories in schema.categories.values():
         levels, means = categories.levels, categories.means
         require(_texts(levels) and levels == sorted(set(levels)), "its levels are not in order")

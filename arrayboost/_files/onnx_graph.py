@@ -10,7 +10,7 @@ from .._data.encoding import Schema
 from .._data.level_matching import NUMERIC, spellings
 from .._data.levels import Categories
 from .._fitted.trees import Forest
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 
 try:
     from onnx import ModelProto, TensorProto, helper, numpy_helper
@@ -35,7 +35,7 @@ class Graph:
         self._outputs: list[Any] = []
         kinds = schema.kinds or [None] * schema.n_columns
         is_number = np.array([kind in ("number", None) for kind in kinds])
-        self._is_narrow = is_number[schema.column_of_feature]  # [feature] it comes in `dtype`
+        self._thresholds = _thresholds_for(forest, schema, is_number, dtype)  # [node]
         self._taken = {"X"} if is_number.all() else set(schema.column_names)
         self._names = (name for number in count() if (name := f"t{number}") not in self._taken)
         if is_number.all():
@@ -85,9 +85,6 @@ class Graph:
         clashes = set(gaps[np.isin(branches, forest.root) & (is_leaf[left] != is_leaf[right])])
         unused = (next(shift for shift in count() if shift not in clashes), 0)
         number = number + is_leaf * unused[0]
-        thresholds = np.where(is_leaf[branches], 0.0, forest.threshold[branches])
-        is_narrow = self._is_narrow[forest.feature[branches]]
-        thresholds = np.where(is_narrow, _rounded_up(thresholds, self.dtype), thresholds)
         return self.add(
             "TreeEnsemble",
             self._rows,
@@ -96,7 +93,7 @@ class Graph:
             tree_roots=np.searchsorted(branches, forest.root).tolist(),
             nodes_modes=numpy_helper.from_array(np.full(len(branches), _BRANCH_GTE, np.uint8)),
             nodes_featureids=np.maximum(forest.feature[branches], 0).tolist(),
-            nodes_splits=numpy_helper.from_array(thresholds),
+            nodes_splits=numpy_helper.from_array(self._thresholds[branches]),
             nodes_missing_value_tracks_true=forest.missing_right[branches].astype(int).tolist(),
             nodes_trueleafs=is_leaf[right].astype(int).tolist(),
             nodes_truenodeids=number[right].tolist(),
@@ -155,10 +152,32 @@ class Graph:
         return name
 
 
-def _rounded_up(thresholds: Floats, dtype: np.dtype[Any]) -> Floats:
-    """The least number of the rows' type that reaches each threshold, which parts them alike."""
+def _thresholds_for(
+    forest: Forest, schema: Schema, is_number: Bools, dtype: np.dtype[Any]
+) -> Floats:
+    """Each node's threshold, such that rows of `dtype` go the way that they go in `predict`.
+
+    is_number: [column] whether it comes in `dtype`. The others always reach the trees in float64.
+    """
+    thresholds = np.where(forest.left < 0, 0.0, forest.threshold)
+    if dtype == np.float64:
+        return thresholds
+    column = schema.column_of_feature[forest.feature]
+    narrow = np.flatnonzero(is_number[column] & (forest.left >= 0))
+    is_decimal = np.isin(column[narrow], schema.decimals)
+    thresholds[narrow] = _least_to_reach(thresholds[narrow], is_decimal)
+    return thresholds
+
+
+def _least_to_reach(thresholds: Floats, is_decimal: Bools) -> NDArray[np.float32]:
+    """The least float32 that stands for a number at or above each threshold.
+
+    Only the nearest one is in doubt. In a column of decimals it stands for the shortest decimal
+    that rounds to it, which may lie on the other side: 0.7 becomes 0.699999988.
+    """
     with np.errstate(over="ignore"):
-        near = thresholds.astype(dtype)
-        return np.where(near < thresholds, np.nextafter(near, dtype.type(np.inf)), near).astype(
-            np.float64
-        )
+        nearest = thresholds.astype(np.float32)
+        above = np.nextafter(nearest, np.float32(np.inf))
+    meant = nearest.astype(np.float64)
+    meant[is_decimal] = [float(np.format_float_scientific(x)) for x in nearest[is_decimal]]
+    return np.where(meant < thresholds, above, nearest)

@@ -34,6 +34,9 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Tensors]:
         "ordered": [column for column, x in schema.categories.items() if x.is_ordered],
         "column_labels": schema.labels,
         "booleans": list(schema.booleans),
+        "zoned": list(schema.zoned),
+        "unzoned": list(schema.unzoned),
+        "decimals": list(schema.decimals),
         "rare_shares": {str(i): x.rare_share for i, x in schema.categories.items() if x.pools_rare},
     }
     found = vars(models) | {"features": models.bag_features}
@@ -98,11 +101,21 @@ def _schema(described: dict[str, Any], tensors: Tensors) -> Schema:
             described["level_types"][column],
             int(column) in described["ordered"],
             described["rare_shares"].get(column, 0.0),
+            int(column) in described["zoned"],
         )
         for column, levels in described["levels"].items()
     }
-    columns = described["n_columns"], described["names"], described["kinds"]
-    return Schema(*columns, categories, described["column_labels"], tuple(described["booleans"]))
+    return Schema(
+        described["n_columns"],
+        described["names"],
+        described["kinds"],
+        categories,
+        described["column_labels"],
+        tuple(described["booleans"]),
+        tuple(described["zoned"]),
+        tuple(described["unzoned"]),
+        tuple(described["decimals"]),
+    )
 
 
 def pickled(fitted: Fitted) -> dict[str, Any]:

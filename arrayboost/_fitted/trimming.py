@@ -66,12 +66,18 @@ def _of_columns(schema: Schema, columns: list[int]) -> Schema:
     def picked(by_column: list[Any] | None) -> list[Any] | None:
         return None if by_column is None else [by_column[column] for column in columns]
 
-    categories, booleans = schema.categories, set(schema.booleans)
+    def renumbered(some: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(np.isin(columns, some)).tolist())
+
+    categories = schema.categories
     return Schema(
         len(columns),
         picked(schema.names),
         picked(schema.kinds),
         {place: categories[x] for place, x in enumerate(columns) if x in categories},
         picked(schema.labels),
-        tuple(place for place, x in enumerate(columns) if x in booleans),
+        renumbered(schema.booleans),
+        renumbered(schema.zoned),
+        renumbered(schema.unzoned),
+        renumbered(schema.decimals),
     )

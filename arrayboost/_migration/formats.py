@@ -10,12 +10,20 @@ from numpy.typing import NDArray
 
 _NEW_BY_NODE = {"n_samples": np.int64, "impurity": np.float64, "missing": np.float64}
 _NEW_BY_MODEL = ("base", "unit", "level_shares")
+_NEXT_TO_NOTHING = 2.0**-200  # a share that no sum notices, and whose square is still above 0
 
 
 def upgraded_tensors(tensors: dict[str, NDArray[Any]], version: int) -> dict[str, NDArray[Any]]:
-    """The tensors of any model groups, with blanks for those that format 1 never held."""
-    if version >= 2:
-        return tensors
+    """The tensors of any model groups, as the present format has them."""
+    if version == 1:
+        return _with_blanks(tensors)
+    if version == 3:
+        return _with_no_weightless_leaf(tensors)
+    return tensors
+
+
+def _with_blanks(tensors: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The tensors, with blanks for those that format 1 never held."""
     blanks: dict[str, NDArray[Any]] = {}
     for name, tensor in tensors.items():
         folder = name.rpartition("/")[0]
@@ -28,10 +36,36 @@ def upgraded_tensors(tensors: dict[str, NDArray[Any]], version: int) -> dict[str
     return tensors | blanks
 
 
+def _with_no_weightless_leaf(tensors: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The tensors, with a trace of weight in each leaf that format 3 could leave with none.
+
+    A bag whose features were all constant got a split with no rows on one side. Predictions depend
+    on that split, so it stays. The input weights may all have been counted on its empty side.
+    """
+    mended = dict(tensors)
+    for folder in (name.removesuffix("left") for name in tensors if name.endswith("trees/left")):
+        is_leaf = tensors[f"{folder}left"] == -1
+        is_empty = is_leaf & (tensors[f"{folder}n_samples"] == 0)
+        is_empty &= tensors[f"{folder}weight"] == 0
+        nodes = np.arange(len(is_leaf))
+        tree = np.searchsorted(np.cumsum(tensors[f"{folder}size"]), nodes, "right")
+        leaves = np.flatnonzero(is_leaf & np.isin(tree, tree[is_empty]))
+        for name in f"{folder}weight", f"{folder}share":
+            mended[name] = tensors[name].copy()
+            mended[name][leaves[tensors[name][leaves] == 0]] = _NEXT_TO_NOTHING
+    return mended
+
+
 def upgraded_description(described: dict[str, Any], version: int) -> dict[str, Any]:
     """One model group's description, with the entries that its format lacks."""
-    if version >= 3:
-        return described
+    if version < 3:
+        described = _as_format_3(described)
+    if version < 4:
+        described = described | {"zoned": [], "unzoned": [], "decimals": []}
+    return described
+
+
+def _as_format_3(described: dict[str, Any]) -> dict[str, Any]:
     since_2: dict[str, Any] = {
         "level_types": {column: [] for column in described["levels"]},
         "ordered": [],

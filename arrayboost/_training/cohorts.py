@@ -9,7 +9,7 @@ import numpy as np
 from .._core.engine import Array, split_evenly
 from .._core.feature_matrix import Compact, dense, read_anywhere
 from .._core.projections import Scales
-from .._data.encoding import Schema, Table
+from .._data.encoding import Schema, Table, has_decimals
 from .._data.inputs import Inputs
 from .._data.mean_targets import TrainingTargets
 from .._data.table_lists import Frames, padded
@@ -17,7 +17,7 @@ from .._fitted.models import Models
 from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import new_engine
-from .._types import Ints
+from .._types import Bools, Ints
 from .job import sources_of
 
 _TILES_PICKED = 16  # of cells: how much of the models' own columns is written out at a time
@@ -46,11 +46,16 @@ class Encoder(NamedTuple):
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
         """Encode some models' tables. Unless each has its own, they must agree on their levels."""
         table = self.inputs.table
-        if isinstance(table, Frames):
-            yield from self._of_frames(table, models)
-            return
+        for alike, decimals in _by_precision(table, models):
+            if isinstance(table, Frames):
+                yield from self._of_frames(table, alike, decimals)
+            else:
+                yield from self._of_table(alike, prior, decimals)
+
+    def _of_table(self, models: Ints, prior: Schema | None, decimals: Bools) -> Iterator[Cohort]:
+        table = self.inputs.table
         training = self.training(models[0])
-        schema = prior or Schema.fit(table, training)
+        schema = (prior or Schema.fit(table, training)).with_decimals(decimals)
         X, X_val = schema.encode(table, training), None
         backend = backend_of(X)
         X = sources_of(backend, X, models)
@@ -85,12 +90,13 @@ class Encoder(NamedTuple):
                     whole,
                 )
 
-    def _of_frames(self, table: Frames, models: Ints) -> Iterator[Cohort]:
+    def _of_frames(self, table: Frames, models: Ints, decimals: Bools) -> Iterator[Cohort]:
         found: list[Cohort] = []
         for model in models:
             frame = table.frames[model]
             training = self.training(model).at(slice(frame.n_rows))
-            schema, one, X_val = Schema.fit(frame, training), np.array([model]), None
+            schema = Schema.fit(frame, training).with_decimals(decimals)
+            one, X_val = np.array([model]), None
             if self.X_val is not None:
                 X_val = to_host(dense(encoded(schema, self.X_val, one, "X_val")))
             cohort = Cohort(
@@ -110,6 +116,28 @@ class Encoder(NamedTuple):
                 signs[0],
                 None if self.inputs.columns is None else np.concatenate(features),
             )
+
+
+def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Bools]]:
+    """Part the models of float32 data from the others, since ONNX exports them differently.
+
+    Each part comes with `has_decimals` of its tables. Its models then agree on that, so that a
+    column which happens to be whole in one table does not cost a batch another model group.
+    """
+    if len(table.shape) == 2:
+        yield models, has_decimals(table)
+        return
+    keys: Iterable[Hashable]
+    if isinstance(table, Frames):
+        frames = table.select(models).frames
+        decimals = np.vstack([has_decimals(frame) for frame in frames])
+        keys = zip(decimals.any(axis=1), (frame.float32_columns for frame in frames), strict=True)
+    else:
+        decimals = has_decimals(sources_of(backend_of(table), table, models))
+        decimals = np.broadcast_to(decimals, (len(models), decimals.shape[1]))
+        keys = decimals.any(axis=1)
+    for alike in equal_places(keys):
+        yield models[alike], decimals[alike].any(axis=0, keepdims=True)
 
 
 def encoded(schema: Schema, table: Table, models: Ints, name: str = "X") -> Array:

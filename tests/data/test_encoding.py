@@ -3,13 +3,14 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from arrayboost import DecisionStump, ObliqueStump, fit_many
 from tests.data.helpers import a_class_a_row, columns, in_pandas, in_polars, table_in_pandas
-from tests.helpers import boosted, plain, smooth
+from tests.helpers import boosted, plain, reopened, smooth
 
 
 @pytest.mark.parametrize("learner", [DecisionStump(), ObliqueStump()], ids=["axis", "oblique"])
@@ -81,3 +82,71 @@ def test_other_names_that_are_not_text_get_a_warning():
 def test_text_among_numbers_is_named(served, cell):
     with pytest.raises(ValueError, match=f"Column 'c' .*{cell}"):
         a_class_a_row(in_pandas([1.0, 2.0])).predict(served)
+
+
+CLOCK = pd.Series(pd.date_range("2024-01-01", periods=20, freq="h")).mask(lambda x: x.index == 3)
+TOKYO = CLOCK.dt.tz_localize("Asia/Tokyo")
+IS_LATE = np.arange(20) >= 10
+LOST, GAINED = "'at' of X.* has values with no time zone", "'at' of X.* has a time zone"
+HOLDERS = {
+    "pandas": lambda at: pd.DataFrame({"at": at}),
+    "objects": lambda at: pd.DataFrame({"at": at.astype(object)}),
+    "categories": lambda at: pd.DataFrame({"at": at.astype("category")}),
+    "polars": lambda at: pl.from_pandas(pd.DataFrame({"at": at})),
+    "arrow": lambda at: pa.table({"at": at}),
+    "arrow in pandas": lambda at: pa.table({"at": at}).to_pandas(types_mapper=pd.ArrowDtype),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_dates_may_change_their_zone_but_not_lose_or_gain_one(holder):
+    held = HOLDERS[holder]
+    zoned, unzoned = (a_class_a_row(held(at)) for at in (TOKYO, CLOCK))
+    for model in zoned, reopened(zoned), pickle.loads(pickle.dumps(zoned)):
+        assert model.predict(held(TOKYO.dt.tz_convert("America/Lima"))).tolist() == [*range(20)]
+        assert model.predict(held(CLOCK[3:4])).tolist() == [3]  # a gap is in no zone
+        with pytest.raises(ValueError, match=LOST):
+            model.predict(held(CLOCK))
+    for model in unzoned, reopened(unzoned):
+        with pytest.raises(ValueError, match=GAINED):
+            model.predict(held(TOKYO))
+
+
+def test_days_periods_and_times_of_day_have_no_zone():
+    model = a_class_a_row(pd.DataFrame({"at": TOKYO}))
+    for at in CLOCK.dt.date, CLOCK.dt.to_period("h"), pl.from_pandas(CLOCK).dt.date():
+        with pytest.raises(ValueError, match=LOST):
+            model.predict((pl if isinstance(at, pl.Series) else pd).DataFrame({"at": at}))
+    with pytest.raises(ValueError, match=GAINED):
+        a_class_a_row(pd.DataFrame({"at": CLOCK.dt.time})).predict(
+            pd.DataFrame({"at": TOKYO.dt.timetz})
+        )
+
+
+def test_a_column_with_a_zone_in_only_some_rows_is_refused():
+    mixed = pd.DataFrame({"at": [*TOKYO[:10], *CLOCK[10:]]}, dtype=object)
+    with pytest.raises(ValueError, match="'at' has a time zone in some rows"):
+        a_class_a_row(mixed)
+    with pytest.raises(ValueError, match=LOST):
+        a_class_a_row(pd.DataFrame({"at": TOKYO})).predict(mixed)
+
+
+def test_a_lost_zone_is_refused_wherever_rows_are_read():
+    zoned, unzoned = (pd.DataFrame({"unused": 0.0, "at": at}) for at in (TOKYO, CLOCK))
+    y, groups = IS_LATE, np.arange(20) % 2
+    model, stopping = boosted(warm_start=True).fit(zoned, y), boosted(n_iter_no_change=2)
+    both = fit_many(boosted(), [zoned, unzoned], [y, y])
+    assert_array_equal(both.predict([zoned, unzoned]), [y, y])
+    for use in (
+        lambda: model.contributions(unzoned),
+        lambda: model.compacted().predict(unzoned[["at"]]),
+        lambda: pickle.loads(pickle.dumps(model.scorecard())).total(unzoned),
+        lambda: model.set_params(n_estimators=9).fit(unzoned, y),
+        lambda: stopping.fit(zoned, y, X_val=unzoned, y_val=y),
+        lambda: fit_many(stopping, [zoned, zoned], [y, y], X_val=unzoned, y_val=y),
+        lambda: fit_many(boosted(), zoned, [y, ~y]).predict([zoned, unzoned]),
+        lambda: fit_many(boosted(), zoned, y, groups=groups).predict(unzoned, groups=groups),
+        lambda: both.predict(unzoned),
+    ):
+        with pytest.raises(ValueError, match=LOST):
+            use()

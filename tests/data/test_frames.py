@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import DecisionStump
+from arrayboost._data.encoding import read_table
 from tests.data.helpers import GRADES, a_class_a_row, columns, table_in_pandas
 from tests.helpers import assert_identical, boosted
 
@@ -54,12 +55,24 @@ def test_every_form_of_a_table_gives_one_model(form):
         frame, pl.Series(y) if "polars" in form else pd.Series(y, dtype="category")
     )
     assert_identical(model, reference)
-    assert_array_equal(
-        reference.predict_proba(frame), reference.predict_proba(table_in_pandas(table))
-    )
+    expected = reference.predict_proba(table_in_pandas(table))
+    assert_array_equal(model.predict_proba(frame), expected)
+    if form != "time zone":  # which a model of dates with no zone refuses
+        assert_array_equal(reference.predict_proba(frame), expected)
     assert model.score(frame, y) > 0.9
     assert list(model.feature_names_in_) == list(table)
     assert (model.feature_importances_ > 0.02).tolist() == [True] * len(table)
+
+
+@pytest.mark.parametrize("form", [*FORMS, "arrow"])
+def test_a_frame_of_no_rows_is_encoded(form):
+    table, y = columns()
+    table["many"] = [f"u{row % 70}" for row in range(len(y))]
+    frame = FORMS.get(form, pa.table)(table)
+    schema = DecisionStump().fit(frame, y)._fitted.schema
+    for used in None, ():
+        encoded = schema.encode(read_table(frame[:0], may_be_empty=True), used=used)
+        assert encoded.shape == (1, 0, schema.n_features)
 
 
 def test_missing_labels_in_a_nullable_series():

@@ -5,6 +5,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from arrayboost import DecisionStump
+from arrayboost._data.numeric_arrays import finer_than_float32
 from tests.helpers import assert_same_splits, boosted, smooth
 
 
@@ -32,3 +33,9 @@ def test_numbers_in_other_containers(form):
 )
 def test_none_and_masked_cells_are_missing(X):
     assert DecisionStump().fit(X, [0, 0, 1, 1]).predict([[np.nan], [1]]).tolist() == [1, 0]
+
+
+def test_one_value_in_any_row_makes_a_column_finer_than_float32(backend):
+    X = np.zeros((2, 40_000, 4))
+    X[0, 0], X[1, -1] = [np.nan, np.inf, 0.5, 0.1], [1e300, 2**24 + 1, np.float32(0.1), 0]
+    assert_array_equal(finer_than_float32(backend(X)), [[0, 0, 0, 1], [1, 1, 0, 0]])

@@ -2,14 +2,17 @@ import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
+import polars as pl
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression
 
+import arrayboost as ab
 from arrayboost import AdaBoostRegressor, DecisionStump, DecisionTreeRegressor, ObliqueStump
 from tests.explain.helpers import FRAMED, customer_frame
-from tests.helpers import ENSEMBLES, bagged, boosted, messy, smooth, tree
+from tests.helpers import ENSEMBLES, bagged, boosted, messy, reopened, smooth, tree
 
 EXPORTABLE = {name: case for name, case in ENSEMBLES.items() if "oblique" not in name} | {
     "stump": (DecisionStump(), 2),
@@ -51,7 +54,7 @@ def awkward_rows(model, X, dtype):
 def test_onnx_runtime_agrees(name, dtype):
     model, n_classes = EXPORTABLE[name]
     X, y = messy(n_classes=n_classes)
-    model = clone(model).fit(X / 3, y)
+    model = clone(model).fit((X / 3).astype(dtype), y)
     X = awkward_rows(model, X / 3, dtype)
     found, tolerance = run(model, X), 1e-6 if dtype is np.float32 else 1e-12
     assert list(found) == (["label", "probabilities"] if n_classes else ["prediction"])
@@ -67,6 +70,61 @@ def test_labels_keep_their_values(labels):
     X, y = smooth()
     model = boosted().fit(X, np.array(labels)[y])
     assert run(model, X)["label"].tolist() == model.predict(X).tolist()
+
+
+# Training has every other value, so each new row lies on a threshold, or within rounding of one.
+CENTS = np.arange(-99, 100)[:, None] / 100
+SINGLES = np.float32(0.7) + np.arange(199, dtype=np.float32)[:, None] * np.float32(2**-14)
+RANKS = np.arange(100.0)
+
+
+def assert_float32_rows_agree(model, X):
+    found = run(model, X.astype(np.float32))["prediction"]
+    assert_array_equal(found, model.predict(X).astype(np.float32))
+
+
+def test_a_forest_of_decimals_agrees_on_rows_that_are_cast_to_float32():
+    X, y = smooth(1200, 3)
+    X = X.astype(np.float64).round(2)
+    model = ab.RandomForestClassifier(10, random_state=0).fit(X[:300], y[:300])
+    found = run(reopened(model), X.astype(np.float32))
+    assert_array_equal(found["label"], model.predict(X))
+    assert_allclose(found["probabilities"], model.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("X", "dtype"),
+    [(CENTS, np.float64), (SINGLES, np.float32), (SINGLES, np.float64)],
+    ids=["decimals", "float32", "widened float32"],
+)
+def test_a_row_on_a_threshold_is_read_as_its_column_was_in_training(backend, X, dtype):
+    assert_float32_rows_agree(DecisionTreeRegressor().fit(backend(X[::2], dtype), RANKS), X)
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+def test_each_column_keeps_its_own_precision(library):
+    for used in CENTS, SINGLES:
+        X = {"unused": np.full(199, 0.1), "used": used[:, 0], "single": np.ones(199, np.float32)}
+        model = DecisionTreeRegressor().fit(library.DataFrame(X)[::2], RANKS)
+        expected = model.predict(library.DataFrame(X))
+        rows = np.column_stack(list(X.values())).astype(np.float32)
+        assert_array_equal(run(model, rows)["prediction"], expected)
+        assert_array_equal(run(model.compacted(), rows[:, [1]])["prediction"], expected)
+
+
+@pytest.mark.parametrize("held", [np.asarray, pd.DataFrame, scipy.sparse.csr_array])
+def test_each_model_of_a_batch_keeps_its_own_precision(held):
+    tables = [CENTS, SINGLES, CENTS[::-1]]
+    batch = ab.fit_many(DecisionTreeRegressor(), [held(X[::2]) for X in tables], [RANKS] * 3)
+    for model, X in zip(reopened(batch), tables, strict=True):
+        assert_float32_rows_agree(model, X)
+    assert_float32_rows_agree(ab.fit_many(model, held(CENTS[::2]), [RANKS] * 2)[1], CENTS)
+
+
+def test_a_warm_start_may_bring_the_first_decimals():
+    model = ab.BaggingRegressor(n_estimators=1, bootstrap=False, warm_start=True)
+    model.fit(np.zeros((100, 1)), RANKS).set_params(n_estimators=2).fit(CENTS[::2], RANKS)
+    assert_float32_rows_agree(model, CENTS)
 
 
 def test_thresholds_beyond_float32():

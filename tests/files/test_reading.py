@@ -117,6 +117,32 @@ class TestBadFiles:
         assert refused > 50
 
 
+@pytest.mark.parametrize(
+    ("entries", "fault"),
+    [
+        ({"zoned": [0]}, "time zones"),
+        ({"zoned": [3], "unzoned": [3]}, "time zones"),
+        ({"unzoned": [3.0]}, "time zones"),
+        ({"decimals": [1]}, "decimals"),
+    ],
+)
+def test_zones_and_decimals_must_suit_their_columns(path, entries, fault):
+    load(FIXTURES / "v3" / "frame.safetensors").save(path)
+    header, tensors = opened(path)
+    header["content"]["groups"][0] |= entries
+    forge(path, header, tensors)
+    with pytest.raises(ValueError, match=f"its {fault} do not match"):
+        load(path)
+
+
+def test_only_format_3_may_have_an_empty_leaf(path):
+    old = FIXTURES / "v3" / "empty-leaves.safetensors"
+    load(old).save(path)
+    forge(path, opened(path)[0], opened(old)[1])
+    with pytest.raises(ValueError, match="a node's weight is out of range"):
+        load(path)
+
+
 def with_a_tensor_changed(tensors, generator):
     name = generator.choice([name for name in sorted(tensors) if tensors[name].size])
     tensor = tensors[name].copy()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -183,9 +184,36 @@ def test_an_old_tree_says_what_it_never_held(tmp_path):
 IN_FORMAT_3 = recorded.in_format_3()
 
 
-@pytest.mark.parametrize("name", [x for x in IN_FORMAT_3 if "empty" not in x])
+@pytest.mark.parametrize("name", IN_FORMAT_3)
 def test_a_file_and_a_pickle_of_format_3_predict_as_they_did(name):
     X, stem = IN_FORMAT_3[name][1][0], FIXTURES / "v3" / name
     old = pickle.loads(stem.with_suffix(".pickle").read_bytes())
     for found in old["fitted"], load(stem.with_suffix(".safetensors")), reopened(old["fitted"]):
         assert_array_equal(output_of(found, X), old["output"])
+
+
+@pytest.mark.parametrize("name", ["empty-leaves", "empty-leaves-of-classes"])
+def test_an_empty_leaf_of_format_3_is_explained(name):
+    X, stem = IN_FORMAT_3[name][1][0], FIXTURES / "v3" / name
+    old = pickle.loads(stem.with_suffix(".pickle").read_bytes())
+    for model in old["fitted"], load(stem.with_suffix(".safetensors")):
+        parts = model.contributions(X)
+        assert_allclose(parts.base + parts.values.sum(axis=1), old["output"], atol=1e-9)
+        assert_allclose(model.scorecard().total(X), old["output"], atol=1e-9)
+        assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_format_3_never_held_a_zone_so_it_takes_dates_with_none_for_utc():
+    X = IN_FORMAT_3["zoned"][1][0]
+    old = pickle.loads((FIXTURES / "v3" / "zoned.pickle").read_bytes())
+    in_utc = X.assign(date=X.date.dt.tz_convert(None))
+    for model in old["fitted"], reopened(old["fitted"]):
+        assert_array_equal(output_of(model, in_utc), old["output"])
+
+
+def test_format_3_never_held_decimals_so_its_graph_takes_float32_rows_as_they_are():
+    model = load(FIXTURES / "v3" / "least-squares.safetensors")
+    thresholds = model._fitted.models.learners.threshold.astype(np.float32)
+    X = np.tile(thresholds[:, None], model.n_features_in_)
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    assert_allclose(session.run(None, {"X": X})[0], model.predict(X), atol=1e-6)
