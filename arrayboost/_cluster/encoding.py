@@ -13,7 +13,7 @@ from .._core.engine import Array
 from .._core.feature_matrix import take_rows
 from .._core.weights import MOST_MEMBERS
 from .._data.data_warnings import warn_of_levels, warn_of_training_labels
-from .._data.encoding import Schema, Table, has_decimals, mixed_zones, read_table
+from .._data.encoding import Schema, Table, decimal_columns, mixed_zones, read_table
 from .._data.frames import Frame
 from .._data.large_integers import check_integers
 from .._data.level_matching import level_of, types_of
@@ -232,7 +232,7 @@ def _check_same_order(X: Any, column: Any, names: str) -> None:
 
 def _survey(classifies: bool, partition: _Read) -> TableSummary:
     table, live = partition.table, partition.weights > 0
-    schema = Schema.fit(table).with_decimals(has_decimals(table))
+    schema = Schema.fit(table).with_decimals(decimal_columns(table))
     labels, largest = None, 0.0
     if partition.y is not None and live.any():
         labels = _distinct(partition.y[live]) if classifies else None

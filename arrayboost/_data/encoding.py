@@ -1,6 +1,6 @@
 """What a model remembers of its training columns, so that it reads new rows the same way."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -11,14 +11,19 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
-from .._types import Bools, Floats, Ints
+from .._types import Floats, Ints
 from .._warnings import warn
 from .compact_matrices import Indicators, Sparse
 from .frames import Frame, FrameColumn, Kind, is_frame, read_frame
 from .level_matching import NUMERIC, level_of, odd_cell, types_of
 from .levels import Categories
 from .mean_targets import TrainingTargets
-from .numeric_arrays import check_shape, finer_than_float32, read_numbers
+from .numeric_arrays import (
+    check_shape,
+    finer_than_float32,
+    read_numbers,
+    sparse_columns_finer_than_float32,
+)
 from .table_lists import Frames
 
 Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
@@ -38,15 +43,17 @@ def check_same_columns(X: Table, X_val: Table) -> None:
         raise ValueError(f"X_val has the columns {X_val.labels}, but X has {X.labels}.")
 
 
-def has_decimals(table: Table) -> Bools:
-    """Whether each [source, column] holds a number that no float32 equals, such as 0.1."""
-    if not isinstance(table, Frame):
-        return finer_than_float32(table)
-    found = np.zeros((1, len(table.columns)), bool)
-    for column, cells in enumerate(table.columns):
-        if cells.kind == "number":
-            found[0, column] = finer_than_float32(cells.numbers[:, None]).item()
-    return found
+def decimal_columns(table: Table) -> list[int]:
+    """The columns of one table that hold a number which no float32 equals, such as 0.1."""
+    if isinstance(table, Frame):
+        return [
+            column
+            for column, cells in enumerate(table.columns)
+            if cells.kind == "number" and finer_than_float32(cells.numbers[:, None]).item()
+        ]
+    if scipy.sparse.issparse(table):
+        return list(sparse_columns_finer_than_float32(table).tolist())
+    return list(np.flatnonzero(finer_than_float32(table)).tolist())
 
 
 def mixed_zones(label: Any) -> ValueError:
@@ -95,9 +102,9 @@ class Schema:
         unzoned = tuple(i for i, cells in enumerate(table.columns) if cells.has_zone == {False})
         return cls(len(kinds), names, kinds, categories, labels, booleans, zoned, unzoned)
 
-    def with_decimals(self, found: Bools) -> "Schema":
-        """This schema, once it is trained on some sources too. found: from `has_decimals`."""
-        columns = set(self.decimals) | set(np.flatnonzero(found.any(axis=0)).tolist())
+    def with_decimals(self, found: Iterable[int]) -> "Schema":
+        """This schema, once it has been trained on a table with these `decimal_columns` too."""
+        columns = set(self.decimals) | set(found)
         numbers = (x for x in columns if self.kinds is None or self.kinds[x] == "number")
         return replace(self, decimals=tuple(sorted(numbers)))
 

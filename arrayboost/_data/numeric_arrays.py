@@ -8,7 +8,7 @@ import scipy.sparse
 
 from .._core.engine import Array
 from .._runtime.backends import HOST, as_plain_floats, backend_of, is_torch_dataset, to_host
-from .._types import Bools
+from .._types import Bools, Ints
 
 _FIRST_ROWS = 64  # which nearly always show that a column is finer than float32
 _CELLS_AT_A_TIME = 2**18
@@ -40,13 +40,7 @@ def read_numbers(X: Any, name: str) -> Array:
 
 
 def finer_than_float32(X: Array) -> Bools:
-    """Whether each [source, column] of what `read_numbers` gave has a value that float32 lacks."""
-    if scipy.sparse.issparse(X):
-        found = np.zeros((1, X.shape[1]), bool)
-        for start in range(0, X.nnz, _CELLS_AT_A_TIME):
-            cells = slice(start, min(start + _CELLS_AT_A_TIME, X.nnz))
-            found[0, X.indices[cells][_is_rounded(np, X.data[cells])]] = True
-        return found
+    """Whether each [source, column] of a dense table, or of several, has a value float32 lacks."""
     backend = backend_of(X)
     sources = X if X.ndim == 3 else X[None, ...]
     n_sources, n_rows, n_columns = sources.shape
@@ -61,6 +55,15 @@ def finer_than_float32(X: Array) -> Bools:
             found |= to_host(backend.xp.any(_is_rounded(backend.xp, rows), axis=1))
             start, stop = stop, stop + most_rows
     return found
+
+
+def sparse_columns_finer_than_float32(X: Any) -> Ints:
+    """The columns of a CSR matrix that have a value which float32 lacks, rising."""
+    found = [np.zeros(0, np.int64)]
+    for start in range(0, X.nnz, _CELLS_AT_A_TIME):
+        cells = slice(start, min(start + _CELLS_AT_A_TIME, X.nnz))
+        found.append(np.unique(X.indices[cells][_is_rounded(np, X.data[cells])]))
+    return np.unique(np.concatenate(found))
 
 
 def _is_rounded(xp: Any, values: Array) -> Array:

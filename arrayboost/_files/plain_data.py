@@ -36,7 +36,7 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Tensors]:
         "booleans": list(schema.booleans),
         "zoned": list(schema.zoned),
         "unzoned": list(schema.unzoned),
-        "decimals": list(schema.decimals),
+        "decimals": _used_decimals(fitted),
         "rare_shares": {str(i): x.rare_share for i, x in schema.categories.items() if x.pools_rare},
     }
     found = vars(models) | {"features": models.bag_features}
@@ -56,6 +56,15 @@ def to_plain(fitted: Fitted) -> tuple[dict[str, Any], Tensors]:
         array = found.get(name.partition("/")[2])
         tensors[name] = blank if array is None else array
     return described, tensors
+
+
+def _used_decimals(fitted: Fitted) -> list[int]:
+    """The columns of decimals that some split reads. A wide table may have millions of others."""
+    models, schema = fitted
+    if not isinstance(models.learners, Forest):
+        return []
+    used = fitted.used_columns() if schema.categories else models.used_features
+    return sorted(set(np.asarray(used).tolist()).intersection(schema.decimals))
 
 
 def from_plain(described: dict[str, Any], tensors: Tensors) -> Fitted:

@@ -1,6 +1,6 @@
 """Encoding a group's tables, and parting its models into cohorts whose features are alike."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,15 +9,16 @@ import numpy as np
 from .._core.engine import Array, split_evenly
 from .._core.feature_matrix import Compact, dense, read_anywhere
 from .._core.projections import Scales
-from .._data.encoding import Schema, Table, has_decimals
+from .._data.encoding import Schema, Table, decimal_columns
 from .._data.inputs import Inputs
 from .._data.mean_targets import TrainingTargets
+from .._data.numeric_arrays import finer_than_float32
 from .._data.table_lists import Frames, padded
 from .._fitted.models import Models
 from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import new_engine
-from .._types import Bools, Ints
+from .._types import Ints
 from .job import sources_of
 
 _TILES_PICKED = 16  # of cells: how much of the models' own columns is written out at a time
@@ -52,7 +53,9 @@ class Encoder(NamedTuple):
             else:
                 yield from self._of_table(alike, prior, decimals)
 
-    def _of_table(self, models: Ints, prior: Schema | None, decimals: Bools) -> Iterator[Cohort]:
+    def _of_table(
+        self, models: Ints, prior: Schema | None, decimals: Collection[int]
+    ) -> Iterator[Cohort]:
         table = self.inputs.table
         training = self.training(models[0])
         schema = (prior or Schema.fit(table, training)).with_decimals(decimals)
@@ -90,7 +93,9 @@ class Encoder(NamedTuple):
                     whole,
                 )
 
-    def _of_frames(self, table: Frames, models: Ints, decimals: Bools) -> Iterator[Cohort]:
+    def _of_frames(
+        self, table: Frames, models: Ints, decimals: Collection[int]
+    ) -> Iterator[Cohort]:
         found: list[Cohort] = []
         for model in models:
             frame = table.frames[model]
@@ -118,26 +123,24 @@ class Encoder(NamedTuple):
             )
 
 
-def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Bools]]:
+def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection[int]]]:
     """Part the models of float32 data from the others, since ONNX exports them differently.
 
-    Each part comes with `has_decimals` of its tables. Its models then agree on that, so that a
-    column which happens to be whole in one table does not cost a batch another model group.
+    Each part comes with the `decimal_columns` of any of its tables. Its models share those, so that
+    a column which happens to be whole in one table does not cost a batch another model group.
     """
-    if len(table.shape) == 2:
-        yield models, has_decimals(table)
-        return
-    keys: Iterable[Hashable]
     if isinstance(table, Frames):
         frames = table.select(models).frames
-        decimals = np.vstack([has_decimals(frame) for frame in frames])
-        keys = zip(decimals.any(axis=1), (frame.float32_columns for frame in frames), strict=True)
+        columns = [decimal_columns(frame) for frame in frames]
+        keys = ((bool(x), frame.float32_columns) for x, frame in zip(columns, frames, strict=True))
+        for alike in equal_places(keys):
+            yield models[alike], {column for place in alike for column in columns[place]}
+    elif len(table.shape) == 3 and table.shape[0] > 1:
+        is_finer = finer_than_float32(sources_of(backend_of(table), table, models))
+        for alike in equal_places(is_finer.any(axis=1).tolist()):
+            yield models[alike], np.flatnonzero(is_finer[alike].any(axis=0)).tolist()
     else:
-        decimals = has_decimals(sources_of(backend_of(table), table, models))
-        decimals = np.broadcast_to(decimals, (len(models), decimals.shape[1]))
-        keys = decimals.any(axis=1)
-    for alike in equal_places(keys):
-        yield models[alike], decimals[alike].any(axis=0, keepdims=True)
+        yield models, decimal_columns(table)
 
 
 def encoded(schema: Schema, table: Table, models: Ints, name: str = "X") -> Array:

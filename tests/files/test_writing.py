@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -151,3 +152,9 @@ def test_a_header_that_could_not_be_opened_is_refused_before_writing(path, holde
     with pytest.raises(ValueError, match="header holds 100 MB"):
         boosted().fit(pd.DataFrame({"c": X}), y).save(path)
     assert [file.read_text() for file in path.parent.iterdir()] == ["before"]
+
+
+def test_a_file_does_not_grow_with_columns_of_decimals_that_no_split_reads():
+    X, y = np.random.default_rng(0).normal(size=(20, 5000)), np.arange(20) % 2
+    boosted().fit(X, y).save(file := io.BytesIO())
+    assert len(file.getvalue()) < 10_000
