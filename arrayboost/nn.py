@@ -1,21 +1,28 @@
 """Fitted models as PyTorch modules. Unlike the rest of the package, this imports PyTorch."""
 
 import json
-from typing import Any
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from ._core.engine import Engine, Tuning
 from ._core.portable_math import POWERS_OF_TWO
-from ._files.torch_state import TorchState, respond
+from ._files.torch_state import TorchState, check_loadable, outline_of, respond
+from ._migration.torch_modules import without_buffers
 from ._runtime import engines
+from ._runtime.backends import to_host
 from ._runtime.namespaces import torch_namespace
 
 __all__ = ["Model"]
 
-_NAMESPACES = {on_gpu: torch_namespace(on_gpu) for on_gpu in (False, True)}
+_NAMESPACES = {on_gpu: torch_namespace(on_gpu, for_vmap=True) for on_gpu in (False, True)}
+_ALTERED = (
+    "The state's entries under {!r} were changed after they were saved, as by a cast or an "
+    "average. They are a model's indices and bits: copy a state's integer entries as they are."
+)
 
 
 class Model(torch.nn.Module):
@@ -24,8 +31,8 @@ class Model(torch.nn.Module):
     `forward` takes numbers shaped (..., n_features), and never waits for their device. Float
     results are float64 for float64 input, and otherwise float32.
 
-    Floats are held as the bits of int64 buffers, so a cast of the module changes nothing. Its
-    `state_dict` loads into the module of any other fit of the same kind.
+    The model is not held in buffers, so a cast or an average of a network leaves it as it is. It
+    follows `.to(device)`, and its `state_dict` loads into the module of any fit of the same kind.
 
     Attributes
     ----------
@@ -43,47 +50,156 @@ class Model(torch.nn.Module):
     tensor([0, 1])
     """
 
+    powers: torch.Tensor  # the engine's table, which no state holds
+    description: torch.Tensor  # the bytes of JSON
+    placeholder: torch.Tensor  # never read: `AveragedModel` raises if it finds nothing to average
+
     def __init__(self, state: TorchState, method: str) -> None:
         super().__init__()
         self.method = method
-        self.register_buffer("powers", _as_buffer(np.array(POWERS_OF_TWO)), persistent=False)
-        buffers = {name: _as_buffer(array) for name, array in state.arrays.items()}
-        self._hold(state.description, buffers)
+        self._names: list[str] = []
+        tensors = {name: torch.tensor(x, device="cpu") for name, x in state.arrays.items()}
+        self._add_placeholder(torch.device("cpu"))
+        self._hold(state.described, tensors, _powers_of_two())
 
     def forward(self, X: torch.Tensor) -> torch.Tensor:
         """Return what the model's `method` gives for each row."""
+        if torch.jit.is_tracing():
+            raise RuntimeError(
+                "torch.jit.trace cannot record an arrayboost module. Use torch.export.export."
+            )
         if X.shape[-1:] != (self.n_features,):
             raise ValueError(f"X must be shaped (..., {self.n_features}), not {tuple(X.shape)}.")
-        buffers = [getattr(self, name) for name in self._names]
+        powers = self.powers
+        tensors = [getattr(self, name) for name in self._names]
+        if powers.device != X.device:  # as under DataParallel, which moves only buffers
+            powers = powers.to(X.device)
+            tensors = [x.to(X.device) for x in tensors]
         is_traced = torch.compiler.is_compiling()
-        return _forward(X.detach(), self.powers, buffers, self._description, self.method, is_traced)
+        return _forward(X.detach(), powers, tensors, self._description, self.method, is_traced)
 
     def extra_repr(self) -> str:
         return f"{self._kind}, n_features={self.n_features}, method={self.method!r}"
 
-    def _hold(self, description: str, buffers: dict[str, torch.Tensor]) -> None:
-        described = json.loads(description)
-        self._description, self._names = description, list(described["arrays"])
-        self._kind, self.n_features = described["kind"], described["n_features"]
-        text = torch.tensor(
-            list(description.encode()), dtype=torch.uint8, device=self.powers.device
-        )
-        for name in set(self._buffers) - {"powers"}:
-            delattr(self, name)
-        for name, buffer in (buffers | {"description": text}).items():
-            self.register_buffer(name, buffer)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(without_buffers(state))
+        if not hasattr(self, "placeholder"):
+            self._add_placeholder(self.powers.device)
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
-        """The buffers take on the shapes of those that are loaded."""
-        if (text := state.get(prefix + "description")) is not None:
-            description = bytes(text.tolist()).decode()
-            names = TorchState.checked(description, self._kind)
-            if missing := [prefix + name for name in names if prefix + name not in state]:
-                raise ValueError(f"The state lacks {missing[0]!r}, which is part of its model.")
-            device = self.powers.device
-            buffers = {x: torch.empty_like(state[prefix + x], device=device) for x in names}
-            self._hold(description, buffers)
-        super()._load_from_state_dict(state, prefix, *rest)
+    def _add_placeholder(self, device: torch.device) -> None:
+        self.register_buffer("placeholder", torch.zeros(1, device=device), persistent=False)
+
+    def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
+        """Follow a move of the network, but not a cast."""
+        for name in (*self._names, "description", "powers"):
+            tensor = getattr(self, name)
+            changed = fn(tensor)
+            is_cast = changed.dtype != tensor.dtype
+            setattr(self, name, tensor.to(changed.device) if is_cast else changed)
+        super()._apply(fn, recurse)
+        return self
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        """Give copies, so that a loop which averages a state in place cannot reach the model."""
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        for name in (*self._names, "description"):
+            tensor = getattr(self, name)
+            destination[prefix + name] = tensor if keep_vars else tensor.clone()
+
+    def _load_from_state_dict(
+        self,
+        state: dict[str, Any],
+        prefix: str,
+        metadata: dict[str, Any],
+        strict: bool,
+        missing_keys: list[str],
+        unexpected_keys: list[str],
+        errors: list[str],
+    ) -> None:
+        """Take on the state's model, whatever its shapes, or else keep the present one whole."""
+        unclaimed: list[str] = []
+        super()._load_from_state_dict(
+            state, prefix, metadata, strict, missing_keys, unclaimed, errors
+        )
+        described = self._described_in(state, prefix)
+        keys = [prefix + name for name in (*described["arrays"], "description")]
+        missing = [key for key in keys if key not in state]
+        missing_keys += missing
+        unexpected_keys += [key for key in unclaimed if key not in keys]
+
+        # What is missing stays as it is, if that makes up the model that was saved.
+        own = self._tensors()
+        tensors = {name: state.get(prefix + name, own.get(name)) for name in described["arrays"]}
+        if missing:
+            if not _make_up(described, tensors):
+                return
+        elif _have_values(tensors):
+            saved = _on_host(described, tensors).upgraded()
+            if not saved.is_intact():
+                raise ValueError(_ALTERED.format(prefix))
+            described = saved.described
+
+        if metadata.get("assign_to_params_buffers"):
+            device = state[prefix + "description"].device
+            tensors = {name: x.to(device) for name, x in tensors.items()}
+            self._hold(described, tensors, _powers_of_two().to(device))
+        else:
+            self._copy_in(described, tensors)
+
+    def _described_in(self, state: dict[str, Any], prefix: str) -> dict[str, Any]:
+        """The description of the model to load: the state's or, failing that, the module's."""
+        text = state.get(prefix + "description")
+        has_text = text is not None and not text.is_meta
+        try:
+            described: dict[str, Any] = json.loads(
+                to_host(text).tobytes() if has_text else self._description
+            )
+            check_loadable(described, self._kind)
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+            raise ValueError(_ALTERED.format(prefix)) from error
+        return described
+
+    def _copy_in(self, described: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
+        """Hold copies of a model's tensors on the module's device."""
+        device = self.powers.device
+        if device.type == "meta" and _have_values(tensors):
+            warnings.warn(
+                "A load into a module on the meta device copies nothing. Pass assign=True, or "
+                "call to_empty first.",
+                stacklevel=2,
+            )
+        own = self._tensors()
+        if _layout_of(own) != _layout_of(tensors):
+            copies = {name: x.to(device, copy=True) for name, x in tensors.items()}
+            self._hold(described, copies, _powers_of_two().to(device))
+            return
+        # A captured CUDA graph goes on reading the same memory.
+        with torch.inference_mode():  # the only mode that may write to every tensor
+            self.powers.copy_(_powers_of_two())  # `to_empty` may have left it unfilled
+            for name, tensor in tensors.items():
+                own[name].copy_(tensor)
+        self._hold(described, own, self.powers)
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        return {name: getattr(self, name) for name in self._names}
+
+    def _hold(
+        self, described: dict[str, Any], tensors: dict[str, torch.Tensor], powers: torch.Tensor
+    ) -> None:
+        """Make these very tensors the model, as attributes, which no tool takes for numbers."""
+        for name in self._names:
+            delattr(self, name)
+        for name, tensor in tensors.items():
+            setattr(self, name, tensor)
+        self._names = list(described["arrays"])
+        self._description = outline_of(described)
+        self._kind = described["kind"]
+        self.n_features = described["n_features"]
+        text = list(json.dumps(described).encode())
+        self.description = torch.tensor(text, dtype=torch.uint8, device=powers.device)
+        self.powers = powers
+        if self.placeholder.device != powers.device:
+            self.placeholder = torch.zeros_like(self.placeholder, device=powers.device)
 
 
 class _Untiled(Engine):
@@ -96,15 +212,15 @@ class _Untiled(Engine):
 def _respond(
     X: torch.Tensor,
     powers: torch.Tensor,
-    buffers: list[torch.Tensor],
+    tensors: list[torch.Tensor],
     description: str,
     method: str,
     is_traced: bool,
 ) -> torch.Tensor:
     described, on_gpu = json.loads(description), X.device.type == "cuda"
     arrays = {
-        name: buffer.view(torch.float64) if is_float else buffer
-        for (name, is_float), buffer in zip(described["arrays"].items(), buffers, strict=True)
+        name: tensor.view(torch.float64) if is_float else tensor
+        for (name, is_float), tensor in zip(described["arrays"].items(), tensors, strict=True)
     }
     tuning = Tuning(engines.GPU_TILE_CELLS if on_gpu else engines.CPU_TILE_CELLS, on_gpu, False)
     engine = (_Untiled if is_traced else Engine)(
@@ -125,6 +241,22 @@ def _respond(
 _forward = torch.compiler.allow_in_graph(_respond)
 
 
-def _as_buffer(array: NDArray[Any]) -> torch.Tensor:
-    array = np.array(array, order="C")
-    return torch.tensor(array.view(np.int64) if array.dtype == np.float64 else array, device="cpu")
+def _powers_of_two() -> torch.Tensor:
+    return torch.tensor(np.array(POWERS_OF_TWO).view(np.int64), device="cpu")
+
+
+def _layout_of(tensors: dict[str, torch.Tensor]) -> dict[str, tuple[torch.Size, torch.dtype]]:
+    return {name: (x.shape, x.dtype) for name, x in tensors.items()}
+
+
+def _have_values(tensors: dict[str, Any]) -> bool:
+    return all(x is not None and not x.is_meta for x in tensors.values())
+
+
+def _on_host(described: dict[str, Any], tensors: dict[str, torch.Tensor]) -> TorchState:
+    return TorchState(described, {name: to_host(x) for name, x in tensors.items()})
+
+
+def _make_up(described: dict[str, Any], tensors: dict[str, Any]) -> bool:
+    """Whether tensors from two places, some of which may be None, are the model described."""
+    return _have_values(tensors) and _on_host(described, tensors).is_intact()

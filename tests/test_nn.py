@@ -21,6 +21,7 @@ from tests.helpers import ENSEMBLES, bagged, boosted, messy, smooth, summed, tre
 from tests.integration.recorded import frame
 
 torch = pytest.importorskip("torch")
+swa_utils = torch.optim.swa_utils
 
 
 METHODS = "predict", "predict_proba", "predict_log_proba", "decision_function"
@@ -104,6 +105,10 @@ def test_a_cast_of_the_parent_changes_nothing(name):
     expected = parent(X)
     for cast in parent.half, lambda: parent.to(torch.bfloat16), parent.float:
         assert torch.equal(cast()(X), expected)
+    for dtype in torch.float16, torch.int8, torch.DoubleTensor:
+        assert torch.equal(parent.type(dtype)(X), expected)
+    parent.load_state_dict(parent.state_dict())
+    assert torch.equal(parent(X), expected)
 
 
 def through_a_file(state):
@@ -137,10 +142,142 @@ def test_a_state_of_another_kind_or_with_a_gap_is_refused_and_nothing_is_lost():
     with pytest.raises(ValueError, match="of a bagged classifier, but the module is a boosted"):
         module.load_state_dict(fitted("forest").to_torch().state_dict())
     del state["group0_points"]
-    with pytest.raises(ValueError, match="lacks 'group0_points'"):
+    with pytest.raises(RuntimeError, match=r'Missing key.*: "group0_points"\. $'):
         module.load_state_dict(state)
     for same in module, copy.deepcopy(module), pickle.loads(pickle.dumps(module)):
         assert torch.equal(same(X), expected)
+
+
+def twins():
+    """Two modules of the same shapes that give different answers, and some rows."""
+    X, y = smooth()
+    fits = (boosted(None, 1, algorithm="logit").fit(X, labels) for labels in (y, 1 - y))
+    return *(model.to_torch("predict_proba") for model in fits), torch.asarray(X)
+
+
+AVERAGES = {
+    "plain": {},
+    "swa": {"avg_fn": swa_utils.get_swa_avg_fn()},
+    "swa, all at once": {"multi_avg_fn": swa_utils.get_swa_multi_avg_fn()},
+    "ema": {"avg_fn": swa_utils.get_ema_avg_fn(0.9)},
+    "ema, all at once": {"multi_avg_fn": swa_utils.get_ema_multi_avg_fn(0.999)},
+}
+
+
+@pytest.mark.parametrize("average", AVERAGES)
+@pytest.mark.parametrize("name", ["logit", "forest"])
+def test_an_averaged_network_gives_the_modules_own_answers(name, average):
+    module, X = fitted(name).to_torch("predict_proba"), torch.asarray(messy(seed=5)[0])
+    for network in module, torch.nn.Sequential(module, torch.nn.PReLU(dtype=X.dtype)):
+        averaged = swa_utils.AveragedModel(network, use_buffers=True, **AVERAGES[average])
+        for _ in range(20):
+            averaged.update_parameters(network)
+        averaged.load_state_dict(through_a_file(averaged.state_dict()))
+        assert_allclose(averaged(X).detach(), module(X), rtol=0)
+
+
+@pytest.mark.parametrize("entries", [lambda x: x.state_dict().values(), lambda x: x.buffers()])
+def test_a_moving_average_in_place_leaves_the_model_as_it_is(entries):
+    module, X = fitted("logit").to_torch("predict_proba"), torch.asarray(messy(seed=5)[0])
+    averaged = copy.deepcopy(module)
+    for _ in range(5):
+        for ours, theirs in zip(entries(averaged), entries(module), strict=True):
+            ours.copy_(0.99 * ours + 0.01 * theirs)
+    assert torch.equal(averaged(X), module(X))
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda name, x: 0.9 * x + 0.1 * x,
+        lambda name, x: (0.99 * x + 0.01 * x).to(x.dtype),
+        lambda name, x: x.bfloat16(),
+        lambda name, x: x + 1 if name == "group0_roots" else x,
+    ],
+    ids=["averaged", "averaged in place", "cast", "edited"],
+)
+def test_a_state_whose_numbers_were_changed_is_refused(alter):
+    module, other, X = twins()
+    expected = module(X)
+    with pytest.raises(ValueError, match="changed after they were saved"):
+        module.load_state_dict({name: alter(name, x) for name, x in other.state_dict().items()})
+    assert torch.equal(module(X), expected)
+
+
+@pytest.mark.parametrize("blank", ["logit", "oblique"], ids=["same shapes", "others"])
+@pytest.mark.parametrize("way", ["to_empty", "assign"])
+def test_a_state_fills_a_module_from_the_meta_device(tensors, blank, way):
+    model, X, device = fitted("logit"), messy(seed=5)[0], tensors.backend.device
+    state = model.to_torch().to(device).state_dict()
+    parent = fitted(blank).to_torch("predict_proba").to("meta")
+    parent.load_state_dict(parent.state_dict())
+    if way == "to_empty":
+        parent.to_empty(device=device).powers.zero_()  # new memory may hold the old values
+    parent.load_state_dict(state, assign=way == "assign")
+    assert_array_equal(tensors.read(parent(tensors(X))), model.predict_proba(X))
+    assert_array_equal(parent.cpu()(torch.asarray(X)), model.predict_proba(X))
+
+
+def test_a_load_that_copies_nothing_warns():
+    module, other, _ = twins()
+    with pytest.warns(UserWarning, match="copies nothing"):
+        module.to("meta").load_state_dict(other.state_dict())
+
+
+def test_a_load_of_the_same_shapes_reaches_a_captured_graph(tensors, gpu):
+    module, other, X = twins()
+    module, rows = module.to(gpu.backend.device), gpu(X.numpy())
+    answers = module(rows)
+    with capture_on(gpu.backend)(lambda: answers.copy_(module(rows))) as replay:
+        module.load_state_dict(other.state_dict())
+        replay()
+    assert_array_equal(gpu.read(answers), other(X))
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_load_of_the_same_shapes_copies_in_place(mode):
+    with mode():
+        module, other, X = twins()
+    held = module.group0_points, module.powers
+    assert not torch.equal(module(X), other(X))
+    module.load_state_dict(other.state_dict())
+    assert module.group0_points is held[0]
+    assert module.powers is held[1]
+    assert torch.equal(module(X), other(X))
+
+
+def test_a_load_that_is_not_strict_reports_its_keys_and_never_mixes_two_models():
+    for key in twins()[0].state_dict():
+        module, other, X = twins()
+        is_shared = torch.equal(module.state_dict()[key], other.state_dict()[key])
+        expected = other(X) if is_shared else module(X)
+        state = other.state_dict() | {"stray": X}
+        del state[key]
+        assert module.load_state_dict(state, strict=False) == ([key], ["stray"])
+        assert torch.equal(module(X), expected)
+    assert module.load_state_dict({}, strict=False).missing_keys == list(module.state_dict())
+    assert torch.equal(module(X), expected)
+
+
+def test_a_module_follows_its_input_as_under_data_parallel(tensors, gpu):
+    module, _, X = twins()
+    assert_array_equal(gpu.read(module(gpu(X.numpy()))), module(X))
+
+
+@pytest.mark.parametrize("name", [*TRACED, "logit", "samme", "least-squares"])
+def test_vmap_of_every_method(name):
+    model, X = fitted(name), torch.asarray(messy(12, seed=5)[0])
+    for method in (x for x in METHODS if hasattr(model, x)):
+        module = model.to_torch(method)
+        for rows in X, X.reshape(3, 4, 6):
+            assert torch.equal(torch.vmap(module)(rows), module(rows))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of torch.jit itself
+def test_jit_trace_points_to_export():
+    module, _, X = twins()
+    with pytest.raises(RuntimeError, match=r"Use torch\.export"):
+        torch.jit.trace(torch.nn.Sequential(module), X)
 
 
 @pytest.mark.parametrize("name", TRACED)
@@ -167,9 +304,9 @@ def test_a_batch_of_several_groups_and_classes(method):
     X, y = messy(n_classes=3)
     params = {"algorithm": ["logit", "discrete", "logit"], "n_estimators": [2, 5, 3]}
     batch = ab.fit_many(boosted(), X, np.stack([y, y > 0, 5 * y]), params=params)
-    assert_array_equal(
-        batch.to_torch(method)(torch.asarray(X)), getattr(batch, method)(X), strict=True
-    )
+    module, expected = batch.to_torch(method), getattr(batch, method)(X)
+    assert_array_equal(module(torch.asarray(X)), expected, strict=True)
+    assert_array_equal(torch.vmap(module, out_dims=1)(torch.asarray(X)), expected, strict=True)
 
 
 def test_outputs_come_after_the_rows():

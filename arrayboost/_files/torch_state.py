@@ -1,6 +1,7 @@
 """Fitted models as named arrays that are ready to predict: what a PyTorch module holds."""
 
 import json
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from .._fitted.models import Fitted
 from .._fitted.predictor import CombinerArrays, Predictor
 from .._fitted.registry import METHODS
 from .._fitted.trees import Forest
+from .._migration.torch_modules import predates_checksums
 from .._types import Ints
 from .file_format import FORMAT
 
@@ -27,9 +29,12 @@ _RECORDS = {"splits": Splits, "scales": Scales, "tables": StepTables}  # within 
 
 
 class TorchState(NamedTuple):
-    """The arrays of a PyTorch module, and their description."""
+    """The arrays of a PyTorch module, and their description.
 
-    description: str  # JSON, of all that is not an array
+    Floats are held as the bits of integers, which tools that cast or average a checkpoint pass by.
+    """
+
+    described: dict[str, Any]  # all that is not an array, as JSON would hold it
     arrays: dict[str, NDArray[Any]]
 
     @classmethod
@@ -66,17 +71,40 @@ class TorchState(NamedTuple):
             "groups": described,
             "arrays": {name: bool(x.dtype == np.float64) for name, x in arrays.items()},
         }
-        return cls(json.dumps(description), arrays)
+        return cls(description, {name: _as_bits(x) for name, x in arrays.items()}).sealed()
 
-    @staticmethod
-    def checked(description: str, kind: str) -> list[str]:
-        """The names of its arrays, if a module of this kind can hold them."""
-        described = json.loads(description)
-        if described["format"] > FORMAT:
-            raise ValueError("The state is from a newer arrayboost: upgrade this one.")
-        if described["kind"] != kind:
-            raise ValueError(f"The state is of {described['kind']}, but the module is {kind}.")
-        return list(described["arrays"])
+    def sealed(self) -> "TorchState":
+        """The same state, with a checksum in its description."""
+        return self._replace(described=self.described | {"checksum": self._checksum()})
+
+    def upgraded(self) -> "TorchState":
+        """A whole state that any release saved, as this one holds it."""
+        return self.sealed() if predates_checksums(self.described) else self
+
+    def is_intact(self) -> bool:
+        """Whether the arrays and the description are those that were sealed together."""
+        return self.described.get("checksum") == self._checksum()
+
+    def _checksum(self) -> str:
+        checksum = zlib.crc32(outline_of(self.described).encode())
+        for name in self.described["arrays"]:
+            array = self.arrays[name]
+            checksum = zlib.crc32(f"{array.dtype.name} {array.shape}".encode(), checksum)
+            checksum = zlib.crc32(array.tobytes(), checksum)
+        return f"{checksum:08x}"
+
+
+def outline_of(described: dict[str, Any]) -> str:
+    """A description as JSON, less its checksum, so that fits which run the same code share it."""
+    return json.dumps({key: x for key, x in described.items() if key != "checksum"})
+
+
+def check_loadable(described: dict[str, Any], kind: str) -> None:
+    """Refuse a state that a module of this kind cannot hold."""
+    if described["format"] > FORMAT:
+        raise ValueError("The state is from a newer arrayboost: upgrade this one.")
+    if described["kind"] != kind:
+        raise ValueError(f"The state is of {described['kind']}, but the module is {kind}.")
 
 
 def respond(
@@ -96,6 +124,11 @@ def respond(
     if method == "predict" and "labels" in arrays:
         return engine.lookup(arrays["labels"], whole)
     return whole
+
+
+def _as_bits(array: NDArray[Any]) -> NDArray[Any]:
+    array = np.array(array, order="C")
+    return array.view(np.int64) if array.dtype == np.float64 else array
 
 
 def _dtype_of(labels: NDArray[Any]) -> type | None:

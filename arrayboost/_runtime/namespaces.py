@@ -12,6 +12,7 @@ import numpy as np
 
 from .._core.engine import Array, Namespace
 from .gpu_reductions import argmax_in_two_stages, as_one_running_sum, in_two_stages, row_by_row
+from .narrow_rows import take_on_gpu
 
 
 def numpy_namespace() -> Namespace:
@@ -50,7 +51,7 @@ def numpy_namespace() -> Namespace:
     )
 
 
-def torch_namespace(on_gpu: bool) -> Namespace:
+def torch_namespace(on_gpu: bool, for_vmap: bool = False) -> Namespace:
     """PyTorch's, less the three passes that `take` spends on negative indices."""
     standard = import_module("array_api_compat.torch")
 
@@ -58,12 +59,17 @@ def torch_namespace(on_gpu: bool) -> Namespace:
         return x.index_select(axis, indices)
 
     def astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
-        if dtype is standard.int8 and not copy and x.dtype is standard.bool:
+        is_mask_as_int8 = dtype is standard.int8 and x.dtype is standard.bool
+        if is_mask_as_int8 and not copy and not for_vmap:  # `vmap` has no rule for such a view
             return x.view(dtype)
         return x.to(dtype, copy=copy)
 
-    xp = _with(standard, take=take, astype=astype)
+    def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
+        return tuple(x.unbind(axis))  # `vmap` has no rule for the standard one's `moveaxis`
+
+    xp = _with(standard, take=take, astype=astype, unstack=unstack)
     if on_gpu:
+        xp.take = take_on_gpu
         xp.cumulative_sum = as_one_running_sum(standard, standard.cumulative_sum)
     return xp
 

@@ -16,9 +16,17 @@ def test_a_checkpoint_of_format_3_loads_and_predicts_as_it_did(torch, name):
     module = fitted.to_torch(old["method"])
     module.load_state_dict(old["state"])
     assert torch.equal(module(old["rows"]), old["output"])
+    module.load_state_dict(module.state_dict(), assign=True)
+    assert torch.equal(module(old["rows"]), old["output"])
 
 
 def test_a_whole_module_of_format_3_opens_and_predicts_as_it_did(torch):
     old = torch.load(FIXTURES / "v3" / "logit.pt", weights_only=True)
     module = torch.load(FIXTURES / "v3" / "whole-module.pt", weights_only=False)
+    assert torch.equal(module(old["rows"]), old["output"])
+    averaged = torch.optim.swa_utils.AveragedModel(module.type(torch.float16), use_buffers=True)
+    for _ in range(3):
+        averaged.update_parameters(module)
+    assert torch.equal(averaged(old["rows"]), old["output"])
+    module.load_state_dict(module.state_dict())
     assert torch.equal(module(old["rows"]), old["output"])
