@@ -3,8 +3,9 @@
 import platform
 import statistics
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from tqdm import tqdm
 
 import arrayboost as ab
 
-from .._comparison import Measurement, as_table, measure
+from .._comparison import Measurement, as_table, measure, timed
 from .._runtime.backends import HOST, Backend, to_host
 from .._runtime.graphs import capture_on
 from .._runtime.hardware import every_device, hardware_name, held_bytes, library_version
@@ -24,6 +25,7 @@ from .._runtime.hardware import every_device, hardware_name, held_bytes, library
 LARGE_ROWS = 200_000
 _MEMORY = "Memory from fit to fit"
 _RECOVERY = "After a spoilt graph capture"
+_TAKES = "Narrow rows, by our take", "Narrow rows, by the library's"
 _FITS_FOR_MEMORY = 12
 _MOST_GROWTH = 2**16  # bytes a fit; a lost graph is megabytes
 
@@ -66,6 +68,9 @@ def check() -> dict[str, Any]:
     findings[_MEMORY] = {name: _memory(backend)._asdict() for name, backend in devices.items()}
     if any(backend.on_gpu for backend in devices.values()):
         findings[_RECOVERY] = {name: _recovery(x)._asdict() for name, x in devices.items()}
+        takes = {name: _narrow_takes(backend) for name, backend in devices.items()}
+        for way, title in enumerate(_TAKES):
+            findings[title] = {name: both[way]._asdict() for name, both in takes.items()}
     return {
         "arrayboost": ab.__version__,
         "python": platform.python_version(),
@@ -98,7 +103,8 @@ def _cell(finding: dict[str, Any], on_numpy: float | None) -> str:
     if finding["seconds"] is None or on_numpy is None:
         return str(finding["verdict"])
     seconds = finding["seconds"]
-    return f"{finding['verdict']}, {seconds * 1000:,.0f} ms ({on_numpy / seconds:.2f}x)"
+    decimals = 2 if seconds < 0.01 else 0
+    return f"{finding['verdict']}, {seconds * 1000:,.{decimals}f} ms ({on_numpy / seconds:.2f}x)"
 
 
 def _table(n_rows: int, n_features: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -172,6 +178,31 @@ def _memory(backend: Backend) -> Finding:
     if growth > _MOST_GROWTH:
         return Finding(False, f"GROWS {growth / 1e6:.1f} MB a fit")
     return Finding(True, "flat")
+
+
+def _narrow_takes(backend: Backend) -> list[Finding]:
+    """Time a binned tree's gather of narrow rows in the namespace's way, and in the library's."""
+    generator = np.random.default_rng(0)
+    table = generator.integers(2**52, size=(LARGE_ROWS // 2, 2))
+    indices = generator.integers(len(table), size=25 * LARGE_ROWS)
+    expected = table.take(indices, axis=0)
+
+    def as_the_library_does(x: Any, indices: Any, axis: int) -> Any:
+        if backend.library == "torch":
+            return x.index_select(axis, indices)
+        return x.take(indices, axis)
+
+    def finding(take: Callable[..., Any]) -> Finding:
+        try:
+            with backend.selected():
+                work = partial(take, backend.send(table), backend.send(indices), axis=0)
+                same = np.array_equal(to_host(work()), expected)  # which also loads the kernels
+                seconds = min(timed(backend, work)[0] for _ in range(3))
+        except Exception as error:
+            return Finding(False, "FAILED", detail=repr(error))
+        return Finding(same, "same" if same else "DIFFERENT", seconds)
+
+    return [finding(backend.xp.take), finding(as_the_library_does)]
 
 
 def _recovery(backend: Backend) -> Finding:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from .._core.engine import Array, Namespace
 from .._core.portable_math import POWERS_OF_TWO
+from .gpu_memory import Room, room_in_cupy, room_in_torch
 from .namespaces import cupy_namespace, numpy_namespace, torch_namespace
 
 _USUAL_ERRORS: dict[str, Any] = {"all": "warn", "under": "ignore"}
@@ -66,15 +67,15 @@ class Backend:
         """Memory that can still be had on the device, counting its library's reserve."""
         if not self.on_gpu:
             return int(psutil.virtual_memory().available)
-        if self.library == "cupy":
-            with self.selected():
-                return int(
-                    self.device.mem_info[0]
-                    + import_module("cupy").get_default_memory_pool().free_bytes()
-                )
-        cuda = import_module("torch").cuda
-        reserve = cuda.memory_reserved(self.device) - cuda.memory_allocated(self.device)
-        return int(cuda.mem_get_info(self.device)[0] + reserve)
+        return self._gpu_room().n_bytes
+
+    def knows_free_bytes(self) -> bool:
+        """Whether `free_bytes` is a fact. Under an allocator of the user's, it is a guess."""
+        return not self.on_gpu or self._gpu_room().is_known
+
+    def _gpu_room(self) -> Room:
+        with self.selected():
+            return room_in_torch(self.device) if self.library == "torch" else room_in_cupy()
 
     @property
     def out_of_memory(self) -> type[BaseException]:

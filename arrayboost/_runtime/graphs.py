@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from .._core.engine import Array, Namespace
+from . import gpu_memory
 from .backends import Backend, map_arrays
 
 _State = TypeVar("_State")
@@ -47,9 +48,16 @@ def repeat(
 
 
 def capture_on(backend: Backend) -> Capture | None:
+    """How to capture a graph there, or None if a graph could have no memory of its own."""
     if not backend.on_gpu:
         return None
-    return _capture_torch if backend.library == "torch" else _capture_cupy
+    if backend.library == "torch":
+        return None if gpu_memory.is_torch_allocator_plugged_in(backend.device) else _capture_torch
+    if backend.knows_free_bytes():
+        return _capture_cupy
+    with backend.selected():  # the user's allocator may have taken nearly all of the device
+        has_room = gpu_memory.cupy_bytes_for_a_new_pool() >= gpu_memory.ASSUMED_BYTES
+    return _capture_cupy if has_room else None
 
 
 def _replays(
@@ -146,14 +154,23 @@ def _capture_cupy(work: Work) -> Iterator[Work]:
     pool, stream = cuda.MemoryPool(), cuda.Stream(non_blocking=True)
     try:
         cuda.get_current_stream().synchronize()
-        with _CAPTURING, stream, cuda.using_allocator(pool.malloc):
-            import_module(
-                "cupy"
-            ).get_default_memory_pool().free_all_blocks()  # ours cannot use them
-            stream.begin_capture()
-            graph = _record(work, stream.end_capture)
+        with _CAPTURING:
+            _hand_over(gpu_memory.cupy_pool(), pool)
+            with stream, cuda.using_allocator(pool.malloc):
+                stream.begin_capture()
+                graph = _record(work, stream.end_capture)
         yield graph.launch
     finally:
         cuda.get_current_stream().synchronize()
         with _CAPTURING:
             pool.free_all_blocks()  # a pool that is merely dropped keeps them
+
+
+def _hand_over(usual_pool: Any, graph_pool: Any) -> None:
+    """Free a CuPy pool's cache, which a graph cannot use, and pass on the rest of its limit."""
+    if usual_pool is None:
+        return
+    usual_pool.free_all_blocks()
+    if usual_pool.get_limit():
+        rest = usual_pool.get_limit() - usual_pool.total_bytes()
+        graph_pool.set_limit(size=max(rest, 1))  # 0 would mean no limit

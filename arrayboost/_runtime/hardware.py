@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 
 from .backends import Backend, backend_of, present_backends
+from .gpu_memory import is_torch_allocator_plugged_in
 
 
 def every_device() -> dict[str, Backend]:
@@ -49,6 +50,10 @@ def held_bytes(backend: Backend) -> int:
     if backend.library == "cupy":
         free, total = backend.device.mem_info
         return int(total - free)
-    if backend.on_gpu:
-        return int(import_module("torch").cuda.memory_reserved(backend.device))
-    return int(psutil.Process().memory_info().rss)
+    if not backend.on_gpu:
+        return int(psutil.Process().memory_info().rss)
+    cuda = import_module("torch").cuda
+    if is_torch_allocator_plugged_in(backend.device):
+        free, total = cuda.mem_get_info(backend.device)
+        return int(total - free)
+    return int(cuda.memory_reserved(backend.device))

@@ -10,7 +10,10 @@ class _TooLargeError(MemoryError, ValueError):
 
 
 def require_memory(backend: Backend, n_bytes: int, what: str, advice: str = "") -> None:
-    if n_bytes > _ALWAYS_FITS and n_bytes > (free := backend.free_bytes()):
+    if n_bytes <= _ALWAYS_FITS or not backend.knows_free_bytes():
+        return
+    free = backend.free_bytes()
+    if n_bytes > free:
         raise _TooLargeError(
             f"{what} needs {n_bytes / 2**30:,.1f} GiB, "
             f"but {free / 2**30:,.1f} GiB of memory is free.{advice}"

@@ -37,8 +37,10 @@ def test_a_sound_device_passes(backend, run):
         "same",
         "same",
         "flat",
-        *["same"] * backend.backend.on_gpu,
+        *["same"] * 3 * backend.backend.on_gpu,
     ]
+    takes = [row for title, row in report["findings"].items() if "Narrow rows" in title]
+    assert [row["tried"]["seconds"] > 0 for row in takes] == [True] * 2 * backend.backend.on_gpu
     assert report["findings"]["1,000 x 10, 30 stumps"]["tried"]["seconds"] > 0
     assert all(fact in text for fact in report["devices"]["tried"].values())
 
