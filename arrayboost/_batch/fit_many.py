@@ -95,7 +95,7 @@ def fit_many(
     inputs, validation = Inputs.of(stack.table, target, weights, classifies, stack.lengths), None
     counts |= {f"params[{name!r}]": len(values) for name, values in settings.items()}
     if features is not None:
-        columns = read_columns(features, stack.table.shape[-1])
+        columns = read_columns(features, stack.table)
         inputs, counts["features"] = replace(inputs, columns=columns), len(columns)
     if not (X_val is None and y_val is None and sample_weight_val is None):
         if X_val is None or y_val is None:
@@ -131,7 +131,8 @@ def _fit_groups(
     n_shards: int | None,
     verbose: int,
 ) -> ModelBatch:
-    (X, groups), classifies = read_grouped(X, groups), is_classifier(estimator)
+    table, rows, groups = read_grouped(X, groups)
+    classifies = is_classifier(estimator)
     weights = one_weights(sample_weight, len(groups))
     y = one_target(y, len(groups), classifies, weights=weights)
     names, labels = distinct_labels(groups), distinct_labels(y) if classifies else None
@@ -140,10 +141,12 @@ def _fit_groups(
         empty = names.tolist()[has_rows.argmin()]
         raise ValueError(f"sample_weight is zero for every row of the group {empty!r}.")
 
+    buckets = list(buckets_of(model, np.arange(len(model))))
+    check_integers(X, table, [own for bucket in buckets for own in bucket.rows])
+
     fitted, target = [], y if labels is None else label_numbers(labels, y)
-    for bucket in buckets_of(model, np.arange(len(model))):
-        stack = read_stack(tables := bucket.tables(X))
-        check_integers(tables, stack.table)
+    for bucket in buckets:
+        stack = read_stack(bucket.tables(rows))
         own, own_weights, _ = read_rows(
             stack, bucket.values(target), bucket.values(weights), classifies
         )

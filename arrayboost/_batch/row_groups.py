@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.encoding import read_table
-from .._data.frames import is_frame
+from .._data.encoding import Table, read_table
+from .._data.frames import Frame
 from .._data.targets import (
+    as_array,
     check_length,
     distinct_labels,
     label_numbers,
@@ -71,7 +72,7 @@ class ByGroup(NamedTuple):
         return map(backend_of(X).send, _side_by_side(stages, len(self.labels)))
 
     def _buckets(self, X: Any, groups: Any) -> tuple[Any, list[Bucket]]:
-        X, labels = read_grouped(X, groups, may_be_empty=True)
+        _, X, labels = read_grouped(X, groups, may_be_empty=True)
         rows = np.arange(len(labels))
         if len(rows) == 0:  # any model will do
             return X, [Bucket(np.arange(1), [rows])]
@@ -81,26 +82,33 @@ class ByGroup(NamedTuple):
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> Iterator[tuple[Ints, tuple[list[Any], ...]]]:
         """Some of the models at a time, with lists of their X, y and weights."""
-        X, labels = read_grouped(X, groups)
+        _, X, labels = read_grouped(X, groups)
         weights = one_weights(sample_weight, len(labels))
         y = one_target(y, len(labels), self.classifies, weights=weights)
         for x in buckets_of(models_of(self.labels, labels), np.flatnonzero(weights)):
             yield x.models, (x.tables(X), x.values(y), x.values(weights))
 
 
-def read_grouped(X: Any, groups: Any, may_be_empty: bool = False) -> tuple[Any, NDArray[Any]]:
-    """X in a form whose rows can be picked out, and each row's label."""
+class Grouped(NamedTuple):
+    """An X that has been read, with each row's group."""
+
+    table: Table
+    rows: Any  # X, in a form whose rows can be picked out
+    labels: NDArray[Any]  # [row]
+
+
+def read_grouped(X: Any, groups: Any, may_be_empty: bool = False) -> Grouped:
     if len(getattr(X, "shape", ())) == 3 or (
         isinstance(X, list | tuple) and X and np.ndim(X[0]) == 2
     ):
         raise ValueError("With groups, X must be one table: the groups are the model axis.")
     table = read_table(X, may_be_empty=may_be_empty)
-    is_float = np.asarray(to_host(groups)).dtype.kind == "f"
+    is_float = as_array(groups, "groups").dtype.kind == "f"
     labels = read_target(groups, not is_float, "groups")
     if labels.ndim != 1:
         raise ValueError(f"groups must have one label a row, but its shape is {labels.shape}.")
     check_length(labels, table.shape[0], "groups")
-    return X if is_frame(X) or backend_of(X).library != "numpy" else table, labels
+    return Grouped(table, X if isinstance(table, Frame) else table, labels)
 
 
 def models_of(known: NDArray[Any], labels: NDArray[Any]) -> Ints:

@@ -8,9 +8,17 @@ from numpy.typing import NDArray
 from .._data.encoding import Schema, Table, read_table
 from .._data.frames import Frame, is_frame
 from .._data.inputs import Inputs
+from .._data.level_matching import level_of
 from .._data.numeric_arrays import check_shape, read_numbers
 from .._data.table_lists import Frames, padded
-from .._data.targets import check_length, read_target, read_weights, unmasked
+from .._data.targets import (
+    as_array,
+    check_column_names,
+    check_length,
+    read_target,
+    read_weights,
+    unmasked,
+)
 from .._runtime.backends import backend_of, to_host
 from .._training.job import rows_of, sources_of
 from .._types import Bools, Floats, Ints
@@ -80,8 +88,12 @@ def read_rows(
     return np.atleast_2d(target), weights, counts
 
 
-def read_columns(features: Any, n_columns: int) -> Bools:
-    mask = np.asarray(to_host(features))
+def read_columns(features: Any, table: Table) -> Bools:
+    """The checked [model, column] mask of the columns that each model may use."""
+    mask, n_columns = np.asarray(to_host(features)), table.shape[-1]
+    first = table.frames[0] if isinstance(table, Frames) else table
+    if isinstance(first, Frame):
+        check_column_names(features, "features", list(map(level_of, first.labels)), "X")
     if mask.dtype != bool or mask.shape[1:] != (n_columns,):
         raise ValueError(
             f"features must be booleans shaped (models, {n_columns}), with one for each column "
@@ -125,7 +137,7 @@ def _n_dimensions(x: Any) -> int:
 
 def _listed(tables: list[Table], name: str, keeps_frames: bool) -> Stack:
     lengths, first = np.array([table.shape[0] for table in tables]), tables[0]
-    shape = len(tables), max(int(lengths.max()), 1), first.shape[1]
+    shape = len(tables), int(lengths.max()), first.shape[1]
     frames = [table for table in tables if isinstance(table, Frame)]
     keeps_frames = keeps_frames and len(frames) == len(tables)
     for index, table in enumerate(tables):
@@ -172,7 +184,7 @@ def _stacked(values: Any, stack: Stack, name: str, padding: float | None = None)
             f"so {name} must be a list of as many arrays."
         )
     arrays = [
-        np.asarray(to_host(array), dtype=object if isinstance(array, list) else None)
+        np.array(array, dtype=object) if isinstance(array, list) else as_array(array, name)
         for array in values
     ]
     for index, (array, length) in enumerate(zip(arrays, stack.lengths, strict=True)):
@@ -180,9 +192,10 @@ def _stacked(values: Any, stack: Stack, name: str, padding: float | None = None)
             raise ValueError(
                 f"{name} of model {index} has the shape {array.shape}, but its X has {length} rows."
             )
-    if not stack.lengths.any():
-        raise ValueError(f"{name} has no rows.")
-    flat = np.concatenate([array for array in arrays if len(array)])
+    arrays_with_rows = [array for array in arrays if len(array)]
+    if {array.dtype.kind for array in arrays_with_rows} >= {"i", "u"}:  # NumPy would join as floats
+        arrays_with_rows = [array.astype(object) for array in arrays_with_rows]
+    flat = np.concatenate(arrays_with_rows)
     filled = np.full(
         (len(arrays), stack.n_rows), flat[0] if padding is None else padding, flat.dtype
     )

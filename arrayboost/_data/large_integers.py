@@ -1,55 +1,105 @@
 """Refusing whole numbers that float64 cannot tell apart."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
 
-from .._runtime.backends import HOST, backend_of
-from .encoding import Table
+from .._runtime.backends import HOST, backend_of, to_host
+from .._types import Floats, Ints
+from .encoding import Table, read_table
 from .frames import Frame
 from .table_lists import Frames
+from .targets import LARGEST_EXACT
 
-_LARGEST_EXACT = 2**53
+
+class _LargeColumn(NamedTuple):
+    """A column with a number past 2^53, before and after it is rounded."""
+
+    name: str
+    exact: NDArray[Any]  # [row] equal only where the user's values are
+    rounded: Floats  # [row] NaN if it is missing
+
+    def check(self, rows: Ints | slice) -> None:
+        rounded = self.rounded[rows]
+        is_present = ~np.isnan(rounded)
+        n_distinct = len(np.unique(self.exact[rows][is_present]))
+        n_left = len(np.unique(rounded[is_present]))
+        if 0 < 2 * n_left <= n_distinct:
+            raise ValueError(
+                f"Column {self.name} of X has whole numbers past 2^53, and in float64 its "
+                f"{n_distinct:,} values become {n_left:,}. Subtract the lowest from them, or make "
+                "it a category."
+            )
 
 
-def check_integers(X: Any, table: Table) -> None:
+def check_integers(X: Any, table: Table, groups: Sequence[Ints | slice] = (slice(None),)) -> None:
     """Refuse a training column whose whole numbers float64 would merge. X was read into `table`.
 
     A few values may merge, as nanosecond times do. If most of a column's did, it would be lost.
+    Each model's rows are judged alone: its own table, or its rows among `groups`.
     """
-    if isinstance(table, Frame | Frames):
-        for frame in table.frames if isinstance(table, Frames) else [table]:
-            for cells in frame.columns:
-                is_whole = cells.series.dtype.is_integer() or cells.series.dtype == nw.Object
-                if (
-                    is_whole
-                    and cells.kind == "number"
-                    and (abs(cells.numbers) >= _LARGEST_EXACT).any()
-                ):
-                    n_left = len(np.unique(cells.numbers[~np.isnan(cells.numbers)]))
-                    _check(repr(cells.series.name), len(cells.distinct.values), n_left)
-        return
-    backend = backend_of(table)
-    rows, xp = table if backend is HOST else X, backend.xp  # on a device, the table is floats
-    if isinstance(rows, list | tuple):
-        for own in rows:
-            check_integers(own, own)
-        return
-    if hasattr(rows, "nnz") or rows.dtype != xp.int64 or 0 in rows.shape:
-        return
-    rows = xp.reshape(rows, (-1, rows.shape[-1]))
-    is_large = (xp.max(rows, axis=0) >= _LARGEST_EXACT) | (xp.min(rows, axis=0) <= -_LARGEST_EXACT)
-    for column in map(int, xp.nonzero(is_large)[0]):
-        values = xp.unique_values(rows[:, column])
-        _check(
-            str(column), values.shape[0], xp.unique_values(xp.astype(values, xp.float64)).shape[0]
-        )
+    if isinstance(table, Frames):
+        for frame in table.frames:
+            check_integers(frame, frame)
+    elif len(table.shape) == 3:
+        for model in _places_of_large(X, table, across=(1, 2)):
+            own = X[model] if isinstance(X, list | tuple) else X[model, ...]
+            check_integers(own, read_table(own))
+    else:
+        for column in _large_columns(X, table):
+            for rows in groups:
+                column.check(rows)
 
 
-def _check(name: str, n_distinct: int, n_left: int) -> None:
-    if 2 * n_left <= n_distinct:
-        raise ValueError(
-            f"Column {name} of X has whole numbers past 2^53, and in float64 its {n_distinct:,} "
-            f"values become {n_left:,}. Subtract the lowest from them, or make it a category."
-        )
+def _large_columns(X: Any, table: Table) -> Iterator[_LargeColumn]:
+    if isinstance(table, Frame):
+        return _of_frame(table)
+    return _of_sparse(table) if scipy.sparse.issparse(table) else _of_array(X, table)
+
+
+def _of_frame(frame: Frame) -> Iterator[_LargeColumn]:
+    for cells in frame.columns:
+        dtype = cells.series.dtype
+        may_be_whole = dtype.is_integer() or dtype in (nw.Object, nw.Decimal)
+        if may_be_whole and cells.kind == "number" and _is_large(cells.numbers).any():
+            yield _LargeColumn(repr(cells.series.name), cells.distinct.place, cells.numbers)
+
+
+def _of_sparse(matrix: Any) -> Iterator[_LargeColumn]:
+    if matrix.dtype.kind in "iu":
+        for column in np.unique(matrix.indices[_is_large(matrix.data)]):
+            exact = matrix[:, [column]].toarray()[:, 0]
+            yield _LargeColumn(str(column), exact, exact.astype(np.float64))
+
+
+def _of_array(X: Any, table: Table) -> Iterator[_LargeColumn]:
+    columns = _places_of_large(X, table, across=(0,))
+    if columns and backend_of(X) is HOST:
+        X = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+    for column in columns:
+        rounded = to_host(table[:, column]).astype(np.float64)
+        yield _LargeColumn(str(column), to_host(X[:, column]), rounded)
+
+
+def _places_of_large(X: Any, table: Table, across: tuple[int, ...]) -> list[int]:
+    """Where along its remaining axis the table has a large number that may have been whole."""
+    xp = backend_of(table).xp
+    if not _may_hold_integers(X) or table.dtype not in (xp.int64, xp.uint64, xp.float64):
+        return []
+    places: list[int] = np.flatnonzero(to_host(xp.any(_is_large(table), axis=across))).tolist()
+    return places
+
+
+def _may_hold_integers(X: Any) -> bool:
+    backend = backend_of(X)
+    if backend is HOST:
+        return not isinstance(X, np.ndarray) or X.dtype.kind in "iuO"
+    return bool(backend.xp.isdtype(X.dtype, "integral"))
+
+
+def _is_large(numbers: Any) -> Any:
+    return (numbers >= LARGEST_EXACT) | (numbers <= -LARGEST_EXACT)

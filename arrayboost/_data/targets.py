@@ -1,7 +1,8 @@
 """Targets and sample weights, checked on the host."""
 
 from decimal import Decimal
-from numbers import Real
+from itertools import repeat
+from numbers import Integral, Real
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,6 +14,10 @@ from sklearn.utils import column_or_1d
 from .._runtime.backends import to_host
 from .._types import Bools, Floats
 from .data_warnings import warn_of_unknown_labels
+from .frames import is_frame
+from .level_matching import level_of
+
+LARGEST_EXACT = 2**53  # up to here, float64 holds every whole number
 
 
 def read_target(
@@ -25,7 +30,7 @@ def read_target(
         )
     if scipy.sparse.issparse(y):
         raise TypeError(f"{name} is sparse. Pass a dense array.")
-    values = _as_array(unmasked(y, None), name)
+    values = as_array(unmasked(y, None), name)
     if values.dtype.kind in "US" and isinstance(y, list | tuple):
         objects = np.array(y, dtype=object)  # NumPy has spelt any NaN as "nan"
         values = values if len(set(map(type, objects.ravel()))) == 1 else objects
@@ -68,14 +73,35 @@ def by_output(y: Any, name: str = "y") -> NDArray[Any]:
     """A table with a column for each output, as [output, row]. Its values are not yet checked."""
     if scipy.sparse.issparse(y):
         raise TypeError(f"{name} is sparse. Pass a dense array.")
-    if (values := _as_array(unmasked(y, None), name)).ndim != 2:
+    if (values := as_array(unmasked(y, None), name)).ndim != 2:
         raise ValueError(f"{name} must have the shape (rows, outputs), not {values.shape}.")
     return values.T
 
 
+def column_names(values: Any) -> list[str] | None:
+    """A frame's column labels as text. Anything else has none."""
+    return list(map(level_of, nw.from_native(values).columns)) if is_frame(values) else None
+
+
+def check_column_names(values: Any, name: str, expected: list[str] | None, source: str) -> None:
+    """Refuse a frame whose columns are not those of `source`, in the same order.
+
+    Columns that are only numbered from 0 have no names, and go by place.
+    """
+    given = column_names(values)
+    if given is None or expected is None or given == expected or len(given) != len(expected):
+        return
+    places = list(map(str, range(len(given))))
+    if sorted(given) == sorted(expected) or places not in (given, expected):
+        raise ValueError(
+            f"{name} has the columns {given[:8]}, but {source} has {expected[:8]}. They must be "
+            "the same, and in the same order."
+        )
+
+
 def read_weights(weights: Any, name: str = "sample_weight") -> Floats:
     """The checked weights, as [row] or [model, row]."""
-    values = _as_floats(_as_array(unmasked(weights, 0), name), name)
+    values = _as_floats(as_array(unmasked(weights, 0), name), name)
     if not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN or infinity{_where(values)}.")
     if (values < 0).any():
@@ -105,15 +131,23 @@ def check_length(values: NDArray[Any], n_rows: int, name: str) -> None:
         )
 
 
+def check_rows_to_score(n_rows: int) -> None:
+    if n_rows == 0:
+        raise ValueError("X has no rows to score.")
+
+
 def label_numbers(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int32]:
     """Each label's place in the sorted `classes`, or -1."""
+    classes = to_host(classes)  # `classes_` is on a device under scikit-learn's dispatch
     if (classes.dtype.kind in "OUST") != (labels.dtype.kind in "OUS"):
         raise ValueError(
             f"y holds labels such as {labels.flat[0]!r}, "
             f"but the classes are such as {classes[0]!r}."
         )
-    if "O" in (kinds := {classes.dtype.kind, labels.dtype.kind}) or kinds == {"S", "U"}:
-        classes, labels = _as_text(classes), _as_text(labels)
+    if not _numpy_can_match(classes, labels):
+        number = {label: index for index, label in enumerate(_as_python(classes))}
+        numbers = map(number.get, _as_python(labels), repeat(-1))
+        return np.fromiter(numbers, np.int32, labels.size).reshape(labels.shape)
     place = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
     return np.where(classes[place] == labels, place, -1).astype(np.int32)
 
@@ -139,25 +173,47 @@ def unmasked(values: Any, fill: Any) -> Any:
     return np.where(values.mask, fill, values.data) if np.ma.is_masked(values) else values
 
 
-def _as_array(values: Any, name: str) -> NDArray[Any]:
-    """The values in NumPy, in native byte order, and with variable-width strings as Python's."""
+def as_array(values: Any, name: str) -> NDArray[Any]:
+    """The values in NumPy, in native byte order, and as objects if its dtype would alter some."""
     column = nw.from_native(values, pass_through=True, allow_series=True)
     if isinstance(column, nw.Series) and column.dtype in (nw.Int128, nw.UInt128):
         return np.array(column.to_list(), dtype=object)
+    values = to_host(values)
     try:
-        array = np.asarray(to_host(values))
+        array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from error
     if array.dtype.kind == "T":
         return array.astype(object)
+    may_be_altered = array.dtype.kind in "US" or (array.dtype.kind == "f" and _has_large(array))
+    if may_be_altered and not isinstance(values, np.ndarray):
+        objects = np.array(values, dtype=object)
+        if any(map(_numpy_alters, set(objects.ravel()))):
+            return objects
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def _as_text(labels: NDArray[Any]) -> NDArray[np.str_]:
-    """The labels as fixed-width text, which is far quicker to search than objects are."""
+def _numpy_alters(value: Any) -> bool:
+    """Whether fixed-width text would drop its last character, or float64 might round it."""
+    if isinstance(value, str | bytes):
+        return value[-1:] in ("\0", b"\0")
+    return isinstance(value, Integral) and abs(int(value)) >= LARGEST_EXACT
+
+
+def _numpy_can_match(classes: NDArray[Any], labels: NDArray[Any]) -> bool:
+    """Whether NumPy can look labels up without altering them, as between int64 and uint64."""
+    kinds = {classes.dtype.kind, labels.dtype.kind}
+    if len(kinds) == 1:
+        return kinds != {"O"}
+    return kinds.isdisjoint("OUST") and not (kinds <= set("iuf") and _has_large(classes))
+
+
+def _as_python(labels: NDArray[Any]) -> list[Any]:
+    """The labels as Python's text and numbers, which compare exactly whatever their types."""
     if labels.dtype.kind == "S":
-        return np.strings.decode(labels, "utf-8")
-    return labels.astype(object, copy=False).astype(str)
+        labels = np.strings.decode(labels, "utf-8")
+    objects: list[Any] = labels.ravel().tolist()
+    return objects
 
 
 def _filled(values: NDArray[Any], weights: Floats) -> NDArray[Any]:
@@ -192,15 +248,12 @@ def _plain_objects(values: NDArray[Any], name: str, classifies: bool) -> NDArray
     if all(issubclass(kind, str) for kind in types):
         return values
     if all(issubclass(kind, bytes) for kind in types):
-        return values.astype(bytes)
+        padded = values.astype(bytes)
+        if len(np.unique(padded)) < len(set(values.ravel())):
+            raise ValueError(f"{name} has labels that differ only in zero bytes at their ends.")
+        return padded
     if all(issubclass(kind, Real | Decimal | np.bool_) for kind in types):
-        numbers = np.array(values.tolist())
-        if numbers.dtype.kind != "O":
-            return numbers
-        floats = numbers.astype(np.float64)
-        if classifies and np.abs(floats).max() >= 2**53:
-            raise ValueError(f"{name} has labels too large to tell apart. Pass them as text.")
-        return floats
+        return _numeric_labels(values, name) if classifies else values.astype(np.float64)
     if (missing := _are_missing(values)).any():
         raise ValueError(
             f"{name} contains missing values (None or NaN){_model(missing)}. Drop those rows."
@@ -209,6 +262,25 @@ def _plain_objects(values: NDArray[Any], name: str, classifies: bool) -> NDArray
     raise ValueError(
         f"Unknown label type: {name} must be all numbers or all text, not {', '.join(names)}."
     )
+
+
+def _numeric_labels(objects: NDArray[Any], name: str) -> NDArray[Any]:
+    """Numbers that are held as objects, in a dtype that keeps the whole ones apart."""
+    numbers = np.array(objects.tolist())
+    if numbers.dtype.kind == "O":
+        numbers = numbers.astype(np.float64)
+    if numbers.dtype.kind != "f" or not _has_large(numbers):
+        return numbers
+    distinct = set(objects.ravel())
+    if all(isinstance(x, Integral) and 0 <= x < 2**64 for x in distinct):
+        return objects.astype(np.uint64)
+    if all(isinstance(x, float | np.floating) or abs(x) < LARGEST_EXACT for x in distinct):
+        return numbers
+    raise ValueError(f"{name} has labels too large to tell apart. Pass them as text.")
+
+
+def _has_large(numbers: NDArray[Any]) -> bool:
+    return bool((np.abs(numbers.astype(np.float64, copy=False)) >= LARGEST_EXACT).any())
 
 
 def _are_missing(values: NDArray[Any]) -> Bools:

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import fit_many
+from arrayboost._estimators.torch_export import METHODS
 from tests.helpers import (
     assert_identical,
     bagged,
@@ -93,3 +94,23 @@ def test_bad_groups_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_no_rows_give_empty_results(backend, name):
+    model, n_classes = MODELS[name]
+    X, y = messy(300, n_classes)
+    if n_classes > 2:
+        y[GROUPS == "z"] %= 2  # so that one model lacks a class
+    batch = fit_many(model, X, y, groups=GROUPS)
+
+    def results_of(rows, groups):
+        names = [x for x in METHODS if hasattr(batch, x)]
+        found = [getattr(batch, x)(rows, groups) for x in names]
+        return list(map(backend.read, [*found, batch.contributions(rows, groups).values]))
+
+    for none, some, row_axis in (GROUPS[:0], GROUPS[:1], 0), (None, None, 1):
+        pairs = zip(results_of(backend(X[:0]), none), results_of(backend(X[:1]), some), strict=True)
+        for empty, usual in pairs:
+            assert_array_equal(empty, np.delete(usual, 0, row_axis), strict=True)
+    assert [tuple(x.shape) for x in batch.predict([backend(X[:0])] * 4)] == [(0,)] * 4

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
@@ -79,3 +80,12 @@ def test_what_is_amiss_is_named():
     ]:
         with pytest.raises(ValueError, match=message):
             fit_many(boosted(), X, **{"y": y} | options)
+
+
+def test_a_frame_of_features_must_have_the_columns_of_x():
+    rows, labels = smooth()
+    rows = pd.DataFrame(rows, columns=list("abcd"))
+    mask = pd.DataFrame([[True, False, False, False]], columns=list("abcd"))
+    assert ab.fit_many(boosted(), rows, labels, features=mask).used_features_.tolist() == [0]
+    with pytest.raises(ValueError, match=r"features has the columns .* in the same order"):
+        ab.fit_many(boosted(), rows, labels, features=mask[list("dcba")])

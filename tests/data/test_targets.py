@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from arrayboost import BaggingRegressor, fit_many, load
-from tests.helpers import assert_identical, boosted, plain
+from tests.helpers import assert_identical, boosted, plain, reopened
 
 X, y = plain()
 
@@ -74,3 +74,43 @@ def test_an_absent_row_needs_no_label(backend, with_gaps):
     assert model.score(X, labels, ~gone) == expected.score(X[~gone], y[~gone])
     with pytest.raises(ValueError, match=r"y contains (missing|NaN)"):
         fit_many(boosted(), X, labels, sample_weight=[~gone, gone])
+
+
+@pytest.mark.parametrize("kind", [list, pl.Series, lambda labels: np.array(labels, dtype=object)])
+def test_text_that_ends_in_a_null_is_its_own_label(kind):
+    labels = [["a", "a\0"][number] for number in y]
+    model = reopened(boosted().fit(X, kind(labels)))
+    assert model.classes_.tolist() == ["a", "a\0"]
+    assert model.score(X, kind(labels)) == boosted().fit(X, y).score(X, y)
+    assert fit_many(boosted(), [X, X], [kind(labels)] * 2).classes_.tolist() == ["a", "a\0"]
+    assert fit_many(boosted(), X, X[:, 2] > 0, groups=kind(labels)).groups_.tolist() == ["a", "a\0"]
+
+
+def test_labels_that_no_array_keeps_apart_are_refused():
+    for pair, message in [
+        ([b"a", b"a\0"], "differ only in zero bytes"),
+        ([-1, 2**63 + 1], "too large to tell apart"),
+        ([2.0**53, 2**53 + 1], "too large to tell apart"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            boosted().fit(X, [pair[number] for number in y])
+
+
+def test_large_labels_are_found_in_any_integer_type(backend):
+    signed, other = 2**60 + y, X[:, 2] > 0
+    unsigned = backend(signed, np.uint64)
+    assert boosted().fit(X, signed).score(X, unsigned) == boosted().fit(X, y).score(X, y)
+    batch = fit_many(boosted(), X, other, groups=signed)
+    assert_array_equal(backend.read(batch.predict(backend(X), unsigned)), other)
+    with pytest.raises(ValueError, match="has no model"):
+        batch.predict(X, backend(signed + 2, np.uint64))
+
+
+def test_a_list_of_labels_on_both_sides_of_int64s_end():
+    ids = [1, 2**63, 2**63 + 1]
+    labels = [ids[row % 3] for row in range(200)]
+    assert boosted().fit(X, labels).classes_.tolist() == ids
+    assert fit_many(boosted(), X, y, groups=labels).groups_.tolist() == ids
+    mixed = [2**60 + y, (2**60 + y).astype(np.uint64)]
+    for rows in X, [X, X]:
+        assert fit_many(boosted(), rows, mixed).classes_.tolist() == [2**60, 2**60 + 1]
