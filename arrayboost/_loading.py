@@ -80,13 +80,19 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
         if "multioutput" not in content:
             return batch
         arguments = {name: _value(x) for name, x in content["multioutput"].items()}
+        names = arguments.pop("output_names", None)
+        require(names is None or _names_each(names, batch), "its outputs do not match its models")
         kind = MultiOutputRegressor if labels is None else MultiOutputClassifier
-        return holding(kind(**arguments), batch)
+        return holding(kind(**arguments), batch, names)
     require(len(groups) == 1 and len(fitted.models) == 1, "it should hold one model")
     adopt(estimator, fitted, labels)
     if learner is not None:
         estimator.estimator_ = learner
     return estimator
+
+
+def _names_each(names: Any, batch: ModelBatch) -> bool:
+    return isinstance(names, list) and list(map(type, names)) == [str] * len(batch)
 
 
 def _group_labels(content: dict[str, Any], groups: list[ModelGroup]) -> Any:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from ._batch.multioutput import MultiOutput
+from ._batch.one_model import check_one_model
 from ._cluster.boosting import boost, check_supported
 from ._cluster.encoding import Collections, read_partitions, read_validation
 from ._cluster.partitions import blocks_of, check_collection, is_array
@@ -104,12 +106,13 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     """Return what a fitted model's `method` gives for each partition of X, lazily.
 
     That is an array for an array. For a frame it is a series with X's index or, if the answers have
-    a class axis, a frame with a column for each class.
+    a class axis, a frame with a column for each class. A multi-output model's `predict` has a
+    column for each output, and its `predict_proba` is a list with a collection for each.
 
     Parameters
     ----------
     model : fitted estimator
-        Any of arrayboost's, however it was fitted.
+        Any of arrayboost's, however it was fitted. For a batch, pick one model.
     X : Dask array or frame
         The rows to predict.
     method : str, default="predict"
@@ -123,19 +126,20 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     >>> ab.dask.predict(model, da.arange(4, chunks=2)[:, None]).compute()
     array([0, 0, 1, 1])
     """
-    if not isinstance(model, Estimator):
-        raise TypeError(f"model must be one of arrayboost's fitted estimators, not {model!r}.")
+    if not isinstance(model, MultiOutput):
+        check_one_model(model, "dask.predict")
     check_method(model, method)
+    if isinstance(model, MultiOutput) and method == "predict_proba":
+        return [predict(of_output, X, method) for of_output in model.estimators_]
     dask, arrays = _module("dask"), _module("dask.array")
     check_collection(X, "X")
-    model._state().schema.check_width(X.shape[-1], type(model).__name__)
-    empty = _no_answers(model, method, backend_of(X._meta))
     shared = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
     if not is_array(X):
         meta = _indexed(method, X._meta, model)
         return X.map_partitions(
             partial(_indexed, method), shared, meta=meta, enforce_metadata=False
         )
+    empty = _answers(model, method, backend_of(X._meta).send(np.zeros((0, *X.shape[1:]))))
     answer = dask.delayed(_answers)
     parts = [
         arrays.from_delayed(answer(shared, method, block), (length, *empty.shape[1:]), meta=empty)
@@ -145,26 +149,17 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
 
 
 def _answers(model: Any, method: str, X: Any) -> Any:
-    return getattr(model, method)(X) if len(X) else _no_answers(model, method, backend_of(X))
+    return getattr(model, method)(X)
 
 
 def _indexed(method: str, X: Any, model: Any) -> Any:
     """The answers for a pandas frame, under its index."""
     pandas, answers = _module("pandas"), _answers(model, method, X)
+    dtype = answers.dtype if answers.dtype.kind != "U" else object
     if answers.ndim == 1:
-        return pandas.Series(
-            answers, X.index, answers.dtype if answers.dtype.kind != "U" else object, method
-        )
-    return pandas.DataFrame(answers, X.index, model.classes_)
-
-
-def _no_answers(model: Any, method: str, backend: Any) -> Any:
-    """An empty array of the type and the axes that `method` gives."""
-    classes = getattr(model, "classes_", np.zeros(0))
-    if method == "predict":
-        return backend.send(classes[:0]) if classes.dtype.kind in "biuf" else classes[:0]
-    is_log_odds = method == "decision_function" and len(classes) <= 2
-    return backend.send(np.zeros((0,) if is_log_odds else (0, len(classes))))
+        return pandas.Series(answers, X.index, dtype, method)
+    columns = model._output_names if isinstance(model, MultiOutput) else model._labels
+    return pandas.DataFrame(answers, X.index, columns, dtype)
 
 
 def _module(name: str) -> Any:

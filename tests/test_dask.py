@@ -1,3 +1,4 @@
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -5,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import arrayboost as ab
+from arrayboost.multioutput import MultiOutputClassifier
 from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth
 
 pytestmark = IGNORES_OPEN_SOCKETS
@@ -20,3 +22,22 @@ def test_answers_for_a_frame_keep_its_index(method):
     assert_array_equal(found, getattr(model, method)(frame))
     assert (list(found.index), lazy.known_divisions) == (list(frame.index), True)
     assert method != "predict_proba" or list(found.columns) == ["no", "yes"]
+
+
+def test_a_multi_output_model_answers_for_every_output():
+    X, y = smooth(n_classes=3)
+    frame, outputs = pd.DataFrame(X), pd.DataFrame({"size": y, "side": 5 * (X[:, 1] > 0)})
+    model = MultiOutputClassifier(boosted()).fit(frame, outputs)
+    for rows in da.from_array(X, ((50, 0, 70), 4)), dd.from_pandas(frame, npartitions=3):
+        lazy = ab.dask.predict(model, rows)
+        assert_array_equal(lazy.compute(scheduler="sync"), model.predict(X))
+        shares = ab.dask.predict(model, rows, "predict_proba")
+        for found, expected in zip(shares, model.predict_proba(X), strict=True):
+            assert_array_equal(found.compute(scheduler="sync"), expected)
+    assert [list(x.columns) for x in (lazy, *shares)] == [["size", "side"], [0, 1, 2], [0, 5]]
+
+
+def test_a_batch_is_refused_with_how_to_pick_one_model():
+    X, y = smooth()
+    with pytest.raises(TypeError, match=r"Pick one model, as in batch\[0\]"):
+        ab.dask.predict(ab.fit_many(boosted(), X, [y, y]), da.from_array(X))

@@ -16,7 +16,7 @@ from .._data.data_warnings import warn_of_unseen_levels
 from .._data.frames import Frame
 from .._data.parameters import check_n_estimators
 from .._data.table_lists import Frames
-from .._data.targets import scored_labels
+from .._data.targets import check_rows_to_score, scored_labels
 from .._docstrings import shares_docs
 from .._estimators.base import Estimator, adopt, keep_signs_of
 from .._estimators.ensemble import Ensemble
@@ -365,8 +365,7 @@ class ModelBatch:
         return some
 
     def _scorer(self, stack: Stack, y: Any, sample_weight: Any) -> BatchScorer:
-        if stack.n_rows == 0:
-            raise ValueError("X has no rows to score.")
+        check_rows_to_score(stack.n_rows)
         classes = getattr(self, "classes_", None)
         target, weights, counts = read_rows(stack, y, sample_weight, classes is not None)
         agreed_count({"the batch": len(self)} | counts)
@@ -396,11 +395,7 @@ class ModelBatch:
 
 
 def _rows(group: ModelGroup, stack: Stack) -> Array:
-    """A table with no rows is given one, which `_unpadded` takes away."""
-    schema = group.fitted.schema
-    if stack.n_rows == 0:
-        return backend_of(stack.table).send(np.zeros((1, 1, schema.n_features)))
-    return encoded(schema, stack.table, group.indices)
+    return encoded(group.fitted.schema, stack.table, group.indices)
 
 
 def _answers(engine: Engine, group: ModelGroup, stack: Stack) -> Answers:
@@ -414,5 +409,5 @@ def contents_of(batch: ModelBatch) -> Contents:
 
 def _unpadded(result: Array, stack: Stack) -> Any:
     if stack.lengths is None:
-        return result[:, : stack.n_rows, ...]
+        return result
     return [result[index, :length, ...] for index, length in enumerate(stack.lengths.tolist())]

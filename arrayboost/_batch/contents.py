@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from .._estimators.base import for_saving
 from .._estimators.ensemble import learner_of
 from .._estimators.torch_export import as_module
 from .._files.file_format import Target
@@ -33,9 +34,12 @@ class Contents(NamedTuple):
     def save(self, target: Target, multioutput: Any) -> None:
         """Write the batch to a file.
 
-        multioutput: the estimator whose outputs these models are, or None.
+        multioutput: describes the estimator whose outputs these models are, or is None.
         """
-        groups = [(template, learner_of(template), fitted) for template, fitted, _ in self.groups]
+        groups = [
+            (for_saving(template), for_saving(learner_of(template)), fitted)
+            for template, fitted, _ in self.groups
+        ]
         indices = [group.indices for group in self.groups]
         save(
             target, self.labels, groups, Batch(indices, self.params, self.group_labels, multioutput)

@@ -1,10 +1,11 @@
 """A model for each column of y, trained as one batch."""
 
 import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -15,13 +16,22 @@ from sklearn.base import (
 )
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from .._data.numeric_arrays import refuse_iterators
 from .._data.parameters import ParameterError, is_generator
-from .._data.targets import by_output, label_numbers, read_target
+from .._data.targets import (
+    by_output,
+    check_column_names,
+    check_rows_to_score,
+    column_names,
+    label_numbers,
+    read_target,
+)
 from .._docstrings import shares_docs
-from .._estimators.base import Estimator
+from .._estimators.base import Estimator, for_saving
 from .._estimators.boosting import AdaBoostClassifier
+from .._estimators.dispatch import dispatched, keep_classes_with
 from .._files.file_format import Target
 from .._runtime.backends import backend_of, to_host, where_x_lives
 from .batch import ModelBatch, contents_of
@@ -45,6 +55,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
     """
 
     _batch: ModelBatch
+    _output_names: list[str] | None = None  # if y was a frame
 
     def __init__(self, estimator: Any, *, n_jobs: int | None = None) -> None:
         self.estimator = estimator
@@ -60,24 +71,31 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        **aliases: Any,
     ) -> Self:
         """Train a copy of the estimator for each column of y, as one batch, where X lives.
 
         Parameters
         ----------
         y : array-like of shape (n_samples, n_outputs)
-            The labels or numbers to predict, with a column for each output.
+            The labels or numbers to predict, with a column for each output. If it is a frame, the
+            frames given as `y_val` and to `score` must have its columns, in the same order.
+        **aliases : dict
+            Under metadata routing, the arguments that the estimator requests by other names.
         """
         refuse_iterators(X, "X")  # before y, which a loader would hold too
-        estimator, y = estimator_of(self), by_output(y)
+        estimator, outputs, names = estimator_of(self), by_output(y), column_names(y)
         state, params = estimator.random_state, None
         if is_generator(state):  # each clone would start from the same state
-            params = {"random_state": [copy.deepcopy(state) for _ in y]}
-        y_val = None if y_val is None else by_output(y_val, "y_val")
+            params = {"random_state": [copy.deepcopy(state) for _ in outputs]}
         held = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
-        _check_rows(X, y)
-        batch = fit_many(estimator, X, y, sample_weight=sample_weight, params=params, **held)
-        holding(self, batch)
+        arguments = self._routed({"sample_weight": sample_weight} | held, aliases)
+        if (y_val := arguments.get("y_val")) is not None:
+            check_column_names(y_val, "y_val", names, "y")
+            arguments["y_val"] = by_output(y_val, "y_val")
+        _check_rows(X, outputs)
+        holding(self, fit_many(estimator, X, outputs, params=params, **arguments), names)
+        keep_classes_with(self, y)
         return self
 
     @where_x_lives
@@ -101,7 +119,13 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
 
     def save(self, path: Target) -> None:
         """Write the models to `path`, which may also be an open binary file. It uses no pickle."""
-        contents_of(self._fitted()).save(path, self)
+        contents_of(self._fitted()).save(path, _Saved(self, self._output_names))
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return scikit-learn's description of what `fit` passes on to the estimator's `fit`."""
+        fit_to_fit = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=type(self).__name__)
+        return router.add(estimator=self.estimator, method_mapping=fit_to_fit)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_batch")
@@ -117,13 +141,37 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._batch
 
+    def _routed(self, arguments: dict[str, Any], aliases: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of `fit` that are for the estimator, under its names for them."""
+        if get_config()["enable_metadata_routing"]:
+            given = {name: x for name, x in (arguments | aliases).items() if x is not None}
+            return dict(process_routing(self, "fit", **given)["estimator"]["fit"])
+        if aliases:
+            raise TypeError(
+                f"{type(self).__name__}.fit() got an unexpected keyword argument {min(aliases)!r}."
+            )
+        return arguments
+
     def _truth(self, X: Any, y: Any) -> NDArray[Any]:
         """The checked y as an [output, row] array."""
         truth, n_outputs = by_output(y), len(self._fitted())
         if len(truth) != n_outputs:
             raise ValueError(f"y has {len(truth)} outputs, but the model has {n_outputs}.")
+        check_outputs(self, y)
         _check_rows(X, truth)
+        check_rows_to_score(truth.shape[1])
         return truth
+
+
+class _Saved(NamedTuple):
+    """What a file's `multioutput` entry holds. The writer asks for it as it does an estimator."""
+
+    model: MultiOutput
+    output_names: list[str] | None
+
+    def get_params(self, deep: bool) -> dict[str, Any]:
+        arguments = {name: for_saving(x) for name, x in self.model.get_params(deep).items()}
+        return arguments | {"output_names": self.output_names}
 
 
 @shares_docs()
@@ -147,10 +195,11 @@ class MultiOutputClassifier(ClassifierMixin, MultiOutput):
     """
 
     @property
-    def classes_(self) -> list[NDArray[Any]]:
+    def classes_(self) -> list[Any]:
         """A list with each output's sorted labels."""
         batch = self._fitted()
-        return [batch.classes_[own] for own in contents_of(batch).classes_of_each()]
+        places = contents_of(batch).classes_of_each()
+        return [dispatched(self, batch.classes_[own]) for own in places]
 
     @where_x_lives
     def predict_proba(self, X: Any) -> list[Any]:
@@ -206,11 +255,17 @@ def estimator_of(model: MultiOutput) -> Any:
     return clone(estimator).set_params(**{"n_jobs": model.n_jobs} if has_threads else {})
 
 
-def holding(model: Any, batch: ModelBatch) -> Any:
+def check_outputs(model: MultiOutput, y: Any) -> None:
+    """Refuse a frame whose columns are not the outputs that the model was fitted to."""
+    check_column_names(y, "y", model._output_names, "the y that was fitted")  # noqa: SLF001
+
+
+def holding(model: Any, batch: ModelBatch, output_names: list[str] | None) -> Any:
     """Make `model` a fitted one, whose outputs are the batch's models."""
     vars(model).pop("feature_names_in_", None)
     shared = (name for name in ("n_features_in_", "feature_names_in_") if hasattr(batch, name))
     vars(model).update({name: getattr(batch, name) for name in shared}, _batch=batch)
+    vars(model).update(_output_names=output_names)
     return model
 
 

@@ -1,5 +1,6 @@
 """Turning `params` into a few estimators, and arrays of what may differ within each."""
 
+import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from .._data.constraints import plain_signs
 from .._data.parameters import check_n_estimators, check_rate, check_seed, draw_seeds
 from .._estimators.base import Estimator, spec_of
 from .._estimators.ensemble import learner_of
@@ -83,6 +85,12 @@ def variants_of(estimator: Estimator, params: dict[str, list[Any]], n_models: in
     return Variants(templates, specs, template, per_model, own)
 
 
+def in_full(argument: Any) -> str:
+    """A text that tells arguments apart, which the `repr` of a long array or series does not."""
+    with np.printoptions(threshold=sys.maxsize):
+        return repr(plain_signs(argument))
+
+
 def _numbered(values: list[Any]) -> Ints:
     """Number the values so that equal ones agree.
 
@@ -90,7 +98,7 @@ def _numbered(values: list[Any]) -> Ints:
     """
     types = list(map(type, values))
     hashable = all(issubclass(kind, Hashable) for kind in set(types))
-    keys = list(zip(types, values if hashable else map(repr, values), strict=True))
+    keys = list(zip(types, values if hashable else map(in_full, values), strict=True))
     number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
     return np.fromiter(map(number.__getitem__, keys), np.int64, len(keys))
 

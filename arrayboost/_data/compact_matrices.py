@@ -28,6 +28,8 @@ class Sparse(Compact):
         return int(self.matrix.nnz)
 
     def read(self, row: Ints, feature: Ints) -> Floats:
+        if len(row) == 0:  # for which SciPy gives a sparse matrix
+            return np.zeros(0)
         return np.asarray(self.matrix[row, feature], np.float64)
 
     def rows(self, index: Ints | slice) -> Self:

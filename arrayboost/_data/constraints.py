@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,9 +14,26 @@ from .parameters import ParameterError, UnsuitableError
 Signs = list[int] | dict[Any, int]
 
 
+def plain_signs(value: Any) -> Any:
+    """A series as a dict by column name or, if its index only counts from 0, as a list.
+
+    Anything else is returned as it is.
+    """
+    series = nw.from_native(value, pass_through=True, allow_series=True)
+    if not isinstance(series, nw.Series):
+        return value
+    signs, index = series.to_list(), nw.maybe_get_index(series)
+    if index is None or list(index) == list(range(len(signs))):
+        return signs
+    if len(set(index)) < len(signs):
+        raise ParameterError(f"monotonic_cst names a column twice: its index is {list(index)}.")
+    return dict(zip(index, signs, strict=True))
+
+
 def checked_signs(value: Any) -> Signs | None:
     if value is None:
         return None
+    value = plain_signs(value)
     signs = list(value.values()) if isinstance(value, Mapping) else value
     if np.ndim(signs) != 1 or not all(sign in (-1, 0, 1) for sign in signs):
         raise ParameterError(
@@ -55,7 +73,7 @@ def _by_name(given: dict[Any, int], schema: Schema) -> NDArray[np.int8]:
     names = schema.names or schema.labels
     if names is None:
         raise UnsuitableError(
-            "monotonic_cst is a dict, but X has no column names: it is an array, or has come "
+            "monotonic_cst goes by name, but X has no column names: it is an array, or has come "
             "through a pipeline or another ensemble that made it one. Pass a list."
         )
     signs = np.zeros(schema.n_columns, np.int8)

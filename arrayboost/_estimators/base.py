@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -18,13 +19,14 @@ from .._core.engine import Array
 from .._core.feature_matrix import dense
 from .._core.prediction.aggregation import log_of_shares
 from .._core.prediction.metrics import accuracy, r_squared
+from .._data.constraints import plain_signs
 from .._data.data_warnings import warn_of_unseen_levels
 from .._data.encoding import Schema, Table, check_same_columns, read_table
 from .._data.inputs import Inputs
 from .._data.large_integers import check_integers
 from .._data.level_matching import level_of
 from .._data.parameters import check_integer
-from .._data.targets import one_target, one_weights, scored_labels
+from .._data.targets import check_rows_to_score, one_target, one_weights, scored_labels
 from .._docstrings import shares_docs
 from .._explain.contributions import Contributions, contributions, reasons
 from .._explain.scorecard import Scorecard
@@ -47,6 +49,7 @@ from .._training.scoring import scores_of
 from .._training.spec import Spec
 from .._training.train import train
 from .._types import Floats, Ints
+from .dispatch import dispatched, keep_classes_with
 from .labels import as_labels
 from .torch_export import METHODS, as_module
 
@@ -148,7 +151,7 @@ class Estimator(BaseEstimator):
         check_integer("top", top, 1)
         rows, n_jobs, side = self._rows(X), getattr(self, "n_jobs", None), None
         if toward is not None:
-            ways = self.classes_.tolist() if is_classifier(self) else ["lower", "higher"]
+            ways = ["lower", "higher"] if self._labels is None else self._labels.tolist()
             if np.ndim(toward) or toward not in ways:
                 raise ValueError(f"toward must be None or one of {ways[:20]}, not {toward!r}.")
             side = np.full(rows.shape[1], ways.index(toward))
@@ -173,7 +176,7 @@ class Estimator(BaseEstimator):
             With `pdo`, the odds for the second class that score `points`.
         """
         fitted, as_now = self._state(), copy.copy(self)
-        return Scorecard(fitted, getattr(self, "classes_", None), as_now._table, pdo, points, odds)
+        return Scorecard(fitted, self._labels, as_now._table, pdo, points, odds)
 
     @where_x_lives
     def encode(self, X: Any) -> Any:
@@ -197,7 +200,7 @@ class Estimator(BaseEstimator):
         """
         from .._files.onnx import to_onnx
 
-        return to_onnx(self._state(), getattr(self, "classes_", None), dtype)
+        return to_onnx(self._state(), self._labels, dtype)
 
     def to_torch(self, method: str = "predict") -> Any:
         """Return the model as a `torch.nn.Module` on the CPU, whose `forward` is `method`.
@@ -206,7 +209,8 @@ class Estimator(BaseEstimator):
         takes numbers shaped (..., n_features), which for a model of a frame come from `encode`.
         Text labels come back as places in `classes_`.
         """
-        return as_module(self, method, [self._state()], np.arange(1), None)
+        with config_context(array_api_dispatch=False):  # so that `classes_` is NumPy's
+            return as_module(self, method, [self._state()], np.arange(1), None)
 
     def compacted(self) -> Self:
         """Return a copy that predicts the same from only the columns in `used_features_`."""
@@ -217,8 +221,8 @@ class Estimator(BaseEstimator):
 
     def save(self, path: Target) -> None:
         """Write the model to `path`, which may also be an open binary file. It uses no pickle."""
-        group = self, getattr(self, "estimator_", None), self._state()
-        save(path, getattr(self, "classes_", None), [group])
+        group = for_saving(self), for_saving(getattr(self, "estimator_", None)), self._state()
+        save(path, self._labels, [group])
 
     def __getstate__(self) -> dict[str, Any]:
         fitted = {"_fitted": pickled(self._fitted)} if self.__sklearn_is_fitted__() else {}
@@ -258,6 +262,7 @@ class Estimator(BaseEstimator):
 
     @where_x_lives
     def _fit(self, X: Any, y: Any, sample_weight: Any, validation: Inputs | None = None) -> Self:
+        keep_classes_with(self, None)  # a warm start reads `classes_`, and needs NumPy's
         spec = self._spec()
         prior = self._prior(spec)
         table = read_table(X) if prior is None else prior.schema.read(X, self)
@@ -280,6 +285,7 @@ class Estimator(BaseEstimator):
         warn_about(fitted.models, None)
         if prior is not None:
             warn_unless_grown(prior.models, fitted.models, spec.n_estimators)
+        keep_classes_with(self, y)
         return self._adopt(fitted, inputs.labels)
 
     def _adopt(self, fitted: Fitted, labels: NDArray[Any] | None) -> Self:
@@ -291,7 +297,7 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = np.array(fitted.schema.names, dtype=object)
         if labels is not None:
             self.classes_ = labels[fitted.models.classes[0]]
-            self.n_classes_ = len(self.classes_)
+            self.n_classes_ = fitted.models.n_classes
         return self
 
     def _copy_with(self, fitted: Fitted) -> Self:
@@ -300,7 +306,7 @@ class Estimator(BaseEstimator):
         other.__dict__.update(
             copy.deepcopy({k: x for k, x in vars(self).items() if k != "_fitted"})
         )
-        Estimator._adopt(other, fitted, getattr(self, "classes_", None))
+        Estimator._adopt(other, fitted, self._labels)
         return other
 
     # Predicting
@@ -310,8 +316,14 @@ class Estimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._fitted
 
+    @property
+    def _labels(self) -> NDArray[Any] | None:
+        """A fitted classifier's classes, which here are always in NumPy."""
+        return vars(self).get("classes_")
+
     def _table(self, X: Any) -> Table:
-        table = self._state().schema.read(X, self)
+        schema = self._state().schema
+        table = schema.checked(read_table(X, may_be_empty=True), X, self)
         warn_of_unseen_levels([self._fitted.used_categories()], table)
         return table
 
@@ -351,17 +363,18 @@ class Estimator(BaseEstimator):
         return self._finished(method, _numbers(method, answers))
 
     def _finished(self, method: str, numbers: Array) -> Any:
-        if method == "predict" and hasattr(self, "classes_"):
-            return as_labels(self.classes_, numbers[0, :])
+        if method == "predict" and self._labels is not None:
+            return as_labels(self._labels, numbers[0, :])
         is_log_odds = method == "decision_function" and numbers.shape[2] == 1
         return numbers[0, :, 0] if is_log_odds else numbers[0, ...]
 
     def _truth(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
         """The [1, row] targets, as places in `classes_` or as values, and their weights."""
+        check_rows_to_score(n_rows)
         weights = one_weights(sample_weight, n_rows)
         target = one_target(y, n_rows, is_classifier(self), weights=weights)
-        if is_classifier(self):
-            target = scored_labels(self.classes_, target)
+        if self._labels is not None:
+            target = scored_labels(self._labels, target)
         return target[None], weights[None]
 
 
@@ -370,13 +383,25 @@ class Classifier(ClassifierMixin, Estimator):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The sorted labels of the rows of positive weight.
     n_classes_ : int
         The number of classes.
     """
 
     score = Estimator.score  # the mixin's cannot read CUDA tensors
+
+    @property
+    def classes_(self) -> Any:
+        """The sorted labels of the rows of positive weight, in a NumPy array.
+
+        Under scikit-learn's `array_api_dispatch`, they live where the fitted y did.
+        """
+        if self._labels is None:
+            raise AttributeError(f"This {type(self).__name__} has no classes_ until it is fitted.")
+        return dispatched(self, self._labels)
+
+    @classes_.setter
+    def classes_(self, labels: Any) -> None:
+        vars(self)["classes_"] = to_host(labels)
 
     def predict_proba(self, X: Any) -> Any:
         """Predict probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
@@ -404,12 +429,23 @@ def _numbers(method: str, answers: Answers) -> Array:
 def keep_signs_of(model: Estimator, schema: Schema, columns: Ints) -> None:
     """Cut any `monotonic_cst` down to some columns, so that the model can be fitted to those."""
     for learner in model, getattr(model, "estimator", None), getattr(model, "estimator_", None):
-        signs, names = getattr(learner, "monotonic_cst", None), schema.names or schema.labels or []
+        signs = plain_signs(getattr(learner, "monotonic_cst", None))
+        names = schema.names or schema.labels or []
         if isinstance(signs, Mapping):
             kept = {names[column] for column in columns}
             vars(learner)["monotonic_cst"] = {x: signs[x] for x in signs if level_of(x) in kept}
         elif signs is not None:
             vars(learner)["monotonic_cst"] = np.asarray(signs)[columns].tolist()
+
+
+def for_saving(estimator: Any) -> Any:
+    """A copy of an estimator of ours with any `monotonic_cst` in a form that a file can hold."""
+    if not isinstance(estimator, Estimator):
+        return estimator
+    plain = object.__new__(type(estimator))
+    for name, value in estimator.get_params(deep=False).items():
+        setattr(plain, name, plain_signs(value) if name == "monotonic_cst" else for_saving(value))
+    return plain
 
 
 def spec_of(estimator: Estimator) -> Spec:

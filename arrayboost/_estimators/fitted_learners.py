@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._core.engine import Array
 from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
-from .._runtime.backends import backend_of, where_x_lives
+from .._runtime.backends import backend_of, to_host, where_x_lives
 from .labels import as_labels
 
 
@@ -18,7 +18,7 @@ class FittedLearners(Sequence[Any]):
     """A sequence that makes each of an ensemble's learners an estimator on demand."""
 
     def __init__(self, fitted: Fitted, template: Any, classes: NDArray[Any] | None) -> None:
-        self._fitted, self._template, self._classes = fitted, template, classes
+        self._fitted, self._template, self._classes = fitted, template, to_host(classes)
 
     def __len__(self) -> int:
         return int(self._fitted.models.n_rounds[0])

@@ -12,6 +12,7 @@ from .._data.parameters import (
 from .._docstrings import shares_docs
 from .._fitted.combiners import LoneScore
 from .._fitted.trees import Forest
+from .._runtime.backends import to_host
 from .._training.spec import BuiltIn
 from .._types import Floats
 from .base import Classifier
@@ -41,7 +42,7 @@ class _Stump(Classifier, LearnerEstimator):
         return (
             sides
             if isinstance(models.combiner, LoneScore)
-            else self.classes_[sides.astype(np.int64)]
+            else to_host(self.classes_)[sides.astype(np.int64)]
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -71,10 +72,10 @@ class DecisionStump(_Stump):
         Split only between this many bins of equal weight. None tries every threshold.
     min_samples_leaf : int or float, default=1
         The fewest rows of positive weight in a leaf. A float is a share of all such rows.
-    monotonic_cst : list, dict or None, default=None
+    monotonic_cst : list, dict, Series or None, default=None
         For each column, or by column name: 1 if its effect may only rise, -1 if it may only fall,
         and 0 if it is free. The effect is on the second of two classes, or on a numeric target. NaN
-        is always free.
+        is always free. A pandas Series goes by name, unless its index only counts from 0.
 
     Examples
     --------

@@ -36,6 +36,4 @@ def tree_text(tree: Any) -> TreeText:
             f"This needs one of arrayboost's trees or stumps, not {type(tree).__name__}.{hint}"
         )
     arrays = tree._tree()
-    return tree_text_of(
-        tree._state(), getattr(tree, "classes_", None), arrays.direction, arrays.threshold
-    )
+    return tree_text_of(tree._state(), tree._labels, arrays.direction, arrays.threshold)

@@ -51,6 +51,8 @@ class _TreeEstimator(LearnerEstimator):
     def apply(self, X: Any) -> Any:
         """Return the number of each row's leaf in `tree_`, in X's library and on its device."""
         rows = self._rows(X)
+        if rows.shape[1] == 0:
+            return backend_of(rows).send(np.zeros(0, np.int64))
         reader = self._predictor(rows).reader
         assert isinstance(reader, TreeReader)
         with engine_on(backend_of(rows), None) as engine:
@@ -62,10 +64,11 @@ class _TreeEstimator(LearnerEstimator):
         left, node = self.tree_.children_left, to_host(self.apply(X))
         parent = np.full(len(left), -1)
         parent[left[left >= 0]] = parent[left[left >= 0] + 1] = np.flatnonzero(left >= 0)
-        shape, row, steps = (len(node), len(left)), np.arange(len(node)), []
+        shape, row = (len(node), len(left)), np.arange(len(node))
+        steps = [(row, node)]
         while len(node):
-            steps.append((row, node))
             row, node = row[node > 0], parent[node[node > 0]]
+            steps.append((row, node))
         row, node = np.hstack(steps)
         return scipy.sparse.csr_matrix((np.ones(len(row), np.int64), (row, node)), shape)
 

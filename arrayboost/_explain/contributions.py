@@ -72,7 +72,10 @@ def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributi
             return sum(amounts, next(amounts)) * unit
 
         at_once = min(len(forest), _TREES_AT_ONCE) * schema.n_columns // 4
-        values = reader.in_tiles(engine, rows, max(cells, at_once), explain, row_axis=0)
+        if rows.shape[1] == 0:
+            values = backend.send(np.zeros((0, schema.n_columns, expected.shape[1])))
+        else:
+            values = reader.in_tiles(engine, rows, max(cells, at_once), explain, row_axis=0)
     base = backend.send(expected[forest.root].sum(axis=0) + origin_of(models))
     if expected.shape[1] == 1 and not models.combiner.gives_shares:
         values, base = values[..., 0], base[0]

@@ -158,6 +158,9 @@ class OutsideModels:
         whole = [x for x in self.members if x.saw_every_class]
         if not whole:
             raise ValueError("decision_function needs a bag with every class. Use predict_proba.")
+        if X.n_rows == 0:  # which a learner may refuse
+            n_classes = len(np.asarray(whole[0].labels))
+            return np.zeros((0, n_classes) if n_classes > 2 else 0)
         total = sum(x.learner.decision_function(x.rows(X)) for x in whole)
         return np.asarray(total, np.float64) / len(whole)
 

@@ -1,6 +1,7 @@
 """What the models say of some rows, in full or round by round."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -71,6 +72,8 @@ class Predictor:
 
     def answers(self, engine: Engine, X: Array, n_rounds: int | None = None) -> Answers:
         """The answers of the first `n_rounds` rounds, or of all."""
+        if X.shape[1] == 0:
+            return self._no_answers(engine)
         n_rounds = max(self.n_rounds if n_rounds is None else n_rounds, 1)
         if self._votes is None:
             return self._after(engine, self.reader.total(engine, X, n_rounds), n_rounds)
@@ -86,13 +89,11 @@ class Predictor:
     def respond(self, engine: Engine, X: Array, respond: Callable[[Answers], Array]) -> Array:
         """What `respond` makes of the answers, as [model, row, ...], a bounded number at a time."""
         cells_each = self._n_bags.shape[0] * max(self._n_classes, 2)
-        first, *rest = split_evenly(
-            X.shape[1], _TILES_AT_ONCE * engine.tuning.tile_cells // cells_each
-        )
-        if not rest:
+        tiles = split_evenly(X.shape[1], _TILES_AT_ONCE * engine.tuning.tile_cells // cells_each)
+        if len(tiles) <= 1:
             return respond(self.answers(engine, X))
         whole = None
-        for rows in (first, *rest):
+        for rows in tiles:
             some = respond(self.answers(engine, take_rows(engine, X, rows)))
             if whole is None:
                 shape = (some.shape[0], X.shape[1], *some.shape[2:])
@@ -102,6 +103,9 @@ class Predictor:
 
     def stages(self, engine: Engine, X: Array, skip: int = 0) -> Iterator[Answers]:
         """The answers after each round but the first `skip`. A finished model repeats its last."""
+        if X.shape[1] == 0:
+            yield from repeat(self._no_answers(engine), self.n_rounds - skip)
+            return
         if self._votes is not None:
             values = self.reader.points(engine, X, slice(0, self.n_rounds))
             for stop in range(skip + 1, self.n_rounds + 1):
@@ -118,6 +122,8 @@ class Predictor:
     def spread(self, engine: Engine, X: Array, mean: Array) -> Array:
         """The [1, row] standard deviation of one model's bags, around their [1, row] mean."""
         xp, one = engine.xp, engine.xp.ones_like(self._n_bags)
+        if X.shape[1] == 0:
+            return xp.zeros_like(mean)
 
         def of_rows(rows: slice) -> Array:
             points = self.reader.points(engine, take_rows(engine, X, rows), slice(0, self.n_rounds))
@@ -133,6 +139,12 @@ class Predictor:
         return Answers(
             engine, self._combiner, self._n_classes, tally, self._point_value, n_bags, self._base
         )
+
+    def _no_answers(self, engine: Engine) -> Answers:
+        """The answers for no rows. No learner is asked, as an outside one may refuse."""
+        has_class_axis = self._combiner.gives_shares or self._n_classes > 2
+        shape = self._n_bags.shape[0], 0, self._n_classes if has_class_axis else 1
+        return self.from_tally(engine, engine.full(shape, 0.0, engine.xp.float64), self._n_bags)
 
     def _after(self, engine: Engine, tally: Array, n_rounds: int) -> Answers:
         n_bags = self._n_bags

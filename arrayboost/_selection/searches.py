@@ -7,12 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn import model_selection
+from sklearn import config_context, model_selection
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection._search import BaseSearchCV
 
+from .._batch.multioutput import MultiOutput, check_outputs
 from .._docstrings import shares_docs
+from .._estimators.base import Estimator
+from .._estimators.dispatch import keep_classes_with
 from .._runtime.backends import to_host, where_x_lives
 from .._warnings import warn
 from .cross_validation import cross_validate
@@ -67,7 +70,7 @@ class _Batched(BaseSearchCV):
         `params` may hold `groups` for the splitter, and arguments for the estimator's `fit`.
         """
         self._validate_params()
-        y, params = to_host(y), host_params(params)
+        given_y, y, params = y, to_host(y), host_params(params)
         given = {name: x for name, x in vars(self).items() if name in ("cv", "random_state")}
         self.cv = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         unused = copy.deepcopy({name: getattr(self, name) for name in given})
@@ -75,6 +78,8 @@ class _Batched(BaseSearchCV):
             if not self._fit_as_batch(X, y, params):
                 self.__dict__.update(unused)
                 super().fit(to_host(X), y, **params)
+            if isinstance(best := getattr(self, "best_estimator_", None), Estimator | MultiOutput):
+                keep_classes_with(best, given_y)
             return self
         finally:
             self.__dict__.update(given)
@@ -84,7 +89,10 @@ class _Batched(BaseSearchCV):
 
         `params` go to the scorer.
         """
-        return super().score(to_host(X), to_host(y), **host_params(params))
+        if isinstance(best := getattr(self, "best_estimator_", None), MultiOutput):
+            check_outputs(best, y)  # a scorer would take them by place
+        with config_context(array_api_dispatch=False):  # so that `classes_` is NumPy's too
+            return super().score(to_host(X), to_host(y), **host_params(params))
 
     def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> bool:
         """Whether that could be done."""

@@ -1,7 +1,6 @@
 """Fitting and scoring every candidate on every split as one batch."""
 
 import copy
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,13 +17,13 @@ from .._batch.model_groups import ModelGroup, places_of, select
 from .._batch.multioutput import MultiOutput, estimator_of, holding
 from .._batch.scoring import for_scorer, rows_at
 from .._batch.shards import fit_variants
-from .._batch.variants import PER_MODEL, Variants
+from .._batch.variants import PER_MODEL, Variants, in_full
 from .._core.engine import split_evenly
 from .._data.encoding import Table, read_table
 from .._data.inputs import Inputs
 from .._data.large_integers import check_integers
 from .._data.parameters import UnsuitableError
-from .._data.targets import by_output, one_target, one_weights
+from .._data.targets import by_output, column_names, one_target, one_weights
 from .._estimators.base import Estimator, spec_of
 from .._estimators.ensemble import Ensemble
 from .._fitted.models import Fitted
@@ -106,7 +105,7 @@ class Study:
         """One candidate, as it was fitted in one of the batch's trials."""
         own = (trial * n_outputs + np.arange(n_outputs)) * len(self.candidates) + candidate
         if self._has_outputs:
-            return holding(clone(self.candidates[candidate]), models[own])
+            return holding(clone(self.candidates[candidate]), models[own], column_names(self.y))
         return models[own[0]]
 
     def _run(
@@ -282,8 +281,7 @@ class _Fits(NamedTuple):
 def _key(model: Estimator, leaving_out: list[str]) -> str:
     params = model.get_params()
     params["estimator"] = type(getattr(model, "estimator", None))
-    with np.printoptions(threshold=sys.maxsize):
-        return repr({name: value for name, value in params.items() if name not in leaving_out})
+    return repr({name: in_full(x) for name, x in params.items() if name not in leaving_out})
 
 
 def _shortened(group: ModelGroup, limit: Ints) -> ModelGroup:

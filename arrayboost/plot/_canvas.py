@@ -28,6 +28,11 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
+def check_rows_to_draw(n_rows: int) -> None:
+    if n_rows == 0:
+        raise ValueError("X has no rows to draw.")
+
+
 def palette(count: int) -> NDArray[Any]:
     from matplotlib import colormaps
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._batch.one_model import check_one_model
 from .._docstrings import shares_docs
 from .._explain.split_text import MISSING
 from .._explain.step_functions import StepFunction, StepFunctions
 from .._runtime.backends import to_host
-from ._canvas import PLAIN, add_legend, axes_or_new, draw_bars, padded_range
+from ._canvas import PLAIN, add_legend, axes_or_new, check_rows_to_draw, draw_bars, padded_range
 from ._rows import decision_regions
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def importances(model: Any, X: Any = None, *, top: int = 20, ax: Axes | None = N
     >>> len(plot.importances(model, top=5).patches)
     5
     """
+    check_one_model(model, "importances")
     names, quantity = model._state().schema.column_names, "importance"
     if X is None:
         values = model.feature_importances_
@@ -49,6 +51,7 @@ def importances(model: Any, X: Any = None, *, top: int = 20, ax: Axes | None = N
             np.abs(to_host(model.contributions(X).values)),
             "mean absolute contribution",
         )
+        check_rows_to_draw(len(sizes))
         values = sizes.mean(axis=(0, *range(2, sizes.ndim)))
     order = np.argsort(-values, kind="stable")[:top]
     return draw_bars(axes_or_new(ax), [names[index] for index in order], values[order], quantity)
@@ -74,11 +77,12 @@ def step_function(model: Any, feature: int | str, *, ax: Axes | None = None) -> 
     >>> plot.step_function(model, 20).get_xlabel()
     'x20'
     """
+    check_one_model(model, "step_function")
     functions = StepFunctions(model._state(), "step_function")
     steps, ax = functions.of(functions.place_of(feature)), axes_or_new(ax)
     handles, keys = (_curve if steps.levels is None else _levels)(ax, steps)
     if len(handles) > 1:
-        keys = [*zip(handles, model.classes_, strict=True), *keys]
+        keys = [*zip(handles, model._labels, strict=True), *keys]
     if keys:
         add_legend(ax, [handle for handle, _ in keys], [label for _, label in keys])
     return ax

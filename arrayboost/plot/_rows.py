@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from .._batch.one_model import check_one_model
 from .._data.targets import label_numbers, one_target, one_weights
 from .._docstrings import shares_docs
 from .._fitted.combiners import Votes
 from .._fitted.outside import on_host
 from .._runtime.backends import HOST, to_host
 from .._runtime.engines import engine_on
-from ._canvas import PLAIN, add_legend, axes_or_new, draw_bars, padded_range, palette
+from ._canvas import (
+    PLAIN,
+    add_legend,
+    axes_or_new,
+    check_rows_to_draw,
+    draw_bars,
+    padded_range,
+    palette,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,6 +65,7 @@ def decision_regions(
     >>> plot.decision_regions(model, X[:, :2], y).get_xlabel()
     'x0'
     """
+    check_one_model(model, "decision_regions")
     schema = model._state().schema
     if schema.n_columns != 2 or schema.categories:
         raise ValueError(
@@ -63,6 +73,7 @@ def decision_regions(
             f"and this has {schema.n_columns}{', with categories' * bool(schema.categories)}."
         )
     across, up = on_host(model._rows(X)).T
+    check_rows_to_draw(len(up))
     xs, ys = (np.linspace(*padded_range(column), resolution) for column in (across, up))
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     with engine_on(HOST, None) as engine:
@@ -76,18 +87,18 @@ def decision_regions(
 
     ax = axes_or_new(ax)
     if is_classifier(model):
-        colours = palette(len(model.classes_))
+        colours = palette(len(model._labels))
         extent = (xs[0], xs[-1], ys[0], ys[-1])
         ax.imshow(0.72 + 0.28 * colours[predicted], extent=extent, origin="lower", aspect="auto")
         if target is not None:
-            number = label_numbers(model.classes_, target)
+            number = label_numbers(model._labels, target)
             dots = [
                 ax.scatter(across[own], up[own], size[own], color=colour, **_DOTS)
                 for own, colour in zip(
                     number == np.arange(len(colours))[:, None], colours, strict=True
                 )
             ]
-            for handle in add_legend(ax, dots, model.classes_).legend_handles:
+            for handle in add_legend(ax, dots, model._labels).legend_handles:
                 handle.set_sizes([24])
     else:
         low, high = predicted.min(), predicted.max()
@@ -133,6 +144,7 @@ def error_by_round(
     >>> len(ax.lines[0].get_ydata())
     10
     """
+    check_one_model(model, "error_by_round")
     errors = 1 - np.array(list(model._staged_score(X, y, sample_weight)))
     ax = axes_or_new(ax)
     ax.plot(np.arange(1, len(errors) + 1), errors, label=label)
@@ -158,6 +170,7 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     >>> plot.margins(model, X, y).get_xlabel()
     'margin'
     """
+    check_one_model(model, "margins")
     if not is_classifier(model):
         raise TypeError("margins needs a classifier.")
     if isinstance(model._state().models.combiner, Votes):
@@ -167,7 +180,8 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
         )
     else:
         support = to_host(model.predict_proba(X))
-    number = label_numbers(model.classes_, one_target(y, len(support), classifies=True))
+    check_rows_to_draw(len(support))
+    number = label_numbers(model._labels, one_target(y, len(support), classifies=True))
     is_true = number[:, None] == np.arange(support.shape[1])
     lead = (support * is_true).sum(axis=1) - np.where(is_true, -np.inf, support).max(axis=1)
     ax = axes_or_new(ax)
@@ -199,6 +213,7 @@ def heaviest_rows(
     >>> len(plot.heaviest_rows(model, X, y, top=5).patches)
     5
     """
+    check_one_model(model, "heaviest_rows")
     if not hasattr(model, "row_weights"):
         raise TypeError(
             f"heaviest_rows needs a booster, and {type(model).__name__} does not reweight rows."

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._batch.one_model import check_one_model
 from .._data.parameters import check_integer
 from .._docstrings import shares_docs
 from .._estimators.text_export import tree_text
@@ -43,6 +44,7 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     >>> len(plot.tree(model.estimators_[0]).texts)
     3
     """
+    check_one_model(model, "tree")
     check_integer("max_depth", max_depth, 1, optional=True)
     words = tree_text(model)
     depth, ends = _shown(words, max_depth)

@@ -7,13 +7,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import model_selection, multioutput
+from sklearn import config_context, model_selection, multioutput
 from sklearn.base import clone
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import arrayboost as ab
 from arrayboost.multioutput import MultiOutputClassifier, MultiOutputRegressor
-from tests.helpers import assert_identical, bagged, boosted, smooth, summed, tree, uneven_weights
+from tests.helpers import (
+    assert_identical,
+    bagged,
+    boosted,
+    reopened,
+    smooth,
+    summed,
+    tree,
+    uneven_weights,
+)
 
 X = smooth(90)[0]
 LABELS = (X[:, :3] + X[:, 1:] > 0).astype(np.int64)
@@ -119,3 +130,60 @@ def test_bad_input_names_its_cause():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("name", ["labels", "numbers"])
+def test_outputs_in_another_order_are_refused(name):
+    model, _, y = both(name)
+    named = pd.DataFrame(y).add_prefix("y")
+    swapped, expected = named.iloc[:, ::-1], model.fit(X, y).score(X, y)
+    model.fit(X, named)
+    search = ab.model_selection.GridSearchCV(model, {}, cv=2, scoring="r2").fit(X, named)
+    folds = ab.model_selection.cross_validate(model, X, named, cv=2, return_estimator=True)
+    copies = model, pickle.loads(pickle.dumps(model)), reopened(model)
+    for other in *copies, search, folds["estimator"][0]:
+        for wrong in swapped, named.add_suffix("?"):
+            with pytest.raises(ValueError, match=r"y has the columns .* in the same order"):
+                other.score(X, wrong)
+    for other in copies:
+        assert [other.score(X, x) for x in (named, y, pd.DataFrame(y))] == [expected] * 3
+    with pytest.raises(ValueError, match=r"y_val has the columns .* in the same order"):
+        clone(model).set_params(estimator__n_iter_no_change=2).fit(X, named, X_val=X, y_val=swapped)
+
+
+@pytest.mark.parametrize("name", ["labels", "numbers"])
+@pytest.mark.parametrize("alias", [True, "heft"])
+def test_metadata_is_routed_as_by_scikit_learns(name, alias):
+    models, y = both(name)[:2], CASES[name][1]
+    weights = {"sample_weight" if alias is True else alias: uneven_weights(90)}
+    expected = clone(models[0]).fit(X, y, uneven_weights(90)).predict(X)
+    with config_context(enable_metadata_routing=True):
+        for model in map(clone, models):
+            with pytest.raises(UnsetMetadataPassedError):
+                model.fit(X, y, uneven_weights(90))
+            model.estimator.set_fit_request(sample_weight=alias)
+            search = ab.model_selection.GridSearchCV(model, {}, cv=2)
+            for outer in model, make_pipeline("passthrough", model), search:
+                assert_array_equal(outer.fit(X, y, **weights).predict(X), expected)
+
+
+def test_validation_rows_are_routed_too():
+    booster, held = boosted(None, 20, n_iter_no_change=2), {"X_val": X[60:], "y_val": LABELS[60:]}
+    expected = MultiOutputClassifier(booster).fit(X[:60], LABELS[:60], **held)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'truth'"):
+        MultiOutputClassifier(booster).fit(X, LABELS, truth=LABELS)
+    with config_context(enable_metadata_routing=True):
+        model = MultiOutputClassifier(booster.set_fit_request(X_val=True, y_val="truth"))
+        model.fit(X[:60], LABELS[:60], X_val=X[60:], truth=LABELS[60:])
+    assert_identical(model.estimators_[1], expected.estimators_[1])
+
+
+@pytest.mark.parametrize("name", ["classes", "numbers"])
+def test_no_rows(backend, name):
+    model, _, y = both(name)
+    found = backend.read(model.fit(X, y).predict(backend(X[:0])))
+    assert (found.shape, found.dtype) == ((0, 2), y.dtype)
+    if name == "classes":
+        assert [tuple(x.shape) for x in model.predict_proba(backend(X[:0]))] == [(0, 3), (0, 2)]
+    with pytest.raises(ValueError, match="no rows to score"):
+        model.score(backend(X[:0]), y[:0])

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from sklearn.pipeline import make_pipeline
 
-from arrayboost import plot
+from arrayboost import fit_many, plot
+from arrayboost.model_selection import GridSearchCV
+from arrayboost.multioutput import MultiOutputClassifier
 from tests.helpers import bagged, boosted, smooth, tree
 
 X, y = smooth(n_features=2)
@@ -48,3 +51,42 @@ def test_what_cannot_be_drawn_is_refused(ax):
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             draw()
+
+
+DRAWINGS = [
+    lambda model, rows, ax: plot.decision_regions(model, rows, ax=ax),
+    lambda model, rows, ax: plot.error_by_round(model, rows, y[: len(rows)], ax=ax),
+    lambda model, rows, ax: plot.heaviest_rows(model, rows, y[: len(rows)], ax=ax),
+    lambda model, rows, ax: plot.importances(model, rows, ax=ax),
+    lambda model, rows, ax: plot.margins(model, rows, y[: len(rows)], ax=ax),
+]
+
+
+def test_several_models_are_refused_with_how_to_pick_one(ax):
+    without_rows = [
+        lambda model, rows, ax: plot.step_function(model, 0, ax=ax),
+        lambda model, rows, ax: plot.tree(model, ax=ax),
+    ]
+    assert len(DRAWINGS + without_rows) == len(plot.__all__)
+    for model, message in [
+        (fit_many(boosted(), X, [y, y]), r"Pick one model, as in batch\[0\]"),
+        (
+            MultiOutputClassifier(boosted()).fit(X, y[:, None]),
+            "Pick one model from its estimators_",
+        ),
+        (
+            GridSearchCV(boosted(), {}, cv=2).fit(X, y),
+            "Pick one model, such as its best_estimator_",
+        ),
+        (make_pipeline(boosted()).fit(X, y), "fitted estimators, not Pipeline"),
+    ]:
+        for draw in DRAWINGS + without_rows:
+            with pytest.raises(TypeError, match=message):
+                draw(model, X, ax)
+
+
+def test_no_rows_are_refused(ax):
+    model = boosted().fit(X, y)
+    for draw in DRAWINGS:
+        with pytest.raises(ValueError, match="X has no rows"):
+            draw(model, X[:0], ax)

@@ -1,0 +1,29 @@
+"""Where `classes_` lives under scikit-learn's `array_api_dispatch`.
+
+scikit-learn's tools then expect it in the library and on the device of the y that was fitted. The
+model itself holds NumPy's labels, so its pickles and files open anywhere.
+"""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from numpy.typing import NDArray
+from sklearn import get_config
+
+from .._runtime.backends import HOST, Backend, backend_of
+
+_BACKEND_OF_Y: WeakKeyDictionary[Any, Backend] = WeakKeyDictionary()  # by fitted model
+
+
+def keep_classes_with(model: Any, y: Any) -> None:
+    """Note where the y that a model is fitted to lives, if dispatch is on."""
+    _BACKEND_OF_Y[model] = backend_of(y) if get_config()["array_api_dispatch"] else HOST
+
+
+def dispatched(model: Any, labels: NDArray[Any]) -> Any:
+    """Some of a model's labels, where scikit-learn expects them."""
+    backend = _BACKEND_OF_Y.get(model, HOST)
+    if backend is HOST or not get_config()["array_api_dispatch"]:
+        return labels
+    with backend.selected():
+        return backend.send(labels)
