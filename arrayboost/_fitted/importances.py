@@ -23,7 +23,8 @@ def feature_importances(models: Models, n_features: int) -> Floats:
         by_tree = np.bincount(tree, gain, len(learners))[tree]
         amount = credit[tree] * np.divide(gain, by_tree, out=np.zeros(len(gain)), where=by_tree > 0)
         if learners.is_oblique:
-            total = amount @ coefficient_shares(models, parents)
+            # A matrix product's last bits would depend on the processor, and on unused columns.
+            total = (amount[:, None] * coefficient_shares(models, parents)).sum(axis=0)
         else:
             np.add.at(total, learners.feature[parents], amount)
     else:
