@@ -159,9 +159,9 @@ class Schema:
     def by_column(self, by_feature: Floats) -> Floats:
         return np.bincount(self.column_of_feature, by_feature, self.n_columns).astype(np.float64)
 
-    def read(self, X: Any, owner: Any, name: str = "X") -> Table:
+    def read(self, X: Any, owner: Any, name: str = "X", *, may_be_empty: bool = False) -> Table:
         """Check new rows against the columns that the fitted estimator `owner` was given."""
-        table = self.checked(read_table(X, name), X, owner, name)
+        table = self.checked(read_table(X, name, may_be_empty=may_be_empty), X, owner, name)
         if isinstance(table, Frame):  # before any warning of the levels that it would make unseen
             self.check_zones(table, name)
         return table

@@ -323,7 +323,7 @@ class Estimator(BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         schema = self._state().schema
-        table = schema.checked(read_table(X, may_be_empty=True), X, self)
+        table = schema.read(X, self, may_be_empty=True)
         warn_of_unseen_levels([self._fitted.used_categories()], table)
         return table
 

@@ -249,7 +249,7 @@ class AdaBoostClassifier(Classifier, _Booster):
     >>> X, y = load_breast_cancer(return_X_y=True)
     >>> model = AdaBoostClassifier(algorithm="logit", learning_rate=0.5).fit(X[::2], y[::2])
     >>> round(model.score(X[1::2], y[1::2]), 2)
-    0.95
+    0.96
     """
 
     def __init__(

@@ -104,7 +104,8 @@ def test_what_a_model_of_format_2_gave_out_opens_too():
     old = pickle.loads((FIXTURES / "v2" / "given-out.pickle").read_bytes())
     things, output, (today, X) = old["things"], old["output"], recorded.given_out()
     assert_array_equal(things["card"].total(X), output["card"])
-    assert things["card"].to_frame().points.equals(today["card"].to_frame().points)
+    points = [things["card"].base, *(row.points for row in things["card"].rows)]
+    assert things["card"].to_frame().points.tolist() == points
     assert "(missing)" in repr(things["card"])
     assert_array_equal(things["tree"].n_node_samples, today["tree"].n_node_samples)
     assert_array_equal(things["round"].predict(X), output["round"])

@@ -31,7 +31,9 @@ def test_a_step_function_shows_what_is_missing_and_the_heaviest_levels():
     ax = plot.step_function(
         boosted().fit(np.where(y, np.nan, 1)[:, None], y), 0, ax=Figure().subplots()
     )
-    assert ax.lines[1].get_ydata()[0] - ax.lines[0].get_ydata()[0] == pytest.approx(2)
+    assert ax.lines[1].get_ydata()[0] - ax.lines[0].get_ydata()[0] == pytest.approx(
+        2 * np.log(799)  # a perfect stump is as sure as one that gets half a row wrong
+    )
     assert "missing (25.0%)" in texts_of(ax)
 
     X = pd.DataFrame(
