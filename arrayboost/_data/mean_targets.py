@@ -9,7 +9,8 @@ from sklearn.model_selection import KFold
 
 from .._types import Bools, Floats, Ints
 
-FEWEST_ROWS = 5  # a level with fewer live rows is rare
+FEWEST_ROWS = 2  # a level with fewer live rows is rare
+_FEWEST_POOLED = 5  # rows, for the rare levels to have a mean of their own
 _N_FOLDS = 5
 
 
@@ -38,7 +39,7 @@ def mean_targets(level: Ints, rows: TrainingTargets, n_levels: int) -> Floats:
     weights = rows.weights / rows.weights.max()
     count, total = (np.bincount(level, x, n_levels) for x in (None, weights))
     trust = count / (count + 1) * (total > 0)
-    trust[-1] *= count[-1] >= FEWEST_ROWS
+    trust[-1] *= count[-1] >= _FEWEST_POOLED
     means = []
     for values, exponent in _outputs(rows):
         sums = np.bincount(level, weights * values, n_levels)

@@ -145,3 +145,12 @@ def test_nothing_that_is_saved_holds_a_rare_level(tmp_path, n_common):
 def test_a_lone_rare_level_does_not_keep_its_own_mean():
     X, y = named(np.r_[np.arange(700) % 70, 99]), np.r_[np.arange(700) % 70, 1000.0]
     assert summed().fit(X, y).encode(X[-1:]) == pytest.approx(y.mean())
+
+
+@pytest.mark.parametrize(("rows_each", "least"), [(2, 0.5), (3, 0.7), (4, 0.8)])
+def test_levels_of_a_few_rows_each_keep_their_own_effects(rows_each, least):
+    generator = np.random.default_rng(0)
+    level, effect = np.repeat(np.arange(400), rows_each), generator.normal(size=400)
+    y = effect[level] + 0.1 * generator.normal(size=len(level))
+    model = summed(None, 100).fit(named(level), y)
+    assert model.score(named(np.arange(400)), effect) > least
