@@ -129,7 +129,9 @@ class Model(torch.nn.Module):
 
         # What is missing stays as it is, if that makes up the model that was saved.
         own = self._tensors()
-        tensors = {name: state.get(prefix + name, own.get(name)) for name in described["arrays"]}
+        tensors: dict[str, Any] = {
+            name: state.get(prefix + name, own.get(name)) for name in described["arrays"]
+        }
         if missing:
             if not _make_up(described, tensors):
                 return

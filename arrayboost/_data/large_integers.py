@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+from .._core.engine import Array
 from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Floats, Ints
 from .encoding import Table, read_table
@@ -76,7 +77,7 @@ def _of_sparse(matrix: Any) -> Iterator[_LargeColumn]:
             yield _LargeColumn(str(column), exact, exact.astype(np.float64))
 
 
-def _of_array(X: Any, table: Table) -> Iterator[_LargeColumn]:
+def _of_array(X: Any, table: Array) -> Iterator[_LargeColumn]:
     columns = _places_of_large(X, table, across=(0,))
     if columns and backend_of(X) is HOST:
         X = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
@@ -85,7 +86,7 @@ def _of_array(X: Any, table: Table) -> Iterator[_LargeColumn]:
         yield _LargeColumn(str(column), to_host(X[:, column]), rounded)
 
 
-def _places_of_large(X: Any, table: Table, across: tuple[int, ...]) -> list[int]:
+def _places_of_large(X: Any, table: Array, across: tuple[int, ...]) -> list[int]:
     """Where along its remaining axis the table has a large number that may have been whole."""
     xp = backend_of(table).xp
     if not _may_hold_integers(X) or table.dtype not in (xp.int64, xp.uint64, xp.float64):

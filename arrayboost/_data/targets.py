@@ -272,7 +272,7 @@ def _numeric_labels(objects: NDArray[Any], name: str) -> NDArray[Any]:
     if numbers.dtype.kind != "f" or not _has_large(numbers):
         return numbers
     distinct = set(objects.ravel())
-    if all(isinstance(x, Integral) and 0 <= x < 2**64 for x in distinct):
+    if all(isinstance(x, Integral) and 0 <= int(x) < 2**64 for x in distinct):
         return objects.astype(np.uint64)
     if all(isinstance(x, float | np.floating) or abs(x) < LARGEST_EXACT for x in distinct):
         return numbers

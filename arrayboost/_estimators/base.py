@@ -401,7 +401,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     @classes_.setter
     def classes_(self, labels: Any) -> None:
-        vars(self)["classes_"] = to_host(labels)
+        self.__dict__["classes_"] = to_host(labels)
 
     def predict_proba(self, X: Any) -> Any:
         """Predict probabilities of shape (n_samples, n_classes), in the order of `classes_`."""

@@ -137,7 +137,7 @@ def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection
             yield models[alike], {column for place in alike for column in columns[place]}
     elif len(table.shape) == 3 and table.shape[0] > 1:
         is_finer = finer_than_float32(sources_of(backend_of(table), table, models))
-        for alike in equal_places(is_finer.any(axis=1).tolist()):
+        for alike in equal_places(map(any, is_finer.tolist())):
             yield models[alike], np.flatnonzero(is_finer[alike].any(axis=0)).tolist()
     else:
         yield models, decimal_columns(table)
