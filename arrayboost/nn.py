@@ -50,14 +50,13 @@ class Model(torch.nn.Module):
     tensor([0, 1])
     """
 
-    powers: torch.Tensor  # the engine's table, which no state holds
-    description: torch.Tensor  # the bytes of JSON
-    placeholder: torch.Tensor  # never read: `AveragedModel` raises if it finds nothing to average
-
     def __init__(self, state: TorchState, method: str) -> None:
         super().__init__()
         self.method = method
         self._names: list[str] = []
+        self.powers: torch.Tensor  # the engine's table, which no state holds
+        self.description: torch.Tensor  # the bytes of JSON
+        self.placeholder: torch.Tensor  # `AveragedModel` raises if it finds nothing to average
         tensors = {name: torch.tensor(x, device="cpu") for name, x in state.arrays.items()}
         self._add_placeholder(torch.device("cpu"))
         self._hold(state.described, tensors, _powers_of_two())

@@ -52,7 +52,7 @@ def members_of(kind):
 
 def described_in(documented):
     """The arguments and attributes that have an entry with a description in a docstring."""
-    return set(re.findall(r"^(\w+)(?: : .*)?\n    \S", inspect.getdoc(documented) or "", re.M))
+    return set(re.findall(r"^\**(\w+)(?: : .*)?\n    \S", inspect.getdoc(documented) or "", re.M))
 
 
 def faults_of(name, documented):
