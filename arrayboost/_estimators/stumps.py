@@ -10,7 +10,6 @@ from .._data.parameters import (
     check_option,
 )
 from .._docstrings import shares_docs
-from .._fitted.combiners import LoneScore
 from .._fitted.trees import Forest
 from .._runtime.backends import to_host
 from .._training.spec import BuiltIn
@@ -41,7 +40,7 @@ class _Stump(Classifier, LearnerEstimator):
         sides = output[[1, 2] if len(output) > 1 else [0, 0]]
         return (
             sides
-            if isinstance(models.combiner, LoneScore)
+            if models.combiner.holds_scores
             else to_host(self.classes_)[sides.astype(np.int64)]
         )
 

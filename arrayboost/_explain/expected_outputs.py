@@ -31,8 +31,8 @@ def origin_of(models: Models) -> Floats:
 def expectations(models: Models, forest: Forest) -> Floats:
     """What each leaf adds to the output, and the weighted mean of that above, as [node, output]."""
     expected, point_value = node_worth(models, forest)
-    if models.rounds is not None and models.n_classes:  # rounded as prediction rounds them
-        expected = np.rint(expected / point_value) * point_value
+    if models.rounds is not None and not models.combiner.in_target_units:
+        expected = np.rint(expected / point_value) * point_value  # as prediction rounds them
     elif models.rounds is None:
         expected = expected[:, : max(models.n_classes, 1)] / len(forest)
     if models.n_members > 1:

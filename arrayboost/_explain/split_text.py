@@ -7,7 +7,6 @@ import numpy as np
 
 from .._data.encoding import Schema
 from .._data.frames import Kind
-from .._fitted.combiners import LoneScore
 from .._fitted.models import Fitted
 from .._fitted.trees import Forest
 from .._types import Floats
@@ -77,7 +76,7 @@ def tree_text_of(
 
     def says(node: int) -> str:
         output, weight = forest.output[node], f"weight {forest.weight[node]:.1%}"
-        if classes is None or isinstance(models.combiner, LoneScore):
+        if classes is None or models.combiner.holds_scores:
             return f"{'value' if classes is None else 'score'} {output:.6g}, {weight}"
         return f"{classes[int(output)]} ({forest.value[node, int(output)]:.0%}), {weight}"
 

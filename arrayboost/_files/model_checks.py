@@ -11,15 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.projections import DIRECTION_SCALE
-from .._core.rules.gradient_boosting import GradientBoosting
 from .._core.rules.rule import STOP_REASONS
-from .._core.splits.regression import LARGEST_STEP
 from .._data.encoding import Schema
 from .._data.frames import Kind
 from .._data.level_matching import TYPE_NAMES
 from .._data.levels import MOST_INDICATORS
 from .._data.parameters import MOST_ESTIMATORS, RATE_RANGE
-from .._fitted.combiners import LoneScore
 from .._fitted.fixed_point import point_values
 from .._fitted.models import Bags, Fitted, Models, Rounds, Stops
 from .._fitted.trees import Forest, places_within
@@ -139,13 +136,9 @@ def _check_models(models: Models, n_labels: int) -> None:
 
 
 def _check_origin(models: Models) -> None:
-    rule, origin = models.method.rule, models.origin
-    require(
-        (rule is not None and issubclass(rule, GradientBoosting)) == (origin is not None),
-        "its base does not suit its rule",
-    )
-    if origin is not None:
-        largest = 1e3 if models.n_classes else 1e291
+    origin, largest = models.origin, models.combiner.largest_base
+    require((origin is None) == (largest is None), "its base does not suit its rule")
+    if origin is not None and largest is not None:
         fits = origin.base.shape[1] == models.n_members and _within(origin.base, -largest, largest)
         require(fits and _within(origin.unit, 2.0**-1022, largest), "its base is out of range")
 
@@ -159,7 +152,7 @@ def _check_boosting(models: Models, rounds: Rounds, stops: Stops) -> None:
             require(fits and _within(by_member, 0, most), "its errors are out of range")
     require(_within(rounds.rate, *RATE_RANGE), "its rates are out of range")
     largest = point_values(models)[models.model_of_round] * 2.0 ** (
-        40 if models.method.leaf_score else 62
+        40 if models.combiner.holds_scores else 62
     )
     is_rate = models.origin is not None
     sound = (rounds.vote == rounds.rate).all() if is_rate else _within(rounds.vote, 0, largest)
@@ -218,8 +211,7 @@ def _check_trees(forest: Forest, n_features: int) -> None:
 
 
 def _check_leaves(models: Models, forest: Forest) -> None:
-    n_classes = models.n_classes
-    has_scores = models.method.leaf_score is not None or isinstance(models.combiner, LoneScore)
+    n_classes, has_scores = models.n_classes, models.combiner.holds_scores
     width = 1 if n_classes == 0 else 2 if has_scores else max(n_classes, 2)
     require(
         forest.value.shape[1] == width
@@ -227,9 +219,10 @@ def _check_leaves(models: Models, forest: Forest) -> None:
         and np.isfinite(forest.output).all(),
         "its leaves do not suit its rule",
     )
-    if n_classes == 0 and models.origin is not None:
-        unit = np.repeat(models.origin.unit[:, 0], models.n_rounds)[forest.tree]
-        require(_within(forest.output, -32 * unit, 32 * unit), "a leaf's value is out of range")
+    largest = np.full(len(forest.output), models.combiner.largest_leaf)
+    if models.origin is not None:
+        largest *= models.origin.unit[models.model_of_round, 0][forest.tree // models.n_members]
+    require(_within(forest.output, -largest, largest), "a leaf's value is out of range")
     require(_within(forest.missing, 0, 1), "a share of missing values is out of range")
     counted = _within(forest.n_samples, 0, 2**31) and _within(forest.impurity, 0, np.inf)
     require(counted, "a node's count or impurity is out of range")
@@ -243,12 +236,8 @@ def _check_leaves(models: Models, forest: Forest) -> None:
             np.isin(forest.output, np.arange(n_classes)).all(), "a leaf's label is out of range"
         )
     if n_classes:
-        require(
-            _within(forest.value, 0, 1)
-            and (not has_scores or _within(forest.output, -LARGEST_STEP, LARGEST_STEP)),
-            "a leaf's score is out of range",
-        )
+        require(_within(forest.value, 0, 1), "a leaf's shares are out of range")
     require(
-        not isinstance(models.combiner, LoneScore) or n_classes <= 2,
+        not has_scores or n_classes <= 2 or models.n_members == n_classes,
         "its scores do not suit its classes",
     )

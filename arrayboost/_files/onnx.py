@@ -4,14 +4,15 @@ The graph widens the rows to float64 and adds up the same whole-numbered points 
 so its labels agree with ours on ties too.
 """
 
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.prediction.aggregation import tail_of
-from .._fitted.combiners import LoneLabel, LoneScore, Median, Scores
-from .._fitted.fixed_point import node_points, point_values, vote_points
+from .._fitted.combiners import LoneLabel, LoneScore, Median
+from .._fitted.fixed_point import node_points, node_worth, point_values, vote_points
+from .._fitted.links import LARGEST_LOG, Link
 from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
 from .._runtime.backends import usual_errors
@@ -37,12 +38,12 @@ def to_onnx(fitted: Fitted, classes: NDArray[Any] | None, dtype: Any) -> ModelPr
     check_inputs(fitted, forest, np.dtype(dtype))
     graph = Graph(forest, schema, np.dtype(dtype))
     if classes is None:
-        graph.output(
-            "prediction", graph.narrowed(_values(graph, models, forest)), graph.dtype, [None]
-        )
+        values = _linked(graph, models.combiner.link, _regress(graph, models, forest), 0)
+        graph.output("prediction", graph.narrowed(values), graph.dtype, [None])
     else:
         labels = _exportable(classes)
-        place, probabilities = _classify(graph, models, forest)
+        place, scores = _classify(graph, models, forest)
+        probabilities = _linked(graph, models.combiner.link, scores, models.n_classes)
         graph.output("label", graph.add("Gather", labels, place), labels.dtype, [None])
         graph.output(
             "probabilities", graph.narrowed(probabilities), graph.dtype, [None, len(labels)]
@@ -51,7 +52,7 @@ def to_onnx(fitted: Fitted, classes: NDArray[Any] | None, dtype: Any) -> ModelPr
 
 
 def _classify(graph: Graph, models: Models, forest: Forest) -> tuple[str, str]:
-    """Each row's place in `classes_`, and its probabilities."""
+    """Each row's place in `classes_`, and its score for each class."""
     combiner, n_classes, points = models.combiner, models.n_classes, node_points(models, forest)
     if isinstance(combiner, LoneLabel):
         label = forest.output > 0 if isinstance(combiner, LoneScore) else forest.output
@@ -73,16 +74,25 @@ def _classify(graph: Graph, models: Models, forest: Forest) -> tuple[str, str]:
         base = np.pad(models.origin.base[0], (n_classes - models.n_members, 0))
         tally = scores = graph.add("Add", scores, base)
     place = graph.add("ArgMax", tally, axis=1, keepdims=0)
-    if combiner.gives_shares:
-        return place, graph.add("Div", scores, float(len(forest)))
-    if isinstance(combiner, Scores) and n_classes > 2:  # as in `normalised_sigmoids`
-        divisor = graph.add(
-            "Add", 1.0, graph.add("Exp", graph.add("Neg", graph.add("Abs", scores)))
-        )
-        masses = graph.add("Div", _masses(graph, graph.add("Min", scores, 0.0), n_classes), divisor)
-    else:
-        masses = _masses(graph, scores, n_classes)
-    return place, graph.add("Div", masses, graph.add("ReduceSum", masses, [1]))
+    return place, graph.add("Div", scores, float(len(forest))) if combiner.gives_shares else scores
+
+
+def _linked(graph: Graph, link: Link, scores: str, n_classes: int) -> Any:
+    """What `Link.answer` gives, from a score for every class."""
+    match link:
+        case Link.IDENTITY:
+            return scores
+        case Link.EXP:
+            return graph.add("Exp", graph.add("Clip", scores, -LARGEST_LOG, LARGEST_LOG))
+        case Link.SIGMOIDS if n_classes > 2:
+            tail = graph.add("Exp", graph.add("Neg", graph.add("Abs", scores)))
+            below_zero = _masses(graph, graph.add("Min", scores, 0.0), n_classes)
+            masses = graph.add("Div", below_zero, graph.add("Add", 1.0, tail))
+        case Link.SOFTMAX | Link.SIGMOIDS:
+            masses = _masses(graph, scores, n_classes)
+        case _:
+            assert_never(link)
+    return graph.add("Div", masses, graph.add("ReduceSum", masses, [1]))
 
 
 def _masses(graph: Graph, scores: str, n_classes: int) -> Any:
@@ -95,12 +105,18 @@ def _masses(graph: Graph, scores: str, n_classes: int) -> Any:
     return graph.add("Where", is_far, tail, graph.add("Exp", graph.add("Neg", gap)))
 
 
-def _values(graph: Graph, models: Models, forest: Forest) -> Any:
+def _regress(graph: Graph, models: Models, forest: Forest) -> Any:
+    """Each row's score."""
+    if isinstance(models.combiner, Median):
+        return _median(graph, models, forest)
+    worth = node_worth(models, forest)[0][:, 0]
+    total = graph.trees(worth if models.bags is None else worth / len(forest))
     if models.origin is not None:
-        total = graph.trees(forest.output * models.votes[forest.tree])
-        return graph.add("Reshape", graph.add("Add", total, models.origin.base[0]), [-1])
-    if not isinstance(models.combiner, Median):
-        return graph.add("Reshape", graph.trees(forest.output / len(forest)), [-1])
+        total = graph.add("Add", total, models.origin.base[0])
+    return graph.add("Reshape", total, [-1])
+
+
+def _median(graph: Graph, models: Models, forest: Forest) -> Any:
     votes = vote_points(models)[0]
     values = graph.trees(forest.output, forest.tree, len(forest))
     ordered, order = graph.add("TopK", values, [len(forest)], n_outputs=2, axis=1, largest=0)

@@ -4,14 +4,16 @@ Where they are added up, it is as integer points. Those give the same total in a
 batched and table predictions agree to the last bit, on ties too.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._core.engine import Array, Engine
-from .._core.prediction.aggregation import normalised_sigmoids, softmax
+from .._core.splits.regression import LARGEST_STEP
 from .._types import Floats, Ints
+from .links import Link
 
 LIMB = 2.0**40  # the points in one bag's vote, and the ratio of a mean's limbs
 
@@ -46,18 +48,30 @@ class Answers:
 
     def probabilities(self) -> Array:
         """The [model, row, class] probabilities."""
-        return self.combiner.probabilities(self)
+        return self.combiner.link.answer(self.engine, self.combiner.scores(self), self.n_classes)
 
     def values(self) -> Array:
         """A regressor's [model, row] predictions."""
-        return self.combiner.values(self)
+        return self.combiner.link.answer(self.engine, self.combiner.scores(self), 0)[..., 0]
 
 
+@dataclass(frozen=True)
 class Combiner:
-    """Turns leaves into answers. This base passes on a lone regressor's value."""
+    """Turns leaves into scores, which its link turns into answers.
+
+    This base passes on a lone regressor's value.
+    """
+
+    link: Link = Link.IDENTITY
 
     gives_shares: ClassVar[bool] = False  # its sum is the probabilities
     reads_shares: ClassVar[bool] = False  # of a leaf, and not only its output
+    in_target_units: ClassVar[bool] = False  # its points are on the scale of `Origin.unit`
+
+    # What a fitted model may hold, and so a file.
+    holds_scores: ClassVar[bool] = False  # in its leaves, in place of labels or means
+    largest_base: ClassVar[float | None] = None  # None if the leaves are added to nothing
+    largest_leaf: ClassVar[float] = math.inf  # in units of any `Origin`
 
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
         """What leaves add to the decision function, or to a sum over bags, as [leaf, output]."""
@@ -73,11 +87,11 @@ class Combiner:
             return answers.engine.ints(scores[..., 0] > 0)
         return answers.engine.xp.argmax(scores, axis=2)
 
-    def probabilities(self, answers: Answers) -> Array:
-        return (answers.decision() / answers.n_bags)[..., : answers.n_classes]
-
-    def values(self, answers: Answers) -> Array:
-        return answers.tally[..., 0]
+    def scores(self, answers: Answers) -> Array:
+        """What the link is applied to, as [model, row, output]."""
+        if self.gives_shares:
+            return (answers.decision() / answers.n_bags)[..., : answers.n_classes]
+        return answers.tally
 
 
 class Median(Combiner):
@@ -119,7 +133,7 @@ class Mean(_Sum):
             point_value = point_value / LIMB
         return to_points(np.hstack(limbs))
 
-    def values(self, answers: Answers) -> Array:
+    def scores(self, answers: Answers) -> Array:
         total, *lower = answers.engine.xp.unstack(answers.engine.floats(answers.tally), axis=2)
         n_bags, unit = answers.n_bags[..., 0], answers.point_value[..., 0]
         mean = (total + lower[0] * (1 / LIMB) if lower else total) / n_bags * unit
@@ -127,32 +141,32 @@ class Mean(_Sum):
         for limb in lower[1:]:
             unit = unit * (1 / LIMB)
             mean = mean + limb / n_bags * unit
-        return mean
+        return mean[..., None]
 
 
 class Total(Mean):
-    """The base, plus each leaf times its vote."""
+    """The base, plus each leaf times its vote, in the units of a target of any size."""
+
+    in_target_units = True
+    largest_base = 1e291
+    largest_leaf = 32.0
 
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
         return (vote * output)[:, None]
 
-    def values(self, answers: Answers) -> Array:
-        assert answers.base is not None
+    def scores(self, answers: Answers) -> Array:
         ones = answers.engine.xp.ones_like(answers.point_value)
-        return super().values(replace(answers, n_bags=ones)) + answers.base[..., 0]
+        return super().scores(replace(answers, n_bags=ones)) + answers.base
 
 
-class LogOdds(_Sum):
-    """A sum that is the log-odds of two classes or, under a softmax, the scores of more."""
+class _LogScale(_Sum):
+    """A sum of log-odds or other logarithms, which are never large."""
 
-    def probabilities(self, answers: Answers) -> Array:
-        xp, scores = answers.engine.xp, answers.decision()
-        if answers.n_classes <= 2:
-            scores = xp.concat([xp.zeros_like(scores), scores], axis=2)[..., : answers.n_classes]
-        return softmax(answers.engine, scores)
+    def scores(self, answers: Answers) -> Array:
+        return answers.decision()
 
 
-class Votes(LogOdds):
+class Votes(_LogScale):
     """Each round adds its vote to its leaf's label."""
 
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
@@ -161,20 +175,22 @@ class Votes(LogOdds):
         return _for_its_class(n_classes, output, vote)
 
 
-class Scores(LogOdds):
+class HalfLogOdds(_LogScale):
     """A leaf holds half a log-odds, of two classes or of one against the rest."""
+
+    holds_scores = True
+    largest_leaf = LARGEST_STEP
 
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
         return (2 * vote * output)[:, None]
 
-    def probabilities(self, answers: Answers) -> Array:
-        if answers.n_classes <= 2:
-            return super().probabilities(answers)
-        return normalised_sigmoids(answers.engine, answers.decision())
 
+class NewtonSteps(_LogScale):
+    """The base, plus each leaf's step times the learning rate."""
 
-class Margins(LogOdds):
-    """A leaf adds to the log-odds of two classes, or to its own class's score."""
+    holds_scores = True
+    largest_base = 1e3
+    largest_leaf = LARGEST_STEP
 
     def worth(self, n_classes: int, output: Floats, shares: Floats, vote: Floats) -> Floats:
         return (vote * output)[:, None]
@@ -194,6 +210,9 @@ class LoneLabel(Combiner):
 
 class LoneScore(LoneLabel):
     """A learner from a booster whose leaves hold scores. Its label is their sign."""
+
+    holds_scores = True
+    largest_leaf = LARGEST_STEP
 
     def labels(self, answers: Answers) -> Array:
         return answers.engine.ints(answers.tally[..., -1] > 0)

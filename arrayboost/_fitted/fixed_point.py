@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Floats, Ints
-from .combiners import LIMB, Total, to_points
+from .combiners import LIMB, to_points
 from .models import Models
 from .trees import Forest
 
@@ -18,11 +18,11 @@ def point_values(models: Models) -> Floats:
     A booster's follows from its learning rate and any unit, so it is the same at every stage.
     """
     learners = models.learners
-    if isinstance(models.combiner, Total) and not isinstance(learners, Forest):
+    if models.combiner.in_target_units and not isinstance(learners, Forest):
         return np.ones(len(models))
     if models.rounds is not None:
         rate = models.by_model(models.rounds.rate, 0.0).max(axis=1)
-        if isinstance(models.combiner, Total) and models.origin is not None:
+        if models.combiner.in_target_units and models.origin is not None:
             return _power_of_two_below(
                 np.maximum(rate * models.origin.unit[:, 0] * 2.0**-_VOTE_BITS, 2.0**-1022)
             )

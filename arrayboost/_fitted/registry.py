@@ -10,6 +10,7 @@ from .._core.rules.logit import Logit
 from .._core.rules.real_and_gentle import Gentle, Real
 from .._core.rules.rule import Rule
 from . import combiners
+from .links import Link
 
 
 class Method(NamedTuple):
@@ -29,10 +30,10 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "discrete": Method(combiners.Votes(), Discrete),
-    "real": Method(combiners.Scores(), Real),
-    "gentle": Method(combiners.Scores(), Gentle),
-    "logit": Method(combiners.Margins(), Logit),
+    "discrete": Method(combiners.Votes(Link.SOFTMAX), Discrete),
+    "real": Method(combiners.HalfLogOdds(Link.SIGMOIDS), Real),
+    "gentle": Method(combiners.HalfLogOdds(Link.SIGMOIDS), Gentle),
+    "logit": Method(combiners.NewtonSteps(Link.SOFTMAX), Logit),
     "least_squares": Method(combiners.Total(), LeastSquares),
     "median": Method(combiners.Median(), Drucker),
     "hard": Method(combiners.HardVotes(), is_bagged=True),

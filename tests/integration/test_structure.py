@@ -17,7 +17,6 @@ import arrayboost
 from arrayboost import DecisionStump, load
 from arrayboost._core.learners.learner import Channels
 from arrayboost._core.rules.discrete import Discrete
-from arrayboost._fitted import combiners
 from arrayboost._fitted.registry import METHODS, Method
 from arrayboost._runtime.backends import HOST
 from tests.helpers import assert_same_splits, boosted, messy, smooth, tree
@@ -156,8 +155,8 @@ class EvenRows(Discrete):
 def test_a_rule_is_one_entry_and_may_change_the_target_or_the_rows(
     backend, monkeypatch, tmp_path, learner
 ):
-    monkeypatch.setitem(METHODS, "flipped", Method(combiners.Votes(), Flipped))
-    monkeypatch.setitem(METHODS, "even", Method(combiners.Votes(), EvenRows))
+    monkeypatch.setitem(METHODS, "flipped", Method(METHODS["discrete"].combiner, Flipped))
+    monkeypatch.setitem(METHODS, "even", Method(METHODS["discrete"].combiner, EvenRows))
     X, y = smooth()
     flipped = boosted(learner, 3, algorithm="flipped").fit(backend(X), y)
     assert_array_equal(flipped.predict(X), boosted(learner, 3).fit(X, 1 - y).predict(X))
