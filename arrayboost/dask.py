@@ -19,6 +19,7 @@ from ._data.parameters import has_validation
 from ._estimators.base import Estimator, adopt, spec_of
 from ._estimators.torch_export import check_method
 from ._runtime.backends import backend_of
+from ._training.checks import check_targets
 from ._training.fit_warnings import warn_about
 from ._training.progress import progress_bar
 
@@ -93,7 +94,8 @@ def fit(
             check_class_names({x: w for x, w in class_weight.items() if w}, whole.labels)
             if validates:
                 held = Collections(X_val, y_val, sample_weight_val)
-                read_validation(validation, held, whole, class_weight)
+                extremes = read_validation(validation, held, whole, class_weight)
+                check_targets(spec, *extremes, "y_val")
             fitted = boost(workers, validation, spec, whole, bar)
     finally:
         workers.release()

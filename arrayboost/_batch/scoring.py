@@ -31,8 +31,8 @@ class BatchScorer(NamedTuple):
         """Whether `of` gives what scikit-learn's scorer would."""
         if self.classes is None:
             return scoring in (None, *FOR_NUMBERS)
-        if scoring not in FOR_CLASSES[1:]:
-            return scoring in (None, FOR_CLASSES[0])
+        if scoring not in ("neg_log_loss", "roc_auc"):
+            return scoring in (None, *FOR_CLASSES)
         if (unknown := (self.target < 0) & (self.weights > 0)).any():
             label = np.broadcast_to(self.y, unknown.shape)[unknown][0]
             raise ValueError(f"y has the label {label!r}, which none of the models has seen.")
@@ -40,7 +40,8 @@ class BatchScorer(NamedTuple):
 
     def of(self, group: ModelGroup, answers: Answers, scoring: str | None = None) -> Floats:
         target, weights = (rows_of(x, group.indices) for x in (self.target, self.weights))
-        return scores_of(answers, target, weights, group.fitted.models.classes, scoring)
+        metric = None if scoring is None else (FOR_CLASSES | FOR_NUMBERS)[scoring]
+        return scores_of(answers, target, weights, group.fitted.models.classes, metric)
 
     def one_by_one(self, scoring: Any, models: Iterable[Any], X: Any, stack: Stack) -> Floats:
         """Each on its own rows of positive weight."""

@@ -18,7 +18,7 @@ from .._data.parameters import UnsuitableError
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import HOST, backend_of, to_host
 from .._runtime.engines import HOST_ENGINE
-from .._training.boosting import check_target
+from .._training.checks import check_targets
 from .._training.fit_warnings import warn_of_blind_stops
 from .._training.history import History
 from .._training.job import HardestRows, Job, SortedOnce
@@ -65,7 +65,7 @@ def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
         (spec.resamples, "resample=True, which draws from all the rows", "Leave it at 'auto'"),
         (spec.stopping and not has_validation, "validation_fraction", "Pass X_val and y_val"),
         (
-            spec.stopping and spec.stopping.scorer,
+            spec.stopping and callable(spec.stopping.scoring),
             "a scorer, which needs all the rows at once",
             'Stop early by scoring=None, "loss", "accuracy" or "r2"',
         ),
@@ -85,7 +85,7 @@ def boost(
     kind, learner, schema = spec.method.rule, spec.learner, whole.schema
     assert kind is not None
     assert isinstance(learner, BuiltIn)
-    check_target(spec, whole.largest)
+    check_targets(spec, whole.lowest, whole.highest)
     job = replace(_stand_in(spec, whole, progress), hardest_rows=partial(_hardest_rows, workers))
     balances = spec.class_weight == "balanced"
     if spec.stopping:

@@ -59,7 +59,8 @@ class TableSummary(NamedTuple):
     labels: NDArray[Any] | None
     n_rows: int
     n_live: int
-    largest: float  # of a numeric target's sizes
+    lowest: float  # of the live rows' numeric targets
+    highest: float
 
 
 class _Read(NamedTuple):
@@ -87,7 +88,7 @@ def read_partitions(
         warn_of_levels(schema.column_names[column], categories.levels, is_declared)
     _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X"))
     n_rows = sum(x.n_rows for x in surveys)
-    return TableSummary(schema, labels, n_rows, n_live, max(x.largest for x in surveys))
+    return TableSummary(schema, labels, n_rows, n_live, *_extremes(surveys))
 
 
 def read_validation(
@@ -95,8 +96,11 @@ def read_validation(
     collections: Collections,
     training: TableSummary,
     class_weight: dict[Any, float],
-) -> None:
-    """Encode the validation rows as the training rows were, and start the workers on them."""
+) -> tuple[float, float]:
+    """Encode the validation rows as the training rows were, and start the workers on them.
+
+    Returns their lowest and highest numeric target.
+    """
     schema, labels = training.schema, training.labels
     partitions, surveys = _surveyed(workers, collections, labels is not None, class_weight, "_val")
     for own in (x.schema for x in surveys):
@@ -107,6 +111,7 @@ def read_validation(
     if labels is not None:
         scored_labels(labels, _labels_of(surveys))  # for its warning
     _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X_val"))
+    return _extremes(surveys)
 
 
 def _surveyed(
@@ -233,10 +238,11 @@ def _check_same_order(X: Any, column: Any, names: str) -> None:
 def _survey(classifies: bool, partition: _Read) -> TableSummary:
     table, live = partition.table, partition.weights > 0
     schema = Schema.fit(table).with_decimals(decimal_columns(table))
-    labels, largest = None, 0.0
-    if partition.y is not None and live.any():
-        labels = _distinct(partition.y[live]) if classifies else None
-        largest = 0.0 if classifies else float(np.abs(partition.y[live]).max())
+    labels, lowest, highest = None, np.inf, -np.inf
+    if partition.y is not None and live.any() and classifies:
+        labels = _distinct(partition.y[live])
+    elif partition.y is not None and live.any():
+        lowest, highest = float(partition.y[live].min()), float(partition.y[live].max())
     for index, cells in enumerate(table.columns if isinstance(table, Frame) else []):
         if cells.order is not None and cells.kind == "category":
             schema.categories[index] = Categories.fit(
@@ -251,7 +257,11 @@ def _survey(classifies: bool, partition: _Read) -> TableSummary:
                 sorted(set(types_of(cells))),
                 is_zoned=index in schema.zoned,
             )
-    return TableSummary(schema, labels, len(live), int(live.sum()), largest)
+    return TableSummary(schema, labels, len(live), int(live.sum()), lowest, highest)
+
+
+def _extremes(surveys: list[TableSummary]) -> tuple[float, float]:
+    return min(x.lowest for x in surveys), max(x.highest for x in surveys)
 
 
 def _distinct(labels: NDArray[Any]) -> NDArray[Any]:

@@ -88,7 +88,7 @@ def _up_to_the_learner(
 
     channels = until_paused(lambda: rule.round(rows, fit, rate))
     nowhere: Any = None  # an engine cannot travel
-    roots = Paths(rows.shape[0])
+    roots = Paths(rule.target.shape[0])
     return PartitionState(replace(rule, engine=nowhere), rows, weight, factors, channels, roots)
 
 

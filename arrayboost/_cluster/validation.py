@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from .._core.engine import Array, Engine, split_evenly
+from .._core.prediction.metrics import Metric
 from .._fitted.models import Models
 from .._fitted.predictor import Predictor
 from .._runtime.backends import backend_of
-from .._training.scoring import name_of_score, score, scored_answers
+from .._training.scoring import scored_answers
 from .._training.spec import EarlyStopping
 from .._types import Bools, Floats, Ints
 from .all_reduce import AllReduce
@@ -27,7 +28,8 @@ class ClusterValidation:
         self, workers: Workers, stopping: EarlyStopping, n_classes: int, balances: bool
     ) -> None:
         self.patience, self._workers = stopping.patience, workers
-        self._name = name_of_score(n_classes, stopping.by_loss)
+        assert isinstance(stopping.scoring, Metric)
+        self._metric = stopping.scoring
         if balances:
             reducer = AllReduce(workers)
             reducer.begin(_balanced_weights, n_classes)
@@ -36,13 +38,13 @@ class ClusterValidation:
             workers.turn(_reweighed)
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
-        reducer, name = AllReduce(self._workers), self._name
+        reducer, metric = AllReduce(self._workers), self._metric
         for stages in split_evenly(int(fitted.n_rounds[0]) - skip, _STAGES_AT_ONCE, skip):
             so_far = fitted.select(np.arange(1), np.array([stages.stop]))
-            self._workers.tell(partial(_answers, so_far), name, stages.start)
-            reducer.begin(_scores, name)
+            self._workers.tell(partial(_answers, so_far), metric, stages.start)
+            reducer.begin(_scores, metric)
             stand_in = np.zeros((stages.stop - stages.start, 1))
-            yield from score(reducer.engine, name, stand_in, stand_in, stand_in)[:, None]
+            yield from metric.score(reducer.engine, stand_in, stand_in, stand_in)[:, None]
 
     def predict_one_class(self, fitted: Models) -> Bools:
         highest, minus_lowest = self._workers.ask(partial(_extreme_labels, fitted))().maxima
@@ -64,20 +66,20 @@ def _reweighed(engine: Engine, partition: Partition, weight: Array) -> Partition
 
 
 def _answers(
-    fitted: Models, engine: Engine, partition: Partition, state: Array, name: str, skip: int
+    fitted: Models, engine: Engine, partition: Partition, state: Array, metric: Metric, skip: int
 ) -> Array:
     """The [stage, row] numbers that the score reads, after each round but the first `skip`."""
     stages = Predictor.new(fitted, backend_of(partition.weight)).stages(engine, partition.X, skip)
     return engine.join(
-        scored_answers(name, answers, partition.target[None, :]) for answers in stages
+        scored_answers(metric, answers, partition.target[None, :]) for answers in stages
     )
 
 
-def _scores(engine: Engine, partition: Partition, said: Array, name: str) -> Array:
+def _scores(engine: Engine, partition: Partition, said: Array, metric: Metric) -> Array:
     truth, weight = (
         engine.xp.broadcast_to(x, said.shape) for x in (partition.target, partition.weight)
     )
-    return score(engine, name, said, truth, weight)
+    return metric.score(engine, said, truth, weight)
 
 
 def _extreme_labels(fitted: Models, engine: Engine, partition: Partition, state: Array) -> Report:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from .._core.prediction.metrics import ACCURACY, R_SQUARED
 from .._core.rules.drucker import LOSSES
 from .._core.rules.gradient_boosting import GradientBoosting
 from .._core.rules.rule import STOP_REASONS
@@ -162,10 +163,10 @@ class _Booster(Ensemble):
     def _stopping(self, name: str, patience: int) -> EarlyStopping:
         rule = METHODS[name].rule
         assert rule is not None
-        by_loss = self.scoring == "loss" or (self.scoring is None and rule.stops_on_loss)
-        is_own = self.scoring in (None, "loss", "accuracy" if is_classifier(self) else "r2")
-        scorer = None if is_own else self._score_stage
-        return EarlyStopping(patience, self.validation_fraction, scorer, by_loss)
+        usual = ("accuracy", ACCURACY) if is_classifier(self) else ("r2", R_SQUARED)
+        own = [(None, rule.default_metric), ("loss", rule.loss_metric), usual]
+        scoring = next((metric for name, metric in own if name == self.scoring), self._score_stage)
+        return EarlyStopping(patience, self.validation_fraction, scoring)
 
     def _resamples(self, spec: Spec) -> bool:
         is_auto = isinstance(self.resample, str) and self.resample == "auto"

@@ -16,13 +16,14 @@ from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.parameters import UnsuitableError
 from .._fitted.models import Models, concat_models
 from .._runtime.graphs import capture_on, repeat
+from .checks import check_live_targets
 from .history import History
 from .job import Job
 from .outside import OutsideLearner
 from .resuming import origin_on, rate_on, replay
 from .search_setup import route_of
 from .slices import Slice, slices_of, sums_a_cell
-from .spec import Outside, Spec
+from .spec import Outside
 from .stopping import with_same_width
 
 _FIRST_LOOK = 32  # rounds; a look costs as much as several small ones, so the gaps then double
@@ -37,20 +38,13 @@ def boost(job: Job) -> Models:
             f"and y has {job.n_classes:,}."
         )
     if job.n_classes == 0:
-        check_target(job.spec, np.abs(job.target * (job.weights > 0)).max())
+        check_live_targets(job.spec, job.target, job.weights, job.names)
     if isinstance(job.spec.learner, Outside):
         return _boost_slice(job, job.spec.learner, Slice(slice(0, 1), np.arange(1), None))
     settings, found = job.settings(job.X.shape[2]), []
     for run, slices in slices_of(job, settings, np.ones(job.n_models, np.int64)):
         found += run(partial(_boost_slice, job, settings), slices)
     return concat_models(with_same_width(found))
-
-
-def check_target(spec: Spec, largest: float) -> None:
-    if (rule := spec.method.rule) and largest > rule.largest_target:
-        raise UnsuitableError(
-            f"algorithm={spec.name!r} takes targets up to {rule.largest_target:g}."
-        )
 
 
 def _boost_slice(job: Job, settings: Settings | Outside, these: Slice) -> Models:

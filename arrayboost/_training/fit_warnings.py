@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.prediction.metrics import ACCURACY, R_SQUARED
 from .._core.rules.rule import STOP_REASONS, VALIDATION
 from .._fitted.models import Models
 from .._types import Ints
@@ -30,7 +31,7 @@ def warn_about(models: Models, names: Ints | None) -> None:
 def warn_of_blind_stops(job: Job, models: Models) -> None:
     """Warn where accuracy stopped a model whose rounds changed no label, as with a rare class."""
     stopping, stops, validation = job.spec.stopping, models.stops, job.validation
-    if not (stopping and stops and validation) or stopping.scorer or stopping.by_loss:
+    if not (stopping and stops and validation) or stopping.scoring not in (ACCURACY, R_SQUARED):
         return
     if not (stopped := stops.stop == VALIDATION).any() or stops.validation is None:
         return

@@ -4,16 +4,21 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._core.engine import Array, Engine
+from .._core.engine import Array
 from .._core.prediction import metrics
+from .._core.prediction.metrics import Metric
 from .._fitted.combiners import Answers
 from .._fitted.method_results import labels_among
 from .._runtime.backends import backend_of, to_host
 from .._types import Floats, Ints
 
-# By scikit-learn's names. The first of each is the default, and the second the loss.
-FOR_CLASSES = ("accuracy", "neg_log_loss", "roc_auc")
-FOR_NUMBERS = ("r2", "neg_mean_squared_error")
+# By scikit-learn's names.
+FOR_CLASSES = {
+    "accuracy": metrics.ACCURACY,
+    "neg_log_loss": metrics.MINUS_LOG_LOSS,
+    "roc_auc": metrics.AREA_UNDER_CURVE,
+}
+FOR_NUMBERS = {"r2": metrics.R_SQUARED, "neg_mean_squared_error": metrics.MINUS_SQUARED_ERROR}
 
 
 def scores_of(
@@ -21,51 +26,39 @@ def scores_of(
     target: NDArray[Any],
     weights: Floats,
     classes: Ints | None = None,
-    name: str | None = None,
+    metric: Metric | None = None,
 ) -> Floats:
     """Each model's score, against [1 or model, row] targets and weights on the host.
 
     classes: [model, class] turns each model's labels into those of `target`, if they differ.
+    metric: None is accuracy or R squared.
     """
     engine, backend, xp = answers.engine, backend_of(answers.tally), answers.engine.xp
     truth, weight = (
         xp.broadcast_to(backend.send(x), answers.tally.shape[:2]) for x in (target, weights)
     )
-    name = name or name_of_score(answers.n_classes, by_loss=False)
-    said = scored_answers(name, answers, truth, classes)
-    scores: Floats = to_host(score(engine, name, said, truth, weight))
+    metric = metric or (metrics.ACCURACY if answers.n_classes else metrics.R_SQUARED)
+    said = scored_answers(metric, answers, truth, classes)
+    scores: Floats = to_host(metric.score(engine, said, truth, weight))
     return scores
 
 
-def name_of_score(n_classes: int, by_loss: bool) -> str:
-    return (FOR_CLASSES if n_classes else FOR_NUMBERS)[by_loss]
-
-
-def scored_answers(name: str, answers: Answers, truth: Array, classes: Ints | None = None) -> Array:
-    """The one number that a score reads of each answer, as [model, row]."""
+def scored_answers(
+    metric: Metric, answers: Answers, truth: Array, classes: Ints | None = None
+) -> Array:
+    """The one number that a metric reads of each answer, as [model, row]."""
     engine, xp = answers.engine, answers.engine.xp
-    if name in FOR_NUMBERS:
+    if metric.reads == "value":
         return answers.values()
-    if name == "roc_auc":
+    if metric.reads == "ranking":
         return _ranking(answers)
-    if name == "accuracy":
+    if metric.reads == "label":
         if classes is None:
             return answers.labels()
         return labels_among(answers, backend_of(answers.tally).send(classes))
     own = engine.arange(answers.n_classes)
     own = own if classes is None else backend_of(own).send(classes)[:, None, :]
     return xp.max(xp.where(own == truth[..., None], answers.probabilities(), 0.0), axis=2)
-
-
-def score(engine: Engine, name: str, said: Array, truth: Array, weight: Array) -> Array:
-    """Each model's score, from what `scored_answers` gave."""
-    if name == "neg_mean_squared_error":
-        return -metrics.squared_error(engine, said, truth, weight)
-    if name == "neg_log_loss":
-        return -metrics.log_loss(engine, said, weight)
-    if name == "roc_auc":
-        return metrics.area_under_curve(engine, said, truth == 1, weight)
-    return (metrics.r_squared if name == "r2" else metrics.accuracy)(engine, said, truth, weight)
 
 
 def _ranking(answers: Answers) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.learners.learner import Settings
+from .._core.prediction.metrics import Metric
 from .._core.projections import MOST_FEATURES
 from .._core.splits.classification import Error, GiniOfFew, StumpError
 from .._core.splits.criteria import Criterion
@@ -93,9 +94,8 @@ class EarlyStopping(NamedTuple):
 
     patience: int
     fraction: float  # to hold out, unless validation rows are given
-    # Of (fitted, labels, X, answers on X, y, weights). None is accuracy or R squared.
-    scorer: Callable[..., float] | None
-    by_loss: bool  # with no scorer: minus the log loss or the squared error instead
+    # One of our own metrics, or the user's scorer of (fitted, labels, X, answers, y, weights).
+    scoring: Metric | Callable[..., float]
 
 
 class PerModel(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.feature_matrix import dense, take_rows
+from .._core.prediction.metrics import Metric
 from .._data.compact_matrices import Sparse
 from .._data.encoding import Schema
 from .._data.inputs import Inputs, balance, weigh_classes
@@ -15,8 +16,9 @@ from .._fitted.models import Fitted, Models
 from .._fitted.predictor import Predictor
 from .._runtime.backends import to_host
 from .._types import Bools, Floats, Ints
+from .checks import check_live_targets
 from .job import Job, rows_of, sources_of
-from .scoring import name_of_score, scores_of
+from .scoring import scores_of
 from .spec import EarlyStopping
 
 
@@ -40,6 +42,8 @@ class ValidationRows:
             self._y = rows.labels[rows.target]
             self._target = scored_labels(job.labels, rows.labels)[rows.target]
             self._weights = self._with_class_weight(rows)
+        else:
+            check_live_targets(job.spec, rows.target, rows.weights, job.names, "y_val")
 
     def _with_class_weight(self, rows: Inputs) -> Floats:
         """The rows' weights, changed by `class_weight` as the training rows' are."""
@@ -55,13 +59,13 @@ class ValidationRows:
         return balance(np.take_along_axis(own, self._target, axis=1), rows.weights, other + 1)
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
-        job, name = self._job, name_of_score(self._job.n_classes, self._stopping.by_loss)
+        job, scoring = self._job, self._stopping.scoring
         X = sources_of(job.backend, self._X, models)
         truth = rows_of(self._target, models), rows_of(self._weights, models)
         stages = Predictor.new(fitted, job.backend).stages(job.engine, X, skip)
         for n_rounds, answers in enumerate(stages, skip + 1):
-            if self._stopping.scorer is None:
-                yield scores_of(answers, *truth, job.classes[models], name)
+            if isinstance(scoring, Metric):
+                yield scores_of(answers, *truth, job.classes[models], scoring)
             else:
                 yield self._by_scorer(models, fitted, n_rounds, answers)
 
@@ -83,8 +87,8 @@ class ValidationRows:
 
     def _by_scorer(self, models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
         """What the user's scorer makes of each model's first rounds, which give `answers`."""
-        job, scorer, scores = self._job, self._stopping.scorer, np.full(len(models), np.nan)
-        assert scorer is not None
+        job, scorer, scores = self._job, self._stopping.scoring, np.full(len(models), np.nan)
+        assert callable(scorer)
         for index in np.flatnonzero(fitted.n_rounds >= n_rounds):
             model = models[index : index + 1]
             stage = fitted.select(np.array([index]), np.array([n_rounds]))

@@ -2,6 +2,7 @@
 
 from ..engine import Array
 from ..portable_math import exp
+from ..prediction.metrics import MINUS_SQUARED_ERROR, R_SQUARED
 from ..weights import normalise, to_fixed
 from .rule import Fit, Outcome, Rate, Rule
 
@@ -12,6 +13,8 @@ class Drucker(Rule):
     """AdaBoost.R2, which reweighs each row by its miss as a share of the largest."""
 
     classifies = False
+    default_metric = R_SQUARED
+    loss_metric = MINUS_SQUARED_ERROR
     may_resample = True
     least_rounds = 1  # a median needs one value to choose
 

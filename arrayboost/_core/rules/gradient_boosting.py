@@ -1,9 +1,11 @@
-"""What LogitBoost and least squares share: they descend a loss, starting from a constant."""
+"""What the rules that descend a loss share: they start from a constant, and keep every round."""
 
 from dataclasses import dataclass
 
 from ..engine import Array
 from .rule import FINISHED, Rule
+
+LARGEST_TARGET = 1e290  # so that residuals and weighted targets stay finite, at any rate
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import Self
 from ..engine import Array, Engine
 from ..learners.learner import Channels
 from ..portable_math import power_of_two_from
+from ..prediction.metrics import MINUS_SQUARED_ERROR, R_SQUARED
 from ..splits.criteria import NodeStatistics, TargetRange, clipped
 from ..splits.regression import SquaredError
 from ..weights import to_fixed
-from .gradient_boosting import GradientBoosting
+from .gradient_boosting import LARGEST_TARGET, GradientBoosting
 from .rule import Fit, Origin, Outcome, Rate, Rule
 
 _FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges gets there
@@ -26,7 +27,13 @@ class LeastSquares(GradientBoosting):
     first_loss: Array = None  # [member, 1]
 
     classifies = False
-    largest_target = 1e290  # so that residuals stay finite, at any rate
+    default_metric = R_SQUARED
+    loss_metric = MINUS_SQUARED_ERROR
+
+    @classmethod
+    def target_fault(cls, lowest: float, highest: float, trains: bool) -> str | None:
+        is_too_large = trains and max(-lowest, highest) > LARGEST_TARGET
+        return f"takes targets up to {LARGEST_TARGET:g}" if is_too_large else None
 
     @classmethod
     def start(

@@ -5,16 +5,13 @@ from functools import cached_property, reduce
 from typing import Self
 
 from ..engine import Array, Engine
-from ..learners.learner import Channels, Damping
 from ..portable_math import exp, log
-from ..splits.criteria import clipped
-from ..splits.regression import Newton
-from ..weights import LARGEST_EXPONENT, TOTAL, to_fixed
-from .gradient_boosting import GradientBoosting
-from .rule import Fit, Origin, Outcome, Rate, Rule
+from ..prediction.metrics import MINUS_LOG_LOSS
+from ..splits.regression import NewtonOnLogOdds
+from ..weights import TOTAL, to_fixed
+from .newton import NewtonBoosting
+from .rule import Fit, Origin, Outcome, Rate
 
-# Of a row's score in one round. Newton's step trusts the Hessian, which a longer move outruns.
-_LARGEST_MOVE = 1.0
 # With many classes, two that compete for a leaf's rows each take the step that would part them.
 # Whole steps would move them twice too far, and they would swing back and forth for good.
 _MOST_OF_A_STEP = 0.75
@@ -23,21 +20,15 @@ _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out o
 
 
 @dataclass(frozen=True)
-class Logit(GradientBoosting):
+class Logit(NewtonBoosting):
     """LogitBoost, whose learners each take a Newton step on the log loss.
 
     Its state is each row's odds or, with more than two classes, its probability of each.
     """
 
-    smoothing: Array = None  # [member] added to a leaf's Hessian
-
     one_against_rest = True
-    stops_on_loss = True
-    criterion = Newton(0)
-
-    @staticmethod
-    def leaf_score(engine: Engine, steps: Array, weight: Array) -> Array:
-        return steps[:, 0]
+    default_metric = MINUS_LOG_LOSS
+    criterion = NewtonOnLogOdds(0)
 
     @classmethod
     def start(
@@ -55,7 +46,7 @@ class Logit(GradientBoosting):
             others = total - own if n_classes <= 2 else total
             base = log(engine, engine.xp.where(own > 0.0, own, 1.0) / others)
             origin = Origin(base, engine.xp.ones_like(base))
-        smoothing = _typical_weight(rule, weights)
+        smoothing = rule.typical_weight(weights, rule.target)
         rule = replace(
             rule, n_classes=n_classes, origin=origin, weights=weights, smoothing=smoothing
         )
@@ -64,13 +55,13 @@ class Logit(GradientBoosting):
     def round(self, odds: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine, probability = self.engine, self._probability(odds)
         miss = self._truth - probability
-        gradient = engine.ints(self.weights * miss)
-        hessian = engine.ints(self.weights * probability * (1.0 - probability)) + self._least
-        predictions = fit(Channels(hessian, gradient, self._damping(rate)), self.live.mask)
+        hessian = self.weights * probability * (1.0 - probability)
+        predictions, move = self.newton_step(
+            fit, self.weights * miss, hessian, self.smoothing, rate
+        )
 
-        step = predictions.output * engine.lookup(rate.value, predictions.member)
-        factor = exp(engine, clipped(engine, step, LARGEST_EXPONENT))
-        odds = self.kept_in_range(odds * engine.lookup(factor, engine.ints(predictions.leaf)))
+        factor = engine.lookup(exp(engine, move), engine.ints(predictions.leaf))
+        odds = self.kept_in_range(odds * factor)
         left = self.squared(self._truth - self._probability(odds))
         error = engine.xp.where(left < TOTAL, left * (1 / TOTAL), 1.0)
         return odds, Outcome(predictions.record, error, left / self.squared(miss))
@@ -81,12 +72,11 @@ class Logit(GradientBoosting):
             + self.live.floor
         )
 
-    def _damping(self, rate: Rate) -> Damping:
-        """The limits on a leaf, which are those on a move divided by the learning rate."""
-        xp, one = self.engine.xp, self.engine.xp.ones_like(self.smoothing)
-        per_move = one / rate.value[:, 0]
-        factor = one if self.n_classes <= 2 else xp.minimum(one, per_move * _MOST_OF_A_STEP)
-        return Damping(self.smoothing, factor, per_move * _LARGEST_MOVE)
+    def share_of_a_step(self, per_move: Array) -> Array:
+        whole = super().share_of_a_step(per_move)
+        if self.n_classes <= 2:
+            return whole
+        return self.engine.xp.minimum(whole, per_move * _MOST_OF_A_STEP)
 
     def _probability(self, odds: Array) -> Array:
         return odds / (odds + 1.0) if self.n_classes <= 2 else odds
@@ -108,27 +98,3 @@ class Logit(GradientBoosting):
     @cached_property
     def _truth(self) -> Array:
         return self.engine.floats(self.target)
-
-    @cached_property
-    def _least(self) -> Array:
-        """The least Hessian of each row, so that no live row weighs nothing."""
-        return self.engine.flags(self.live.mask)
-
-
-def _typical_weight(rule: Rule, weights: Array) -> Array:
-    """The geometric mean of each member's live weights, in the class where that is lower.
-
-    Unlike the mean, it is set neither by a few heavy rows nor by a heavy class.
-    """
-    engine, xp, live = rule.engine, rule.engine.xp, rule.live
-    ratio, is_live = weights / engine.row_max(weights), engine.ints(live.mask)
-    logs = log(engine, xp.where(ratio > 1 / TOTAL, ratio, 1 / TOTAL))
-    unit = live.headroom * (1 / 64)  # no logarithm is under -64
-    own_sum, all_sum = rule.flagged_and_total(engine.ints(logs * unit) * is_live, rule.target)
-    n_own, n_all = rule.flagged_and_total(is_live, rule.target)
-    means = [
-        total / xp.where(count > 0.0, count, 1.0) / unit
-        for total, count in ((own_sum, n_own), (all_sum - own_sum, n_all - n_own))
-    ]
-    all_ratios = rule.total(engine.ints(ratio * live.headroom)) / live.headroom
-    return (exp(engine, xp.minimum(*means)) * TOTAL / all_ratios)[:, 0]

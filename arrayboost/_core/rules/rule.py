@@ -1,6 +1,5 @@
 """What every boosting rule has."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from ..engine import Array, Engine
 from ..learners.learner import Channels, Predictions
 from ..portable_math import log
+from ..prediction.metrics import ACCURACY, MINUS_LOG_LOSS, Metric
 from ..splits.criteria import Criterion
 from ..weights import TIE_BITS, LiveRows, live_rows, normalise, to_fixed
 
@@ -66,9 +66,17 @@ class Rule(ABC):
     criterion: ClassVar[Criterion | None] = None  # in place of the learner's own
     keeps_task: ClassVar[bool] = True  # every round has the same live rows, and any classes
     may_resample: ClassVar[bool] = False  # a bootstrap can stand for the weights
-    stops_on_loss: ClassVar[bool] = False  # unless `scoring` names another score
-    largest_target: ClassVar[float] = math.inf
+    default_metric: ClassVar[Metric] = ACCURACY  # that early stopping goes by
+    loss_metric: ClassVar[Metric] = MINUS_LOG_LOSS  # and under scoring="loss"
     least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
+
+    @classmethod
+    def target_fault(cls, lowest: float, highest: float, trains: bool) -> str | None:
+        """What it needs of numeric targets that lie in this range, if they will not do.
+
+        trains: otherwise they are only scored.
+        """
+        return None
 
     @classmethod
     def members_per_model(cls, n_classes: int) -> int:

@@ -14,7 +14,7 @@ from .criteria import (
     masked,
 )
 
-LARGEST_STEP = 256.0  # in log-odds
+LARGEST_STEP = 256.0  # of a logarithm, such as the log-odds
 
 
 class Variance(Criterion):
@@ -118,10 +118,8 @@ class Newton(Criterion):
     def as_fitted(
         self, engine: Engine, value: Array, output: Array, variance: Array
     ) -> tuple[Array, Array]:
-        """A step is read as the log-odds of two classes."""
-        second = engine.xp.ones_like(output) / (1.0 + exp(engine, -output))
-        shares = engine.xp.stack([1.0 - second, second], axis=1)
-        return shares, gini_impurity(engine, shares)
+        """A node's value is its step. Gradients tell nothing of an impurity."""
+        return output[:, None], engine.xp.zeros_like(output)
 
     def _both_sides(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
         """The sum of G^2 / (H + s) over both sides, worked out in place to stay in the cache."""
@@ -139,6 +137,18 @@ class Newton(Criterion):
         hessian, gradient, s = constants
         step = gradient / (hessian + s)
         return step * step + FLOAT_BASE
+
+
+class NewtonOnLogOdds(Newton):
+    """Newton's steps on the log-odds of two classes."""
+
+    def as_fitted(
+        self, engine: Engine, value: Array, output: Array, variance: Array
+    ) -> tuple[Array, Array]:
+        """A node's value is the two probabilities that its step alone would give."""
+        second = engine.xp.ones_like(output) / (1.0 + exp(engine, -output))
+        shares = engine.xp.stack([1.0 - second, second], axis=1)
+        return shares, gini_impurity(engine, shares)
 
 
 def _squared_gap(x: Array, scratch: Array) -> Array:
