@@ -16,6 +16,7 @@ OTHER_GROUPS = [
     "sizes",
     "memory",
     "patterns",
+    "counts",
     "cluster_costs",
     *ON_REAL_SETS,
     *(["traffic"] if find_spec("torch") else []),

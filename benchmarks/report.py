@@ -162,4 +162,5 @@ _SECTIONS = {
     "cluster_costs": _scores,
     "rare_classes": _scores,
     "rules": _scores,
+    "counts": _scores,
 }

@@ -97,7 +97,7 @@ class _Booster(Ensemble):
         """Each round's weighted error or mean loss, averaged over its learners if it has several.
 
         Under "logit" it is the probabilities' squared error after the round. Under "least_squares"
-        it is the share of the target's variance that is left.
+        and "poisson" it is the share of the target's variance or deviance that is left.
         """
         errors: Floats = self._history()[0].error.mean(axis=1)
         return errors
@@ -126,9 +126,9 @@ class _Booster(Ensemble):
     def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Return the weights that the rounds leave on the training rows. They add up to 1.
 
-        The heaviest rows are the hardest, and often mislabelled. Under "logit" and "least_squares"
-        they go by the size of the residuals. The shape is (n_samples,), or (n_samples, n_classes)
-        where each class is boosted against the rest.
+        The heaviest rows are the hardest, and often mislabelled. Under "logit", "least_squares"
+        and "poisson" they go by the size of the residuals. The shape is (n_samples,), or
+        (n_samples, n_classes) where each class is boosted against the rest.
         """
         fitted = self._state()
         inputs = self._inputs(fitted.schema.read(X, self), y, sample_weight)
@@ -237,8 +237,9 @@ class AdaBoostClassifier(Classifier, _Booster):
         The share of the rows that early stopping holds out, unless `fit` is given `X_val`. A
         classifier takes that share of each class.
     scoring : str, callable or None, default=None
-        What early stopping goes by: a scikit-learn scorer, or "loss" for minus the log loss or the
-        squared error. None is the loss under "logit", and otherwise `score`.
+        What early stopping goes by: a scikit-learn scorer, or "loss" for minus the log loss, the
+        squared error or the Poisson deviance. None is the loss under "logit", the deviance
+        explained under "poisson", and otherwise `score`.
     warm_start : bool, default=False
         Whether `fit` goes on from the fitted rounds. On the same data, that gives exactly the model
         of one longer fit.
@@ -306,16 +307,18 @@ class AdaBoostClassifier(Classifier, _Booster):
 
 @shares_docs(AdaBoostClassifier)
 class AdaBoostRegressor(Regressor, _Booster):
-    """A boosted regressor: Drucker's AdaBoost.R2, or least-squares boosting.
+    """A boosted regressor: Drucker's AdaBoost.R2, least squares, or Poisson boosting for counts.
 
     Parameters
     ----------
     estimator : regressor, default=None
-        The weak learner. None is `DecisionTreeRegressor(max_depth=3)` or, under least squares,
-        `DecisionTreeRegressor(max_depth=1)`. Any regressor will do.
-    algorithm : {"drucker", "least_squares"}, default="drucker"
+        The weak learner. None is `DecisionTreeRegressor(max_depth=3)` under AdaBoost.R2, and
+        otherwise `DecisionTreeRegressor(max_depth=1)`. Any regressor will do, except for "poisson".
+    algorithm : {"drucker", "least_squares", "poisson"}, default="drucker"
         The boosting rule. AdaBoost.R2 predicts the learners' weighted median. Least squares fits
-        each learner to the residuals, and predicts the target's mean plus their sum.
+        each learner to the residuals, and predicts the target's mean plus their sum. "poisson"
+        takes Newton steps on the log of an expected count. For exposure, fit `count / exposure`
+        with `sample_weight=exposure`.
     loss : {"linear", "square", "exponential"}, default="linear"
         Under AdaBoost.R2, how a row's error, as a share of the largest, becomes its loss.
 

@@ -7,6 +7,7 @@ from .._core.rules.discrete import Discrete
 from .._core.rules.drucker import Drucker
 from .._core.rules.least_squares import LeastSquares
 from .._core.rules.logit import Logit
+from .._core.rules.poisson import Poisson
 from .._core.rules.real_and_gentle import Gentle, Real
 from .._core.rules.rule import Rule
 from . import combiners
@@ -35,6 +36,7 @@ METHODS = {
     "gentle": Method(combiners.HalfLogOdds(Link.SIGMOIDS), Gentle),
     "logit": Method(combiners.NewtonSteps(Link.SOFTMAX), Logit),
     "least_squares": Method(combiners.Total(), LeastSquares),
+    "poisson": Method(combiners.NewtonSteps(Link.EXP), Poisson),
     "median": Method(combiners.Median(), Drucker),
     "hard": Method(combiners.HardVotes(), is_bagged=True),
     "soft": Method(combiners.SoftVotes(), is_bagged=True),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import xlogy
 from sklearn.base import clone, is_classifier
 
 import arrayboost as ab
@@ -98,7 +99,7 @@ class Draws:
         return kind(**self.limits(), **self.sometimes(max_depth=(1, 3)))
 
 
-REGRESSORS = ("drucker", "least_squares", "least_squares")
+REGRESSORS = ("drucker", "least_squares", "poisson")
 
 
 class Case(NamedTuple):
@@ -121,6 +122,8 @@ def case(request):
     targets = np.stack([draws.target(X[:n_rows], n_classes) for _ in range(2)])
     estimator = draws.one_of(draws.booster, draws.booster, draws.bagger, draws.forest)(n_classes)
     estimator.set_params(n_estimators=draws.one_of(1, 3, 8), random_state=request.param)
+    if getattr(estimator, "algorithm", None) == "poisson":
+        targets = abs(targets) + (np.arange(n_rows) == 0)
     case = Case(estimator, X[:n_rows], targets, draws.weights(n_rows), None, X)
     return case._replace(model=case.fit(targets[0]))
 
@@ -151,6 +154,9 @@ def test_gradient_boosting_ends_no_worse_than_its_constant(case):
     elif algorithm == "least_squares":
         losses = (y - model.predict(X)) ** 2
         constant = (y - np.average(y, weights=weights)) ** 2
+    elif algorithm == "poisson":
+        means = model.predict(X), np.average(y, weights=weights)
+        losses, constant = (2 * (xlogy(y, y / mean) - y + mean) for mean in means)
     else:
         return
     assert weights @ losses <= weights @ constant * (1 + 1e-9) + 1e-9
