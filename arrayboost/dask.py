@@ -10,9 +10,10 @@ from sklearn.base import clone, is_classifier
 
 from ._batch.multioutput import MultiOutput
 from ._batch.one_model import check_one_model
-from ._cluster.boosting import boost, check_supported
+from ._cluster.boosting import boost
 from ._cluster.encoding import Collections, read_partitions, read_validation
 from ._cluster.partitions import blocks_of, check_collection, is_array
+from ._cluster.support import check_supported
 from ._cluster.workers import Workers
 from ._data.inputs import check_class_names
 from ._data.parameters import has_validation

@@ -13,7 +13,7 @@ from arrayboost import AdaBoostClassifier, DecisionStump, RandomForestClassifier
 from arrayboost._core.engine import Tuning
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import map_arrays
-from arrayboost._training import boosting
+from arrayboost._training import local_booster
 
 from .contenders import boosted_trees, least_squares, logit, stumps
 from .data import many_targets, read, synthetic, with_numbers
@@ -39,7 +39,7 @@ def first_round(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
     model = type(model)(**model.get_params(deep=False) | {"n_jobs": 1})
     with (
         as_on_a_gpu(tile_cells),
-        mock.patch.object(boosting, "repeat", catch),
+        mock.patch.object(local_booster, "repeat", catch),
         suppress(_CaughtError),
     ):
         fit_many(model, torch.asarray(X), y, sample_weight=weights)

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from arrayboost._core.shallow.layout import Layout
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import backend_of, present_backends, to_host
-from arrayboost._training import boosting
+from arrayboost._training import plan, slices
+from arrayboost._training.slice_choice import choose_slices
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile(
@@ -120,9 +122,41 @@ def fixed_shapes(monkeypatch):
         monkeypatch.setattr(
             engines, "tuning_for", lambda backend: tuning(backend)._replace(fixed_shapes=True)
         )
-        monkeypatch.setattr(boosting, "_FIRST_LOOK", 4)  # so that short fits cross a look too
+        monkeypatch.setattr(plan, "_FIRST_GAP", 4)  # so that short fits cross a look too
 
     return use
+
+
+@pytest.fixture
+def force(monkeypatch):
+    """Call this with a search's name, and any layout, to hand every fit a plan that takes them."""
+
+    def use(search, layout=Layout("dense")):  # noqa: B008
+        def plan_fit(work, settings, limits):
+            varies = search != "shallow" and (settings.is_deep or settings.max_features)
+            is_fixed = limits.on_gpu and not varies and layout.name != "screened"
+            return plan.Plan(
+                search,
+                reasons=(),
+                layout=layout,
+                entries_in_a_tile=limits.tile_cells,
+                slices=choose_slices(work, settings, limits, search),
+                fixed_shapes=is_fixed,
+                captures=is_fixed and limits.can_capture and work.repeats_task,
+                longest_gap=4,
+            )
+
+        monkeypatch.setattr(slices, "plan_fit", plan_fit)
+
+    return use
+
+
+@pytest.fixture
+def plans(monkeypatch):
+    """The plans that fits have made so far."""
+    made = []
+    monkeypatch.setattr(slices, "plan_fit", lambda *x: made.append(plan.plan_fit(*x)) or made[-1])
+    return made
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ from .._runtime.backends import backend_of, to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.memory import require_memory
 from .._training.cohorts import encoded
-from .._training.job import sources_of
+from .._training.job import tables_of
 from .._types import Floats, Ints
 from .contents import Contents
 from .model_groups import ModelGroup, places_of, select
@@ -219,7 +219,7 @@ class ModelBatch:
         for group in self._groups:
             rows = _rows(group, stack)
             for index, fitted in enumerate(group.each()):
-                own = sources_of(backend, rows, np.array([index]))
+                own = tables_of(backend, rows, np.array([index]))
                 found.append(
                     among_classes(
                         contributions(fitted, own, self._n_jobs), fitted.models, n_classes

@@ -20,7 +20,7 @@ from .._data.targets import (
     unmasked,
 )
 from .._runtime.backends import backend_of, to_host
-from .._training.job import rows_of, sources_of
+from .._training.job import rows_of, tables_of
 from .._types import Bools, Floats, Ints
 
 
@@ -120,7 +120,7 @@ def inputs_of(inputs: Inputs, models: Ints) -> Inputs:
     if isinstance(table, Frames):
         table = table.select(models)
     elif len(table.shape) == 3:
-        table = sources_of(backend_of(table), table, models)
+        table = tables_of(backend_of(table), table, models)
     target, weights, n_rows = (
         rows_of(x, models) for x in (inputs.target, inputs.weights, inputs.n_rows)
     )

@@ -5,6 +5,7 @@ import numpy as np
 from .._core.bins import Reached, bin_ends
 from .._core.engine import Array, Engine
 from .._core.shallow.binned_partition import Binned, Sorted
+from .._core.shallow.layout import Layout
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
 from .encoding import Partition
@@ -12,7 +13,7 @@ from .rule_tasks import PartitionState
 from .workers import Report, Workers
 
 
-def bin_partitions(workers: Workers, max_bins: int, n_sums: int, by_class: bool) -> None:
+def bin_partitions(workers: Workers, max_bins: int, layout: Layout) -> None:
     """Find the whole table's bin edges, and turn each partition into a `Binned` one."""
     workers.turn(_sort)
     distinct = [
@@ -25,7 +26,7 @@ def bin_partitions(workers: Workers, max_bins: int, n_sums: int, by_class: bool)
             row[: len(values) - 1] = values[:-1]
     if crowded := [feature for feature, values in enumerate(distinct) if len(values) > max_bins]:
         edges[crowded] = _bin_ends(workers, crowded, max_bins)
-    workers.turn(_bin, edges, n_sums, by_class)
+    workers.turn(_bin, edges, layout)
 
 
 def _bin_ends(workers: Workers, features: list[int], max_bins: int) -> Floats:
@@ -83,7 +84,6 @@ def _bin(
     partition: Sorted,
     state: PartitionState,
     edges: Array,
-    n_sums: int,
-    by_class: bool,
+    layout: Layout,
 ) -> Binned:
-    return Binned.of(engine, partition, edges, n_sums, by_class)
+    return Binned.of(engine, partition, edges, layout)

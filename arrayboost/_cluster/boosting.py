@@ -1,29 +1,35 @@
-"""The boosting loop, on the client."""
+"""Boosting one model whose rows lie in partitions.
 
-from dataclasses import replace
+The client runs the usual rounds on one row of weight 0. Wherever they would sum over rows, it asks
+the partitions for their sums.
+"""
+
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from .._core.boosting_round import State
 from .._core.engine import Array, Engine
 from .._core.learners.class_weights import times_factors
-from .._core.learners.learner import Channels, Predictions
-from .._core.random_bits import Stream, derive
+from .._core.learners.learner import Channels, Learner, Predictions, Settings
+from .._core.rules.rule import Outcome
 from .._core.shallow.binned_partition import Binned
 from .._core.shallow.grower import ShallowLearner
 from .._data import inputs
 from .._data.constraints import signs_by_feature
 from .._data.encoding import Schema
-from .._data.parameters import UnsuitableError
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import HOST, backend_of, to_host
 from .._runtime.engines import HOST_ENGINE
+from .._training.booster import HardestRows, rate_on, round_of
+from .._training.boosting import run_rounds
 from .._training.checks import check_targets
 from .._training.fit_warnings import warn_of_blind_stops
-from .._training.history import History
-from .._training.job import HardestRows, Job, SortedOnce
+from .._training.job import Job
+from .._training.plan import Plan, plan_over_partitions
 from .._training.progress import Progress
-from .._training.resuming import rate_on
 from .._training.spec import BuiltIn, Spec
 from .._training.stopping import hardest_rows
 from .._training.train import with_level_shares
@@ -36,99 +42,109 @@ from .rule_tasks import BoosterSettings, PartitionState, finish_round, start, st
 from .validation import ClusterValidation
 from .workers import Report, Workers
 
-DEEPEST = 4
-MOST_BINS = 2**15 - 2  # so that a bin's number fits 16 bits
-
-
-def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
-    learner = spec.learner
-    if spec.method.rule is None:
-        raise UnsuitableError(
-            "arrayboost.dask.fit only boosts. Use AdaBoostClassifier or AdaBoostRegressor, or "
-            "spread whole models with fit_many's n_shards."
-        )
-    if not isinstance(learner, BuiltIn):
-        raise UnsuitableError(
-            "An outside learner needs all the rows at once. "
-            "Use DecisionStump or one of arrayboost's trees."
-        )
-    depth, bins = learner.max_depth or DEEPEST + 1, learner.max_bins or 0
-    for is_so, fault, advice in (
-        (learner.n_directions, "oblique splits, whose bins differ by node", "Use axis splits"),
-        (
-            depth > DEEPEST,
-            f"trees deeper than {DEEPEST}: their sums are too many",
-            "Lower max_depth",
-        ),
-        (not bins, "the exact search, which sorts all the rows", "Give the learner max_bins=256"),
-        (bins > MOST_BINS, f"over {MOST_BINS:,} bins", "Lower max_bins"),
-        (spec.resamples, "resample=True, which draws from all the rows", "Leave it at 'auto'"),
-        (spec.stopping and not has_validation, "validation_fraction", "Pass X_val and y_val"),
-        (
-            spec.stopping and callable(spec.stopping.scoring),
-            "a scorer, which needs all the rows at once",
-            'Stop early by scoring=None, "loss", "accuracy" or "r2"',
-        ),
-        (warm_start, "warm_start", "Turn it off"),
-    ):
-        if is_so:
-            raise UnsuitableError(f"arrayboost.dask.fit does not take {fault}. {advice}.")
-
 
 def boost(
-    workers: Workers, validation: Workers, spec: Spec, whole: TableSummary, progress: Progress
+    workers: Workers, held_out: Workers, spec: Spec, whole: TableSummary, progress: Progress
 ) -> Fitted:
     """Run the rounds over the workers' partitions, and return the fitted model.
 
-    validation: the partitions that early stopping scores, if the spec asks for it.
+    held_out: the partitions that early stopping scores, if the spec asks for it.
     """
-    kind, learner, schema = spec.method.rule, spec.learner, whole.schema
-    assert kind is not None
-    assert isinstance(learner, BuiltIn)
     check_targets(spec, whole.lowest, whole.highest)
-    job = replace(_stand_in(spec, whole, progress), hardest_rows=partial(_hardest_rows, workers))
-    balances = spec.class_weight == "balanced"
+    schema, n_classes = whole.schema, 0 if whole.labels is None else len(whole.labels)
+    signs = signs_by_feature(getattr(spec.learner, "monotonic_cst", None), schema, n_classes)
+    classes, n_rows = np.arange(n_classes)[None], np.array([whole.n_rows])
+    job = Job(spec, spec.per_model(1), whole.labels, classes, n_rows, signs, progress)
+    settings = job.settings(schema.n_features)
+    plan = plan_over_partitions(settings, job.n_members, n_classes)
+    progress.explain(plan.reasons)
+
+    validation = None
     if spec.stopping:
-        rows = ClusterValidation(validation, spec.stopping, job.n_classes, balances)
-        job = replace(job, validation=rows)
-    settings, n_members = job.settings(schema.n_features), job.n_members
-    rate = rate_on(HOST, np.repeat(job.per_model.rate, n_members))
-    factors = _class_factors(learner, whole)
-    booster = BoosterSettings(kind, job.n_classes, spec.loss, rate, balances, factors)
+        balances = spec.class_weight == "balanced"
+        validation = ClusterValidation(held_out, spec.stopping, n_classes, balances)
+    booster = ClusterBooster(workers, job, settings, plan, whole)
+    models = run_rounds(job, plan, np.arange(1), booster, validation)
+    warn_of_blind_stops(job, validation, models)
+    if booster.weight_by_level and settings.max_depth == 1:
+        models = with_level_shares(models, booster.weight_by_level[0], booster.total_weight)
+    return Fitted(models, schema)
 
-    reducer = AllReduce(workers)
-    reducer.begin(start, booster)
-    row = Partition(job.X, job.target[0], job.weights[0], None, np.ones(1, bool))
-    rule, state, _, _ = started(reducer.engine, row, booster)
-    reducer.end()
-    n_live, total, *by_level = workers.ask(partial(_weights, schema))().sums
-    by_class = settings.criterion.n_classes == job.n_classes == 2 and not settings.counts_rows
-    n_sums = n_members * (settings.criterion.n_channels + settings.counts_rows)
-    bin_partitions(workers, learner.max_bins or 0, n_sums, by_class)
 
-    table = ClusterTable(workers, settings, n_members, n_live, total, n_live[0] < whole.n_live)
-    shape = n_members, schema.n_features
-    grower = ShallowLearner.of(HOST_ENGINE, settings, table, shape, job.signs)
-    history = History(job, rule, grower, np.arange(1), None, settings.is_random)
-    key = job.keys(Stream.LEARNER, np.zeros(n_members, np.int64), np.arange(n_members))
+class ClusterBooster:
+    """The `Booster` of one model, whose rows the workers hold."""
 
-    def fit(channels: Channels, live: Array) -> Predictions:
-        if factors is not None:
-            reducer.begin(weigh_classes)
-            times_factors(reducer.engine, channels, 1.0)
-            reducer.end()
-        predictions = grower.fit(channels, live, derive(key, history.n_rounds))
-        reducer.begin(finish_round, predictions.output, predictions.member, rate)
+    def __init__(
+        self, workers: Workers, job: Job, settings: Settings, plan: Plan, whole: TableSummary
+    ) -> None:
+        self._workers, self._reducer = workers, AllReduce(workers)
+        booster, n_features = _booster_settings(job, whole), whole.schema.n_features
+        self._reducer.begin(start, booster)
+        target = np.zeros(1, np.int32 if job.n_classes else np.float64)
+        no_row = Partition(
+            np.zeros((1, 1, n_features)), target, np.zeros(1), None, np.ones(1, bool)
+        )
+        rule, rows, _, _ = started(self._reducer.engine, no_row, booster)
+        self._reducer.end()
+        self._state = State(rows, np.zeros(1, np.int64))
+
+        weights = workers.ask(partial(_weights, whole.schema))().sums
+        n_live, self.total_weight, *self.weight_by_level = weights
+        bin_partitions(workers, settings.max_bins or 0, plan.layout)
+        has_out_of_bag = n_live[0] < whole.n_live
+        table = ClusterTable(
+            workers, settings, job.n_members, n_live, self.total_weight, has_out_of_bag
+        )
+        shape = job.n_members, n_features
+        grower = ShallowLearner.of(HOST_ENGINE, settings, table, shape, job.signs)
+        learner = _FollowedLearner(grower, self._reducer, booster)
+        self.step = round_of(job, HOST, np.arange(1), rule, learner)
+
+    def run(self, n_rounds: int) -> list[Outcome]:
+        outcomes = []
+        for _ in range(n_rounds):
+            self._state, outcome = self.step(self._state)
+            self._reducer.end()
+            outcomes.append(outcome)
+        return outcomes
+
+    def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
+        margin, minus_lightest = self._workers.ask(partial(_hardest_here, fitted))().maxima
+        return HardestRows(margin, -minus_lightest)
+
+
+@dataclass(frozen=True)
+class _FollowedLearner:
+    """The client's learner, after whose fit the partitions go through the rest of the round."""
+
+    learner: Learner
+    reducer: AllReduce
+    booster: BoosterSettings
+
+    @property
+    def is_random(self) -> bool:
+        return self.learner.is_random
+
+    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
+        if self.booster.class_factors is not None:
+            self.reducer.begin(weigh_classes)
+            times_factors(self.reducer.engine, channels, 1.0)
+            self.reducer.end()
+        predictions = self.learner.fit(channels, live, key)
+        self.reducer.begin(finish_round, predictions.output, predictions.member, self.booster.rate)
         return predictions
 
-    while history.rounds_to_go():
-        history.add([rule.round(state, fit, rate)[1]])
-        reducer.end()
-    models = history.result()
-    warn_of_blind_stops(job, models)
-    if by_level and settings.max_depth == 1:
-        models = with_level_shares(models, by_level[0], total)
-    return Fitted(models, schema)
+    def collect(self, records: list[Any]) -> Any:
+        return self.learner.collect(records)
+
+
+def _booster_settings(job: Job, whole: TableSummary) -> BoosterSettings:
+    spec = job.spec
+    assert spec.method.rule is not None
+    assert isinstance(spec.learner, BuiltIn)
+    rate = rate_on(HOST, np.repeat(job.per_model.rate, job.n_members))
+    balances, factors = spec.class_weight == "balanced", _class_factors(spec.learner, whole)
+    return BoosterSettings(spec.method.rule, job.n_classes, spec.loss, rate, balances, factors)
 
 
 def _class_factors(learner: BuiltIn, whole: TableSummary) -> Floats | str | None:
@@ -141,31 +157,6 @@ def _class_factors(learner: BuiltIn, whole: TableSummary) -> Floats | str | None
     return factors / float(factors.max())
 
 
-def _stand_in(spec: Spec, whole: TableSummary, progress: Progress) -> Job:
-    """A job whose only row has weight 0."""
-    n_classes = 0 if whole.labels is None else len(whole.labels)
-    return Job(
-        spec,
-        spec.per_model(1),
-        HOST,
-        HOST_ENGINE,
-        np.zeros((1, 1, whole.schema.n_features)),
-        target=np.zeros((1, 1), np.int32 if n_classes else np.float64),
-        weights=np.zeros((1, 1)),
-        labels=whole.labels,
-        classes=np.arange(n_classes)[None],
-        n_rows=np.array([whole.n_rows]),
-        names=None,
-        class_factors=None,
-        signs=signs_by_feature(
-            getattr(spec.learner, "monotonic_cst", None), whole.schema, n_classes
-        ),
-        progress=progress,
-        prior=None,
-        sorted_once=SortedOnce(),
-    )
-
-
 def _weights(schema: Schema, engine: Engine, partition: Partition, state: PartitionState) -> Report:
     """The count of the rows that the trees are fitted to, the input weight, and each level's."""
     xp, counted = engine.xp, state.weight if state.factors is None else state.factors[0, :]
@@ -175,11 +166,6 @@ def _weights(schema: Schema, engine: Engine, partition: Partition, state: Partit
         weights[0, partition.live] = state.weight
         sums.append(schema.by_level(partition.frame, weights))
     return Report(sums, [])
-
-
-def _hardest_rows(workers: Workers, models: Ints, fitted: Models) -> HardestRows:
-    margin, minus_lightest = workers.ask(partial(_hardest_here, fitted))().maxima
-    return HardestRows(margin, -minus_lightest)
 
 
 def _hardest_here(

@@ -8,9 +8,10 @@ import numpy as np
 
 from .._core.engine import Array
 from .._core.learners.learner import Channels, Settings
-from .._core.shallow.cut_sums import Choice, Cuts, Sums
+from .._core.shallow.allowed_cuts import CutsBySums
+from .._core.shallow.cut_sums import Choice, Cuts, LevelQuery, Sums
 from .._core.shallow.node_rows import Cut, statistics_of
-from .._core.shallow.search import LevelQuery, best_among
+from .._core.shallow.search import best_among
 from .._core.shallow.thresholds_and_counts import NodeMeasures
 from .._core.sorted_columns import MISSING
 from .._core.splits.criteria import NodeStatistics, TargetRange
@@ -85,7 +86,7 @@ class ClusterRows:
         one = np.ones((1, 1, 1), np.int8)  # any bin may end at a cut, and the first is that of NaN
         cuts = Cuts(np.arange(n_features)[None, :, None], np.arange(n_bins)[None, None], one, one)
         sums = Sums(cuts, self._left, self._left[..., :1])
-        return best_among(query, sums, partial(np.max, axis=2))
+        return best_among(query, CutsBySums(), sums, partial(np.max, axis=2))
 
     def descend(self, choice: Choice, is_split: Array) -> Cut:
         table, last_bin = self._table, np.where(is_split, choice.position, self._left.shape[3] - 1)

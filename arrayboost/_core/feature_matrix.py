@@ -78,24 +78,3 @@ def contiguous(engine: Engine, X: Array) -> Array:
 
 def dense(X: Array) -> Array:
     return X.dense() if isinstance(X, Compact) else X
-
-
-def n_cells(X: Array) -> int:
-    """The number of cells that one source stores."""
-    return X.n_stored if isinstance(X, Compact) else int(X.shape[1] * X.shape[2])
-
-
-def n_nonzero(engine: Engine, X: Array) -> int:
-    """The cells that are not 0, in the source that has the most."""
-    if isinstance(X, Compact):
-        return X.n_stored
-    xp, (n_sources, n_rows, n_features) = engine.xp, X.shape
-    tiles = engine.tiles(n_rows, n_sources * n_features)
-    in_rows = (xp.count_nonzero(X[:, rows, :], axis=2) for rows in tiles)
-    return int(xp.max(sum(xp.sum(counts, axis=1) for counts in in_rows)))
-
-
-def density(engine: Engine, X: Array) -> float:
-    """The share of the cells that are not 0, among a few rows of the first source."""
-    sample = X if isinstance(X, Compact) else X[:1, :: max(X.shape[1] // 256, 1), :]
-    return n_nonzero(engine, sample) / int(sample.shape[1] * sample.shape[2])

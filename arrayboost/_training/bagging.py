@@ -1,14 +1,12 @@
 """Training bags, and lone learners, which are bags of everything."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._core.engine import Array
-from .._core.learners.learner import Channels, Settings, Task
+from .._core.learners.learner import Channels, Task
 from .._core.prediction.metrics import accuracy, r_squared
-from .._core.projections import Scales
 from .._core.random_bits import Stream
 from .._core.sampling import draw_bag, draw_features
 from .._core.weights import MOST_MEMBERS, fixed_weights
@@ -20,10 +18,9 @@ from .._fitted.trees import Forest, places_within
 from .._runtime.backends import map_arrays, to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
-from .job import Job, sources_of
+from .job import Job, TrainingData, tables_of
 from .outside import OutsideFitter, takes_weights
-from .search_setup import Features
-from .slices import Slice, slices_of
+from .slices import Slice, fit_in_slices
 from .spec import Bagging, Outside
 
 _MOST_DRAWS = 2**32  # a draw's number is hashed in 32 bits
@@ -34,79 +31,76 @@ class _Sampler:
     """Draws any bag's rows and features from its model's seed."""
 
     job: Job
+    data: TrainingData
     bagging: Bagging
     size: Ints  # [model] rows drawn
     n_features: int | None  # drawn; None gives each bag all of them
 
     def rows(self, models: Ints, index: Ints) -> Array:
         """Draw some bags' [bag, row] weights, on the device."""
-        job = self.job
+        job, data = self.job, self.data
         key, size = map(
-            job.backend.send, (job.keys(Stream.BAG_ROWS, models, index), self.size[models])
+            data.backend.send, (job.keys(Stream.BAG_ROWS, models, index), self.size[models])
         )
-        weights = job.send_rows(job.weights, models)
-        return draw_bag(job.engine, key, weights, size, self.bagging.bootstrap)
+        weights = data.send_rows(data.weights, models)
+        return draw_bag(data.engine, key, weights, size, self.bagging.bootstrap)
 
     def features(self, models: Ints, index: Ints) -> Ints | None:
         """Draw some bags' [bag, draw] features, on the host."""
         if self.n_features is None:
             return None
-        key, n_all = self.job.keys(Stream.BAG_FEATURES, models, index), self.job.X.shape[2]
+        key, n_all = self.job.keys(Stream.BAG_FEATURES, models, index), self.data.X.shape[2]
         features: Ints = draw_features(
             HOST_ENGINE, key, n_all, self.n_features, self.bagging.bootstrap_features
         )
         return features
 
 
-def fit_alone(job: Job) -> Models:
-    settings, one = job.settings(job.X.shape[2]), np.ones(job.n_models, np.int64)
+def fit_alone(job: Job, data: TrainingData) -> Models:
+    """Fit each model's one learner to all its rows."""
+    settings, one = job.settings(data.X.shape[2]), np.ones(job.n_models, np.int64)
 
-    def fit(these: Slice) -> tuple[Forest, Scales | None]:
-        features, weights = these.features(job, settings), job.send_rows(job.weights, these.models)
-        forest = _grow(job, settings, features, these.models, 0 * these.models, weights, None)
-        job.progress.advance(len(these.models))
-        return forest, features.scales_for(len(these.models))
+    def fit(these: Slice) -> Forest:
+        weights = data.send_rows(data.weights, these.models)
+        return _grow(job, data, these, np.zeros_like(these.models), weights, None)
 
-    forest, scales = _by_slices(job, settings, one, fit)
-    return job.fitted(np.arange(job.n_models), forest, one, scales=scales)
+    forest = concat(fit_in_slices(job, data, settings, one, fit))
+    return job.fitted(np.arange(job.n_models), forest, one)
 
 
-def bag(job: Job, bagging: Bagging) -> Models:
-    sampler, prior, every = _sampler(job, bagging), job.prior, np.arange(job.n_models)
+def bag(job: Job, data: TrainingData, bagging: Bagging) -> Models:
+    sampler, prior, every = _sampler(job, data, bagging), job.prior, np.arange(job.n_models)
     n_before = 0 if prior is None else len(prior.learners)
     counts = job.per_model.n_estimators - n_before
     owner, index = np.repeat(every, counts), places_within(counts) + n_before
     drawn = sampler.features(owner, index) if len(index) else None
 
-    learners, scales = ([], None) if prior is None else ([prior.learners], prior.scales)
+    learners = [] if prior is None else [prior.learners]
     if len(index) and isinstance(job.spec.learner, Outside):
         learners.append(_fit_outside_models(sampler, job.spec.learner, index, drawn))
     elif len(index):
-        forest, scales = _fit_trees(sampler, counts, index, drawn)
-        learners.append(forest)
+        learners.append(_fit_trees(sampler, counts, index, drawn))
     if prior is not None:
         drawn = prior.bag_features if drawn is None else concat([prior.bag_features, drawn])
 
-    weights = np.broadcast_to(job.weights, (job.n_models, job.X.shape[1]))
-    are_equal = (job.weights == job.weights[:, :1]).all()
+    weights = np.broadcast_to(data.weights, (job.n_models, data.X.shape[1]))
+    are_equal = (data.weights == data.weights[:, :1]).all()
     bootstrap = np.full(job.n_models, bagging.bootstrap)
     bags = Bags(sampler.size, bootstrap, None if are_equal else weights.copy())
     n_rounds = job.per_model.n_estimators
-    fitted = job.fitted(
-        every, concat(learners), n_rounds, scales=scales, bags=bags, bag_features=drawn
-    )
+    fitted = job.fitted(every, concat(learners), n_rounds, bags=bags, bag_features=drawn)
     if bagging.oob_score:
         oob, score = _out_of_bag(sampler, fitted)
         fitted = replace(fitted, bags=bags._replace(oob=oob, oob_score=score))
     return fitted
 
 
-def _sampler(job: Job, bagging: Bagging) -> _Sampler:
-    n_all = job.X.shape[2]
+def _sampler(job: Job, data: TrainingData, bagging: Bagging) -> _Sampler:
+    n_all = data.X.shape[2]
     if (n_features := count_of(bagging.max_features, n_all)) > n_all:
         raise UnsuitableError(f"max_features={n_features} is more than the {n_all} features of X.")
     n_drawn = n_features if bagging.draws_features(n_all) else None
-    size = _bag_sizes(job, bagging)
+    size = _bag_sizes(job, data, bagging)
     if (prior := job.prior) is not None and prior.bags is not None:
         drawn_before = None if prior.bag_features is None else prior.bag_features.shape[1]
         same_rows = (prior.bags.bag_size[0], prior.n_rows[0]) == (size[0], job.n_rows[0])
@@ -117,11 +111,11 @@ def _sampler(job: Job, bagging: Bagging) -> _Sampler:
                 "With warm_start, max_features and bootstrap cannot change, "
                 "nor with oob_score the rows or max_samples."
             )
-    return _Sampler(job, bagging, size, n_drawn)
+    return _Sampler(job, data, bagging, size, n_drawn)
 
 
-def _bag_sizes(job: Job, bagging: Bagging) -> Ints:
-    n_live, asked = np.count_nonzero(job.weights, axis=1), bagging.max_samples
+def _bag_sizes(job: Job, data: TrainingData, bagging: Bagging) -> Ints:
+    n_live, asked = np.count_nonzero(data.weights, axis=1), bagging.max_samples
     n_live = np.broadcast_to(n_live, job.n_models)
     if asked is None or not is_integer(asked):
         size: Floats = np.maximum(n_live * float(asked or 1), 1)
@@ -136,62 +130,43 @@ def _bag_sizes(job: Job, bagging: Bagging) -> Ints:
     return np.full(len(n_live), asked, np.int64)
 
 
-def _fit_trees(
-    sampler: _Sampler, counts: Ints, index: Ints, drawn: Ints | None
-) -> tuple[Forest, Scales | None]:
-    job = sampler.job
-    settings = job.settings(sampler.n_features or job.X.shape[2])
+def _fit_trees(sampler: _Sampler, counts: Ints, index: Ints, drawn: Ints | None) -> Forest:
+    """Fit the bags' trees, of which model i has `counts[i]`. index: [bag] within its model."""
+    job, data = sampler.job, sampler.data
+    settings = job.settings(sampler.n_features or data.X.shape[2])
 
-    def fit(these: Slice) -> tuple[Forest, Scales | None]:
-        features, bags = these.features(job, settings), index[these.units]
-        own = None if drawn is None else drawn[these.units]
-        weights = sampler.rows(these.models, bags)
-        forest = _grow(job, settings, features, these.models, bags, weights, own)
-        job.progress.advance(len(bags))
-        return forest, features.scales_for(len(bags))
+    def fit(these: Slice) -> Forest:
+        bags, features = index[these.units], None if drawn is None else drawn[these.units]
+        return _grow(job, data, these, bags, sampler.rows(these.models, bags), features)
 
-    return _by_slices(job, settings, counts, fit)
-
-
-def _by_slices(
-    job: Job, settings: Settings, counts: Ints, fit: Callable[[Slice], tuple[Forest, Scales | None]]
-) -> tuple[Forest, Scales | None]:
-    """The trees, of which model i has `counts[i]`, and each model's scales."""
-    found = []
-    for run, slices in slices_of(job, settings, counts):
-        found += run(fit, slices)
-    forest, scales = (concat(list(several)) for several in zip(*found, strict=True))
-    return forest, map_arrays(lambda x: x[np.cumsum(counts) - counts], scales)  # bags agree
+    forest: Forest = concat(fit_in_slices(job, data, settings, counts, fit))
+    return forest
 
 
 def _grow(
-    job: Job,
-    settings: Settings,
-    features: Features,
-    models: Ints,
-    index: Ints,
-    weights: Array,
-    drawn: Ints | None,
+    job: Job, data: TrainingData, these: Slice, index: Ints, weights: Array, drawn: Ints | None
 ) -> Forest:
-    engine, backend = job.engine, job.backend
-    inputs = fixed_weights(engine, job.send_rows(job.weights, models))
-    task = Task(job.send_rows(job.target, models), weights > 0.0, inputs, backend.send_all(drawn))
-    learner, key = (
-        features.learner(job, task, models),
-        job.keys(Stream.LEARNER, models, index),
-    )
-    channels = Channels(fixed_weights(engine, weights), task.target)
-    record = learner.fit(channels, task.live, backend.send(key)).record
-    return Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
+    """Grow a tree for each of a slice's bags, from its [bag, row] weights and its features."""
+    engine, backend, models = data.engine, data.backend, these.models
+    inputs = fixed_weights(engine, data.send_rows(data.weights, models))
+    task = Task(data.send_rows(data.target, models), weights > 0.0, inputs, backend.send_all(drawn))
+    learner = these.new_learner(models, task)
+    key = backend.send(job.keys(Stream.LEARNER, models, index))
+    record = learner.fit(
+        Channels(fixed_weights(engine, weights), task.target), task.live, key
+    ).record
+    forest = Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
+    job.progress.advance(len(models))
+    return forest
 
 
 def _fit_outside_models(
     sampler: _Sampler, outside: Outside, index: Ints, drawn: Ints | None
 ) -> OutsideModels:
-    job, model = sampler.job, np.zeros(1, np.int64)
-    fitter, draws = OutsideFitter(job, outside), sampler.bagging.bootstrap
+    job, data, model = sampler.job, sampler.data, np.zeros(1, np.int64)
+    fitter, draws = OutsideFitter(job, data, outside), sampler.bagging.bootstrap
     repeats = not takes_weights(outside.estimator)
-    if repeats and not draws and len(np.unique(job.weights[job.weights > 0])) > 1:
+    if repeats and not draws and len(np.unique(data.weights[data.weights > 0])) > 1:
         raise ValueError(
             "estimator.fit takes no sample_weight, so with bootstrap=False the weights cannot be "
             "passed on."
@@ -205,7 +180,7 @@ def _fit_outside_models(
             weights = weights / weights[weights > 0].mean()
         key = int(job.keys(Stream.LEARNER, model, number)[0])
         features = None if drawn is None else drawn[place]
-        member = fitter.fit(job.target[0], weights, repeats, key, features)
+        member = fitter.fit(data.target[0], weights, repeats, key, features)
         job.progress.advance(1)
         return member
 
@@ -214,18 +189,18 @@ def _fit_outside_models(
 
 def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
     """Draw the bags again, and let each learner answer for the rows that it never saw."""
-    job = sampler.job
-    width = job.X.shape[1] * max(job.n_classes, 2)
+    job, data = sampler.job, sampler.data
+    width = data.X.shape[1] * max(job.n_classes, 2)
 
     def predict(tile: slice) -> Floats:
         models = np.arange(tile.start, tile.stop)
         return _predict_unseen(sampler, models, fitted.select(models), width)
 
     oob = np.concatenate(
-        job.engine.map(predict, job.engine.tiles(len(fitted), width, MOST_MEMBERS))
+        data.engine.map(predict, data.engine.tiles(len(fitted), width, MOST_MEMBERS))
     )
-    weights = job.weights * ~np.isnan(oob[..., 0])
-    target = np.broadcast_to(job.target, weights.shape)
+    weights = data.weights * ~np.isnan(oob[..., 0])
+    target = np.broadcast_to(data.target, weights.shape)
     if job.n_classes:
         return oob, accuracy(HOST_ENGINE, oob.argmax(axis=2), target, weights)
     return oob, r_squared(HOST_ENGINE, oob[..., 0], target, weights)
@@ -233,14 +208,15 @@ def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
 
 def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int) -> Floats:
     """The [model, row, output] out-of-bag answers, with NaN for a row that is in every bag."""
-    job, engine, xp = sampler.job, sampler.job.engine, sampler.job.engine.xp
-    predictor, X = Predictor.new(fitted, job.backend), sources_of(job.backend, job.X, models)
+    job, data = sampler.job, sampler.data
+    engine, xp = data.engine, data.engine.xp
+    predictor, X = Predictor.new(fitted, data.backend), tables_of(data.backend, data.X, models)
     tally, heard = 0, 0
     at_once = 1 if isinstance(fitted.learners, OutsideModels) else MOST_MEMBERS // len(models)
     for tile in engine.tiles(predictor.n_rounds, len(models) * width, at_once):
         index = np.arange(tile.start, tile.stop)
         drawn = sampler.rows(np.repeat(models, len(index)), np.tile(index, len(models)))
-        exists = job.backend.send(index < fitted.n_rounds[:, None])[..., None, None]
+        exists = data.backend.send(index < fitted.n_rounds[:, None])[..., None, None]
         unseen = xp.reshape(drawn == 0.0, (len(models), len(index), -1, 1)) & exists
         points = predictor.reader.points(engine, X, tile)
         tally = tally + xp.sum(points * xp.astype(unseen, points.dtype), axis=1)

@@ -19,7 +19,7 @@ from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import new_engine
 from .._types import Ints
-from .job import sources_of
+from .job import tables_of
 
 _TILES_PICKED = 16  # of cells: how much of the models' own columns is written out at a time
 
@@ -61,7 +61,7 @@ class Encoder(NamedTuple):
         schema = (prior or Schema.fit(table, training)).with_decimals(decimals)
         X, X_val = schema.encode(table, training), None
         backend = backend_of(X)
-        X = sources_of(backend, X, models)
+        X = tables_of(backend, X, models)
         if self.X_val is not None:
             X_val = encoded(schema, self.X_val, models, "X_val")
             X_val = X_val if backend_of(X_val) is backend else backend.send(to_host(dense(X_val)))
@@ -136,7 +136,7 @@ def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection
         for alike in equal_places(keys):
             yield models[alike], {column for place in alike for column in columns[place]}
     elif len(table.shape) == 3 and table.shape[0] > 1:
-        is_finer = finer_than_float32(sources_of(backend_of(table), table, models))
+        is_finer = finer_than_float32(tables_of(backend_of(table), table, models))
         for alike in equal_places(map(any, is_finer.tolist())):
             yield models[alike], np.flatnonzero(is_finer[alike].any(axis=0)).tolist()
     else:
@@ -148,7 +148,7 @@ def encoded(schema: Schema, table: Table, models: Ints, name: str = "X") -> Arra
     if isinstance(table, Frames):
         return padded([schema.encode(table.frames[i], name=name) for i in models], table.shape[1])
     X = schema.encode(table, name=name)
-    return sources_of(backend_of(X), X, models)
+    return tables_of(backend_of(X), X, models)
 
 
 def equal_places(keys: Iterable[Hashable]) -> list[Ints]:

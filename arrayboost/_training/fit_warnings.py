@@ -9,6 +9,7 @@ from .._core.rules.rule import STOP_REASONS, VALIDATION
 from .._fitted.models import Models
 from .._types import Ints
 from .._warnings import warn
+from .booster import Validation
 from .job import Job
 
 
@@ -28,9 +29,9 @@ def warn_about(models: Models, names: Ints | None) -> None:
         )
 
 
-def warn_of_blind_stops(job: Job, models: Models) -> None:
+def warn_of_blind_stops(job: Job, validation: Validation | None, models: Models) -> None:
     """Warn where accuracy stopped a model whose rounds changed no label, as with a rare class."""
-    stopping, stops, validation = job.spec.stopping, models.stops, job.validation
+    stopping, stops = job.spec.stopping, models.stops
     if not (stopping and stops and validation) or stopping.scoring not in (ACCURACY, R_SQUARED):
         return
     if not (stopped := stops.stop == VALIDATION).any() or stops.validation is None:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._core.learners.learner import Learner, Nodes
-from .._core.projections import Scales
-from .._core.rules.rule import FINISHED, Outcome, Rule
+from .._core.learners.learner import Nodes
+from .._core.rules.rule import FINISHED, Outcome
 from .._data.parameters import UnsuitableError
 from .._fitted.models import Learners, Models, Rounds, Stops, concat
 from .._fitted.trees import Forest, places_within
-from .._runtime.backends import map_arrays, to_host
+from .._runtime.backends import backend_of, map_arrays, to_host
 from .._types import Floats, Ints
-from .job import Job, Validation
+from .booster import Booster, Validation
+from .job import Job
 from .stopping import best_rounds, keep_best, rounds_to_keep, with_perfect_votes
 
 
@@ -22,11 +22,9 @@ class History:
     """Collects a slice's rounds on the host, and decides when its models have stopped."""
 
     job: Job
-    rule: Rule
-    learner: Learner
     models: Ints
-    scales: Scales | None
-    is_random: bool
+    booster: Booster
+    validation: Validation | None
     n_rounds: int = 0
     n_resumed: int = 0  # of those, the ones that a warm start went on from
     learners: list[Learners] = field(default_factory=list)
@@ -35,24 +33,26 @@ class History:
     stopped: Any = False  # [model] bool
     scores: list[Floats] = field(default_factory=list)  # [model] for each round that was validated
 
-    def resume(self, prior: Models) -> None:
-        assert prior.rounds is not None
+    def __post_init__(self) -> None:
+        if (prior := self.job.prior) is None or prior.rounds is None:
+            return
         rounds = map_arrays(lambda x: x[:, None], prior.rounds)
         self._append(prior.learners, rounds, np.full(rounds.vote.shape, FINISHED))
         self.n_resumed = self.n_rounds
 
     def add(self, outcomes: list[Outcome]) -> None:
-        job, rule = self.job, self.rule
+        job, rule, learner = self.job, self.booster.step.rule, self.booster.step.learner
+        engine = rule.engine
         records, errors, shrinkages = zip(*outcomes, strict=True)
         shape = len(outcomes), len(self.models), job.n_members
-        error = job.engine.xp.reshape(job.engine.join(errors), shape)
+        error = engine.xp.reshape(engine.join(errors), shape)
         shrinkage = None
         if shrinkages[0] is not None:
-            shrinkage = to_host(job.engine.join(shrinkages)).reshape(shape)
+            shrinkage = to_host(engine.join(shrinkages)).reshape(shape)
         rate = np.broadcast_to(job.per_model.rate[self.models], shape[:2])
-        vote = to_host(rule.votes(error[..., 0], job.backend.send(rate)))
-        codes = to_host(rule.stop_codes(error, self.is_random)).min(axis=2)  # all must agree
-        learners = self.learner.collect(list(records))
+        vote = to_host(rule.votes(error[..., 0], backend_of(error).send(rate)))
+        codes = to_host(rule.stop_codes(error, learner.is_random)).min(axis=2)  # all must agree
+        learners = learner.collect(list(records))
         if isinstance(learners, Nodes):
             learners = Forest.from_nodes(map_arrays(to_host, learners))
 
@@ -63,7 +63,7 @@ class History:
 
     def rounds_to_go(self) -> int:
         """The most rounds that any model still needs, which is 0 once they have all stopped."""
-        validation, n_scored = self.job.validation, len(self.scores)
+        validation, n_scored = self.validation, len(self.scores)
         # Each look rebuilds the model, so they grow further apart.
         if validation and self.n_rounds - n_scored >= max(
             min(validation.patience, 32), n_scored // 8
@@ -74,7 +74,7 @@ class History:
         return int(np.max(np.where(self.stopped, 0, self._limit - self.n_rounds), initial=0))
 
     def result(self) -> Models:
-        fitted, validation = self._so_far(), self.job.validation
+        fitted, validation = self._so_far(), self.validation
         if validation is None:
             return fitted
         scores = self._validate(validation, fitted)
@@ -101,7 +101,8 @@ class History:
         self.n_rounds += len(codes)
 
     def _so_far(self) -> Models:
-        kept, reason = rounds_to_keep(concat(self.codes), self._limit, self.rule.least_rounds)
+        rule = self.booster.step.rule
+        kept, reason = rounds_to_keep(concat(self.codes), self._limit, rule.least_rounds)
         n_models, n_members = len(self.models), self.job.n_members
         index, model = places_within(kept), np.repeat(np.arange(n_models), kept)
         trees = ((index * n_models + model)[:, None] * n_members + np.arange(n_members)).ravel()
@@ -109,12 +110,11 @@ class History:
             self.models,
             concat(self.learners).select(trees),
             kept,
-            scales=self.scales,
             rounds=map_arrays(lambda x: x[index, model], concat(self.rounds)),
             stops=Stops(reason, np.zeros(n_models)),
-            origin=map_arrays(lambda x: to_host(x).reshape(n_models, n_members), self.rule.origin),
+            origin=map_arrays(lambda x: to_host(x).reshape(n_models, n_members), rule.origin),
         )
-        return with_perfect_votes(self.job, self.models, fitted)
+        return with_perfect_votes(self.booster, self.models, fitted)
 
     def _validate(self, validation: Validation, fitted: Models) -> Floats:
         """The [model, round] validation scores so far, with NaN past a model's last round."""

@@ -14,7 +14,7 @@ from .._core.learners.learner import Channels, LeafScore, Predictions
 from .._fitted.outside import HostRows, OutsideModel, OutsideModels
 from .._runtime.backends import to_host
 from .._types import Floats, Ints
-from .job import Job
+from .job import Job, TrainingData
 from .spec import Outside
 
 
@@ -25,8 +25,8 @@ def takes_weights(estimator: Any) -> bool:
 class OutsideFitter:
     """Fits copies of one learner to some of a job's rows."""
 
-    def __init__(self, job: Job, outside: Outside) -> None:
-        self.X, self._template, self._labels = HostRows(job.X), outside.estimator, None
+    def __init__(self, job: Job, data: TrainingData, outside: Outside) -> None:
+        self.X, self._template, self._labels = HostRows(data.X), outside.estimator, None
         if job.labels is not None:  # against the rest, they are 0 and 1
             self._labels = job.labels[job.classes[0]] if job.n_members == 1 else np.arange(2)
         has_tags = hasattr(type(self._template), "__sklearn_tags__") and self.X.may_stay_sparse
@@ -99,10 +99,11 @@ class OutsideFitter:
 class OutsideLearner:
     """An outside learner in a boosting round. Each row is a leaf of its own."""
 
-    def __init__(self, job: Job, outside: Outside) -> None:
-        self._job, self._fitter = job, OutsideFitter(job, outside)
+    def __init__(self, job: Job, data: TrainingData, outside: Outside) -> None:
+        self._job, self._data, self._fitter = job, data, OutsideFitter(job, data, outside)
+        self.is_random = outside.is_random
         self._repeats = job.spec.resamples or not takes_weights(outside.estimator)
-        if self._repeats and not job.spec.resamples and np.ptp(job.weights[job.weights > 0]):
+        if self._repeats and not job.spec.resamples and np.ptp(data.weights[data.weights > 0]):
             raise ValueError(
                 "estimator.fit takes no sample_weight, so the weights cannot be passed on."
             )
@@ -111,11 +112,11 @@ class OutsideLearner:
         job, members = self._job, []
         for fixed, target, seed in zip(*map(to_host, (*channels[:2], key)), strict=True):
             # They average 1, or a learner's own penalty would swamp them. Drawn, they are counts.
-            weights = fixed / fixed.sum() * np.count_nonzero(job.weights)
+            weights = fixed / fixed.sum() * np.count_nonzero(self._data.weights)
             weights = np.rint(weights) if self._repeats else weights
             members.append(self._fitter.fit(target, weights, self._repeats, int(seed), None))
         predictions = predictions_of(members, self._fitter.X, job.spec.method.leaf_score)
-        return job.backend.send_all(predictions)._replace(record=members)
+        return self._data.backend.send_all(predictions)._replace(record=members)
 
     def collect(self, records: list[list[OutsideModel]]) -> OutsideModels:
         return OutsideModels([member for members in records for member in members])

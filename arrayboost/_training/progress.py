@@ -16,14 +16,14 @@ class Progress:
     def __init__(self, bar: "tqdm[None] | None" = None, explains: bool = False) -> None:
         self._bar, self._explains, self._lock = bar, explains, threading.Lock()
         self._has_warned = False
-        self._noted: set[str] = set()
+        self._noted: set[tuple[str, ...]] = set()
 
-    def note(self, message: str) -> None:
-        """How the fit goes about its work. Each thing is said once, if at all."""
+    def explain(self, reasons: tuple[str, ...]) -> None:
+        """Say why the fit goes as it does, if that was asked for. Each plan is said once."""
         with self._lock:
-            if self._explains and message not in self._noted:
-                self._noted.add(message)
-                tqdm.write(message, file=sys.stderr)
+            if self._explains and reasons not in self._noted:
+                self._noted.add(reasons)
+                tqdm.write("\n".join(reasons), file=sys.stderr)
 
     def advance(self, n_learners: int) -> None:
         if self._bar is not None:

@@ -6,18 +6,14 @@ from .._core.engine import Array
 from .._core.feature_matrix import contiguous, dense
 from .._core.learners.learner import Predictions
 from .._core.projections import scale_rows
-from .._core.rules.rule import Origin, Rate, Rule
+from .._core.rules.rule import Origin, Rule
 from .._core.traversal import descend
 from .._fitted.models import Models
 from .._fitted.outside import HostRows
 from .._fitted.trees import Forest
 from .._runtime.backends import Backend, map_arrays, to_host
-from .._types import Floats
+from .booster import rate_on
 from .outside import predictions_of
-
-
-def rate_on(backend: Backend, rate: Floats) -> Rate:
-    return Rate(backend.send(rate[:, None]), bool((rate == 1).all()), bool((rate > 1).any()))
 
 
 def origin_on(backend: Backend, model: Models | None) -> Origin | None:

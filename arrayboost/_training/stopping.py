@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from .._core.engine import Array, Engine
 from .._core.portable_math import log
 from .._core.rules.rule import FINISHED, PERFECT, VALIDATION
-from .._core.weights import TOTAL, fixed_weights
+from .._core.weights import TOTAL
 from .._fitted.combiners import Median
 from .._fitted.models import Models
 from .._fitted.predictor import Predictor
 from .._runtime.backends import Backend, to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
-from .job import HardestRows, Job, rows_of, sources_of
+from .booster import Booster, HardestRows
 
 
 def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
@@ -74,7 +74,7 @@ def with_same_width(several: list[Models]) -> list[Models]:
     ]
 
 
-def with_perfect_votes(job: Job, models: Ints, fitted: Models) -> Models:
+def with_perfect_votes(booster: Booster, models: Ints, fitted: Models) -> Models:
     """Give each perfect last learner its vote, which the usual formula would make infinite.
 
     It outvotes all the rounds before it, and then leads by the vote for an error of half a row.
@@ -91,7 +91,7 @@ def with_perfect_votes(job: Job, models: Ints, fitted: Models) -> Models:
     if isinstance(fitted.combiner, Median):  # which is only sure to land on a majority
         vote[last] = 1.0 + np.cumsum(before.by_model(before.votes, 0.0), axis=1)[:, -1]
     else:
-        margin, lightest = _hardest_rows(job, models[perfect], before)
+        margin, lightest = booster.hardest_rows(models[perfect], before)
         odds = (2 * TOTAL / lightest - 1) * max(fitted.n_classes - 1, 1)
         lead = np.maximum(fitted.rounds.rate[last], 1.0) * log(HOST_ENGINE, odds)
         vote[last] = margin + np.maximum(lead, 1.0)
@@ -108,11 +108,3 @@ def hardest_rows(
     own = np.take_along_axis(decision, target[..., None], axis=2)[..., 0]
     margin = ((decision.max(axis=2) - own) * (weights > 0)).max(axis=1)
     return HardestRows(margin, np.where(weights > 0, weights, TOTAL).min(axis=1))
-
-
-def _hardest_rows(job: Job, models: Ints, fitted: Models) -> HardestRows:
-    if job.hardest_rows is not None:
-        return job.hardest_rows(models, fitted)
-    X = sources_of(job.backend, job.X, models)
-    weights = fixed_weights(HOST_ENGINE, rows_of(job.weights, models))
-    return hardest_rows(job.backend, job.engine, fitted, X, rows_of(job.target, models), weights)

@@ -22,10 +22,12 @@ from .._runtime.backends import backend_of
 from .._runtime.engines import HOST_ENGINE, engine_on
 from .._types import Bools, Floats, Ints
 from .bagging import bag, fit_alone
-from .boosting import boost
+from .booster import Validation
 from .cohorts import Cohort, Encoder, equal_places, over_all_features
 from .fit_warnings import warn_of_blind_stops
-from .job import Job, SortedOnce, rows_of
+from .job import Job, SortedOnce, TrainingData, rows_of
+from .local_booster import boost
+from .prepare import oblique_scales
 from .progress import Progress
 from .spec import PerModel, Spec
 from .validation import ValidationRows, held_out_rows
@@ -66,45 +68,42 @@ def train(
         models, backend = cohort.models, backend_of(cohort.X)
         own = rows_of(present, models)
         classes = np.nonzero(own)[1].reshape(len(own), -1)
-        shares_x = len(inputs.table.shape) == 2 and not cohort.schemas[0].categories
-        is_picked = cohort.whole is not None and cohort.features is not None
+        job = Job(
+            spec,
+            PerModel._make(x[models] for x in per_model),
+            inputs.labels,
+            classes=np.broadcast_to(classes, (len(models), classes.shape[1])),
+            n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
+            signs=cohort.signs,
+            progress=progress,
+            names=None if inputs.names is None else inputs.names[models],
+            prior=None if prior is None else prior.models,
+        )
+        picked_from = None
+        if cohort.whole is not None and cohort.features is not None:
+            picked_from = cohort.whole, cohort.features
+        is_shared = len(inputs.table.shape) == 2 and not cohort.schemas[0].categories
+        is_shared = is_shared and (picked_from is not None or cohort.features is None)
         with engine_on(backend, spec.n_jobs) as engine:
-            job = Job(
-                spec,
-                PerModel._make(x[models] for x in per_model),
+            data = TrainingData(
                 backend,
                 engine,
                 cohort.X,
-                target=rows_of(target, models),
-                weights=rows_of(weights, models),
-                labels=inputs.labels,
-                classes=np.broadcast_to(classes, (len(models), classes.shape[1])),
-                n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
-                names=None if inputs.names is None else inputs.names[models],
-                class_factors=rows_of(factors, models) if factors is not None else None,
-                signs=cohort.signs,
-                progress=progress,
-                prior=None if prior is None else prior.models,
-                sorted_once=kept
-                if shares_x and (is_picked or cohort.features is None)
-                else SortedOnce(),
-                picked_from=(cohort.whole, cohort.features)
-                if cohort.features is not None and is_picked
-                else None,
+                rows_of(target, models),
+                rows_of(weights, models),
+                None if factors is None else rows_of(factors, models),
+                kept if is_shared else SortedOnce(),
+                picked_from,
             )
-            if spec.stopping:
-                if validation is None:
-                    assert held is not None
-                    rows = held_out_rows(job, inputs, models, held[models])
-                else:
-                    truth = {
-                        x: rows_of(getattr(validation, x), models) for x in ("target", "weights")
-                    }
-                    rows = replace(validation, table=cohort.X_val, **truth)
-                job = replace(job, validation=ValidationRows(job, spec.stopping, rows))
-            if spec.bagging:
-                return _finished(job, bag(job, spec.bagging), fraction)
-            return _finished(job, boost(job) if spec.method.rule else fit_alone(job), fraction)
+            scored = None
+            if spec.stopping and validation is not None:
+                truth = {x: rows_of(getattr(validation, x), models) for x in ("target", "weights")}
+                rows = replace(validation, table=cohort.X_val, **truth)
+                scored = ValidationRows(job, data, spec.stopping, rows)
+            elif spec.stopping and held is not None:
+                rows = held_out_rows(data, inputs, models, held[models])
+                scored = ValidationRows(job, data, spec.stopping, rows)
+            return _fit_job(job, data, scored, fraction)
 
     results: list[tuple[Ints, Fitted]] = []
     kept = sorted_once or SortedOnce()
@@ -119,8 +118,19 @@ def train(
     return results
 
 
-def _finished(job: Job, fitted: Models, held_out: float) -> Models:
-    warn_of_blind_stops(job, fitted)
+def _fit_job(
+    job: Job, data: TrainingData, validation: Validation | None, held_out: float
+) -> Models:
+    """Boost or bag a job's models. held_out: the share of the rows drawn for validation."""
+    if getattr(job.spec.learner, "n_directions", 0):
+        scales = job.prior.scales if job.prior else oblique_scales(data, job.n_models)
+        job = replace(job, scales=scales)
+    if job.spec.bagging:
+        return bag(job, data, job.spec.bagging)
+    if job.spec.method.rule is None:
+        return fit_alone(job, data)
+    fitted = boost(job, data, validation)
+    warn_of_blind_stops(job, validation, fitted)
     stops = fitted.stops and fitted.stops._replace(held_out=np.full(job.n_models, held_out))
     return replace(fitted, classes=job.classes.copy(), stops=stops)
 

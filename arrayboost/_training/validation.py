@@ -17,15 +17,15 @@ from .._fitted.predictor import Predictor
 from .._runtime.backends import to_host
 from .._types import Bools, Floats, Ints
 from .checks import check_live_targets
-from .job import Job, rows_of, sources_of
+from .job import Job, TrainingData, rows_of, tables_of
 from .scoring import scores_of
 from .spec import EarlyStopping
 
 
-def held_out_rows(job: Job, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
+def held_out_rows(data: TrainingData, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
     """The job's own rows that a [model, row] mask holds out, as inputs for validation."""
     rows = np.flatnonzero(held.any(axis=0))
-    X = take_rows(job.engine, job.X, job.backend.send(rows))
+    X = take_rows(data.engine, data.X, data.backend.send(rows))
     weights = rows_of(inputs.weights, models)[:, rows] * held[:, rows]
     target = rows_of(inputs.target, models)[:, rows]
     return Inputs(X, target, inputs.labels, weights, inputs.n_rows)
@@ -34,7 +34,8 @@ def held_out_rows(job: Job, inputs: Inputs, models: Ints, held: Bools) -> Inputs
 class ValidationRows:
     """The `Validation` of rows that lie here, as [1 or model, row, feature] on the device."""
 
-    def __init__(self, job: Job, stopping: EarlyStopping, rows: Inputs) -> None:
+    def __init__(self, job: Job, data: TrainingData, stopping: EarlyStopping, rows: Inputs) -> None:
+        self._backend, self._engine = data.backend, data.engine
         self.patience, self._job, self._stopping = stopping.patience, job, stopping
         self._X: Any = rows.table
         self._y, self._target, self._weights = rows.target, rows.target, rows.weights
@@ -60,9 +61,9 @@ class ValidationRows:
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
         job, scoring = self._job, self._stopping.scoring
-        X = sources_of(job.backend, self._X, models)
+        X = tables_of(self._backend, self._X, models)
         truth = rows_of(self._target, models), rows_of(self._weights, models)
-        stages = Predictor.new(fitted, job.backend).stages(job.engine, X, skip)
+        stages = Predictor.new(fitted, self._backend).stages(self._engine, X, skip)
         for n_rounds, answers in enumerate(stages, skip + 1):
             if isinstance(scoring, Metric):
                 yield scores_of(answers, *truth, job.classes[models], scoring)
@@ -70,8 +71,10 @@ class ValidationRows:
                 yield self._by_scorer(models, fitted, n_rounds, answers)
 
     def predict_one_class(self, fitted: Models) -> Bools:
-        job, live = self._job, self._weights > 0
-        labels = to_host(Predictor.new(fitted, job.backend).answers(job.engine, self._X).labels())
+        live = self._weights > 0
+        labels = to_host(
+            Predictor.new(fitted, self._backend).answers(self._engine, self._X).labels()
+        )
         highest = np.where(live, labels, 0).max(axis=1, keepdims=True)
         is_one: Bools = ~((labels != highest) & live).any(axis=1)
         return is_one
@@ -94,8 +97,8 @@ class ValidationRows:
             stage = fitted.select(np.array([index]), np.array([n_rounds]))
             weight = rows_of(self._weights, model)[0]
             rows = np.flatnonzero(weight)
-            places = job.backend.send(rows)
-            X = take_rows(job.engine, sources_of(job.backend, self._X, model), places)
+            places = self._backend.send(rows)
+            X = take_rows(self._engine, tables_of(self._backend, self._X, model), places)
             scores[index] = scorer(
                 Fitted(stage, Schema.fit(self._X)),
                 job.labels,

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import arrayboost as ab
 from arrayboost import DecisionStump, fit_many
-from arrayboost._training import search_setup
+from arrayboost._training import prepare
 from tests.helpers import (
     ENSEMBLES,
     assert_identical,
@@ -160,9 +160,9 @@ def test_models_with_different_classes(backend, labels):
 
 def test_a_shared_x_is_sorted_once(monkeypatch, tile_cells):
     tile_cells(200)
-    calls, sort_columns = [], search_setup.sort_columns
+    calls, sort_columns = [], prepare.sort_columns
     monkeypatch.setattr(
-        search_setup, "sort_columns", lambda *args: calls.append(1) or sort_columns(*args)
+        prepare, "sort_columns", lambda *args: calls.append(1) or sort_columns(*args)
     )
     X, y = smooth()
     weights = [uneven_weights(120, seed) for seed in range(6)]

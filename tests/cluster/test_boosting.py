@@ -50,6 +50,7 @@ MODELS = {
     "least gain": (summed(numeric(3, min_impurity_decrease=0.02, max_leaf_nodes=6), 3), 0),
     "drucker": (ab.AdaBoostRegressor(numeric(3), n_estimators=3, loss="square"), 0),
     "least squares": (summed(numeric(1)), 0),
+    "poisson": (summed(numeric(2, monotonic_cst=SIGNS), 3, algorithm="poisson"), 5),
     "least-squares trees": (summed(numeric(4, min_samples_leaf=2, monotonic_cst=SIGNS), 2), 0),
 }
 
@@ -73,7 +74,7 @@ def test_any_partitioning_gives_the_model_of_the_whole_table(tile_cells, name, s
 
 
 @pytest.mark.parametrize(
-    "name", ["discrete", "logit", "least squares", "drucker", "pruned", "balanced trees"]
+    "name", ["discrete", "logit", "least squares", "poisson", "drucker", "pruned", "balanced trees"]
 )
 def test_partitions_on_any_back_end(backend, name):
     model, n_classes = MODELS[name]
@@ -107,7 +108,7 @@ def test_a_perfect_round_and_a_round_at_chance():
 
 
 @pytest.mark.parametrize("scoring", [None, "loss"])
-@pytest.mark.parametrize("name", ["discrete", "logit, many", "drucker", "least squares"])
+@pytest.mark.parametrize("name", ["discrete", "logit, many", "drucker", "least squares", "poisson"])
 def test_early_stopping_gives_the_model_of_the_whole_tables(backend, name, scoring):
     if backend.name == "strict":
         pytest.skip("its arrays have no length, which Dask needs")

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost import ObliqueStump, fit_many
-from arrayboost._training import route
+from arrayboost._training import search_choice
 from tests.helpers import (
     ENSEMBLES,
     assert_identical,
@@ -35,7 +35,7 @@ def test_a_sparse_matrix_gives_the_dense_model(tile_cells, monkeypatch, name):
     expected = fit_many(model, X, y, sample_weight=weights)
     found = fit_many(model, sparse, y, sample_weight=weights)
     assert_array_equal(output_of(found, sparse), output_of(expected, X))
-    monkeypatch.setattr(route, "_MOST_CELLS_SORTED", 0)  # so that stumps use entries too
+    monkeypatch.setattr(search_choice, "_MOST_CELLS_SORTED", 0)  # so that stumps use entries too
     found = [*found, *fit_many(model, sparse, y, sample_weight=weights)]
     tile_cells(200)
     alone = clone(model).fit(sparse, y)
@@ -55,7 +55,7 @@ def test_duplicates_and_stored_zeros_leave_the_callers_matrix_alone():
 @pytest.mark.parametrize("model", [boosted(None, 9), bagged(tree(None, max_features=3))], ids=str)
 @pytest.mark.parametrize("most", [0, 2**22])
 def test_indicators_give_the_model_of_their_dense_block(monkeypatch, model, most):
-    monkeypatch.setattr(route, "_MOST_CELLS_SORTED", most)
+    monkeypatch.setattr(search_choice, "_MOST_CELLS_SORTED", most)
     X, y = messy()
     level = np.digitize(X[:, 5] + y, [-1, 0, 0.5, 1])
     frame = pd.DataFrame({"a": X[:, 0], "b": np.array([*"vwxy", None])[level], "c": X[:, 1]})
@@ -108,7 +108,7 @@ def test_a_categorys_gaps_are_held_once_for_all_its_levels(model, per_cell, per_
 def test_shared_gaps_give_the_dense_model(monkeypatch, tile_cells, model, n_classes, cells):
     (X, y), weights = with_gaps(150, 5, n_classes), uneven_weights(150)
     expected = clone(model).fit(clone(model).fit(X, y, weights).encode(X), y, weights)
-    monkeypatch.setattr(route, "_MOST_CELLS_SORTED", 0)
+    monkeypatch.setattr(search_choice, "_MOST_CELLS_SORTED", 0)
     tile_cells(cells)
     assert_identical(clone(model).fit(X, y, weights), expected)
 

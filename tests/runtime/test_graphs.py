@@ -14,12 +14,24 @@ from arrayboost._core.boosting_round import Round
 from arrayboost._demo import check
 from arrayboost._runtime import graphs
 from arrayboost._runtime.hardware import held_bytes
-from arrayboost._training import boosting
-from tests.helpers import ENSEMBLES, assert_identical, boosted, messy, smooth, uneven_weights
+from arrayboost._training import local_booster, workload
+from tests.helpers import (
+    ENSEMBLES,
+    assert_identical,
+    boosted,
+    messy,
+    smooth,
+    summed,
+    uneven_weights,
+)
 
-BOOSTERS = [
-    name for name, (model, _) in ENSEMBLES.items() if getattr(model, "resample", None) == "auto"
-]
+BOOSTERS = {
+    name: case for name, case in ENSEMBLES.items() if getattr(case[0], "resample", None) == "auto"
+} | {"poisson": (summed(algorithm="poisson"), 5)}
+
+
+def forms_of(state):
+    return [(x.shape, x.dtype, x.device) for x in graphs._arrays(state)]
 
 
 @pytest.mark.parametrize("name", BOOSTERS)
@@ -27,14 +39,12 @@ BOOSTERS = [
 def test_a_round_reads_nothing_from_the_device_and_sends_nothing_to_it(torch, name, cells):
     from benchmarks.traffic import round_on_meta, traffic_of
 
-    model, n_classes = ENSEMBLES[name]
+    model, n_classes = BOOSTERS[name]
     X, y = messy(n_classes=n_classes)
     weights = np.stack([uneven_weights(len(y), seed) for seed in range(2)])
     step, state = round_on_meta(model, X, y, weights, cells)
     after, _ = step(state)  # meta tensors have no values, so any read raises
-    assert [(x.shape, x.dtype, x.device) for x in after] == [
-        (x.shape, x.dtype, x.device) for x in state
-    ]
+    assert forms_of(after) == forms_of(state)
     assert traffic_of(step, state).from_host == 0
 
 
@@ -51,7 +61,8 @@ def capture_with(monkeypatch, fixed_shapes):
         def capture_on(backend):
             return lambda work: capture(graphs.capture_on(backend) or simulated, work)
 
-        monkeypatch.setattr(boosting, "capture_on", capture_on)
+        for module in workload, local_booster:
+            monkeypatch.setattr(module, "capture_on", capture_on)
         fixed_shapes()
 
     return use
@@ -59,7 +70,7 @@ def capture_with(monkeypatch, fixed_shapes):
 
 @pytest.mark.parametrize("name", BOOSTERS)
 def test_replayed_rounds_give_the_same_model(capture_with, name):
-    model, n_classes = ENSEMBLES[name]
+    model, n_classes = BOOSTERS[name]
     X, y = messy(n_classes=n_classes)
     reference, captured = clone(model).fit(X, y), []
     capture_with(lambda capture, work: captured.append(work) or capture(work))

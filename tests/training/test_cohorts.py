@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost import fit_many
-from arrayboost._training import search_setup
+from arrayboost._training import prepare
 from tests.batch.helpers import table
 from tests.helpers import ENSEMBLES, boosted, messy, output_of, smooth
 
@@ -48,10 +48,8 @@ def test_subsets_of_a_frame_a_sparse_matrix_and_many_tables(tile_cells, cells):
 
 
 def test_subsets_share_one_sorted_x(monkeypatch):
-    (X, y), sort, shapes = smooth(1000, 100), search_setup.sort_columns, []
-    monkeypatch.setattr(
-        search_setup, "sort_columns", lambda *x: shapes.append(x[1].shape) or sort(*x)
-    )
+    (X, y), sort, shapes = smooth(1000, 100), prepare.sort_columns, []
+    monkeypatch.setattr(prepare, "sort_columns", lambda *x: shapes.append(x[1].shape) or sort(*x))
     masks = np.random.default_rng(0).permuted(np.tile(np.arange(100) < 50, (300, 1)), axis=1)
     tracemalloc.start()
     fit_many(boosted(None, 1, n_jobs=1), X, y, features=masks)

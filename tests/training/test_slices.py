@@ -3,8 +3,7 @@ import pytest
 from sklearn.base import clone
 
 from arrayboost import BaggingClassifier, RandomForestClassifier, fit_many
-from arrayboost._training import bagging
-from arrayboost._training.search_setup import Features
+from arrayboost._training import prepare
 from tests.helpers import assert_identical, bagged, boosted, smooth, tree
 
 
@@ -30,15 +29,15 @@ def test_bags_fit_in_the_free_memory(gpu, monkeypatch, model):
 )
 def test_a_slice_that_runs_out_of_memory_is_halved(gpu, monkeypatch, model):
     X, y = smooth()
-    expected, learner, sizes = fit_many(model, X, [y, 1 - y, y]), Features.learner, []
+    expected, learner, sizes = fit_many(model, X, [y, 1 - y, y]), prepare.shallow_learner, []
 
-    def cramped(features, job, task, models):
-        sizes.append(len(models))
-        if len(models) > most:
+    def cramped(engine, settings, search, task):
+        sizes.append(task.live.shape[0])
+        if sizes[-1] > most:
             raise gpu.backend.out_of_memory("out of memory")
-        return learner(features, job, task, models)
+        return learner(engine, settings, search, task)
 
-    monkeypatch.setattr(Features, "learner", cramped)
+    monkeypatch.setattr(prepare, "shallow_learner", cramped)
     most = 2
     for ours, theirs in zip(fit_many(model, gpu(X), [y, 1 - y, y]), expected, strict=True):
         assert_identical(ours, theirs)
@@ -48,17 +47,9 @@ def test_a_slice_that_runs_out_of_memory_is_halved(gpu, monkeypatch, model):
         clone(model).fit(gpu(X), y)
 
 
-def test_zeros_leave_room_for_more_trees_in_a_slice(backend, monkeypatch, force, tile_cells):
-    sizes, grow = [], bagging._grow
-
-    def counted(job, settings, features, models, *rest):
-        sizes.append(len(models))
-        return grow(job, settings, features, models, *rest)
-
-    monkeypatch.setattr(bagging, "_grow", counted)
-    force("deep")
+def test_zeros_leave_room_for_more_trees_in_a_slice(backend, plans, tile_cells):
     tile_cells(2560 if backend.backend.on_gpu else 320)  # a GPU's slice has an eighth of the tiles
     X, y = smooth(40, 64)
-    model = bagged(tree(1, criterion="entropy"), 4, n_jobs=1)
+    model = bagged(tree(None), 4, n_jobs=1)
     model.fit(backend(X), y).fit(backend(X * (X > 1)), y)
-    assert sizes == [2, 2, 4]
+    assert [plan.slices.size for plan in plans] == [2, 4]

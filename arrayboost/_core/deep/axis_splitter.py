@@ -11,13 +11,33 @@ from ..learners.learner import Settings, Task
 from ..sampling import marked
 from .candidates import Candidates, winners_among
 from .drawn_entries import Tails, drawn_pairs
-from .entries import Entries, gathered
+from .entries import Entries
 from .prefix_sums import Allowed, Level, candidates
 from .sort_keys import is_missing_tail
-from .splitter import BestCuts, Frontier, Move, is_past, rows_in_x
+from .splitter import BestCuts, Frontier, Move, Splitter, is_past, rows_in_x
 
 # Tiles' worth of entries that are kept ready at the roots, on a CPU.
 _MOST_KEPT, _MOST_KEPT_FOR_STUMPS = 16, 4
+
+
+@dataclass(frozen=True)
+class EntryTable:
+    """The `DeepTable` that lists every feature's entries once."""
+
+    X: Array
+    has_missing: bool
+    tiles: list[Entries]
+
+    def splitter(self, engine: Engine, settings: Settings, task: Task, row: Array) -> Splitter:
+        xp, (n_members, n_rows) = engine.xp, task.live.shape
+        # The inverse of `row`: each live row's position, and -1 for the others.
+        is_live = engine.flat(task.live)
+        by_row = engine.sorted_by(row, engine.arange(row.shape[0]))[1]
+        position = engine.put_back(engine.full(is_live.shape, -1, xp.int64), is_live, by_row)
+        position = xp.reshape(position, (n_members // self.X.shape[0], -1))
+        target = engine.lookup(task.target, row)
+        roots = Roots(engine, settings, task, self.X, self.tiles, position, row // n_rows, target)
+        return AxisSplitter(roots.made_ready())
 
 
 @dataclass(frozen=True)
@@ -83,6 +103,9 @@ class AxisSplitter:
     roots: Roots
     tiles: list[Entries] = field(default_factory=list)  # as they were on the last level
 
+    def for_a_round(self) -> Splitter:
+        return AxisSplitter(self.roots)
+
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, key: Array
     ) -> BestCuts | None:
@@ -106,8 +129,6 @@ class AxisSplitter:
         else:
             found = self._among_drawn(frontier, level, key, advance, allowed)
         self.tiles = [tile for tile in tiles if tile.row.shape[0]]
-        if settings.is_deep:  # its last levels would cost many calls for few entries
-            self.tiles = gathered(engine, self.tiles, frontier.segments.node, frontier.key.shape[0])
         if (winners := winners_among(level.chooser, found)) is None:
             return None
         row = rows_in_x(frontier, X, self.roots.task.live.shape[0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..engine import Array
 from ..segments import Segments
-from ..splits.chooser import NO_CUT, Chooser, Spread
+from ..splits.chooser import Chooser, Spread
 from ..splits.criteria import masked
 from ..splits.telescoping import Telescoping
 from .entries import Legend
@@ -80,12 +80,8 @@ class Candidates:
         feature = legend.feature_of(engine, format, format.tail(self.key))
         code, end = legend.code_and_end(engine, format, self.key)
         missing_right = is_falling if self.has_missing else ~is_falling
-        order = chooser.tie_order(segments.node, feature, code, missing_right)
-        ties = self.score >= segments.spread(chooser.least_tie(best))
-        order = engine.xp.where(ties, order, NO_CUT)
-        first = NO_CUT - _best(segments, NO_CUT - order)
-        cut = segments.first(order == segments.spread(first))
-        cut = cut * engine.flags(cut < order.shape[0])
+        rank = chooser.rank_of_cuts(segments.node, feature, code, missing_right)
+        cut, first = chooser.first_tie_among(segments, self.score, rank, best)
         return [first, *(engine.lookup(x, cut) for x in (feature, end, is_falling, missing_right))]
 
 

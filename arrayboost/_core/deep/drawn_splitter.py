@@ -18,7 +18,7 @@ from .entries import Legend, entries_of_level
 from .entry_lists import SAMPLES, commonest
 from .prefix_sums import Level, candidates
 from .sort_keys import FALLING, MISSING_ROWS, RISING, KeyFormat
-from .splitter import BestCuts, Frontier, Move, rows_in_x
+from .splitter import BestCuts, Frontier, Move, Splitter, rows_in_x
 
 _MOST_LISTED = 0.8  # of the cells. With more, leaving out the others costs more than it saves
 
@@ -62,6 +62,18 @@ class CellKeys(NamedTuple):
         return cls(key, format, share, columns.has_missing)
 
 
+@dataclass(frozen=True)
+class DrawnTable:
+    """The `DeepTable` of nodes that draw a few features, with a key for every cell."""
+
+    X: Array
+    has_missing: bool
+    cells: CellKeys
+
+    def splitter(self, engine: Engine, settings: Settings, task: Task, row: Array) -> Splitter:
+        return DrawnSplitter(engine, settings, task, self.X, self.cells)
+
+
 class _DrawnLegend(Legend):
     """A legend whose features are [node, column], and whose values count from a tail's far end."""
 
@@ -85,6 +97,9 @@ class DrawnSplitter:
     task: Task
     X: Array
     cells: CellKeys
+
+    def for_a_round(self) -> Splitter:
+        return self
 
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, key: Array

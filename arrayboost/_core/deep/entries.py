@@ -15,8 +15,6 @@ from typing import NamedTuple
 from ..engine import Array, Engine
 from .sort_keys import KeyFormat, missing_tail_beside, tail_of
 
-_MOST_GATHERED = 4  # tiles' worth of entries
-
 
 class Legend(NamedTuple):
     """What a tile's columns and values stand for. A value has the number of its last entry."""
@@ -138,19 +136,6 @@ class Size(NamedTuple):
         """Whether they fit one tile, with room in its keys for `n_groups` nodes times classes."""
         n_keys = KeyFormat.of(self.n_columns, self.n_values).n_keys(int(n_groups))
         return n_keys < 2**62 and self.n_entries <= most_entries
-
-
-def gathered(engine: Engine, tiles: list[Entries], node: Array, n_nodes: int) -> list[Entries]:
-    """One tile in place of a level's many, once they have shrunk to little. node: [position]."""
-    if len(tiles) < 2:
-        return tiles
-    most, n_groups = (
-        _MOST_GATHERED * engine.tuning.tile_cells,
-        node.shape[0] << tiles[0].format.class_bits,
-    )
-    if not Size().plus(*tiles).fits_one_tile(most, n_groups):
-        return tiles
-    return [joined(engine, tiles).by_node(engine, node, n_nodes)]
 
 
 def joined(engine: Engine, tiles: list[Entries]) -> Entries:

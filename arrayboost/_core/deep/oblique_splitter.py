@@ -13,7 +13,18 @@ from .candidates import Candidates, winners_among
 from .entries import Legend, entries_of_level
 from .prefix_sums import Level, candidates
 from .sort_keys import RISING, KeyFormat, tail_of
-from .splitter import BestCuts, Frontier, Move, is_past
+from .splitter import BestCuts, Frontier, Move, Splitter, is_past
+
+
+@dataclass(frozen=True)
+class ObliqueTable:
+    """The `DeepTable` of oblique splits, which needs only the scaled features."""
+
+    X: Array  # from `scale_rows`
+    has_missing = False
+
+    def splitter(self, engine: Engine, settings: Settings, task: Task, row: Array) -> Splitter:
+        return ObliqueSplitter(engine, settings, task, self.X)
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,9 @@ class ObliqueSplitter:
     settings: Settings
     task: Task
     X: Array  # [source, row, feature] from `scale_rows`
+
+    def for_a_round(self) -> Splitter:
+        return self
 
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, key: Array

@@ -2,7 +2,7 @@
 
 from ..engine import Array, Engine
 from ..segments import Segments
-from ..splits.chooser import missing_goes_right, threshold_between
+from ..splits.chooser import place_missing, threshold_between
 from .prefix_sums import Level
 from .splitter import BestCuts, Frontier, Move
 
@@ -16,13 +16,12 @@ def sides_of(
     right = nodes.sum(weight * engine.flags(past))
     if not has_missing:
         never = right < 0
-        return missing_goes_right(engine, never, never, whole - right, right), past, None
+        return place_missing(engine, never, never, ~never, whole - right, right)[0], past, None
     is_missing = xp.isnan(found.value)
     missing = nodes.sum(weight * engine.flags(is_missing))
-    is_alone = (right == 0) | (right + missing == whole)
-    missing_right = (
-        missing_goes_right(engine, found.missing_right, missing > 0, whole - right, right)
-        & ~is_alone
+    parts_values = (right > 0) & (right + missing < whole)
+    missing_right, is_alone = place_missing(
+        engine, found.missing_right, missing > 0, parts_values, whole - right, right
     )
     past = past | (nodes.spread(is_alone) & ~is_missing)
     return missing_right, past | (is_missing & nodes.spread(missing_right)), is_alone

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from ..engine import Array, Engine
+from ..learners.learner import Settings, Task
 from ..segments import Segments
 from .candidates import Winners
 from .prefix_sums import Level
@@ -42,9 +43,26 @@ class Splitter(Protocol):
     key: [node] what each draws its features or directions from.
     """
 
+    def for_a_round(self) -> "Splitter":
+        """A splitter that holds nothing of any earlier round."""
+
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, key: Array
     ) -> BestCuts | None: ...
+
+
+class DeepTable(Protocol):
+    """X, readied for one kind of splitter."""
+
+    @property
+    def X(self) -> Array:
+        """The [source, row, feature] values that thresholds are compared with."""
+
+    @property
+    def has_missing(self) -> bool: ...
+
+    def splitter(self, engine: Engine, settings: Settings, task: Task, row: Array) -> Splitter:
+        """The splitter for a task. row: [position] the roots' rows."""
 
 
 def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:

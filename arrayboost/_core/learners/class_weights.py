@@ -29,6 +29,10 @@ class ClassWeighted:
     live: Array  # [member, row] the rule's
     counted: tuple[Array, Array]
 
+    @property
+    def is_random(self) -> bool:
+        return self.learner.is_random
+
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         engine = self.engine
         factors, live = self.counted if live is self.live else counted(engine, self.factors, live)

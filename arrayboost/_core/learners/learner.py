@@ -41,6 +41,12 @@ class Settings:
         return self.max_depth is None or self.max_depth > 6
 
     @cached_property
+    def widest_level(self) -> int:
+        """The most nodes that one tree has on a level that is searched."""
+        assert self.max_depth is not None
+        return 1 << (self.max_depth - 1)
+
+    @cached_property
     def gives_labels(self) -> bool:
         return self.leaf_score is None and self.criterion.n_classes > 0
 
@@ -117,6 +123,10 @@ class Predictions(NamedTuple):
 
 class Learner(Protocol):
     """A weak learner, which fits one stump or tree for each member in each round."""
+
+    @property
+    def is_random(self) -> bool:
+        """Whether another try at the same weights may give a better learner."""
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         """Fit each member to its [member, row] live rows, drawing from its key."""

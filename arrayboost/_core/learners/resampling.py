@@ -19,6 +19,8 @@ class Resampled:
     engine: Engine
     learner: Learner
 
+    is_random = True
+
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         engine = self.engine
         size = engine.xp.count_nonzero(live, axis=1)

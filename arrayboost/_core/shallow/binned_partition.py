@@ -7,10 +7,10 @@ from ..engine import Array, Engine
 from ..feature_matrix import Compact, read_cells
 from ..sorted_columns import Columns
 from .cut_sums import Summands
+from .layout import Layout
 from .node_rows import Cut
 from .packed import Packed, pack
-from .plan import rows_in_a_block
-from .row_blocks import cut_blocks
+from .row_blocks import cut_blocks, rows_in_a_block
 
 
 class Sorted(NamedTuple):
@@ -84,15 +84,8 @@ class Binned(NamedTuple):
     edge: Array  # [feature, bin] the edge that ends each
 
     @classmethod
-    def of(
-        cls, engine: Engine, rows: Sorted, edges: Array, n_sums: int, by_class: bool
-    ) -> "Binned":
-        """Bin the rows by [feature, edge] edges, which are padded with infinity.
-
-        n_sums: the channels of all the members.
-
-        by_class: whether those are the weight, and the weight with the sign of two classes.
-        """
+    def of(cls, engine: Engine, rows: Sorted, edges: Array, layout: Layout) -> "Binned":
+        """Bin the rows by [feature, edge] edges, which are padded with infinity."""
         xp, n_rows, (n_features, n_edges) = engine.xp, rows.weight.shape[0], edges.shape
         code = engine.full((n_features, n_rows), 0, xp.int16)
         order = engine.full((n_features, n_rows + 1), n_rows, xp.int32)
@@ -115,11 +108,9 @@ class Binned(NamedTuple):
         position = xp.astype(engine.arange(n_rows + 1), xp.int32)[None, None, :]
         has_missing = bool(xp.any(stop[:, 0] > 0))
         columns = Columns(rows.X, code, order, is_cut, stop[:, 0], position, has_missing)
-        labels = None
-        if by_class and 0 < int(xp.count_nonzero(rows.target)) < n_rows:
-            labels, n_sums = rows.target, 1
-        blocks = cut_blocks(engine, n_rows, rows_in_a_block(engine.tuning, n_sums, n_edges), labels)
-        packed = pack(engine, columns, features, blocks, 0, n_sums, 1)
+        block_rows = rows_in_a_block(engine.tuning.tile_cells, layout.n_gathered, n_edges)
+        blocks = cut_blocks(engine, n_rows, block_rows, rows.target if layout.by_class else None)
+        packed = pack(engine, columns, blocks, 0, layout.n_gathered, 1)
         edges = engine.flat(packed.cuts.feature * (n_rows + 1) + packed.cuts.position + 1)
         edge = xp.searchsorted(edges, stop + features[:, None] * (n_rows + 1))
         nowhere: Any = None  # an engine cannot travel, and summing does not need the edges' own

@@ -5,8 +5,32 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..engine import Array, Engine
-from ..splits.chooser import NO_CUT, Chooser
+from ..learners.feature_draws import Draws, as_mask
+from ..splits.chooser import Chooser
 from ..splits.criteria import masked
+
+
+class LevelQuery(NamedTuple):
+    """What a search must know of a level's nodes: how to score cuts, and on which features."""
+
+    chooser: Chooser
+    is_open: Array | None  # [node] bool. What is found for the others does not matter
+    usable: Array | None  # [node, feature] bool, unless every node may use every feature
+    draws: Draws | None  # among those, until they are `settled`
+    n_features: int
+
+    def drawn(self, varies: Array | None) -> Array:
+        """The [node, draw] features to search. varies: [node, feature] bool, or None if all do."""
+        assert self.draws is not None
+        if varies is None:
+            return self.draws.features
+        varies = varies if self.usable is None else varies & self.usable
+        return self.draws.settled(self.chooser.engine, varies)
+
+    def settled(self, varies: Array | None) -> "LevelQuery":
+        """The same query, with the features that its nodes draw as the usable ones."""
+        usable = as_mask(self.chooser.engine, self.drawn(varies), self.n_features)
+        return self._replace(usable=usable, draws=None)
 
 
 @dataclass
@@ -45,6 +69,18 @@ class Cuts(NamedTuple):
             return engine.lookup(table, self.node * table.shape[1] + self.feature)
         found = engine.xp.take(table, engine.flat(self.feature), axis=1)
         return engine.xp.reshape(found, (-1, *self.feature.shape[1:]))
+
+    def for_nodes(self, engine: Engine, n_nodes: int) -> "Cuts":
+        """The cuts of a level's nodes, from those of the roots, if each has a table of its own."""
+        n_tables = self.is_cut.shape[0]
+        if n_tables in (1, n_nodes):
+            return self
+
+        def repeated(x: Array) -> Array:
+            return x if x.shape[0] == 1 else engine.xp.concat([x] * (n_nodes // n_tables))
+
+        position, is_cut, n_missing = map(repeated, (self.position, self.is_cut, self.n_missing))
+        return self._replace(position=position, is_cut=is_cut, n_missing=n_missing)
 
     def spread(self, engine: Engine, x: Array) -> Array:
         """Each cut's entry in a [node] array."""
@@ -89,37 +125,6 @@ def parts_rows(chooser: Chooser, sums: Sums) -> Array:
     return sums.cuts.is_cut * chooser.engine.flags(is_inside)
 
 
-def valid_cuts(chooser: Chooser, sums: Sums) -> list[Array]:
-    """An int8 mask of the cuts that leave enough on both sides, for each way that NaN may go."""
-    engine, valid = chooser.engine, [parts_rows(chooser, sums)]
-    if sums.missing is not None:
-        valid.append(valid[0] * engine.flags(sums.left[0, ...] > sums.missing[0, ...]))
-    if chooser.min_rows is None and chooser.min_weight is None:
-        return valid
-
-    def leaves_enough(left: Array) -> Array:
-        n_rows = None if chooser.min_rows is None else left[chooser.criterion.n_channels, ...]
-        return chooser.leaves_enough(left[0, ...], n_rows, lambda x: sums.cuts.spread(engine, x))
-
-    return [
-        keep * engine.flags(leaves_enough(x)) for keep, x in zip(valid, sums.sides(), strict=True)
-    ]
-
-
-def obeying(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
-    """The valid cuts, less those that go against their feature's monotonic constraint."""
-    if chooser.signs is None:
-        return valid
-    engine, cuts = chooser.engine, sums.cuts
-
-    def obeys(left: Array) -> Array:
-        channels = list(engine.xp.unstack(left[: 2 - sums.first, ...]))
-        is_alone = cuts.position < cuts.n_missing
-        return chooser.obeys(channels, cuts.feature, is_alone, lambda x: cuts.spread(engine, x))
-
-    return [keep * engine.flags(obeys(x)) for keep, x in zip(valid, sums.sides(), strict=True)]
-
-
 def scores_of(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
     """The [node, column, cut] scores for each way that NaN may go, with 0 where there is no cut."""
     engine, criterion, cuts = chooser.engine, chooser.criterion, sums.cuts
@@ -151,7 +156,7 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
     if best is None:
         best = engine.xp.max(engine.xp.reshape(scores, (n_nodes, -1)), axis=1)
     least = chooser.least_tie(best)
-    place = first_tie(chooser, scores, cuts.feature, least)
+    place = chooser.first_tie(scores, cuts.feature, least)
 
     def at_place(x: Array) -> Array:
         index = place
@@ -165,19 +170,6 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
 
     missing_right = at_place(sides[0]) < least if len(sides) > 1 else None
     return Choice(at_place(cuts.feature), engine.ints(at_place(cuts.position)), missing_right, best)
-
-
-def first_tie(chooser: Chooser, scores: Array, feature: Array, least: Array) -> Array:
-    """Each node's winner among the [node, column, cut] scores that reach `least`, as a flat index.
-
-    feature: broadcasts to the scores.
-    """
-    engine, xp, n_nodes = chooser.engine, chooser.engine.xp, scores.shape[0]
-    ties = scores >= least[:, None, None]
-    if chooser.tie_key is None:
-        return engine.first(xp.reshape(ties, (n_nodes, -1)))
-    order = chooser.precedence(engine.arange(n_nodes)[:, None, None], feature)
-    return xp.argmax(xp.reshape(xp.where(ties, -order, -NO_CUT), (n_nodes, -1)), axis=1)
 
 
 def either_side(engine: Engine, sides: list[Array]) -> Array:

@@ -11,18 +11,24 @@ class Dense(NamedTuple):
     """A tile of sorted columns. Each ends on a closing row, so one running sum restarts there."""
 
     cuts: Cuts
-    rows: Array  # [column * position], or [node * column * position] if each has its own
+    rows: Array  # [source * column * position], counting on through the sources
     has_missing: bool
 
     @classmethod
-    def shared(cls, engine: Engine, columns: Columns, features: Array) -> "Dense":
-        """Some rising features of the one source, for every node."""
-        rows, is_cut = columns.sorted_rows(engine, features)
-        n_columns, n_rows = features.shape[0], columns.X.shape[1]
-        all_cuts = n_rows > 1 and int(engine.xp.count_nonzero(is_cut)) == n_columns * (n_rows - 1)
-        feature = features[None, :, None]
-        n_missing = engine.lookup(columns.n_missing, feature)
-        cuts = Cuts(feature, columns.position, is_cut[None, ...], n_missing, None, all_cuts)
+    def of(cls, engine: Engine, columns: Columns, features: slice) -> "Dense":
+        """Some neighbouring features of every source, for all the nodes."""
+        xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
+
+        def of_tile(by_column: Array) -> Array:
+            return xp.reshape(by_column, (n_sources, n_features, -1))[:, features, :]
+
+        rows, is_cut, n_missing = map(of_tile, (columns.order, columns.is_cut, columns.n_missing))
+        if n_sources > 1:
+            rows = rows + engine.arange(n_sources)[:, None, None] * (n_rows + 1)
+        n_columns = n_sources * is_cut.shape[1]
+        all_cuts = n_rows > 1 and int(xp.count_nonzero(is_cut)) == n_columns * (n_rows - 1)
+        feature = engine.arange(n_features)[None, features, None]
+        cuts = Cuts(feature, columns.position, is_cut, n_missing, None, all_cuts)
         return cls(cuts, engine.flat(rows), columns.has_missing)
 
     @classmethod
@@ -48,9 +54,8 @@ class Dense(NamedTuple):
         xp, table = engine.xp, summands.closed
         n_channels, n_nodes, _ = table.shape
         n_orders, n_columns, width = self.cuts.is_cut.shape
-        if n_orders > 1:
-            table = xp.reshape(table, (n_channels, 1, -1))
-        running = xp.cumulative_sum(engine.flat(xp.take(table, self.rows, axis=2)))
+        table = xp.reshape(table, (-1, n_orders * width))
+        running = xp.cumulative_sum(engine.flat(xp.take(table, self.rows, axis=1)))
         missing = None
         if self.has_missing:  # in a column with no NaN, this reads the closing sum of 0
             last = (engine.flat(self.cuts.n_missing) + (width - 1)) % width
@@ -58,4 +63,4 @@ class Dense(NamedTuple):
             missing = xp.take(xp.reshape(running, (-1, self.rows.shape[0])), last, axis=1)
             missing = xp.reshape(missing, (n_channels, n_nodes, n_columns, 1))
         left = xp.reshape(running, (n_channels, n_nodes, -1, width))
-        return Sums(self.cuts, left, missing, summands.first)
+        return Sums(self.cuts.for_nodes(engine, n_nodes), left, missing, summands.first)

@@ -20,12 +20,11 @@ from ..learners.learner import (
 )
 from ..sampling import marked
 from ..sorted_columns import MISSING
-from ..splits.chooser import Chooser, missing_goes_right, threshold_between
+from ..splits.chooser import Chooser, place_missing, threshold_between
 from ..splits.criteria import NodeStatistics
 from ..traversal import Splits
-from .cut_sums import Choice
+from .cut_sums import Choice, LevelQuery
 from .node_rows import Cut
-from .search import LevelQuery
 from .thresholds_and_counts import NodeMeasures
 
 
@@ -116,6 +115,10 @@ class ShallowLearner:
             bags,
         )
 
+    @property
+    def is_random(self) -> bool:
+        return self.settings.is_random
+
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
         engine, table, depth = self.engine, self.table.with_live(live), len(self.members) - 1
         rows = table.rows(channels)
@@ -176,15 +179,12 @@ class ShallowLearner:
         ):
             left, right = xp.unstack(xp.reshape(children.total[0, :], (2, -1)))
             plain = _unmeasured(engine, cut, self.n_features)
-            nearest = found.highest_left, -found.minus_lowest_right
-            splits.append(
-                plain._replace(
-                    threshold=threshold_between(engine, *nearest, cut.code == MISSING),
-                    missing_right=missing_goes_right(
-                        engine, plain.missing_right, found.n_missing > 0, left, right
-                    ),
-                )
+            missing = place_missing(
+                engine, plain.missing_right, found.n_missing > 0, cut.code != MISSING, left, right
             )
+            nearest = found.highest_left, -found.minus_lowest_right
+            threshold = threshold_between(engine, *nearest, missing.is_alone)
+            splits.append(plain._replace(threshold=threshold, missing_right=missing.goes_right))
         levels, gains = _levels(growth, grown, members, splits)
         input_right = [found.input_right for found in measures]
         if table.has_out_of_bag:

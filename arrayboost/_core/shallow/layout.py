@@ -1,45 +1,52 @@
-"""Carrying out a plan: the sorted columns as tiles."""
+"""The layouts of the shallow search: how sorted columns are arranged for summing."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from ..engine import Array, Engine
+from ..engine import Array, Engine, split_evenly
 from ..learners.learner import Settings
 from ..sorted_columns import Columns
 from .dense import Dense
-from .packed import Packed, pack
-from .plan import Plan, Shapes, n_gathered, plan_search
+from .packed import pack
 from .row_blocks import cut_blocks
+from .search import (
+    BestColumnFirst,
+    DrawnFeatures,
+    EveryEdge,
+    EveryPosition,
+    ScreenedBins,
+    Search,
+)
 
 
 class Layout(NamedTuple):
-    """A plan, and the tiles that carry it out."""
+    """A layout, and the sizes of its parts. Every one gives the same cuts."""
 
-    plan: Plan
-    dense: list[Dense]
-    packed: Packed | None
+    name: Literal["dense", "packed", "screened", "drawn"]
+    features_in_a_tile: int | None = None  # of the dense one; None scores them all in one pass
+    # Of the packed and the screened one:
+    n_gathered: int = 1  # the most sums that one index fetches
+    block_rows: int = 0  # the most rows in a block
+    by_class: bool = False  # each block holds one class
+    spacing: int = 1  # the screen has an edge about once in so many rows
 
 
 def lay_out(
-    engine: Engine, columns: Columns, settings: Settings, n_members: int, labels: Array | None
-) -> Layout:
-    """Choose a plan for these columns, and build its tiles.
+    engine: Engine, columns: Columns, settings: Settings, layout: Layout, labels: Array | None
+) -> Search:
+    """Arrange the columns as the layout says. labels: [row], if its blocks go by class."""
+    _, n_rows, n_features = columns.X.shape
+    if layout.name == "drawn":
+        return DrawnFeatures(engine, columns)
+    if layout.name == "dense":
+        if layout.features_in_a_tile is None:
+            return EveryPosition(engine, columns, Dense.of(engine, columns, slice(0, n_features)))
+        tiles = split_evenly(n_features, layout.features_in_a_tile)
+        return BestColumnFirst(engine, columns, [Dense.of(engine, columns, x) for x in tiles])
 
-    labels: [row], if the members share their source and two classes.
-    """
-    xp = engine.xp
-    n_sources, n_rows, n_features = columns.X.shape
-    n_edges = 2 * n_features + int(xp.count_nonzero(columns.is_cut))
-    shapes = Shapes(n_sources, n_rows, n_features, n_members, labels is not None, n_edges)
-    plan, features = plan_search(shapes, settings, engine.tuning), engine.arange(n_features)
-    if plan.drawn_only:
-        return Layout(plan, [], None)
-    if n_sources > 1:
-        every = xp.broadcast_to(features, (n_members, n_features))
-        return Layout(plan, [Dense.by_node(engine, columns, every[:, x]) for x in plan.dense], None)
-    if plan.dense:
-        return Layout(plan, [Dense.shared(engine, columns, features[x]) for x in plan.dense], None)
-    blocks = cut_blocks(engine, n_rows, plan.block_rows, labels if plan.by_class else None)
-    first = settings.criterion.first_channel if settings.is_plain_stump else 0
-    first = 0 if plan.spacing > 1 or plan.by_class else first
-    n_sums = n_gathered(n_members, settings, plan.spacing > 1, plan.by_class)
-    return Layout(plan, [], pack(engine, columns, features, blocks, first, n_sums, plan.spacing))
+    blocks = cut_blocks(engine, n_rows, layout.block_rows, labels)
+    skips_weight = settings.is_plain_stump and layout.name == "packed" and not layout.by_class
+    first_channel = settings.criterion.first_channel if skips_weight else 0
+    packed = pack(engine, columns, blocks, first_channel, layout.n_gathered, layout.spacing)
+    if layout.name == "packed":
+        return EveryEdge(engine, columns, packed)
+    return ScreenedBins(engine, columns, packed, layout.spacing)

@@ -5,15 +5,23 @@ from typing import Any
 
 from ..engine import Array, Engine
 from ..learners.learner import Channels, Settings, Task, rows_meant
-from ..sorted_columns import Columns
 from ..splits.criteria import NodeStatistics, TargetRange
 from ..traversal import Splits
-from .cut_sums import Choice, Summands, Sums
-from .known_cuts import KnownCuts
-from .layout import Layout
+from .allowed_cuts import AllowedCuts, CutsBySums, KnownCuts
+from .cut_sums import Choice, LevelQuery, Summands, Sums
+from .grower import ShallowLearner
 from .node_rows import Cut, NodeRows, Paths, statistics_of
-from .search import LevelQuery, Search
+from .search import Search
 from .thresholds_and_counts import NodeMeasures, measured, routed
+
+
+def shallow_learner(
+    engine: Engine, settings: Settings, search: Search, task: Task
+) -> ShallowLearner:
+    """The learner for a task, over columns that have been laid out on this device."""
+    table = LocalTable.of(engine, settings, task, search)
+    shape = task.live.shape[0], search.columns.X.shape[2]
+    return ShallowLearner.of(engine, settings, table, shape, task.signs, task.features)
 
 
 @dataclass(frozen=True)
@@ -24,37 +32,24 @@ class LocalTable:
     settings: Settings
     task: Task
     search: Search
+    allowed: AllowedCuts
     coded: Array  # the task's target, as the criterion codes it
     all_live: bool
     has_out_of_bag: bool
 
     @classmethod
-    def of(
-        cls, engine: Engine, settings: Settings, task: Task, columns: Columns, layout: Layout
-    ) -> "LocalTable":
-        xp, known, live = engine.xp, None, task.live
-        if settings.is_plain_stump:
-            min_rows = None
-            if settings.limits_rows:
-                min_rows = rows_meant(
-                    engine, settings.min_samples_leaf, xp.count_nonzero(live, axis=1)
-                )
-            tiles = layout.dense if layout.packed is None else [layout.packed]
-            only = tiles[0].cuts if len(tiles) == 1 else None
-            known = KnownCuts.of(engine, columns, live, min_rows, only)
+    def of(cls, engine: Engine, settings: Settings, task: Task, search: Search) -> "LocalTable":
+        xp, live = engine.xp, task.live
+        allowed = _allowed_cuts(engine, settings, live, search)
+        coded = settings.criterion.coded(engine, task.target)
         all_live = bool(xp.all(live))
         has_out_of_bag = not all_live and bool(xp.any((task.input_weights > 0) & ~live))
-        coded, search = (
-            settings.criterion.coded(engine, task.target),
-            Search(engine, columns, layout, known),
-        )
-        return cls(engine, settings, task, search, coded, all_live, has_out_of_bag)
+        return cls(engine, settings, task, search, allowed, coded, all_live, has_out_of_bag)
 
     def with_live(self, live: Array) -> "LocalTable":
         if live is self.task.live:
             return self
-        task, search = self.task._replace(live=live), self.search
-        anew = self.of(self.engine, self.settings, task, search.columns, search.layout)
+        anew = self.of(self.engine, self.settings, self.task._replace(live=live), self.search)
         return replace(anew, has_out_of_bag=True)  # so that its trees are measured at once
 
     def rows(self, channels: Channels) -> "LocalRows":
@@ -62,12 +57,12 @@ class LocalTable:
         coded = self.coded
         if channels.target is not task.target:
             coded = settings.criterion.coded(engine, channels.target)
-        counts_rows = settings.counts_rows and self.search.known is None
+        counts_rows = settings.counts_rows and not settings.is_plain_stump
         live, paths = None if self.all_live else task.live, Paths(task.live.shape[0])
         rows = NodeRows(
             engine, settings.criterion, channels.weight, coded, live, counts_rows, paths
         )
-        return LocalRows(self.search, rows)
+        return LocalRows(self, rows)
 
     def totals(self) -> tuple[Array, Array]:
         xp = self.engine.xp
@@ -84,11 +79,21 @@ class LocalTable:
         return paths.nodes(self.engine), input_right
 
 
+def _allowed_cuts(engine: Engine, settings: Settings, live: Array, search: Search) -> AllowedCuts:
+    if not settings.is_plain_stump:
+        return CutsBySums()
+    min_rows = None
+    if settings.limits_rows:
+        n_live = engine.xp.count_nonzero(live, axis=1)
+        min_rows = rows_meant(engine, settings.min_samples_leaf, n_live)
+    return KnownCuts.of(engine, search.columns, live, min_rows, search.lone_cuts)
+
+
 class LocalRows:
     """The `RoundRows` of a table that lies on one device."""
 
-    def __init__(self, search: Search, rows: NodeRows) -> None:
-        self._search, self._rows = search, rows
+    def __init__(self, table: LocalTable, rows: NodeRows) -> None:
+        self._table, self._rows = table, rows
         self._channels: Array = None  # [channel, member, row]
         self._summands: Any = None  # of the last level that was searched
         self._parents: Sums | None = None
@@ -114,11 +119,12 @@ class LocalRows:
         return statistics_of(criterion, total, rows.counts_rows, span)
 
     def best_cuts(self, query: LevelQuery) -> Choice:
-        choice, self._parents = self._search.best_cuts(query, self._summands, self._parents)
+        search, allowed = self._table.search, self._table.allowed
+        choice, self._parents = search.best_cuts(query, allowed, self._summands, self._parents)
         return choice
 
     def descend(self, choice: Choice, is_split: Array) -> Cut:
-        engine, columns = self._search.engine, self._search.columns
+        engine, columns = self._table.engine, self._table.search.columns
         (n_sources, n_rows, n_features), column = columns.X.shape, choice.feature
         if n_sources > 1:
             column = column + engine.arange(column.shape[0]) % n_sources * n_features
@@ -139,7 +145,7 @@ class LocalRows:
         self._summands = None  # to make room for the next
         by_node = rows.by_node(channels[:-1, ...] if criterion.rescales else channels)
         total = xp.sum(by_node, axis=2)
-        first = 0 if self._search.known is None else criterion.first_channel
+        first = criterion.first_channel if self._table.settings.is_plain_stump else 0
         self._summands = Summands(engine, by_node, total, first)
         if criterion.rescales:  # its last channel is not summed at cuts
             return xp.concat([total, rows.totals(channels[-1:, ...])])

@@ -42,9 +42,10 @@ class Packed:
     blocks: Blocks
     chunks: list[list[_Chunks]]  # by block
 
-    def sums(self, engine: Engine, summands: Summands) -> Sums:
+    def sums(self, engine: Engine, summands: Summands, parents: Sums | None = None) -> Sums:
+        """The sums at the edges. With `parents`, the summands are those of their left children."""
         xp, blocks, first = engine.xp, self.blocks, self.first_channel
-        channels = summands.channels[first : -1 if blocks.n_negative else None, ...]
+        channels = summands.channels[first : None if blocks.labels is None else -1, ...]
         weights, total = xp.reshape(channels, (-1, channels.shape[2])), summands.total[first:, :]
         # Threads take a block each or, if there is only one, some of its columns each.
         shared = blocks.table(engine, weights, 0) if len(self.chunks) == 1 else None
@@ -60,20 +61,22 @@ class Packed:
             return engine.join(found)[:, : weights.shape[0]]
 
         if shared is not None:
-            running = engine.join(engine.map(read, [(0, [chunks]) for chunks in self.chunks[0]]))
+            by_block = [engine.join(engine.map(read, [(0, [x]) for x in self.chunks[0]]))]
         else:
-            by_block, n_negative = engine.map(read, list(enumerate(self.chunks))), blocks.n_negative
-            running = reduce(xp.add, by_block[n_negative:])
-            if n_negative:
-                negative = reduce(xp.add, by_block[:n_negative])
-                signed = (running - negative)[:, -total.shape[1] :]
-                running = xp.concat([running + negative, signed], axis=1)
+            by_block = engine.map(read, list(enumerate(self.chunks)))
+        if blocks.labels is None:
+            running = reduce(xp.add, by_block)
+        else:
+            negative, positive = blocks.by_class(engine, by_block)
+            signed = (positive - negative)[:, -total.shape[1] :]
+            running = xp.concat([positive + negative, signed], axis=1)
         from_start = xp.take(running, self.edges.start, axis=0)
         from_end = xp.take(running, self.edges.stop - 1, axis=0) - engine.flat(total)
         left = running - xp.take(xp.concat([from_start, from_end]), self.anchor, axis=0)
         left = xp.reshape(engine.flat(xp.matrix_transpose(left)), (*total.shape, 1, -1))
         missing = None if self.after_missing is None else xp.take(left, self.after_missing, axis=3)
-        return Sums(self.cuts, left, missing, first)
+        sums = Sums(self.cuts, left, missing, first)
+        return sums if parents is None else sums.with_right_children(engine, parents)
 
     def by_feature(self, x: Array) -> Array:
         """The [node, feature] sums of some [node, 1, edge] integers."""
@@ -92,7 +95,6 @@ class _Bins(NamedTuple):
 def pack(
     engine: Engine,
     columns: Columns,
-    features: Array,
     blocks: Blocks,
     first_channel: int,
     n_sums: int,
@@ -100,7 +102,8 @@ def pack(
 ) -> Packed:
     """Put an edge at every cut of the one source's features, or about once in `spacing` rows."""
     xp = engine.xp
-    n_rows, n_chosen = columns.X.shape[1], features.shape[0]
+    _, n_rows, n_chosen = columns.X.shape
+    features = engine.arange(n_chosen)
     # A column's middle value is the only one that can fill most of it.
     middle, lower, upper = (columns.code_at(engine, features, n_rows * i // 4) for i in (2, 1, 3))
     n_sparse = int(xp.count_nonzero((middle == lower) | (middle == upper)))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..engine import Array
 from ..segments import Segments
 from ..sorted_columns import Columns
-from ..splits.chooser import NO_CUT, Chooser
+from ..splits.chooser import Chooser
 from ..splits.criteria import masked
 from .cut_sums import Choice, Cuts, Summands, Sums, choose, either_side, scores_of
 
@@ -62,11 +62,9 @@ class Screen(NamedTuple):
         peak = engine.join(engine.map(peaks, engine.tiles(bins.shape[0], 4 * self.spacing)))
         nodes = Segments.of(engine, bins // n_edges, n_nodes)
         best = nodes.max(peak[None, :])[0, :]
-        ties = peak >= nodes.spread(chooser.least_tie(best))
-        feature = engine.lookup(self.at_edges.cuts.feature, bins % n_edges)
-        lead = engine.xp.where(ties, -chooser.precedence(nodes.node, feature), -NO_CUT)
-        wins = lead == nodes.spread(nodes.max(lead[None, :])[0, :])
-        return choose(chooser, *self._look_into(engine.lookup(bins, nodes.first(wins))), best)
+        rank = chooser.rank(nodes.node, engine.lookup(self.at_edges.cuts.feature, bins % n_edges))
+        winner, _ = chooser.first_tie_among(nodes, peak, rank, best)
+        return choose(chooser, *self._look_into(engine.lookup(bins, winner)), best)
 
     def _shortlist(self, is_open: Array | None, usable: Array | None) -> Array:
         """A [node, 1, edge] mask of the bins that may tie for the best cut, and the first."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..engine import Array, Engine
 from ..random_bits import shuffled
+from ..segments import Segments
 from ..weights import TIE_BITS
 from .criteria import Criterion
 
@@ -38,7 +39,8 @@ class Chooser(NamedTuple):
         """Whether cuts that have some weight on one side leave enough on both."""
 
         def is_within(amount: Array, whole: Array, least: Array) -> Array:
-            return (amount >= spread(least)) & (amount <= spread(whole - least))
+            fewest, most = map(spread, bounds_on_a_side(whole, least))
+            return (amount >= fewest) & (amount <= most)
 
         is_enough = weight < spread(self.total[0, :])
         if self.min_weight is not None:
@@ -66,33 +68,74 @@ class Chooser(NamedTuple):
         """What the bound of a cut must reach, once some cut of its node has this score."""
         return self.criterion.least_candidate(self.engine, reached, self.total)
 
-    def precedence(self, node: Array, feature: Array) -> Array:
-        """A rank for each feature in its node. Of the features that tie, the lowest rank wins.
+    def first_tie(self, scores: Array, feature: Array, least: Array) -> Array:
+        """Each node's winner among [node, column, cut] scores, as a flat index within the node.
 
-        The arguments broadcast.
+        The cuts lie in order of feature and threshold, and `feature` broadcasts to them.
+        least: from `least_tie`.
         """
+        engine, xp, n_nodes = self.engine, self.engine.xp, scores.shape[0]
+        ties = scores >= least[:, None, None]
+        if self.tie_key is None:
+            return engine.first(xp.reshape(ties, (n_nodes, -1)))
+        rank = self.rank(engine.arange(n_nodes)[:, None, None], feature)
+        return xp.argmax(xp.reshape(xp.where(ties, -rank, -NO_CUT), (n_nodes, -1)), axis=1)
+
+    def first_tie_among(
+        self, nodes: Segments, scores: Array, rank: Array, best: Array
+    ) -> tuple[Array, Array]:
+        """Each node's winner among its own run of [cut] scores: its index, and its `rank`.
+
+        Of equal ranks the first wins. A node in which no cut ties has the rank `NO_CUT`.
+        """
+        engine, xp = self.engine, self.engine.xp
+        rank = xp.where(scores >= nodes.spread(self.least_tie(best)), rank, NO_CUT)
+        lowest = xp.where(nodes.size > 0, -nodes.max(-rank[None, :])[0, :], NO_CUT)
+        cut = nodes.first(rank == nodes.spread(lowest))
+        return cut * engine.flags(cut < rank.shape[0]), lowest
+
+    def rank(self, node: Array, feature: Array) -> Array:
+        """Each feature's rank in its node. Of those that tie, the lowest rank wins."""
         if self.tie_key is None:
             return feature
         return shuffled(self.engine.lookup(self.tie_key, node), feature)
 
-    def tie_order(self, node: Array, feature: Array, code: Array, missing_right: Array) -> Array:
-        """A rank for each of some unordered cuts. Of the cuts that tie, the lowest rank wins."""
-        engine = self.engine
-        return (
-            (self.precedence(node, feature) << 32)
-            + 2 * engine.ints(code)
-            + engine.flags(missing_right)
-        )
+    def rank_of_cuts(self, node: Array, feature: Array, code: Array, missing_right: Array) -> Array:
+        """A rank for each of some cuts that lie in no order, which tells thresholds apart too."""
+        within_feature = 2 * self.engine.ints(code) + self.engine.flags(missing_right)
+        return (self.rank(node, feature) << 32) + within_feature
 
 
-def missing_goes_right(
-    engine: Engine, chosen: Array, saw_missing: Array, left: Array, right: Array
-) -> Array:
-    """Where splits send NaN: as was chosen or, if the node had none, to the heavier side.
+def bounds_on_a_side(whole: Array, least: Array) -> tuple[Array, Array]:
+    """The least and the most of a node's rows, or of its weight, that one side may have."""
+    return least, whole - least
 
-    If the sides weigh the same, that is the left one.
+
+class MissingSide(NamedTuple):
+    """What some splits do with NaN. Both are [node] bool."""
+
+    goes_right: Array
+    is_alone: Array  # the split only parts NaN, on the left, from all the rest
+
+
+def place_missing(
+    engine: Engine,
+    chosen_right: Array,
+    saw_missing: Array,
+    parts_values: Array,
+    left: Array,
+    right: Array,
+) -> MissingSide:
+    """Where the winning cuts send NaN.
+
+    A cut that parts no values has NaN alone on its left. Any other sends it where the search chose
+    or, if its node had none, to the heavier side. Of equal sides, that is the left one.
+
+    left, right: the sides' weights.
     """
-    return engine.xp.where(saw_missing, chosen, right - left > (left + right) >> TIE_BITS)
+    is_heavier = right - left > (left + right) >> TIE_BITS
+    goes_right = engine.xp.where(saw_missing, chosen_right & parts_values, is_heavier)
+    return MissingSide(goes_right, ~parts_values)
 
 
 def threshold_between(engine: Engine, lower: Array, upper: Array, is_alone: Array | None) -> Array:

@@ -1,14 +1,13 @@
-"""The cuts that a stump may take, which are known before the rounds.
+"""The stretch of each sorted column in which a stump's cut leaves enough live rows on both sides.
 
-They follow from where each member's live rows begin and end in the features' sorted orders. So no
-round need sum the weight, or count rows, only to tell.
+It depends on which rows are live, and not on their weights, so it is found once for all rounds.
 """
 
 from typing import NamedTuple
 
 from ..engine import Array, Engine
 from ..sorted_columns import Columns
-from .cut_sums import Cuts, Sums
+from ..splits.chooser import bounds_on_a_side
 
 _FIRST_LOOK = 32  # positions; a bag or a fold has a live row among the first few
 
@@ -22,62 +21,7 @@ class Window(NamedTuple):
     last_present: Array
 
 
-class KnownCuts(NamedTuple):
-    """Which cuts each member's stump may take, whatever the weights come to."""
-
-    window: Window | None  # None if every row is live, and may be alone in a leaf
-    varies: Array  # [member, feature] bool: among the live rows
-    has_constants: bool  # some do not
-    has_missing: bool
-    limits_rows: bool
-    kept: tuple[Cuts, list[Array]] | None = None  # `valid` for the only tile; many would be large
-
-    @classmethod
-    def of(
-        cls,
-        engine: Engine,
-        columns: Columns,
-        live: Array,
-        min_rows: Array | None,
-        only: Cuts | None,
-    ) -> "KnownCuts":
-        """Work out the cuts that each member may take.
-
-        live: [member, row] bool. min_rows: [member] in a leaf. only: the cuts of a lone tile.
-        """
-        xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
-        source = engine.arange(live.shape[0]) % n_sources
-        column = (source * n_features)[:, None] + engine.arange(n_features)[None, :]
-        window = None if bool(xp.all(live)) else _live_window(engine, columns, live)
-        lowest = columns.code_at(engine, column, window.first if window else 0)
-        varies = lowest != columns.code_at(engine, column, window.last if window else n_rows - 1)
-        if min_rows is not None:
-            window = _leaf_window(engine, columns, live, min_rows)
-        known = cls(window, varies, not xp.all(varies), columns.has_missing, min_rows is not None)
-        return known if only is None else known._replace(kept=(only, known.valid(engine, only)))
-
-    def valid(self, engine: Engine, cuts: Cuts) -> list[Array]:
-        """An int8 mask of the cuts that leave enough live rows, for each way that NaN may go."""
-        if self.kept is not None and self.kept[0] is cuts:
-            return self.kept[1]
-        if (window := self.window) is None:
-            if not self.has_missing:
-                return [cuts.is_cut]
-            return [cuts.is_cut, cuts.is_cut * engine.flags(cuts.position >= cuts.n_missing)]
-
-        def between(first: Array, last: Array) -> Array:
-            first, last = cuts.read(engine, first), cuts.read(engine, last)
-            return cuts.is_cut * engine.flags((cuts.position >= first) & (cuts.position < last))
-
-        sides = [(window.first, window.last), (window.first_present, window.last_present)]
-        return [between(*side) for side in sides[: 1 + self.has_missing]]
-
-    def has_every_cut(self, sums: Sums) -> bool:
-        """Whether every position but a column's last two is a valid cut."""
-        return sums.cuts.all_cuts and self.window is None and sums.missing is None
-
-
-def _live_window(engine: Engine, columns: Columns, live: Array) -> Window:
+def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
     """The window of the cuts that have one of the [member, row] live rows on each side."""
     xp = engine.xp
     n_sources, n_rows, n_features = columns.X.shape
@@ -96,11 +40,12 @@ def _live_window(engine: Engine, columns: Columns, live: Array) -> Window:
     return Window(first, last, first_present, last)
 
 
-def _leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> Window:
+def leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> Window:
     """The window of the cuts that leave each member's `least` live rows on each side."""
     xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
     member = engine.arange(live.shape[0])[:, None]
-    n_live, least = xp.count_nonzero(live, axis=1)[:, None], least[:, None]
+    n_live = xp.count_nonzero(live, axis=1)[:, None]
+    fewest, most = bounds_on_a_side(n_live, least[:, None])
 
     def of_features(tile: slice) -> Array:
         column = member * (n_features if n_sources > 1 else 0) + engine.arange(n_features)[tile]
@@ -113,8 +58,7 @@ def _leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) ->
         missing = xp.where(
             n_missing > 0, engine.lookup(counted, xp.abs(start + n_missing - 1)) - before, 0
         )
-        most = n_live - least + 1
-        ranks = [least, most, missing + least, xp.minimum(missing + most, n_live)]
+        ranks = [fewest, most + 1, missing + fewest, xp.minimum(missing + most + 1, n_live)]
         return xp.stack([xp.searchsorted(counted, before + rank) - start for rank in ranks])
 
     tiles = engine.tiles(n_features, live.shape[0] * n_rows)

@@ -13,13 +13,13 @@ from arrayboost import (
     fit_many,
 )
 from arrayboost._core.learners.learner import Settings
-from arrayboost._core.shallow.plan import Plan
-from arrayboost._core.splits.classification import StumpError
+from arrayboost._core.shallow.layout import Layout
+from arrayboost._core.splits.classification import GiniOfFew, StumpError
 from arrayboost._core.splits.regression import Newton
 from arrayboost._core.splits.telescoping import Gini
-from arrayboost._training import search_setup
-from arrayboost._training.route import Problem, choose_route
-from tests.core.shallow.helpers import PLANS
+from arrayboost._training.plan import plan_fit
+from arrayboost._training.workload import Limits, Workload
+from tests.core.shallow.helpers import LAYOUTS
 from tests.helpers import (
     assert_identical,
     bagged,
@@ -73,15 +73,15 @@ def test_every_search_finds_the_same_stumps(backend, monkeypatch, tile_cells, na
         tile_cells(cells)
         assert_identical(clone(model).fit(backend(X), y, weights), expected)
     if backend.name == "numpy":
-        monkeypatch.setattr("arrayboost._training.route._MOST_CELLS_SORTED", 0)
+        monkeypatch.setattr("arrayboost._training.search_choice._MOST_CELLS_SORTED", 0)
         assert_identical(clone(model).fit(scipy.sparse.csr_array(X), y, weights), expected)
 
 
-def test_a_regression_stump_uses_the_shallow_search(monkeypatch):
-    monkeypatch.delattr(search_setup, "DeepLearner")
+def test_a_regression_stump_uses_the_shallow_search(plans):
     x = np.arange(100.0)[:, None]
     stump = ab.DecisionTreeRegressor(max_depth=1).fit(x, np.r_[1e37, x[1:, 0]])
     assert_allclose(stump.predict([[0], [9]]), [1e37, 50])
+    assert plans[0].search == "shallow"
 
 
 SIGNS = [1, 0, -1, 0, 0, -1]
@@ -116,7 +116,9 @@ TREES = {
 
 @pytest.mark.parametrize("name", TREES)
 @pytest.mark.parametrize("as_on_a_gpu", [False, True], ids=["plain", "fixed-shapes"])
-def test_every_route_and_plan_gives_the_same_trees(backend, force, fixed_shapes, name, as_on_a_gpu):
+def test_every_search_and_layout_gives_the_same_trees(
+    backend, force, fixed_shapes, name, as_on_a_gpu
+):
     model, n_classes = TREES[name]
     (X, y), weights = messy(90, n_classes), uneven_weights(90)
     force("deep")
@@ -128,53 +130,77 @@ def test_every_route_and_plan_gives_the_same_trees(backend, force, fixed_shapes,
         force("drawn")
         assert_identical(clone(model).fit(backend(X), y, weights), expected)
     if name == "stumps":
-        force("shallow", Plan([], drawn_only=True))
+        force("shallow", Layout("drawn"))
         assert_identical(clone(model).fit(backend(X), y, weights), expected)
     is_two_sums = n_classes <= 2 or getattr(model, "algorithm", None) == "logit"
     may_screen = is_two_sums and (learner.max_features is None or name == "stumps")
-    for plan in PLANS.values() if backend.name == "numpy" else list(PLANS.values())[2::2]:
-        if plan.by_class and name not in ("discrete", "bags", "stumps"):
+    for layout in LAYOUTS.values() if backend.name == "numpy" else list(LAYOUTS.values())[2::2]:
+        if layout.by_class and name not in ("discrete", "bags", "stumps"):
             continue
-        if may_screen or plan.spacing == 1:
-            force("shallow", plan)
+        if may_screen or layout.spacing == 1:
+            force("shallow", layout)
             assert_identical(clone(model).fit(backend(X), y, weights), expected)
 
 
 @pytest.mark.parametrize("max_bins", [None, 5])
-def test_models_with_tables_of_their_own_take_any_route(backend, force, max_bins):
+def test_models_with_tables_of_their_own_take_any_search(backend, force, max_bins):
     tables, labels = zip(*(messy(60, seed=seed) for seed in range(3)), strict=True)
     model, found = boosted(tree(3, max_bins=max_bins, max_features=3), 2, algorithm="logit"), []
-    for route in "deep", "shallow", "drawn":
-        force(route)
+    for search in "deep", "shallow", "drawn":
+        force(search)
         found.append(fit_many(model, backend(np.stack(tables)), np.stack(labels)))
     for deep, shallow, drawn in zip(*found, strict=True):
         assert_identical(shallow, deep)
         assert_identical(drawn, deep)
 
 
-def test_routes_follow_from_shapes_and_settings():
-    table = Problem(100_000, 50, is_compact=False, on_gpu=False)
+CPU, GPU = Limits(2**17), Limits(2**26, on_gpu=True, can_capture=True)
 
-    def route(criterion, depth, problem=table, **settings):
-        return choose_route(problem, Settings(criterion, None, depth, **settings)).name
 
-    assert route(StumpError(2), 1) == route(Newton(0), 3) == "shallow"
-    assert route(Newton(0), None) == route(Newton(0), 6) == route(Gini(26), 3) == "deep"
-    assert route(Newton(0), 6, table._replace(on_gpu=True), max_bins=64) == "shallow"
-    assert route(StumpError(2), 1, Problem(10**6, 10**5, is_compact=True, on_gpu=False)) == "deep"
-    assert route(Gini(26), None, max_features=7) == "drawn"
-    assert route(Gini(26), None, table._replace(density=0.1), max_features=7) == "deep"
-    assert route(StumpError(2), 1, n_directions=3) == "oblique"
+def planned(criterion, depth, work, limits=CPU, **settings):
+    return plan_fit(work, Settings(criterion, None, depth, **settings), limits)
+
+
+def test_the_search_follows_from_sizes_and_settings():
+    table = Workload(100_000, 50)
+
+    def search(criterion, depth, work=table, limits=CPU, **settings):
+        return planned(criterion, depth, work, limits, **settings).search
+
+    assert search(StumpError(2), 1) == search(Newton(0), 3) == "shallow"
+    assert search(Newton(0), None) == search(Newton(0), 6) == search(Gini(26), 3) == "deep"
+    assert search(Newton(0), 6, table._replace(distinct=0.001), GPU) == "shallow"
+    assert search(StumpError(2), 1, Workload(10**6, 10**5, is_compact=True)) == "deep"
+    assert search(Gini(26), None, max_features=7) == "drawn"
+    assert search(Gini(26), None, table._replace(density=0.1), max_features=7) == "deep"
+    assert search(StumpError(2), 1, n_directions=3) == "oblique"
+
+
+def test_the_layout_and_the_capture_follow_from_sizes():
+    large, error = Workload(1_000_000, 100, has_classes=True), StumpError(2)
+    assert planned(error, 1, Workload(1000, 2)).layout == Layout("dense")
+    assert planned(error, 1, large).layout.name == "screened"
+    on_a_gpu = planned(error, 1, large, GPU)
+    assert (on_a_gpu.layout, on_a_gpu.captures) == (Layout("dense", features_in_a_tile=67), True)
+    on_a_gpu = planned(Newton(0), 1, large, GPU)
+    assert (on_a_gpu.layout.name, on_a_gpu.captures) == ("screened", False)
+    assert planned(GiniOfFew(4), 1, large._replace(distinct=0.0003), GPU).layout.name == "packed"
+    assert not planned(error, 1, large._replace(repeats_task=False), GPU).captures
 
 
 @pytest.mark.parametrize(
     ("learner", "said"),
     [
-        (DecisionStump(), "The shallow search, with dense sums, because the learners are stumps."),
+        (
+            DecisionStump(),
+            "The shallow search, because the learners are stumps.\n"
+            "The dense layout, because the table is small.\n"
+            "Slices: 1, of up to 4 models or bags each.\n",
+        ),
         (tree(None), "The deep search, because the trees may have more than 6 levels."),
     ],
 )
-def test_verbose_2_says_which_route_and_why(capsys, learner, said):
+def test_verbose_2_prints_the_plan(capsys, learner, said):
     for verbose in 1, 2:
         bagged(learner, verbose=verbose).fit(*smooth())
         assert capsys.readouterr().err.count(said) == verbose - 1

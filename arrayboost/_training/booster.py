@@ -1,0 +1,64 @@
+"""What the loop over rounds asks of the rows, whether they lie here or on a cluster."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .._core.boosting_round import Round
+from .._core.learners.learner import Learner
+from .._core.random_bits import Stream
+from .._core.rules.rule import Outcome, Rate, Rule
+from .._fitted.models import Models
+from .._runtime.backends import Backend
+from .._types import Bools, Floats, Ints
+from .job import Job
+from .spec import Outside
+
+
+class HardestRows(NamedTuple):
+    """What the vote of a perfect learner depends on, for each model."""
+
+    wrong_margin: Floats  # the most by which another class leads a live row's own
+    lightest: Floats  # the least input weight of a live row, in fixed point
+
+
+class Booster(Protocol):
+    """The training rows of some models, with the state that their rounds have reached."""
+
+    step: Round
+
+    def run(self, n_rounds: int) -> list[Outcome]:
+        """Run some more rounds."""
+
+    def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
+        """What a perfect learner would have to make up for, after some models' fitted rounds."""
+
+
+class Validation(Protocol):
+    """The rows that early stopping scores. `models` are places among the job's."""
+
+    @property
+    def patience(self) -> int: ...
+
+    def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
+        """Each model's score after each round but the first `skip`."""
+
+    def predict_one_class(self, fitted: Models) -> Bools:
+        """Whether each of the job's models gives all the rows the same label."""
+
+    def fault(self, model: int) -> str:
+        """Why a model's score is never a number."""
+
+
+def round_of(job: Job, backend: Backend, models: Ints, rule: Rule, learner: Learner) -> Round:
+    """One round of some of a job's models, with their learning rates and random keys."""
+    owners = np.repeat(models, job.n_members)
+    key = job.keys(Stream.LEARNER, owners, np.arange(len(owners)) % job.n_members)
+    rate = rate_on(backend, job.per_model.rate[owners])
+    reads_key = learner.is_random or isinstance(job.spec.learner, Outside)
+    return Round(rule, learner, rate, backend.send(key), reads_key)
+
+
+def rate_on(backend: Backend, rate: Floats) -> Rate:
+    return Rate(backend.send(rate[:, None]), bool((rate == 1).all()), bool((rate > 1).any()))

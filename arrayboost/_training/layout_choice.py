@@ -1,0 +1,120 @@
+"""How the shallow search should lay out its columns. Every layout gives the same cuts."""
+
+import math
+
+from .._core.learners.learner import Settings
+from .._core.shallow.layout import Layout
+from .._core.shallow.row_blocks import rows_in_a_block
+from .workload import Limits, Workload
+
+_ROWS_PER_CUT = 9  # with fewer, a stump's sum at every position costs less than packing
+_TILES_OF_EDGES = 8  # how many tiles' worth of packed sums may be scored at once
+_TILES_TO_SCREEN = 2  # with fewer, the screen's own operations cost more than it saves
+_CELLS_TO_SCREEN_ON_A_GPU = 2**25  # with fewer, a round must be captured to keep the device busy
+_ROWS_PER_EDGE = 64  # in a block of the screen
+# How many features each layout sums in the time that one drawn feature takes.
+_FEATURES_PER_DRAWN = {"dense": 2, "screened": 8, "packed": 16}
+
+
+def has_few_cuts(work: Workload) -> bool:
+    """Whether values repeat so much that it pays to sum only where they change."""
+    return work.distinct * _ROWS_PER_CUT < 1
+
+
+def n_summed(settings: Settings, is_screened: bool) -> int:
+    """The number of channels that are summed at each node's cuts."""
+    criterion = settings.criterion
+    distances = is_screened and not criterion.n_classes
+    if settings.is_plain_stump:
+        return criterion.n_channels + distances if is_screened else criterion.n_summed
+    return criterion.n_channels + distances + settings.counts_rows
+
+
+def choose_layout(
+    work: Workload, settings: Settings, limits: Limits, n_members: int, n_tables: int
+) -> tuple[Layout, str]:
+    """The layout for slices of so many members and tables, and the reason."""
+    layout, reason = _of_all_features(work, settings, limits, n_members, n_tables)
+    n_drawn = settings.max_features
+    if n_drawn is None or not settings.is_plain_stump:
+        return layout, reason
+    if n_drawn == 1 or n_drawn * _FEATURES_PER_DRAWN[layout.name] <= work.n_features:
+        return Layout("drawn"), "each stump draws few of the features"
+    return layout, reason
+
+
+def _of_all_features(
+    work: Workload, settings: Settings, limits: Limits, n_members: int, n_tables: int
+) -> tuple[Layout, str]:
+    n_nodes = n_members * settings.widest_level
+    n_sums = n_nodes * n_summed(settings, is_screened=False)
+    n_cells = work.n_rows * work.n_features
+    if n_tables > 1:
+        return _dense(work, settings, limits, n_nodes), "each model has a table of its own"
+    if n_cells * n_sums <= min(limits.tile_cells // 4, 2**18):
+        return _dense(work, settings, limits, n_nodes), "the table is small"
+    n_cuts = n_cells * work.distinct
+    if has_few_cuts(work) and n_cuts * n_sums <= limits.tile_cells * _TILES_OF_EDGES:
+        return _packed(work, settings, limits, n_members), "the columns have few cuts"
+    if _screens(work, settings, limits, n_members):
+        return _screened(work, settings, limits, n_members), "bounds can rule most cuts out"
+    return _dense(work, settings, limits, n_nodes), "bounds would not pay at this size"
+
+
+def _dense(work: Workload, settings: Settings, limits: Limits, n_nodes: int) -> Layout:
+    n_sums = n_nodes * n_summed(settings, is_screened=False)
+    in_a_tile = max(limits.tile_cells // (work.n_rows * n_sums), 1)
+    # A column's best score moves fewer bytes than all its scores. A CPU gains nothing by that.
+    is_large = n_nodes * work.n_rows * work.n_features > limits.tile_cells // 64
+    is_wide = work.n_features > (3 if settings.criterion.peaks_at_extremes else 16)
+    if in_a_tile < work.n_features or (limits.on_gpu and is_large and is_wide):
+        return Layout("dense", features_in_a_tile=in_a_tile)
+    return Layout("dense")
+
+
+def _packed(work: Workload, settings: Settings, limits: Limits, n_members: int) -> Layout:
+    two_sums = settings.criterion.n_classes == n_summed(settings, is_screened=False) == 2
+    by_class = two_sums and _may_part_by_class(work, settings)
+    n_gathered = _n_gathered(settings, n_members, False, by_class)
+    edges_each = int(work.n_rows * work.distinct) + 1
+    block_rows = rows_in_a_block(limits.tile_cells, n_gathered, edges_each)
+    return Layout("packed", n_gathered=n_gathered, block_rows=block_rows, by_class=by_class)
+
+
+def _screened(work: Workload, settings: Settings, limits: Limits, n_members: int) -> Layout:
+    by_class = _may_part_by_class(work, settings)
+    n_gathered = _n_gathered(settings, n_members, True, by_class)
+    block_rows = rows_in_a_block(limits.tile_cells, n_gathered, 0)
+    n_blocks = -(-work.n_rows // block_rows)
+    spacing = min(_ROWS_PER_EDGE * n_blocks, max(math.isqrt(work.n_rows), 2))
+    if settings.criterion.n_classes:  # whose bounds are tighter, so that bins can be wider
+        spacing += spacing // 2
+    return Layout("screened", None, n_gathered, block_rows, by_class, spacing)
+
+
+def _may_part_by_class(work: Workload, settings: Settings) -> bool:
+    """Whether the members that share a layout agree on each row's class, and count no rows."""
+    serves_one_model = not work.shares_table
+    agree = work.has_classes and (work.shares_target or serves_one_model)
+    return agree and (settings.is_plain_stump or not settings.counts_rows)
+
+
+def _n_gathered(settings: Settings, n_members: int, is_screened: bool, by_class: bool) -> int:
+    """The most sums that a packed layout gathers at once. Right children seldom need any."""
+    n_nodes = settings.widest_level
+    if not settings.criterion.rescales:
+        n_nodes = max(n_nodes // 2, 1)
+    return n_members * n_nodes * (n_summed(settings, is_screened) - by_class)
+
+
+def _screens(work: Workload, settings: Settings, limits: Limits, n_members: int) -> bool:
+    """Whether to screen the cuts. That reads from the device, and pays on large data."""
+    n_cells = n_members * work.n_rows * work.n_features
+    # Wide bins cannot tell whether a feature varies in a node, which a draw must know.
+    if settings.criterion.n_classes > 2 or (settings.max_features and not settings.is_plain_stump):
+        return False
+    if limits.on_gpu:
+        is_large = n_cells >= _CELLS_TO_SCREEN_ON_A_GPU and work.n_rows >= 2**16
+        return is_large and not settings.criterion.peaks_at_extremes
+    is_tall = work.n_rows >= limits.tile_cells // 128
+    return is_tall and n_cells * settings.widest_level >= _TILES_TO_SCREEN * limits.tile_cells

@@ -1,0 +1,114 @@
+"""How a fit will go, decided once, from sizes alone. No plan changes a model.
+
+Later stages read the plan, and never work any of it out again.
+"""
+
+from typing import NamedTuple
+
+from .._core.learners.learner import Settings
+from .._core.shallow.layout import Layout
+from .layout_choice import choose_layout
+from .search_choice import SearchName, choose_search
+from .slice_choice import Slices, choose_slices, sums_a_cell
+from .workload import Limits, Workload
+
+# In rounds. A look costs as much as several small rounds, so the gap doubles after each.
+_FIRST_GAP, _LONGEST_GAP = 32, 128
+_LONGEST_GAP_ON_A_GPU = 32
+_CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
+
+
+class Plan(NamedTuple):
+    """How to train one job."""
+
+    search: SearchName
+    reasons: tuple[str, ...]  # in words, for `verbose=2`
+    layout: Layout = Layout("dense")  # if the search is the shallow one
+    entries_in_a_tile: int = 0  # if it is the deep one
+    slices: Slices = Slices([[slice(0, 1)]])
+    fixed_shapes: bool = False  # no shape in a round depends on the data
+    captures: bool = False  # a booster's round is replayed as a CUDA graph
+    first_gap: int = 1  # the rounds before the host first looks in
+    longest_gap: int = 1
+
+
+FOR_OUTSIDE_LEARNERS = Plan("outside", ("An outside learner, fitted one copy at a time.",))
+
+
+def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
+    """The plan for built-in learners, on rows that lie on one device."""
+    search, why = choose_search(work, settings, limits)
+    slices = choose_slices(work, settings, limits, search)
+    n_members = slices.size * work.members_each
+    plan = Plan(search, (f"The {search} search, because {why}.",), slices=slices)
+
+    if search == "shallow":
+        n_tables = 1 if slices.share_table else slices.size
+        layout, why = choose_layout(work, settings, limits, n_members, n_tables)
+        plan = _because(plan, f"The {layout.name} layout, because {why}.")._replace(layout=layout)
+        varying = "the screen counts its bins" if layout.name == "screened" else None
+    else:
+        plan = plan._replace(entries_in_a_tile=_entries_in_a_tile(settings, limits))
+        varying = _why_entries_vary(work, settings)
+    plan = plan._replace(fixed_shapes=limits.on_gpu and varying is None)
+
+    n_slices = sum(map(len, slices.ranges))
+    plan = _because(plan, f"Slices: {n_slices:,}, of up to {slices.size:,} models or bags each.")
+    plan = _with_capture(plan, work, limits, varying)
+    gap = _longest_gap(work, settings, plan, n_members)
+    plan = _because(plan, f"Rounds between looks: up to {gap}.")
+    return plan._replace(first_gap=min(_FIRST_GAP, gap), longest_gap=gap)
+
+
+def plan_over_partitions(settings: Settings, n_members: int, n_classes: int) -> Plan:
+    """The plan for rows that lie on a cluster's workers. The client sees every round."""
+    by_class = settings.criterion.n_classes == n_classes == 2 and not settings.counts_rows
+    n_gathered = n_members * (settings.criterion.n_channels + settings.counts_rows - by_class)
+    reason = "The shallow search, with the packed layout, because only sums by bin can travel."
+    return Plan("shallow", (reason,), Layout("packed", n_gathered=n_gathered, by_class=by_class))
+
+
+def _because(plan: Plan, reason: str) -> Plan:
+    return plan._replace(reasons=(*plan.reasons, reason))
+
+
+def _why_entries_vary(work: Workload, settings: Settings) -> str | None:
+    """Why the deep search's shapes must depend on the data, if they must."""
+    if settings.is_deep:
+        return "finished leaves drop out of deep trees"
+    if settings.max_features is not None:
+        return "each node draws its features"
+    return "X is sparse or has categories" if work.is_compact else None
+
+
+def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | None) -> Plan:
+    """The plan, with whether its rounds are captured. varying: why their shapes are not fixed."""
+    if not limits.on_gpu:
+        return plan
+    if varying is None and not work.repeats_task:
+        varying = "each round has other rows"
+    if varying is None and not limits.can_capture:
+        varying = "a graph could have no memory of its own"
+    if varying is not None:
+        return _because(plan, f"Rounds run eagerly, because {varying}.")
+    return _because(plan, "Rounds are replayed as a CUDA graph.")._replace(captures=True)
+
+
+def _entries_in_a_tile(settings: Settings, limits: Limits) -> int:
+    """A tree's entries drop out, so on a CPU its tiles start larger than the cache."""
+    if settings.max_depth == 1 or limits.on_gpu:
+        return limits.tile_cells
+    # Threads hand the interpreter's lock over at every call, so they gain most from fewer calls.
+    return limits.tile_cells * (16 if settings.is_deep and limits.n_threads > 1 else 2)
+
+
+def _longest_gap(work: Workload, settings: Settings, plan: Plan, n_members: int) -> int:
+    """The most rounds between looks, which on a CPU is what takes about a tenth of a second."""
+    if plan.fixed_shapes:
+        return _LONGEST_GAP_ON_A_GPU
+    sums = sums_a_cell(settings, plan.search)  # the shallow search gathers about four in one go
+    deep_passes = 8 * (settings.max_depth or 32) * sums
+    passes = max(sums // 4, 1) if plan.search == "shallow" else deep_passes
+    n_cells = work.n_rows * work.n_features * (work.density if work.is_compact else 1)
+    in_time = int(_CPU_CELLS_PER_LOOK / (n_members * n_cells * passes + 1))
+    return max(min(in_time, _LONGEST_GAP, _LONGEST_GAP * 8 // passes), 1)

@@ -1,0 +1,150 @@
+"""Readying X for the search that a plan names: sorting, binning and laying it out, once."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from .._core.deep.axis_splitter import EntryTable
+from .._core.deep.drawn_splitter import CellKeys, DrawnTable
+from .._core.deep.entry_lists import list_entries
+from .._core.deep.learner import DeepLearner
+from .._core.deep.oblique_splitter import ObliqueTable
+from .._core.deep.splitter import DeepTable
+from .._core.engine import Array
+from .._core.feature_matrix import contiguous, dense
+from .._core.learners.class_weights import ClassWeighted, counted
+from .._core.learners.learner import Learner, Settings, Task
+from .._core.projections import Scales, find_scales, scale_rows
+from .._core.shallow.layout import lay_out
+from .._core.shallow.local_rows import shallow_learner
+from .._core.sorted_columns import Columns, sort_columns
+from .._core.weights import fixed_weights
+from .._fitted.models import concat
+from .._runtime.backends import map_arrays, to_host
+from .._types import Ints
+from .job import Job, SortedOnce, TrainingData, rows_of, tables_of
+from .plan import Plan
+
+# Makes the learner for a task, given whose model each of its members is.
+NewLearner: TypeAlias = Callable[[Ints, Task], Learner]
+
+
+def prepare(
+    job: Job, data: TrainingData, settings: Settings, plan: Plan, owners: Ints
+) -> NewLearner:
+    """Ready X for the plan's search, and return what makes learners over it.
+
+    owners: [member] whose model each is. If they are all one model, they share its table.
+    """
+    engine, owners = data.engine, owners[:1] if np.ptp(owners) == 0 else owners
+    if plan.search == "shallow":
+        columns = _sorted(data, settings, owners)
+        labels = data.send_rows(data.target, owners[:1])[0, :] if plan.layout.by_class else None
+        search = lay_out(engine, columns, settings, plan.layout, labels)
+        for_task: Callable[[Task], Learner] = partial(shallow_learner, engine, settings, search)
+    else:
+        table = _deep_table(job, data, settings, plan, owners)
+        engine = engine.with_fixed_shapes(plan.fixed_shapes)
+        for_task = partial(DeepLearner.prepare, engine, settings, table)
+
+    def new_learner(owners: Ints, task: Task) -> Learner:
+        task = task._replace(signs=data.backend.send_all(job.signs))
+        if data.class_factors is None:
+            return for_task(task)
+        factors = data.send_rows(data.class_factors, owners)
+        kept = counted(data.engine, factors, task.live)
+        learner = for_task(task._replace(live=kept[1]))
+        return ClassWeighted(data.engine, learner, factors, task.live, kept)
+
+    return new_learner
+
+
+def oblique_scales(data: TrainingData, n_models: int) -> Scales:
+    """What each model centres and divides its features by before it projects them."""
+    engine, n_distinct = data.engine, max(data.X.shape[0], len(data.weights))
+    found = []
+    for tile in engine.tiles(n_distinct, data.X.shape[1]):
+        models = np.arange(tile.start, tile.stop)
+        X = _table_for_each(data, dense(tables_of(data.backend, data.X, models)), models)
+        found.append(map_arrays(to_host, find_scales(engine, X, _weights(data, models))))
+    scales: Scales = map_arrays(lambda x: x[np.arange(n_models) % n_distinct], concat(found))
+    return scales
+
+
+def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
+    """The members' sorted columns. Each model's are sorted once, and copied for its members."""
+    engine, (models, model_of_member) = data.engine, np.unique(owners, return_inverse=True)
+    X = tables_of(data.backend, data.X, models)
+    if settings.max_bins is not None:
+        X = _table_for_each(data, X, models)
+        columns = sort_columns(engine, X, _weights(data, models), settings.max_bins)
+    elif data.picked_from is not None:  # from one sort of the X that they are all in
+        whole, features = data.picked_from
+        kept = data.sorted_once
+        kept.columns = kept.columns or sort_columns(engine, whole, None, None)
+        columns = kept.columns.at(engine, data.backend.send(features[models].ravel()), X)
+    else:
+        kept = _kept(data, settings)
+        columns = kept.columns = kept.columns or sort_columns(engine, X, None, None)
+    if 1 < len(models) < len(owners):
+        return columns.select(engine, data.backend.send(model_of_member))
+    return columns
+
+
+def _deep_table(
+    job: Job, data: TrainingData, settings: Settings, plan: Plan, owners: Ints
+) -> DeepTable:
+    engine, max_bins = data.engine, settings.max_bins
+    X = tables_of(data.backend, data.X, owners)
+    if plan.search == "oblique":
+        assert job.scales is not None
+        scales = map_arrays(lambda x: data.backend.send(x[owners]), job.scales)
+        return ObliqueTable(_scaled(data, _table_for_each(data, dense(X), owners), scales))
+
+    X = _table_for_each(data, X, owners)
+    weights = None if max_bins is None else _weights(data, owners)
+    # Under bins, rows of no weight make no entries, so their NaN is not seen.
+    may_hide_missing = max_bins is not None
+    kept = _kept(data, settings)
+    if plan.search == "drawn":
+        columns = kept.columns or sort_columns(engine, X, weights, max_bins)
+        criterion = settings.criterion
+        cells = CellKeys.of(engine, columns, criterion.n_classes if criterion.telescopes else 1)
+        return DrawnTable(contiguous(engine, X), columns.has_missing or may_hide_missing, cells)
+
+    if kept.entries is None:
+        n_members = plan.slices.size * job.n_members
+        most = plan.entries_in_a_tile // (n_members if len(owners) == 1 else 1)
+        n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
+        kept.entries = list_entries(engine, X, weights, max_bins, most, n_groups)
+    has_missing = any(tile.has_missing for tile in kept.entries) or may_hide_missing
+    return EntryTable(contiguous(engine, X), has_missing, kept.entries)
+
+
+def _table_for_each(data: TrainingData, X: Array, models: Ints) -> Array:
+    """X with a table for each model, even if they all have the same one."""
+    if X.shape[0] == len(models):
+        return X
+    return data.engine.xp.broadcast_to(X, (len(models), *X.shape[1:]))
+
+
+def _weights(data: TrainingData, models: Ints) -> Array:
+    """The models' [model, row] input weights, in fixed point."""
+    weights = fixed_weights(data.engine, data.backend.send(rows_of(data.weights, models)))
+    return data.engine.xp.broadcast_to(weights, (len(models), weights.shape[1]))
+
+
+def _kept(data: TrainingData, settings: Settings) -> SortedOnce:
+    """Where to keep a form of X: with the job's data, if any job on that X could use it."""
+    is_shared = data.X.shape[0] == 1 and settings.max_bins is None and data.picked_from is None
+    return data.sorted_once if is_shared else SortedOnce()
+
+
+def _scaled(data: TrainingData, X: Array, scales: Scales) -> Array:
+    engine = data.engine
+    scaled = engine.xp.empty(X.shape, dtype=engine.xp.float64, device=engine.device)
+    for rows in engine.tiles(X.shape[1], X.shape[0] * X.shape[2]):
+        scaled[:, rows, :] = scale_rows(engine, X[:, rows, :], scales)
+    return scaled

@@ -1,0 +1,89 @@
+"""How many models or bags to train at one time.
+
+More of them share the cost of each call, until their arrays outgrow the cache or the device.
+"""
+
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from .._core.engine import split_evenly
+from .._core.learners.learner import Settings
+from .._core.weights import MOST_MEMBERS
+from .search_choice import SearchName
+from .workload import Limits, Workload
+
+_BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member, roughly
+# In a slice of trees on a CPU, whose last levels have few rows and cost as many calls.
+_TILES_OF_ENTRIES = 16
+_TILES_OF_ENTRIES_ON_A_GPU = 2  # where a tile's size follows from the free memory
+_TILES_OF_DRAWN, _TILES_OF_DRAWN_ON_A_GPU = 32, 4  # of the cells that its nodes draw
+_FEWEST_COUNTED = 8  # drawn features; the rows' own arrays take as much memory as so many
+
+
+class Slices(NamedTuple):
+    """A job's models or bags, in the ranges that are trained at one time."""
+
+    ranges: list[list[slice]]  # the inner lists are run one after another
+    share_table: bool = True  # the ranges of an inner list do; otherwise each sorts its own
+    take_threads: bool = False  # each thread takes whole slices; otherwise they share each tile
+
+    @property
+    def size(self) -> int:
+        """The most models or bags in one."""
+        return int(max(x.stop - x.start for ranges in self.ranges for x in ranges))
+
+
+def choose_slices(work: Workload, settings: Settings, limits: Limits, search: SearchName) -> Slices:
+    n_units, cells = sum(work.units), _cells_of_a_unit(work, settings, limits, search)
+    most = max(min(limits.tile_cells // cells, MOST_MEMBERS // work.members_each), 1)
+    # Deep trees end in small levels, so they need more work to be worth a thread.
+    least = limits.tile_cells // (4 if settings.is_deep else 8) // cells
+    size = _balanced(n_units, most, least, limits.n_threads)
+
+    # Members whose features differ are each given a table, which a compact matrix cannot have.
+    share_table = work.shares_table or work.is_compact or max(work.units) > size
+    stops = accumulate(work.units) if share_table and not work.shares_table else [n_units]
+    ranges = [split_evenly(stop - start, size, start) for start, stop in pairwise([0, *stops])]
+    return Slices(ranges, share_table, _take_threads(len(ranges[0]), size * cells, limits))
+
+
+def sums_a_cell(settings: Settings, search: SearchName) -> int:
+    """How many sums a level works out for each cell of X."""
+    if search == "shallow":
+        return settings.criterion.n_summed * settings.widest_level
+    return 1 if settings.criterion.telescopes else settings.criterion.n_summed
+
+
+def _cells_of_a_unit(work: Workload, settings: Settings, limits: Limits, search: SearchName) -> int:
+    """How much of a tile one model or bag takes up."""
+    rows = work.n_rows * work.members_each
+    cells = rows * max((sums_a_cell(settings, search) + 1) // 4, 1)
+    if search == "shallow" and not limits.on_gpu:
+        # Every feature gathers the slice's weights, so with many it pays to keep them in the cache.
+        cells *= min(max(work.n_features // 64, 1), 4)
+    if limits.on_gpu and not settings.is_plain_stump:
+        cells *= 2  # a tree has many arrays of its rows
+    if search == "deep" and sum(work.units) > 1:  # a cell of 0 seldom makes an entry
+        n_tiles = _TILES_OF_ENTRIES_ON_A_GPU if limits.on_gpu else _TILES_OF_ENTRIES
+        cells = max(cells, int(rows * work.n_features * work.density) // n_tiles)
+    if search == "drawn":
+        n_tiles = _TILES_OF_DRAWN_ON_A_GPU if limits.on_gpu else _TILES_OF_DRAWN
+        cells = -(-rows * max(settings.max_features or 1, _FEWEST_COUNTED) // n_tiles)
+    if not (work.shares_table or work.is_compact):
+        cells = max(cells, rows * work.n_features // 16)
+    return cells
+
+
+def _balanced(n_units: int, most: int, least: int, n_threads: int) -> int:
+    """A slice size that gives every thread as many slices, unless they would be tiny."""
+    n_slices = -(-n_units // most)
+    size = -(-n_units // (-(-n_slices // n_threads) * n_threads))
+    return size if size >= least else most
+
+
+def _take_threads(n_slices: int, cells: int, limits: Limits) -> bool:
+    """Whether there are enough slices, and enough memory, for each thread to take its own."""
+    in_flight = limits.n_threads * cells * _BYTES_PER_CELL
+    are_enough = n_slices >= limits.n_threads or cells <= limits.tile_cells // 2
+    have_room = in_flight < max(2**28, limits.free_bytes // 2) and cells <= 4 * limits.tile_cells
+    return limits.n_threads > 1 and are_enough and have_room

@@ -1,0 +1,110 @@
+"""All that a plan depends on, as plain numbers: the size of a job, and the limits of its device."""
+
+from typing import NamedTuple
+
+from .._core.engine import Array, Engine
+from .._core.feature_matrix import Compact, read_anywhere
+from .._core.learners.learner import Settings
+from .._runtime.graphs import capture_on
+from .._types import Ints
+from .job import Job, TrainingData
+
+_FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2**11, 2**16
+_MOST_SAMPLED_CELLS = 2**20
+_MOST_SAMPLED_TABLES = 4
+
+
+class Workload(NamedTuple):
+    """The size of a job. It is trained in units: a booster's are models, and a bagger's bags."""
+
+    n_rows: int
+    n_features: int
+    units: tuple[int, ...] = (1,)  # of each model
+    members_each: int = 1  # the learners that a unit fits at one time
+    shares_table: bool = True  # one sort of X serves all the models
+    shares_target: bool = True
+    has_classes: bool = False  # each member learns its model's own classes, which never change
+    repeats_task: bool = True  # every round has the same live rows, so that it could be replayed
+    is_compact: bool = False  # X is sparse or has categories, and most of its cells are not stored
+    density: float = 1.0  # the share of the cells that are not 0
+    distinct: float = 1.0  # a column's values or bins, as a share of its rows
+
+
+class Limits(NamedTuple):
+    """What a device can do."""
+
+    tile_cells: int  # how many cells one array operation should cover
+    on_gpu: bool = False
+    can_capture: bool = False  # a round as a CUDA graph
+    n_threads: int = 1
+    free_bytes: int = 2**62
+
+
+def limits_of(data: TrainingData) -> Limits:
+    engine = data.engine
+    return Limits(
+        engine.tuning.tile_cells,
+        engine.tuning.fixed_shapes,
+        capture_on(data.backend) is not None,
+        engine.threads.count,
+        data.backend.free_bytes(),
+    )
+
+
+def workload_of(job: Job, data: TrainingData, settings: Settings, units: Ints) -> Workload:
+    """Measure a job, of which model i has `units[i]` units."""
+    rule, X = job.spec.method.rule, data.X
+    n_tables, n_rows, n_features = X.shape
+    density, distinct = _sampled(data.engine, X, settings.max_bins)
+    if isinstance(X, Compact):
+        density = X.n_stored / (n_rows * n_features)
+    keeps_task = rule is None or rule.keeps_task
+    weights_matter = settings.max_bins is not None or settings.n_directions > 0
+    return Workload(
+        n_rows,
+        n_features,
+        tuple(units.tolist()),
+        job.n_members,
+        shares_table=n_tables == 1 and (len(data.weights) == 1 or not weights_matter),
+        shares_target=len(data.target) == 1,
+        has_classes=keeps_task and job.n_members == 1 and job.n_classes > 1,
+        repeats_task=keeps_task and not job.spec.resamples,
+        is_compact=isinstance(X, Compact),
+        density=density,
+        distinct=distinct,
+    )
+
+
+def _sampled(engine: Engine, X: Array, max_bins: int | None) -> tuple[float, float]:
+    """Estimate `Workload.density` and `Workload.distinct` from evenly spaced cells."""
+    xp, (n_tables, n_rows, n_features) = engine.xp, X.shape
+
+    def spaced(length: int, most: int) -> Array:
+        count = min(length, max(most, 1))
+        return engine.arange(count) * length // count
+
+    rows = spaced(n_rows, min(max(n_rows // 8, _FEWEST_SAMPLED_ROWS), _MOST_SAMPLED_ROWS))
+    tables = spaced(n_tables, _MOST_SAMPLED_TABLES)
+    features = spaced(n_features, min(_MOST_SAMPLED_CELLS // rows.shape[0], 256) // tables.shape[0])
+    n_nonzero, n_values = 0, 0.0
+    for tile in engine.tiles(features.shape[0], tables.shape[0] * rows.shape[0]):
+        cells = read_anywhere(engine, X, tables[:, None, None], rows, features[None, tile, None])
+        n_nonzero += int(xp.count_nonzero(cells))
+        n_values += float(xp.sum(_n_values(engine, cells, n_rows, max_bins)))
+    n_columns = tables.shape[0] * features.shape[0]
+    return n_nonzero / (n_columns * rows.shape[0]), n_values / (n_columns * n_rows)
+
+
+def _n_values(engine: Engine, sample: Array, n_rows: int, max_bins: int | None) -> Array:
+    """Estimate how many values, or bins, each column has, from a [..., row] sample of it.
+
+    A value that the sample holds only once stands for as many more in the rest of its column. That
+    errs on the high side, which is the safe one.
+    """
+    xp = engine.xp
+    in_order = xp.sort(xp.where(xp.isnan(sample), -xp.inf, sample), axis=-1, stable=False)
+    changes = in_order[..., 1:] != in_order[..., :-1]
+    n_seen = engine.floats(xp.count_nonzero(changes, axis=-1)) + 1.0
+    n_seen_once = engine.floats(xp.count_nonzero(changes[..., 1:] & changes[..., :-1], axis=-1))
+    n_values = n_seen + n_seen_once * (n_rows / sample.shape[-1] - 1)
+    return xp.where(n_values < (max_bins or n_rows), n_values, float(max_bins or n_rows))
