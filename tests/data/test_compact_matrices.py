@@ -89,6 +89,7 @@ def with_gaps(n_rows, n_levels, n_classes):
 )
 def test_a_categorys_gaps_are_held_once_for_all_its_levels(model, per_cell, per_row):
     X, y = with_gaps(100_000, 64, 2)
+    clone(model).fit(X[:99], y[:99])  # so that no first import is counted
     copy = 8 * X.size  # of the frame
     assert peak_bytes(lambda: clone(model).fit(X, y)) < copy + per_cell * X.size + per_row * len(X)
 
