@@ -40,15 +40,6 @@ class Columns(NamedTuple):
         row = engine.lookup(self.order, column * (n_rows + 1) + position)
         return engine.lookup(self.code, column * n_rows + row)
 
-    def sorted_rows(self, engine: Engine, chosen: Array) -> tuple[Array, Array]:
-        """`order` and `is_cut` of the chosen columns, which rise. Views if they are neighbours."""
-        first, stop = int(chosen[0]), int(chosen[-1]) + 1
-        if stop - first == chosen.shape[0]:
-            return self.order[first:stop, :], self.is_cut[first:stop, :]
-        return engine.xp.take(self.order, chosen, axis=0), engine.xp.take(
-            self.is_cut, chosen, axis=0
-        )
-
 
 def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None) -> Columns:
     """Sort every feature. weights: [source, row] fixed point, read only to place the bins."""

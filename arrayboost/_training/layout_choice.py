@@ -1,6 +1,7 @@
 """How the shallow search should lay out its columns. Every layout gives the same cuts."""
 
 import math
+from typing import NamedTuple
 
 from .._core.learners.learner import Settings
 from .._core.shallow.layout import Layout
@@ -30,11 +31,18 @@ def n_summed(settings: Settings, is_screened: bool) -> int:
     return criterion.n_channels + distances + settings.counts_rows
 
 
+class SliceSize(NamedTuple):
+    """What one layout serves."""
+
+    n_members: int
+    n_tables: int  # 1 if they share a table, and otherwise one for each
+
+
 def choose_layout(
-    work: Workload, settings: Settings, limits: Limits, n_members: int, n_tables: int
+    work: Workload, settings: Settings, limits: Limits, size: SliceSize
 ) -> tuple[Layout, str]:
-    """The layout for slices of so many members and tables, and the reason."""
-    layout, reason = _of_all_features(work, settings, limits, n_members, n_tables)
+    """The layout for slices of this size, and the reason."""
+    layout, reason = _of_all_features(work, settings, limits, size)
     n_drawn = settings.max_features
     if n_drawn is None or not settings.is_plain_stump:
         return layout, reason
@@ -44,20 +52,18 @@ def choose_layout(
 
 
 def _of_all_features(
-    work: Workload, settings: Settings, limits: Limits, n_members: int, n_tables: int
+    work: Workload, settings: Settings, limits: Limits, size: SliceSize
 ) -> tuple[Layout, str]:
-    n_nodes = n_members * settings.widest_level
+    n_nodes = size.n_members * settings.widest_level
     n_sums = n_nodes * n_summed(settings, is_screened=False)
     n_cells = work.n_rows * work.n_features
-    if n_tables > 1:
-        return _dense(work, settings, limits, n_nodes), "each model has a table of its own"
     if n_cells * n_sums <= min(limits.tile_cells // 4, 2**18):
         return _dense(work, settings, limits, n_nodes), "the table is small"
     n_cuts = n_cells * work.distinct
     if has_few_cuts(work) and n_cuts * n_sums <= limits.tile_cells * _TILES_OF_EDGES:
-        return _packed(work, settings, limits, n_members), "the columns have few cuts"
-    if _screens(work, settings, limits, n_members):
-        return _screened(work, settings, limits, n_members), "bounds can rule most cuts out"
+        return _packed(work, settings, limits, size), "the columns have few cuts"
+    if _screens(work, settings, limits, size):
+        return _screened(work, settings, limits, size), "bounds can rule most cuts out"
     return _dense(work, settings, limits, n_nodes), "bounds would not pay at this size"
 
 
@@ -72,18 +78,18 @@ def _dense(work: Workload, settings: Settings, limits: Limits, n_nodes: int) -> 
     return Layout("dense")
 
 
-def _packed(work: Workload, settings: Settings, limits: Limits, n_members: int) -> Layout:
+def _packed(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
     two_sums = settings.criterion.n_classes == n_summed(settings, is_screened=False) == 2
-    by_class = two_sums and _may_part_by_class(work, settings)
-    n_gathered = _n_gathered(settings, n_members, False, by_class)
+    by_class = two_sums and _may_part_by_class(work, settings, size)
+    n_gathered = _n_gathered(settings, size, False, by_class)
     edges_each = int(work.n_rows * work.distinct) + 1
     block_rows = rows_in_a_block(limits.tile_cells, n_gathered, edges_each)
     return Layout("packed", n_gathered=n_gathered, block_rows=block_rows, by_class=by_class)
 
 
-def _screened(work: Workload, settings: Settings, limits: Limits, n_members: int) -> Layout:
-    by_class = _may_part_by_class(work, settings)
-    n_gathered = _n_gathered(settings, n_members, True, by_class)
+def _screened(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
+    by_class = _may_part_by_class(work, settings, size)
+    n_gathered = _n_gathered(settings, size, True, by_class)
     block_rows = rows_in_a_block(limits.tile_cells, n_gathered, 0)
     n_blocks = -(-work.n_rows // block_rows)
     spacing = min(_ROWS_PER_EDGE * n_blocks, max(math.isqrt(work.n_rows), 2))
@@ -92,24 +98,24 @@ def _screened(work: Workload, settings: Settings, limits: Limits, n_members: int
     return Layout("screened", None, n_gathered, block_rows, by_class, spacing)
 
 
-def _may_part_by_class(work: Workload, settings: Settings) -> bool:
+def _may_part_by_class(work: Workload, settings: Settings, size: SliceSize) -> bool:
     """Whether the members that share a layout agree on each row's class, and count no rows."""
-    serves_one_model = not work.shares_table
-    agree = work.has_classes and (work.shares_target or serves_one_model)
-    return agree and (settings.is_plain_stump or not settings.counts_rows)
+    agree = size.n_tables == 1 and (work.shares_target or not work.shares_table)
+    return work.has_classes and agree and (settings.is_plain_stump or not settings.counts_rows)
 
 
-def _n_gathered(settings: Settings, n_members: int, is_screened: bool, by_class: bool) -> int:
-    """The most sums that a packed layout gathers at once. Right children seldom need any."""
+def _n_gathered(settings: Settings, size: SliceSize, is_screened: bool, by_class: bool) -> int:
+    """The most sums that one index of a packed layout fetches. Right children seldom need any."""
     n_nodes = settings.widest_level
     if not settings.criterion.rescales:
         n_nodes = max(n_nodes // 2, 1)
-    return n_members * n_nodes * (n_summed(settings, is_screened) - by_class)
+    n_channels = n_summed(settings, is_screened) - by_class
+    return size.n_members // size.n_tables * n_nodes * n_channels
 
 
-def _screens(work: Workload, settings: Settings, limits: Limits, n_members: int) -> bool:
+def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> bool:
     """Whether to screen the cuts. That reads from the device, and pays on large data."""
-    n_cells = n_members * work.n_rows * work.n_features
+    n_cells = size.n_members * work.n_rows * work.n_features
     # Wide bins cannot tell whether a feature varies in a node, which a draw must know.
     if settings.criterion.n_classes > 2 or (settings.max_features and not settings.is_plain_stump):
         return False

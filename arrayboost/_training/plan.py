@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._core.learners.learner import Settings
 from .._core.shallow.layout import Layout
-from .layout_choice import choose_layout
+from .layout_choice import SliceSize, choose_layout
 from .search_choice import SearchName, choose_search
 from .slice_choice import Slices, choose_slices, sums_a_cell
 from .workload import Limits, Workload
@@ -43,8 +43,9 @@ def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
     plan = Plan(search, (f"The {search} search, because {why}.",), slices=slices)
 
     if search == "shallow":
-        n_tables = 1 if slices.share_table else slices.size
-        layout, why = choose_layout(work, settings, limits, n_members, n_tables)
+        has_one_table = slices.share_table or slices.size == 1
+        size = SliceSize(n_members, 1 if has_one_table else n_members)
+        layout, why = choose_layout(work, settings, limits, size)
         plan = _because(plan, f"The {layout.name} layout, because {why}.")._replace(layout=layout)
         varying = "the screen counts its bins" if layout.name == "screened" else None
     else:

@@ -103,8 +103,9 @@ def _n_values(engine: Engine, sample: Array, n_rows: int, max_bins: int | None) 
     """
     xp = engine.xp
     in_order = xp.sort(xp.where(xp.isnan(sample), -xp.inf, sample), axis=-1, stable=False)
-    changes = in_order[..., 1:] != in_order[..., :-1]
-    n_seen = engine.floats(xp.count_nonzero(changes, axis=-1)) + 1.0
-    n_seen_once = engine.floats(xp.count_nonzero(changes[..., 1:] & changes[..., :-1], axis=-1))
+    changes = in_order != xp.roll(in_order, 1, axis=-1)
+    n_seen = engine.floats(xp.count_nonzero(changes, axis=-1))
+    is_alone = changes & xp.roll(changes, 1, axis=-1)
+    n_seen_once = engine.floats(xp.count_nonzero(is_alone, axis=-1))
     n_values = n_seen + n_seen_once * (n_rows / sample.shape[-1] - 1)
     return xp.where(n_values < (max_bins or n_rows), n_values, float(max_bins or n_rows))

@@ -154,6 +154,22 @@ def test_models_with_tables_of_their_own_take_any_search(backend, force, max_bin
         assert_identical(drawn, deep)
 
 
+@pytest.mark.parametrize("layout", ["dense", "dense tiles", "packed", "screened"])
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [STUMPS["error, limited"], STUMPS["least squares"], TREES["logit, many"], TREES["bags"]],
+    ids=["stumps", "least squares", "logit", "bags"],
+)
+def test_models_with_tables_of_their_own_take_any_layout(backend, force, model, n_classes, layout):
+    tables, labels = zip(*(messy(130 + 9 * i, n_classes, i) for i in range(3)), strict=True)
+    tables = [np.nan_to_num(tables[0]), np.round(tables[1]), tables[2]]
+    expected = [clone(model).fit(X, y) for X, y in zip(tables, labels, strict=True)]
+    force("shallow", LAYOUTS[layout])
+    batch = fit_many(model, list(map(backend, tables)), list(labels))
+    for found, alone in zip(batch, expected, strict=True):
+        assert_identical(found, alone)
+
+
 CPU, GPU = Limits(2**17), Limits(2**26, on_gpu=True, can_capture=True)
 
 

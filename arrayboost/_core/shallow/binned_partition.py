@@ -9,7 +9,8 @@ from ..sorted_columns import Columns
 from .cut_sums import Summands
 from .layout import Layout
 from .node_rows import Cut
-from .packed import Packed, pack
+from .packed import Packed
+from .packing import pack
 from .row_blocks import cut_blocks, rows_in_a_block
 
 
@@ -113,8 +114,8 @@ class Binned(NamedTuple):
         packed = pack(engine, columns, blocks, 0, layout.n_gathered, 1)
         edges = engine.flat(packed.cuts.feature * (n_rows + 1) + packed.cuts.position + 1)
         edge = xp.searchsorted(edges, stop + features[:, None] * (n_rows + 1))
-        nowhere: Any = None  # an engine cannot travel, and summing does not need the edges' own
-        packed = replace(packed, edges=replace(packed.edges, engine=nowhere), after_missing=None)
+        nowhere: Any = None  # an engine cannot travel, and summing does not need the slots' own
+        packed = replace(packed, slots=replace(packed.slots, engine=nowhere), after_missing=None)
         return cls(rows.target, rows.weight, columns, stop, packed, edge)
 
     def left_sums(self, engine: Engine, channels: Array, total: Array) -> Array:

@@ -6,7 +6,7 @@ from ..engine import Array, Engine, split_evenly
 from ..learners.learner import Settings
 from ..sorted_columns import Columns
 from .dense import Dense
-from .packed import pack
+from .packing import pack
 from .row_blocks import cut_blocks
 from .search import (
     BestColumnFirst,
@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     features_in_a_tile: int | None = None  # of the dense one; None scores them all in one pass
     # Of the packed and the screened one:
     n_gathered: int = 1  # the most sums that one index fetches
-    block_rows: int = 0  # the most rows in a block
+    block_rows: int = 0  # the most rows in a block. Several tables make one block
     by_class: bool = False  # each block holds one class
     spacing: int = 1  # the screen has an edge about once in so many rows
 
@@ -34,7 +34,7 @@ def lay_out(
     engine: Engine, columns: Columns, settings: Settings, layout: Layout, labels: Array | None
 ) -> Search:
     """Arrange the columns as the layout says. labels: [row], if its blocks go by class."""
-    _, n_rows, n_features = columns.X.shape
+    n_tables, n_rows, n_features = columns.X.shape
     if layout.name == "drawn":
         return DrawnFeatures(engine, columns)
     if layout.name == "dense":
@@ -43,7 +43,8 @@ def lay_out(
         tiles = split_evenly(n_features, layout.features_in_a_tile)
         return BestColumnFirst(engine, columns, [Dense.of(engine, columns, x) for x in tiles])
 
-    blocks = cut_blocks(engine, n_rows, layout.block_rows, labels)
+    block_rows = layout.block_rows if n_tables == 1 else n_tables * n_rows
+    blocks = cut_blocks(engine, n_tables * n_rows, block_rows, labels)
     skips_weight = settings.is_plain_stump and layout.name == "packed" and not layout.by_class
     first_channel = settings.criterion.first_channel if skips_weight else 0
     packed = pack(engine, columns, blocks, first_channel, layout.n_gathered, layout.spacing)

@@ -127,12 +127,15 @@ class Screen(NamedTuple):
         bins, summands = bins[:, None, None], self.summands
         node, edge = bins // n_edges, bins % n_edges
         feature = engine.lookup(at_edges.cuts.feature, edge)
-        position = engine.lookup(at_edges.cuts.position, edge) + (1 - self.spacing)
+        n_tables, _, n_features = columns.X.shape
+        column = feature if n_tables == 1 else node % n_tables * n_features + feature
+        position = engine.lookup(at_edges.cuts.position, edge if n_tables == 1 else bins)
+        position = position + (1 - self.spacing)
         position = position + engine.arange(self.spacing)
         exists = engine.flags(position >= 0)
-        cell = position * exists + feature * (n_rows + 1)
+        cell = position * exists + column * (n_rows + 1)
         is_cut = engine.lookup(columns.is_cut, cell) * exists
-        cuts = Cuts(feature, position, is_cut, engine.lookup(columns.n_missing, feature), node)
+        cuts = Cuts(feature, position, is_cut, engine.lookup(columns.n_missing, column), node)
         read = slice(summands.first, summands.channels.shape[0])
 
         def gather(channels: Array, index: Array) -> Array:

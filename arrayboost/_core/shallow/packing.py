@@ -1,0 +1,171 @@
+"""Building the packed layout: placing the edges, and cutting each bin's rows into chunks."""
+
+import math
+from typing import NamedTuple
+
+from ..engine import Array, Engine
+from ..segments import Segments
+from ..sorted_columns import Columns
+from ..weights import MOST_MEMBERS
+from .cut_sums import Cuts
+from .packed import Anchors, Chunks, Packed
+from .row_blocks import Blocks
+
+_LONGEST_CHUNK = 16
+_TILES_GATHERED = 2  # at once. They are read only once, so fewer calls matter more than the cache
+_MOST_WIDE_CELLS = 2**25  # a CPU gathers faster by int64, which up to here is worth its memory
+
+
+class _Bins(NamedTuple):
+    """The bins of some columns, each known by the edge that ends it."""
+
+    n_left: Array  # [edge] int64: the rows of its column up to it
+    is_skipped: Array  # [edge] bool: its bin is not gathered
+    column: Array  # [edge] int64
+    chunks: list[Chunks]  # by block
+
+
+def pack(
+    engine: Engine, columns: Columns, blocks: Blocks, first_channel: int, n_sums: int, spacing: int
+) -> Packed:
+    """Put an edge at every cut of every column, or about once in `spacing` rows.
+
+    n_sums: how many sums one index will fetch.
+    """
+    xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+    tiles = engine.map(
+        lambda tile: _find_bins(engine, columns, tile, blocks, n_sums, spacing),
+        _column_tiles(engine, columns, blocks, n_sums),
+    )
+    n_left, is_skipped, column = (engine.join(tile[field] for tile in tiles) for field in range(3))
+    edges = Segments.of(engine, column, n_tables * n_features)
+    slots, edge_of_slot = _slots(engine, edges, n_tables)
+
+    n_left, column = (engine.lookup(x, edge_of_slot)[:, None, :] for x in (n_left, column))
+    n_missing = engine.lookup(columns.n_missing, column)
+    is_cut = engine.flags((n_left > 0) & (n_left < n_rows))
+    cuts = Cuts(slots.node[None, None, :], xp.astype(n_left - 1, xp.int32), is_cut, n_missing)
+    # A column's NaN rows are its first bin. With none, its first edge has the sums of 0.
+    first_slot = slots.spread(slots.start) + engine.arange(n_tables)[:, None] * slots.node.shape[0]
+    after_missing = engine.flat(first_slot + engine.flags(n_missing[:, 0, :] > 0))
+    return Packed(
+        cuts,
+        slots,
+        engine.flat(edge_of_slot) if n_tables > 1 else None,
+        after_missing if columns.has_missing else None,
+        _anchors(edges, is_skipped),
+        first_channel,
+        blocks,
+        chunks=[list(own) for own in zip(*(tile.chunks for tile in tiles), strict=True)],
+    )
+
+
+def _column_tiles(engine: Engine, columns: Columns, blocks: Blocks, n_sums: int) -> list[slice]:
+    """The ranges of columns that are gathered together. Those mostly of one value go further."""
+    n_columns, n_rows = columns.code.shape
+    every = engine.arange(n_columns)
+    # A column's middle value is the only one that can fill most of it.
+    middle, lower, upper = (columns.code_at(engine, every, n_rows * i // 4) for i in (2, 1, 3))
+    n_sparse = int(engine.xp.count_nonzero((middle == lower) | (middle == upper)))
+    cells_each = int(min(blocks.length, n_rows) * n_sums * (1 - 0.8 * n_sparse / n_columns))
+    return engine.tiles(n_columns, max(cells_each // _TILES_GATHERED, n_rows // 64), MOST_MEMBERS)
+
+
+def _slots(engine: Engine, edges: Segments, n_tables: int) -> tuple[Segments, Array]:
+    """The slots that all the tables share, by feature, and the [table, slot] edge in each."""
+    xp = engine.xp
+    start, size = (xp.reshape(x, (n_tables, -1)) for x in (edges.start, edges.size))
+    feature = xp.repeat(engine.arange(size.shape[1]), xp.max(size, axis=0))
+    slots = Segments.of(engine, feature, size.shape[1])
+    within = engine.arange(feature.shape[0]) - slots.spread(slots.start)
+    return slots, slots.spread(start) + xp.minimum(within, slots.spread(size - 1))
+
+
+def _anchors(edges: Segments, is_skipped: Array) -> Anchors:
+    engine, n_columns = edges.engine, edges.start.shape[0]
+    n_skipped = engine.running_sum(engine.ints(is_skipped))
+    counts_back = n_skipped - edges.spread(edges.at(n_skipped, edges.start))
+    of_edge = engine.xp.astype(edges.node + counts_back * n_columns, engine.xp.int32)
+    return Anchors(edges.start, edges.stop - 1, of_edge)
+
+
+def _find_bins(
+    engine: Engine, columns: Columns, tile: slice, blocks: Blocks, n_sums: int, spacing: int
+) -> _Bins:
+    xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+    edges = _edges(engine, columns.is_cut[tile, :], columns.n_missing[tile], spacing)
+    column, n_left = edges // (n_rows + 1), edges % (n_rows + 1)
+    size = xp.concat([n_left[:1], n_left[1:] - n_left[:-1]]) * engine.flags(n_left > 0)
+    is_skipped = 2 * size > n_rows
+    gathered, n_blocks = engine.flags(~is_skipped), len(blocks.rows)
+    length = _chunk_length(int(xp.sum(size * gathered)) // (edges.shape[0] * n_blocks), n_sums)
+    if spacing > 1 and n_blocks == 1:  # most bins are this long, so nothing is padded
+        length = spacing
+    is_wide = not engine.tuning.fixed_shapes and math.prod(columns.code.shape) <= _MOST_WIDE_CELLS
+
+    # Where each position's row lies among the blocks.
+    own_column = engine.arange(tile.stop - tile.start)[:, None]
+    address = columns.order[tile, :-1]
+    if n_tables > 1:
+        address = address + (own_column + tile.start) // n_features * n_rows
+    address = blocks.addresses(engine, address)
+    positions = blocks.positions_in_each(engine, address)
+
+    def chunks(index: int) -> Chunks:
+        cell = engine.flat(positions[index] + own_column * n_rows)
+        row = engine.lookup(address, cell) - index * blocks.length
+        stop = xp.searchsorted(cell, edges - column)
+        padding = blocks.rows[index].stop - blocks.rows[index].start
+        laid_out = _in_chunks(engine, row, stop, gathered, length, padding)
+        return Chunks(*(xp.astype(x, xp.int64 if is_wide else xp.int32) for x in laid_out))
+
+    address = engine.flat(address)
+    return _Bins(n_left, is_skipped, column + tile.start, list(map(chunks, range(n_blocks))))
+
+
+def _chunk_length(rows_per_bin: int, n_sums: int) -> int:
+    """A bin's last chunk is padded, which is cheap when one index serves many sums."""
+    length = max(rows_per_bin // 2 + 1, 3) if n_sums >= 4 else max(rows_per_bin // 4, 1)
+    return min(length, _LONGEST_CHUNK)
+
+
+def _edges(engine: Engine, is_cut: Array, n_missing: Array, spacing: int) -> Array:
+    """The edges in rising order, each as column * (n_rows + 1) + the rows left of it.
+
+    The edges are both ends, the cut after the missing values, the last cut in each
+    `spacing` positions, and the first after as many with none. So every other cut lies less than
+    `spacing` before an edge, in a bin of less than twice `spacing` rows.
+    """
+    xp = engine.xp
+    n_chosen, width = is_cut.shape
+    if spacing > 1:
+        padding = engine.full((n_chosen, -width % spacing), 0, xp.int8)
+        cuts = xp.reshape(xp.concat([is_cut, padding], axis=1), (n_chosen, -1, spacing))
+        place = xp.astype(engine.arange(spacing) + 1, xp.int32)
+        last = xp.max(cuts * place, axis=2, keepdims=True)
+        after_none = engine.flags(xp.roll(last, 1, axis=1) == 0)
+        first = xp.astype(xp.argmax(cuts, axis=2, keepdims=True) + 1, xp.int32) * after_none
+        kept = cuts * engine.flags((place == last) | (place == first))
+        is_cut = xp.reshape(kept, (n_chosen, -1))
+    end = engine.full((n_chosen, 1), True, xp.bool)
+    is_edge = xp.concat([end, is_cut[:, : width - 2] > 0, end], axis=1)
+    if spacing > 1:
+        is_edge = is_edge | (engine.arange(width)[None, :] == n_missing[:, None])
+    return engine.true_positions(engine.flat(is_edge))
+
+
+def _in_chunks(
+    engine: Engine, row: Array, stop: Array, gathered: Array, length: int, padding: int
+) -> Chunks:
+    """Lay out the bins that end at `stop` in `row`. An empty chunk leads, to count from."""
+    xp = engine.xp
+    start = xp.concat([stop[:1], stop[:-1]])
+    n_chunks = (stop - start + (length - 1)) // length * gathered
+    end = xp.cumulative_sum(n_chunks)
+    chunk = engine.arange(int(end[-1]) + 1)
+    owner = xp.searchsorted(end, chunk)
+    first = engine.lookup(start - (end - n_chunks + 1) * length, owner) + chunk * length
+    place = first[None, :] + engine.arange(length)[:, None]
+    is_row = engine.flags((place < engine.lookup(stop, owner)[None, :]) & (chunk > 0)[None, :])
+    cells = (engine.lookup(row, place * is_row) - padding) * is_row + padding
+    return Chunks(cells, end)
