@@ -108,6 +108,9 @@ class ClusterBooster:
             outcomes.append(outcome)
         return outcomes
 
+    def go_on_with(self, places: Ints) -> None:
+        raise AssertionError("a lone model cannot go on without itself")
+
     def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
         margin, minus_lightest = self._workers.ask(partial(_hardest_here, fitted))().maxima
         return HardestRows(margin, -minus_lightest)

@@ -34,17 +34,20 @@ def repeat(
     state: _State,
     capture: Capture | None,
     warn: Callable[[str], None],
-) -> Generator[_Record, None, None]:
-    """The record of each step, without end. Close the generator to free what it holds."""
+) -> Generator[tuple[_State, _Record], None, None]:
+    """The state and the record after each step, without end.
+
+    The next step may overwrite a state. Close the generator to free what it holds.
+    """
     if capture is not None:
         # The first step loads kernels, which a capture may not, and shows what a replay must give.
         before, (state, record) = state, step(state)
-        yield record
+        yield state, record
         fault = yield from _replays(xp, step, before, (state, record), capture)
         warn(f"The rounds run eagerly, which is slower, because {fault}")
     while True:
         state, record = step(state)
-        yield record
+        yield state, record
 
 
 def capture_on(backend: Backend) -> Capture | None:
@@ -66,8 +69,8 @@ def _replays(
     start: _State,
     expected: tuple[_State, _Record],
     capture: Capture,
-) -> Generator[_Record, None, str]:
-    """The records after the first. If the graph cannot be trusted, there are none, but a reason."""
+) -> Generator[tuple[_State, _Record], None, str]:
+    """The steps after the first. If the graph cannot be trusted, there are none, but a reason."""
 
     def copy(x: Array) -> Array:
         return xp.asarray(x, copy=True)
@@ -91,7 +94,7 @@ def _replays(
                 return "a CUDA graph's replay differed from the round that it captured."
         while True:
             replay()
-            yield map_arrays(copy, record)
+            yield state, map_arrays(copy, record)
 
 
 def _arrays(value: object) -> list[Array]:

@@ -31,6 +31,9 @@ class Booster(Protocol):
     def run(self, n_rounds: int) -> list[Outcome]:
         """Run some more rounds."""
 
+    def go_on_with(self, places: Ints) -> None:
+        """Leave all but some of the models that are still running out of the rounds to come."""
+
     def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
         """What a perfect learner would have to make up for, after some models' fitted rounds."""
 

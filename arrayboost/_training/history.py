@@ -1,17 +1,16 @@
-"""The rounds that a slice has run. A model that has stopped runs on, and is cut back later."""
+"""The rounds that some models have run together, and when each of them has stopped."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from .._core.learners.learner import Nodes
-from .._core.rules.rule import FINISHED, Outcome
+from .._core.rules.rule import FINISHED, Origin, Outcome
 from .._data.parameters import UnsuitableError
 from .._fitted.models import Learners, Models, Rounds, Stops, concat
 from .._fitted.trees import Forest, places_within
 from .._runtime.backends import backend_of, map_arrays, to_host
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 from .booster import Booster, Validation
 from .job import Job
 from .stopping import best_rounds, keep_best, rounds_to_keep, with_perfect_votes
@@ -19,26 +18,49 @@ from .stopping import best_rounds, keep_best, rounds_to_keep, with_perfect_votes
 
 @dataclass
 class History:
-    """Collects a slice's rounds on the host, and decides when its models have stopped."""
+    """Collects rounds on the host, and decides when their models have stopped."""
 
     job: Job
-    models: Ints
+    models: Ints  # among the job's
     booster: Booster
     validation: Validation | None
+    origin: Origin | None  # [model, member]
+    stopped: Bools  # [model]
     n_rounds: int = 0
     n_resumed: int = 0  # of those, the ones that a warm start went on from
+    # These have an item for each look, whose axes are [round, model, ...].
     learners: list[Learners] = field(default_factory=list)
-    rounds: list[Rounds] = field(default_factory=list)  # with axes [round, model, ...]
-    codes: list[Ints] = field(default_factory=list)  # [round, model] places in STOP_REASONS
-    stopped: Any = False  # [model] bool
+    rounds: list[Rounds] = field(default_factory=list)
+    codes: list[Ints] = field(default_factory=list)  # places in STOP_REASONS
     scores: list[Floats] = field(default_factory=list)  # [model] for each round that was validated
 
-    def __post_init__(self) -> None:
-        if (prior := self.job.prior) is None or prior.rounds is None:
-            return
-        rounds = map_arrays(lambda x: x[:, None], prior.rounds)
-        self._append(prior.learners, rounds, np.full(rounds.vote.shape, FINISHED))
-        self.n_resumed = self.n_rounds
+    @classmethod
+    def begin(
+        cls, job: Job, models: Ints, booster: Booster, validation: Validation | None
+    ) -> "History":
+        """The history before any new round, which for a warm start has the fitted ones."""
+        origin = map_arrays(lambda x: to_host(x).reshape(len(models), -1), booster.step.rule.origin)
+        history = cls(job, models, booster, validation, origin, np.zeros(len(models), bool))
+        if job.prior is not None and job.prior.rounds is not None:
+            rounds = map_arrays(lambda x: x[:, None], job.prior.rounds)
+            history._append(job.prior.learners, rounds, np.full(rounds.vote.shape, FINISHED))
+            history.n_resumed = history.n_rounds
+        return history
+
+    def only(self, is_kept: Bools) -> "History":
+        """The history of some of its models."""
+        shape = self.n_rounds, len(self.models), self.job.n_members
+        trees = np.arange(np.prod(shape)).reshape(shape)[:, is_kept].ravel()
+        return replace(
+            self,
+            models=self.models[is_kept],
+            origin=map_arrays(lambda x: x[is_kept], self.origin),
+            stopped=self.stopped[is_kept],
+            learners=[concat(self.learners).select(trees)],
+            rounds=[map_arrays(lambda x: x[:, is_kept], concat(self.rounds))],
+            codes=[concat(self.codes)[:, is_kept]],
+            scores=[x[is_kept] for x in self.scores],
+        )
 
     def add(self, outcomes: list[Outcome]) -> None:
         job, rule, learner = self.job, self.booster.step.rule, self.booster.step.learner
@@ -61,17 +83,17 @@ class History:
         self.stopped |= (codes != FINISHED).any(axis=0)
         job.progress.advance(self._n_learners() - before)
 
-    def rounds_to_go(self) -> int:
-        """The most rounds that any model still needs, which is 0 once they have all stopped."""
+    def rounds_to_go(self) -> Ints:
+        """The most rounds that each model may still need, which is 0 once it has stopped."""
         validation, n_scored = self.validation, len(self.scores)
-        # Each look rebuilds the model, so they grow further apart.
+        # Scoring rebuilds the models, so it is done ever more seldom.
         if validation and self.n_rounds - n_scored >= max(
-            min(validation.patience, 32), n_scored // 8
+            min(validation.patience, 16), n_scored // 8
         ):
             scores = self._validate(validation, self._so_far())
             _, needed = best_rounds(scores, validation.patience, self.n_resumed)
             self.stopped |= needed <= self.n_rounds
-        return int(np.max(np.where(self.stopped, 0, self._limit - self.n_rounds), initial=0))
+        return np.where(self.stopped, 0, np.maximum(self._limit - self.n_rounds, 0))
 
     def result(self) -> Models:
         fitted, validation = self._so_far(), self.validation
@@ -112,7 +134,7 @@ class History:
             kept,
             rounds=map_arrays(lambda x: x[index, model], concat(self.rounds)),
             stops=Stops(reason, np.zeros(n_models)),
-            origin=map_arrays(lambda x: to_host(x).reshape(n_models, n_members), rule.origin),
+            origin=self.origin,
         )
         return with_perfect_votes(self.booster, self.models, fitted)
 

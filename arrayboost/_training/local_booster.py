@@ -3,17 +3,18 @@
 from collections.abc import Generator
 from contextlib import closing
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
-from .._core.boosting_round import State
+from .._core.boosting_round import Round, State
+from .._core.engine import Array
 from .._core.learners.learner import Task
 from .._core.learners.resampling import Resampled
 from .._core.rules.rule import PERFECT, Outcome
 from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.parameters import UnsuitableError
 from .._fitted.models import Models, concat_models
+from .._runtime.backends import map_arrays
 from .._runtime.engines import HOST_ENGINE
 from .._runtime.graphs import capture_on, repeat
 from .._types import Ints
@@ -59,35 +60,38 @@ def _boost_slice(
 class LocalBooster:
     """The `Booster` of one slice. Close it to free any CUDA graph."""
 
+    step: Round
+    _state: State
+    _rounds: Generator[tuple[State, Outcome], None, None]
+
     def __init__(self, job: Job, data: TrainingData, these: Slice) -> None:
-        self._data, engine, backend = data, data.engine, data.backend
-        kind, prior = job.spec.method.rule, job.prior
-        assert kind is not None
-        owners = np.repeat(these.models, job.n_members)
-        target, weights = (data.send_rows(x, owners) for x in (data.target, data.weights))
-        origin = origin_on(backend, prior)
-        rule, rows = kind.start(engine, target, weights, job.n_classes, job.spec.loss, origin)
-
-        task = Task(rule.target, rule.live.mask, fixed_weights(engine, weights))
-        learner = these.new_learner(owners, task)
-        if job.spec.resamples:
-            learner = Resampled(engine, learner)
-        self.step = round_of(job, backend, these.models, rule, learner)
-
+        self._job, self._data, self._slice = job, data, these
+        rows, prior = self._start(these.models), job.prior
         self.is_perfect_already, n_rounds = False, 0
         if prior is not None and prior.stops is not None:
-            rows, makes_no_error = replay(backend, prior, rule, rows, data.X)
+            rows, makes_no_error = replay(data.backend, prior, self.step.rule, rows, data.X)
             self.is_perfect_already = makes_no_error and prior.stops.stop[0] == PERFECT
             n_rounds = int(prior.n_rounds[0])
-        state = State(rows, backend.send(np.array([n_rounds])))
-        capture = capture_on(backend) if these.plan.captures else None
-        self._rounds: Generator[Outcome, None, None] = repeat(
-            engine.xp, self.step, state, capture, job.progress.warn_once
-        )
+        self._repeat_from(State(rows, data.backend.send(np.array([n_rounds]))))
 
     def run(self, n_rounds: int) -> list[Outcome]:
         self._data.engine.threads.check()  # raises if the fit was interrupted on another thread
-        return list(islice(self._rounds, n_rounds))
+        outcomes = []
+        for _ in range(n_rounds):
+            self._state, outcome = next(self._rounds)
+            outcomes.append(outcome)
+        return outcomes
+
+    def go_on_with(self, places: Ints) -> None:
+        xp, n_members = self._data.engine.xp, self._job.n_members
+        members = (places[:, None] * n_members + np.arange(n_members)).ravel()
+        index = self._data.backend.send(members)
+        rows = map_arrays(lambda x: xp.take(x, index, axis=0), self._state.rows)
+        state = State(rows, xp.asarray(self._state.round, copy=True))
+        self.close()
+        del self.step  # so that the new learner has its room
+        self._start(self._models[places])
+        self._repeat_from(state)
 
     def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
         data = self._data
@@ -98,3 +102,24 @@ class LocalBooster:
 
     def close(self) -> None:
         self._rounds.close()
+
+    def _start(self, models: Ints) -> Array:
+        """Ready the rule and the learner for some models, and return the rule's first state."""
+        job, data, kind = self._job, self._data, self._job.spec.method.rule
+        assert kind is not None
+        owners = np.repeat(models, job.n_members)
+        target, weights = (data.send_rows(x, owners) for x in (data.target, data.weights))
+        origin = origin_on(data.backend, job.prior)
+        rule, rows = kind.start(data.engine, target, weights, job.n_classes, job.spec.loss, origin)
+
+        task = Task(rule.target, rule.live.mask, fixed_weights(data.engine, weights))
+        learner = self._slice.new_learner(owners, task)
+        if job.spec.resamples:
+            learner = Resampled(data.engine, learner)
+        self._models, self.step = models, round_of(job, data.backend, models, rule, learner)
+        return rows
+
+    def _repeat_from(self, state: State) -> None:
+        data, warn = self._data, self._job.progress.warn_once
+        capture = capture_on(data.backend) if self._slice.plan.captures else None
+        self._state, self._rounds = state, repeat(data.engine.xp, self.step, state, capture, warn)

@@ -12,7 +12,7 @@ from .search_choice import SearchName, choose_search
 from .slice_choice import Slices, choose_slices, sums_a_cell
 from .workload import Limits, Workload
 
-# In rounds. A look costs as much as several small rounds, so the gap doubles after each.
+# In rounds. A look costs as much as several small rounds, so the gaps grow.
 _FIRST_GAP, _LONGEST_GAP = 32, 128
 _LONGEST_GAP_ON_A_GPU = 32
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
@@ -30,6 +30,12 @@ class Plan(NamedTuple):
     captures: bool = False  # a booster's round is replayed as a CUDA graph
     first_gap: int = 1  # the rounds before the host first looks in
     longest_gap: int = 1
+    gap_growth: float = 1.0  # between those, a gap is this share of the rounds so far
+    share_to_go_on: float = 0.5  # of a slice's models; once no more are running, the rest drop out
+
+    def gap_after(self, n_rounds: int) -> int:
+        """How many rounds to run before the next look."""
+        return min(max(int(n_rounds * self.gap_growth), self.first_gap), self.longest_gap)
 
 
 FOR_OUTSIDE_LEARNERS = Plan("outside", ("An outside learner, fitted one copy at a time.",))
@@ -58,7 +64,13 @@ def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
     plan = _with_capture(plan, work, limits, varying)
     gap = _longest_gap(work, settings, plan, n_members)
     plan = _because(plan, f"Rounds between looks: up to {gap}.")
-    return plan._replace(first_gap=min(_FIRST_GAP, gap), longest_gap=gap)
+    plan = plan._replace(first_gap=_FIRST_GAP, longest_gap=gap)
+    if work.stops_early:  # so that few rounds are run past a model's last
+        plan = plan._replace(first_gap=_FIRST_GAP // 2, gap_growth=0.25)
+    # Going on with fewer models means readying them anew, which beside a tree's rounds is cheap.
+    if not (limits.on_gpu or settings.max_depth == 1):
+        plan = plan._replace(share_to_go_on=0.75)
+    return plan
 
 
 def plan_over_partitions(settings: Settings, n_members: int, n_classes: int) -> Plan:

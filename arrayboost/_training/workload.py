@@ -25,6 +25,7 @@ class Workload(NamedTuple):
     shares_target: bool = True
     has_classes: bool = False  # each member learns its model's own classes, which never change
     repeats_task: bool = True  # every round has the same live rows, so that it could be replayed
+    stops_early: bool = False
     is_compact: bool = False  # X is sparse or has categories, and most of its cells are not stored
     density: float = 1.0  # the share of the cells that are not 0
     distinct: float = 1.0  # a column's values or bins, as a share of its rows
@@ -69,6 +70,7 @@ def workload_of(job: Job, data: TrainingData, settings: Settings, units: Ints) -
         shares_target=len(data.target) == 1,
         has_classes=keeps_task and job.n_members == 1 and job.n_classes > 1,
         repeats_task=keeps_task and not job.spec.resamples,
+        stops_early=job.spec.stopping is not None,
         is_compact=isinstance(X, Compact),
         density=density,
         distinct=distinct,

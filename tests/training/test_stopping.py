@@ -9,7 +9,8 @@ from sklearn.utils import compute_sample_weight
 
 import arrayboost as ab
 from arrayboost import AdaBoostClassifier, AdaBoostRegressor, DecisionStump, fit_many
-from tests.helpers import XOR, boosted, output_of, plain, smooth, tree
+from arrayboost._training.local_booster import LocalBooster
+from tests.helpers import XOR, assert_identical, boosted, output_of, plain, smooth, summed, tree
 
 
 class TestEarlyStopping:
@@ -236,3 +237,31 @@ def test_validation_rows_may_lack_a_class_that_class_weight_names():
     model = boosted(n_iter_no_change=3, scoring="loss", class_weight={2: 5.0})
     model.fit(X, y, X_val=X[y < 2], y_val=y[y < 2])  # with no warning
     assert np.isfinite(model.validation_score_).all()
+
+
+@pytest.mark.parametrize("own_tables", [False, True])
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [
+        (boosted(DecisionStump(max_features=2), 90), 2),
+        (boosted(tree(2, max_bins=9), 60, algorithm="logit", learning_rate=0.3), 3),
+        (summed(None, 90, algorithm="poisson"), 5),
+    ],
+    ids=["discrete", "logit", "poisson"],
+)
+def test_finished_models_drop_out_and_change_no_other(
+    backend, monkeypatch, fixed_shapes, model, n_classes, own_tables
+):
+    model = clone(model).set_params(n_iter_no_change=3, scoring="loss", validation_fraction=0.3)
+    X, y = map(np.stack, zip(*(smooth(80, 3, n_classes, seed) for seed in range(5)), strict=True))
+    X, limits = X if own_tables else X[[0] * 5], [90, 2, 60, 90, 11]
+    fixed_shapes()
+    sizes, run = [], LocalBooster.run
+    monkeypatch.setattr(LocalBooster, "run", lambda x, n: sizes.append(len(x._models)) or run(x, n))
+    given = backend(X if own_tables else X[0])
+    batch = fit_many(model.set_params(n_jobs=1), given, y, params={"n_estimators": limits})
+    assert sizes[0] == 5 > 2 * sizes[-1]
+    for found, rows, labels, limit in zip(batch, X, y, limits, strict=True):
+        alone = clone(model).set_params(n_estimators=limit).fit(rows, labels)
+        assert_identical(found, alone)
+        assert_array_equal(found.validation_score_, alone.validation_score_)
