@@ -122,5 +122,5 @@ def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize
     if limits.on_gpu:
         is_large = n_cells >= _CELLS_TO_SCREEN_ON_A_GPU and work.n_rows >= 2**16
         return is_large and not settings.criterion.peaks_at_extremes
-    is_tall = work.n_rows >= limits.tile_cells // 128
+    is_tall = work.n_rows * min(settings.widest_level, 4) >= limits.tile_cells // 128
     return is_tall and n_cells * settings.widest_level >= _TILES_TO_SCREEN * limits.tile_cells

@@ -70,7 +70,9 @@ def _cells_of_a_unit(work: Workload, settings: Settings, limits: Limits, search:
         n_tiles = _TILES_OF_DRAWN_ON_A_GPU if limits.on_gpu else _TILES_OF_DRAWN
         cells = -(-rows * max(settings.max_features or 1, _FEWEST_COUNTED) // n_tiles)
     if not (work.shares_table or work.is_compact):
-        cells = max(cells, rows * work.n_features // 16)
+        # A tree's level is quickest while the tables that it gathers from stay in the cache.
+        n_nodes = settings.widest_level if search == "shallow" and not limits.on_gpu else 1
+        cells = max(cells, rows * work.n_features * n_nodes // 16)
     return cells
 
 
