@@ -16,9 +16,10 @@ from ._estimators.built_in import LEARNERS, is_built_in
 from ._estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ._estimators.stumps import ObliqueStump
 from ._files.file_format import Target
+from ._files.labels import read_groups_of_models, read_labels
 from ._files.model_checks import require
 from ._files.plain_data import Tensors
-from ._files.reading import read, read_group, read_labels
+from ._files.reading import by_group, read, read_group
 from ._runtime.backends import usual_errors
 
 _ENSEMBLES = (
@@ -58,6 +59,7 @@ def load(path: Target) -> Any:
 
 def _build(content: dict[str, Any], tensors: Tensors) -> Any:
     labels, groups = read_labels(content["labels"]), []
+    tensors_of = by_group(tensors)
     for index, described in enumerate(content["groups"]):
         estimator, learner = _value(described["estimator"]), _value(described["learner"])
         require(type(estimator) in CLASSES.values(), "it names no estimator")
@@ -69,7 +71,7 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
             learner is None if is_built_in(estimator) else suits,
             "its learner does not suit its estimator",
         )
-        fitted = read_group(described, index, tensors, 0 if labels is None else len(labels))
+        fitted = read_group(described, tensors_of[str(index)], 0 if labels is None else len(labels))
         is_oblique = isinstance(estimator if learner is None else learner, ObliqueStump)
         require(fitted.models.scales or not is_oblique, "its stumps are not oblique")
         groups.append(ModelGroup(estimator, fitted, tensors.get(f"{index}/indices", np.zeros(0))))
@@ -98,10 +100,10 @@ def _names_each(names: Any, batch: ModelBatch) -> bool:
 def _group_labels(content: dict[str, Any], groups: list[ModelGroup]) -> Any:
     if (stored := content.get("group_labels")) is None:
         return None
-    labels: Any = read_labels(stored["distinct"])
+    labels = read_groups_of_models(stored)
     n_models = sum(len(group.indices) for group in groups)
-    require(np.shape(stored["places"]) == (n_models,), "its group labels do not match its models")
-    return labels[stored["places"]]
+    require(labels.shape == (n_models,), "its group labels do not match its models")
+    return labels
 
 
 def _check_batch(groups: list[ModelGroup], params: dict[str, Any]) -> None:

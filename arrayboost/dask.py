@@ -101,7 +101,7 @@ def fit(
     finally:
         workers.release()
         validation.release()
-    warn_about(fitted.models, None)
+    warn_about([fitted.models], None)
     return adopt(model, fitted, whole.labels)
 
 

@@ -1,6 +1,7 @@
 """What `fit_many` returns."""
 
 import copy
+import itertools
 import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -11,17 +12,15 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from .._core.engine import Array, Engine
-from .._data.data_warnings import warn_of_unseen_levels
-from .._data.frames import Frame
+from .._core.engine import Array
+from .._data.group_labels import models_of, read_groups
 from .._data.parameters import check_n_estimators
-from .._data.table_lists import Frames
-from .._data.targets import check_rows_to_score, scored_labels
+from .._data.targets import check_rows_to_score
 from .._docstrings import shares_docs
 from .._estimators.base import Estimator, adopt, keep_signs_of
 from .._estimators.ensemble import Ensemble
 from .._estimators.labels import as_labels
-from .._explain.contributions import Contributions, among_classes, contributions
+from .._explain.contributions import Contributions, contributions_of_each
 from .._files.file_format import Target
 from .._files.plain_data import pickled, unpickled
 from .._fitted.combiners import Answers
@@ -29,17 +28,16 @@ from .._fitted.importances import feature_importances
 from .._fitted.method_results import Classes, response
 from .._fitted.predictor import Predictor
 from .._fitted.trimming import compacted, truncated
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import to_host, where_x_lives
 from .._runtime.engines import engine_on, new_engine, running_on
-from .._runtime.memory import require_memory
-from .._training.cohorts import encoded
-from .._training.job import tables_of
 from .._types import Floats, Ints
+from .batch_targets import read_targets
 from .contents import Contents
-from .model_groups import ModelGroup, places_of, select
+from .model_groups import ModelGroup, places_of, select, starts_of
+from .new_rows import NewRows, by_model
 from .row_groups import ByGroup
 from .scoring import BatchScorer
-from .stacking import Stack, agreed_count, read_rows, read_stack
+from .stacking import agreed_count, n_tables
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -118,9 +116,14 @@ class ModelBatch:
         if isinstance(index, slice) or np.ndim(index) == 1:
             return self._select(np.arange(len(self))[index])
         chosen = range(len(self))[operator.index(index)]
-        ((template, fitted, _),) = select(self._groups, self._place[[chosen]])
+        ((template, fitted, _),) = select(self._groups, self._place[[chosen]], self._starts)
         own = {name: copy.deepcopy(values[chosen]) for name, values in self._params.items()}
         return adopt(clone(template).set_params(**own), fitted, getattr(self, "classes_", None))
+
+    def for_group(self, label: Any) -> Any:
+        """Return the fitted estimator of the group with this `label`."""
+        asked = read_groups([label], "for_group's argument")
+        return self[models_of(self._by_group.labels, asked, "for_group's argument")[0]]
 
     def predict(self, X: Any, groups: Any = None) -> Any:
         """Predict with each model, in the shape (models, rows).
@@ -159,19 +162,22 @@ class ModelBatch:
     ) -> Any:
         """Return each model's score. Weights shaped (models, rows), or `groups`, pick its rows.
 
-        `scoring` is a scikit-learn scorer or its name, and None is accuracy or R squared. Those
-        two, "roc_auc", "neg_log_loss" and "neg_mean_squared_error" are computed for the whole batch
-        on X's device. Any other scorer is called for each model.
+        `scoring` is a scikit-learn scorer or its name, and None is accuracy or R squared. The
+        usual ones are computed for the whole batch on X's device, and any other model by model.
         """
         if groups is not None:
             return self._by_group.score(X, y, sample_weight, groups, scoring)
-        stack = self._read(X)
-        scorer, backend = self._scorer(stack, y, sample_weight), backend_of(stack.table)
-        if not scorer.knows(scoring):
-            return backend.send(scorer.one_by_one(scoring, self, X, stack))
-        with engine_on(backend, self._n_jobs) as engine:
-            scores = [scorer.of(x, _answers(engine, x, stack), scoring) for x in self._groups]
-        return backend.send(np.concatenate(scores)[self._place])
+        rows = self._read(X)
+        scorer = self._scorer(rows, y, sample_weight)
+        if (metric := scorer.metric(scoring)) is None:
+            tables = itertools.repeat(X) if n_tables(rows.stack) is None else _each_table(X)
+            return rows.backend.send(scorer.one_by_one(scoring, self, tables))
+        scores = []
+        with engine_on(rows.backend, self._n_jobs) as engine:
+            for group, encoded in rows.parts():
+                answers = Predictor.of(group.fitted.models, rows.backend).answers(engine, encoded)
+                scores.append((group.indices, scorer.of(group, answers, metric)))
+        return rows.backend.send(by_model(scores))
 
     @where_x_lives
     def staged_score(
@@ -183,8 +189,8 @@ class ModelBatch:
         """
         if groups is not None:
             return self._by_group.staged_score(X, y, sample_weight, groups)
-        stack = self._read(X)
-        return self._staged(stack, self._scorer(stack, y, sample_weight).of)
+        rows = self._read(X)
+        return _staged_scores(rows, self._scorer(rows, y, sample_weight))
 
     @property
     def used_features_(self) -> Ints:
@@ -195,11 +201,11 @@ class ModelBatch:
     def feature_importances_(self) -> Floats:
         """Each model's importances, in the shape (models, columns)."""
         found = [
-            schema.by_column(feature_importances(models, schema.n_features))
-            for group in self._groups
-            for models, schema in group.each()
+            (indices, schema.by_column(feature_importances(models, schema.n_features)))
+            for _, (models, schema), indices in self._groups
         ]
-        return np.array(found)[self._place]
+        importances: Floats = by_model(found)
+        return importances
 
     @where_x_lives
     def contributions(self, X: Any, groups: Any = None) -> Contributions:
@@ -210,26 +216,16 @@ class ModelBatch:
         """
         if groups is not None:
             return self._by_group.contributions(X, groups)
-        stack, found = self._read(X), []
-        backend, n_classes = backend_of(stack.table), len(getattr(self, "classes_", ()))
-        cells = len(self) * stack.n_rows * self.n_features_in_ * max(n_classes - 1, 1)
-        require_memory(
-            backend, 16 * cells, f"Explaining {stack.n_rows:,} rows with {len(self):,} models"
-        )
-        for group in self._groups:
-            rows = _rows(group, stack)
-            for index, fitted in enumerate(group.each()):
-                own = tables_of(backend, rows, np.array([index]))
-                found.append(
-                    among_classes(
-                        contributions(fitted, own, self._n_jobs), fitted.models, n_classes
-                    )
-                )
-        values, base = (
-            backend.xp.stack([getattr(found[i], x) for i in self._place])
-            for x in ("values", "base")
-        )
-        return Contributions(_unpadded(values, stack), base, found[0].feature_names)
+        rows, values, bases = self._read(X), [], []
+        rows.require_room(16 * self.n_features_in_ * max(self._n_classes - 1, 1), "Explaining")
+        with engine_on(rows.backend, self._n_jobs) as engine:
+            for group, encoded in rows.parts():
+                classes = Classes.of(group.fitted.models.classes, self._n_classes)
+                own, base = contributions_of_each(engine, group.fitted, encoded, classes)
+                values.append((group.indices, own))
+                bases.append((group.indices, base))
+        names = self._groups[0].fitted.schema.column_names
+        return Contributions(rows.by_row(values), by_model(bases), names)
 
     def truncated(self, n_estimators: int) -> "ModelBatch":
         """Return a batch of each ensemble's first `n_estimators` rounds or bags."""
@@ -264,7 +260,9 @@ class ModelBatch:
 
     def __getstate__(self) -> dict[str, Any]:
         groups = [(template, pickled(x), indices) for template, x, indices in self._groups]
-        return {name: x for name, x in vars(self).items() if name != "_first"} | {"_groups": groups}
+        return {name: x for name, x in vars(self).items() if name not in ("_first", "_starts")} | {
+            "_groups": groups
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         groups = [ModelGroup(template, unpickled(x), own) for template, x, own in state["_groups"]]
@@ -292,62 +290,49 @@ class ModelBatch:
         return getattr(self._groups[0].template, "n_jobs", None)
 
     @cached_property
+    def _starts(self) -> Ints:
+        return starts_of(self._groups)
+
+    @property
+    def _n_classes(self) -> int:
+        return 0 if self._labels is None else len(self._labels)
+
+    @cached_property
     def _first(self) -> Estimator:
         first: Estimator = self[0]
         return first
 
-    def _read(self, X: Any) -> Stack:
-        schema = self._groups[0].fitted.schema
-        stack = read_stack(X, may_be_empty=True, keeps_frames=schema.kinds is not None)
-        if isinstance(stack.table, Frames):
-            schema.checked(stack.table.frames[0], X[0], self._first)
-        elif isinstance(stack.table, Frame):
-            schema.checked(stack.table, X, self._first)
-        schema.check_width(stack.table.shape[-1], "ModelBatch")
-        if stack.n_models is not None:
-            agreed_count({"the batch": len(self), "X": stack.n_models})
-        if isinstance(stack.table, Frames):
-            for group in self._groups:
-                for frame in stack.table.select(group.indices).frames:
-                    warn_of_unseen_levels([group.fitted.used_categories()], frame)
-        warn_of_unseen_levels(
-            [group.fitted.used_categories() for group in self._groups], stack.table
-        )
-        size = 8 * len(self) * stack.n_rows * len(getattr(self, "classes_", "1"))
-        require_memory(
-            backend_of(stack.table),
-            size,
-            f"Predicting {stack.n_rows:,} rows with {len(self):,} models",
-        )
-        return stack
+    def _read(self, X: Any) -> NewRows:
+        return NewRows.read(self._groups, X, self._first)
 
     @where_x_lives
     def _answer(self, method: str, X: Any, groups: Any) -> Any:
         if groups is not None:
             return self._by_group.answer(method, X, groups)
-        stack = self._read(X)
-        found = self._respond(stack, method)
-        has_labels = method == "predict" and self._labels is not None
-        return _unpadded(as_labels(self.classes_, found) if has_labels else found, stack)
+        rows, n_classes = self._read(X), self._n_classes
+        rows.require_room(8 * (1 if method == "predict" else max(n_classes, 1)), "Predicting")
 
-    def _respond(self, stack: Stack, method: str) -> Array:
-        backend, n_classes = backend_of(stack.table), len(getattr(self, "classes_", ()))
-        with engine_on(backend, self._n_jobs) as engine:
-            results = [
-                Predictor.of(group.fitted.models, backend).respond(
-                    engine,
-                    _rows(group, stack),
-                    partial(
-                        response,
-                        method,
-                        backend.send_all(Classes.of(group.fitted.models.classes, n_classes)),
-                    ),
+        def among_all_classes(group: ModelGroup) -> Callable[[Answers], Array]:
+            classes = Classes.of(group.fitted.models.classes, n_classes)
+            return partial(response, method, rows.backend.send_all(classes))
+
+        results = self._respond(rows, among_all_classes)
+        if method == "predict" and self._labels is not None:
+            results = [(models, as_labels(self._labels, places)) for models, places in results]
+        return rows.by_row(results)
+
+    def _respond(
+        self, rows: NewRows, responder: Callable[[ModelGroup], Callable[[Answers], Array]]
+    ) -> list[tuple[Ints, Array]]:
+        """For each part of the batch, its models' indices and what is made of their answers."""
+        results = []
+        with engine_on(rows.backend, self._n_jobs) as engine:
+            for group, encoded in rows.parts():
+                predictor = Predictor.of(group.fitted.models, rows.backend)
+                results.append(
+                    (group.indices, predictor.respond(engine, encoded, responder(group)))
                 )
-                for group in self._groups
-            ]
-            if (np.diff(self._place) == 1).all():
-                return engine.join(results)
-            return engine.xp.take(engine.join(results), backend.send(self._place), axis=0)
+        return results
 
     @property
     def _by_group(self) -> ByGroup:
@@ -364,50 +349,39 @@ class ModelBatch:
         vars(some).update({} if self._labels is None else {"classes_": self._labels})
         return some
 
-    def _scorer(self, stack: Stack, y: Any, sample_weight: Any) -> BatchScorer:
-        check_rows_to_score(stack.n_rows)
-        classes = getattr(self, "classes_", None)
-        target, weights, counts = read_rows(stack, y, sample_weight, classes is not None)
+    def _scorer(self, rows: NewRows, y: Any, sample_weight: Any) -> BatchScorer:
+        check_rows_to_score(rows.stack.shape[-2])
+        targets, counts = read_targets(rows.stack, y, sample_weight, self._labels is not None)
         agreed_count({"the batch": len(self)} | counts)
-        numbers = target if classes is None else scored_labels(classes, target)
-        return BatchScorer(classes, target, numbers, weights)
-
-    def _staged(
-        self, stack: Stack, scorer: Callable[[ModelGroup, Answers], Floats]
-    ) -> Iterator[Any]:
-        backend = backend_of(stack.table)
-        engine = new_engine(backend)
-        predictors = [Predictor.of(group.fitted.models, backend) for group in self._groups]
-        with backend.selected(), running_on(backend):
-            rows = [_rows(group, stack) for group in self._groups]
-            stages = [
-                predictor.stages(engine, X) for predictor, X in zip(predictors, rows, strict=True)
-            ]
-            answers = [
-                predictor.answers(engine, X, 1)
-                for predictor, X in zip(predictors, rows, strict=True)
-            ]
-        for _ in range(max(predictor.n_rounds for predictor in predictors)):
-            with backend.selected(), running_on(backend):
-                answers = [next(stage, last) for stage, last in zip(stages, answers, strict=True)]
-                scores = np.concatenate(list(map(scorer, self._groups, answers)))
-            yield backend.send(scores[self._place])
-
-
-def _rows(group: ModelGroup, stack: Stack) -> Array:
-    return encoded(group.fitted.schema, stack.table, group.indices)
-
-
-def _answers(engine: Engine, group: ModelGroup, stack: Stack) -> Answers:
-    backend = backend_of(stack.table)
-    return Predictor.of(group.fitted.models, backend).answers(engine, _rows(group, stack))
+        return BatchScorer(self._labels, targets)
 
 
 def contents_of(batch: ModelBatch) -> Contents:
     return Contents(batch._groups, batch._labels, batch._params, batch._group_labels)  # noqa: SLF001
 
 
-def _unpadded(result: Array, stack: Stack) -> Any:
-    if stack.lengths is None:
-        return result
-    return [result[index, :length, ...] for index, length in enumerate(stack.lengths.tolist())]
+def probabilities_of_own_classes(batch: ModelBatch, X: Any) -> list[Array]:
+    """Each model's [row, class] probabilities, without the classes that only others have."""
+    rows = batch._read(X)  # noqa: SLF001
+    n_classes = max(group.fitted.models.n_classes for group in rows.groups)
+    rows.require_room(8 * n_classes, "Predicting")
+    return rows.listed(batch._respond(rows, lambda _: Answers.probabilities))  # noqa: SLF001
+
+
+def _each_table(X: Any) -> Iterator[Any]:
+    return iter(X) if isinstance(X, list | tuple) else (X[i, ...] for i in range(X.shape[0]))
+
+
+def _staged_scores(rows: NewRows, scorer: BatchScorer) -> Iterator[Any]:
+    backend = rows.backend
+    with backend.selected(), running_on(backend):
+        engine, parts = new_engine(backend), list(rows.parts())
+        asked = [(Predictor.of(group.fitted.models, backend), X) for group, X in parts]
+        stages = [predictor.stages(engine, X) for predictor, X in asked]
+        answers = [predictor.answers(engine, X, 1) for predictor, X in asked]
+    for _ in range(max(predictor.n_rounds for predictor, _ in asked)):
+        with backend.selected(), running_on(backend):
+            answers = [next(stage, last) for stage, last in zip(stages, answers, strict=True)]
+            pairs = zip(parts, answers, strict=True)
+            scores = by_model([(group.indices, scorer.of(group, x)) for (group, _), x in pairs])
+        yield backend.send(scores)

@@ -1,23 +1,34 @@
 """Training many models in one call."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from .._data.encoding import check_same_columns
+from .._data.encoding import Table, check_same_columns
+from .._data.group_labels import models_of
 from .._data.inputs import Inputs
 from .._data.large_integers import check_integers
+from .._data.model_names import Names, whose
 from .._data.parameters import check_integer, check_verbose
-from .._data.targets import distinct_labels, label_numbers, one_target, one_weights
+from .._data.table_lists import alike_in_length, stays_compact
 from .._estimators.base import Estimator
 from .._runtime.backends import to_host, where_x_lives
+from .._training.job import rows_of
+from .._types import Bools, Ints
 from .batch import ModelBatch
-from .row_groups import buckets_of, models_of, read_grouped
-from .shards import fit_variants
-from .stacking import agreed_count, read_columns, read_rows, read_stack
-from .variants import read_params, variants_of
+from .batch_targets import Targets, read_targets
+from .row_groups import Grouped, read_grouped, rows_of_each, targets_by_group
+from .shards import Shard, fit_shards
+from .stacking import agreed_count, read_columns, read_stack, share_of
+from .variants import Variants, read_params, variants_of
+
+_ROWS_OF_PADDING = 2**20  # that the targets and weights of one shard may have, at little cost
 
 
 @where_x_lives
@@ -33,6 +44,7 @@ def fit_many(
     X_val: Any = None,
     y_val: Any = None,
     sample_weight_val: Any = None,
+    groups_val: Any = None,
     n_shards: int | None = None,
     verbose: int = 0,
 ) -> ModelBatch:
@@ -57,13 +69,17 @@ def fit_many(
     features : booleans of shape (models, columns), default=None
         The columns that each model is fitted to. It still predicts from all of X's.
     groups : labels of shape (rows,), default=None
-        Each distinct label gets a model of its own rows, in the sorted order of `groups_`.
+        Each distinct label gets a model of its own rows, in the sorted order of `groups_`. They may
+        be text, numbers, dates, durations, periods or intervals.
     X_val : default=None
         Rows for early stopping, in any of the forms of `X`.
     y_val : default=None
         The labels or numbers of `X_val`, in any of the forms of `y`.
     sample_weight_val : default=None
         The weights of `X_val`, in any of the forms of `sample_weight`.
+    groups_val : labels of shape (validation rows,), default=None
+        With `groups`, the group of each row of `X_val`. A group with no validation rows, or too few
+        to draw some from, runs every round.
     n_shards : int, default=None
         Split the batch into this many joblib tasks, to run wherever `joblib.parallel_config` says.
     verbose : int, default=0
@@ -85,72 +101,138 @@ def fit_many(
     check_integer("n_shards", n_shards, 1, optional=True)
     check_verbose(verbose)
     verbose = verbose or getattr(estimator, "verbose", 0)
-    if groups is not None:
-        others = {"params": params, "features": features, "X_val": X_val, "y_val": y_val}
-        _check_only_groups(y, sample_weight, others | {"sample_weight_val": sample_weight_val})
-        return _fit_groups(estimator, X, y, sample_weight, groups, n_shards, verbose)
-    settings, stack, classifies = read_params(params), read_stack(X), is_classifier(estimator)
-    check_integers(X, stack.table)
-    target, weights, counts = read_rows(stack, y, sample_weight, classifies)
-    inputs, validation = Inputs.of(stack.table, target, weights, classifies, stack.lengths), None
-    counts |= {f"params[{name!r}]": len(values) for name, values in settings.items()}
-    if features is not None:
-        columns = read_columns(features, stack.table)
-        inputs, counts["features"] = replace(inputs, columns=columns), len(columns)
-    if not (X_val is None and y_val is None and sample_weight_val is None):
-        if X_val is None or y_val is None:
-            raise ValueError("X_val and y_val must be passed together.")
-        held = read_stack(X_val, "X_val")
-        check_same_columns(stack.table, held.table)
-        target, weights, more = read_rows(held, y_val, sample_weight_val, classifies, "_val")
-        validation, counts = (
-            Inputs.of(held.table, target, weights, classifies, held.lengths),
-            counts | more,
-        )
-    variants = variants_of(estimator, settings, agreed_count(counts))
-    if validation is not None and not all(spec.stopping for spec in variants.specs):
+    if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+        raise ValueError("X_val and y_val must be passed together.")
+    if (groups_val is not None) != (groups is not None and X_val is not None):
+        raise ValueError("groups_val must be passed if both groups and X_val are, and only then.")
+    training = _Given(X, y, sample_weight, groups)
+    held = None if X_val is None else _Given(X_val, y_val, sample_weight_val, groups_val)
+    if groups is None:
+        batch = _of_model_axes(estimator, training, held, read_params(params), features)
+    else:
+        _check_only_groups(training, {"params": params, "features": features})
+        batch = _of_groups(estimator, training, held)
+
+    variants = batch.variants
+    if held is not None and not all(spec.stopping for spec in variants.specs):
         raise ValueError("X_val is for early stopping, so n_iter_no_change must be set.")
-    fitted = fit_variants(variants, inputs, n_shards, verbose, validation)
-    return ModelBatch(fitted, inputs.labels, variants.params)
+    fitted = fit_shards(batch.shards(), variants, batch.names, n_shards, verbose)
+    return ModelBatch(fitted, batch.training.labels, variants.params, batch.names.groups)
 
 
-def _check_only_groups(y: Any, sample_weight: Any, others: dict[str, Any]) -> None:
+class _Given(NamedTuple):
+    """The arguments for the training rows, or for the validation rows."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    groups: Any
+
+
+class _Rows(NamedTuple):
+    """Those arguments, once they are read."""
+
+    tables_of: Callable[[Ints], Table]  # some models, which for groups are only then picked out
+    targets: Targets  # with any labels as numbers
+    labels: NDArray[Any] | None
+
+    def inputs(self, models: Ints, names: Names, columns: Bools | None) -> Inputs:
+        target, weights = self.targets.of(models)
+        n_rows = rows_of(self.targets.lengths, models)
+        return Inputs(self.tables_of(models), target, self.labels, weights, n_rows, names, columns)
+
+
+class _Batch(NamedTuple):
+    """All that is to be fitted."""
+
+    variants: Variants
+    names: Names
+    training: _Rows
+    validation: _Rows | None
+    is_alone: Bools  # [model] its table should not be in memory beside the others'
+    columns: Bools | None = None  # [model, column] those that each may use, unless all
+
+    def shards(self) -> Iterator[Shard]:
+        """The models with their data, in sets whose targets need little padding."""
+        lengths = np.broadcast_to(self.training.targets.lengths, len(self.is_alone))
+        for models in alike_in_length(lengths, 1, self.is_alone, _ROWS_OF_PADDING):
+            names = self.names.select(models)
+            columns = None if self.columns is None else self.columns[models]
+            yield Shard(
+                self.variants.select(models),
+                self.training.inputs(models, names, columns),
+                None if self.validation is None else self.validation.inputs(models, names, None),
+            )
+
+
+def _of_model_axes(
+    estimator: Estimator,
+    training: _Given,
+    held: _Given | None,
+    params: dict[str, list[Any]],
+    features: Any,
+) -> _Batch:
+    classifies, stack = is_classifier(estimator), read_stack(training.X)
+    check_integers(training.X, stack)
+    targets, counts = read_targets(stack, training.y, training.sample_weight, classifies)
+    rows = _Rows(partial(share_of, stack), *targets.numbered(classifies))
+    counts |= {f"params[{name!r}]": len(values) for name, values in params.items()}
+    columns = validation = None
+    if features is not None:
+        columns = read_columns(features, stack)
+        counts["features"] = len(columns)
+    if held is not None:
+        held_stack = read_stack(held.X, "X_val")
+        check_same_columns(stack, held_stack)
+        targets, more = read_targets(held_stack, held.y, held.sample_weight, classifies, "_val")
+        validation = _Rows(partial(share_of, held_stack), *targets.numbered(classifies))
+        counts |= more
+    n_models = agreed_count(counts)
+    variants, names = variants_of(estimator, params, n_models), Names(np.arange(n_models))
+    return _Batch(variants, names, rows, validation, np.zeros(n_models, bool), columns)
+
+
+def _check_only_groups(training: _Given, others: dict[str, Any]) -> None:
     given = [name for name, value in others.items() if value is not None]
-    for name, value in ("y", y), ("sample_weight", sample_weight):
+    for name, value in ("y", training.y), ("sample_weight", training.sample_weight):
         given += [f"a {name} with a model axis"] * (np.ndim(to_host(value)) > 1)
     if given:
         raise ValueError(f"groups cannot be combined with {given[0]}: they are the model axis.")
 
 
-def _fit_groups(
-    estimator: Estimator,
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    groups: Any,
-    n_shards: int | None,
-    verbose: int,
-) -> ModelBatch:
-    table, rows, groups = read_grouped(X, groups)
-    classifies = is_classifier(estimator)
-    weights = one_weights(sample_weight, len(groups))
-    y = one_target(y, len(groups), classifies, weights=weights)
-    names, labels = distinct_labels(groups), distinct_labels(y) if classifies else None
-    model, variants = models_of(names, groups), variants_of(estimator, {}, len(names))
-    if not (has_rows := np.bincount(model, weights > 0) > 0).all():
-        empty = names.tolist()[has_rows.argmin()]
-        raise ValueError(f"sample_weight is zero for every row of the group {empty!r}.")
+def _of_groups(estimator: Estimator, training: _Given, held: _Given | None) -> _Batch:
+    classifies, grouped = is_classifier(estimator), read_grouped(training.X, training.groups)
+    labels, table = grouped.groups.labels, grouped.table
+    names, own_rows = (
+        Names(np.arange(len(labels)), labels),
+        rows_of_each(grouped.groups.of_row, len(labels)),
+    )
+    check_integers(training.X, table, own_rows)
+    rows = _rows_by_group(grouped, own_rows, training, classifies, "")
+    lengths = rows.targets.lengths
+    heaviest = np.maximum.reduceat(rows.targets.weights, np.cumsum(lengths) - lengths)
+    if not heaviest.all():
+        raise ValueError(f"sample_weight is zero for every row{whose(names, heaviest.argmin())}.")
 
-    buckets = list(buckets_of(model, np.arange(len(model))))
-    check_integers(X, table, [own for bucket in buckets for own in bucket.rows])
+    validation = None
+    if held is not None:
+        grouped = read_grouped(held.X, held.groups, "_val")
+        check_same_columns(table, grouped.table)
+        own_rows = rows_of_each(models_of(labels, grouped.groups, "groups_val"), len(labels))
+        validation = _rows_by_group(grouped, own_rows, held, classifies, "_val")
 
-    fitted, target = [], y if labels is None else label_numbers(labels, y)
-    for bucket in buckets:
-        stack = read_stack(bucket.tables(rows))
-        own, own_weights, _ = read_rows(
-            stack, bucket.values(target), bucket.values(weights), classifies
-        )
-        assert stack.lengths is not None
-        inputs = Inputs(stack.table, own, labels, own_weights, stack.lengths, bucket.models)
-        fitted += fit_variants(variants.select(bucket.models), inputs, n_shards, verbose)
-    return ModelBatch(fitted, labels, {}, names)
+    variants = variants_of(estimator, {}, len(labels))
+    (spec,) = variants.specs
+    if spec.stopping:  # so that a tiny group does not sink the others
+        spec = replace(spec, stopping=spec.stopping._replace(is_optional=True))
+    is_alone = scipy.sparse.issparse(table) & stays_compact(lengths, table.shape[1])
+    return _Batch(variants._replace(specs=[spec]), names, rows, validation, is_alone)
+
+
+def _rows_by_group(
+    grouped: Grouped, rows: list[Ints], given: _Given, classifies: bool, suffix: str
+) -> _Rows:
+    targets = targets_by_group(rows, given.y, given.sample_weight, classifies, suffix)
+    return _Rows(
+        lambda models: grouped.tables([rows[x] for x in models]), *targets.numbered(classifies)
+    )

@@ -34,7 +34,7 @@ from .._estimators.boosting import AdaBoostClassifier
 from .._estimators.dispatch import dispatched, keep_classes_with
 from .._files.file_format import Target
 from .._runtime.backends import backend_of, to_host, where_x_lives
-from .batch import ModelBatch, contents_of
+from .batch import ModelBatch, contents_of, probabilities_of_own_classes
 from .fit_many import fit_many
 
 
@@ -204,12 +204,7 @@ class MultiOutputClassifier(ClassifierMixin, MultiOutput):
     @where_x_lives
     def predict_proba(self, X: Any) -> list[Any]:
         """Return a list of each output's probabilities, shaped (n_samples, its classes)."""
-        found = self._fitted().predict_proba(X)
-        backend = backend_of(found)
-        return [
-            backend.xp.take(found[output, ...], backend.send(own), axis=1)
-            for output, own in enumerate(contents_of(self._batch).classes_of_each())
-        ]
+        return probabilities_of_own_classes(self._fitted(), X)
 
     def score(self, X: Any, y: Any) -> float:
         """Return the share of the rows whose every label is right."""

@@ -1,7 +1,8 @@
-"""Scoring a batch."""
+"""Scoring a batch: all at once where we have the metric, and otherwise model by model."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -9,55 +10,64 @@ from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
+from .._core.prediction import confusion, metrics
+from .._core.prediction.metrics import Metric
+from .._data.targets import scored_labels
 from .._estimators.base import ForScorer
 from .._fitted.combiners import Answers
 from .._runtime.backends import HOST, backend_of
-from .._training.job import rows_of
-from .._training.scoring import FOR_CLASSES, FOR_NUMBERS, scores_of
+from .._training.scoring import scores_of
 from .._types import Floats, Ints
+from .batch_targets import Targets
 from .model_groups import ModelGroup
-from .stacking import Stack
+
+# By scikit-learn's names.
+_FOR_NUMBERS = {
+    None: metrics.R_SQUARED,
+    "r2": metrics.R_SQUARED,
+    "neg_mean_squared_error": metrics.MINUS_SQUARED_ERROR,
+    "neg_root_mean_squared_error": Metric("value", metrics.minus_root_squared_error),
+    "neg_mean_absolute_error": Metric("value", metrics.minus_absolute_error),
+}
 
 
-class BatchScorer(NamedTuple):
-    """Scores a batch's answers against a y. Its arrays are [1 or model, row]."""
+class BatchScorer:
+    """Scores a batch's answers against a y."""
 
-    classes: NDArray[Any] | None
-    y: NDArray[Any]
-    target: NDArray[Any]  # places in `classes` or -1, or values
-    weights: Floats
+    def __init__(self, classes: NDArray[Any] | None, targets: Targets) -> None:
+        self._classes, self._targets, self._numbered = classes, targets, targets
+        if classes is not None:  # as places among the classes, or -1
+            self._numbered = replace(targets, y=scored_labels(classes, targets.y))
 
-    def knows(self, scoring: Any) -> bool:
-        """Whether `of` gives what scikit-learn's scorer would."""
-        if self.classes is None:
-            return scoring in (None, *FOR_NUMBERS)
-        if scoring not in ("neg_log_loss", "roc_auc"):
-            return scoring in (None, *FOR_CLASSES)
-        if (unknown := (self.target < 0) & (self.weights > 0)).any():
-            label = np.broadcast_to(self.y, unknown.shape)[unknown][0]
+    def metric(self, scoring: Any) -> Metric | None:
+        """Our own version of scikit-learn's scorer, if there is one that suits these labels."""
+        if not (scoring is None or isinstance(scoring, str)):
+            return None
+        if self._classes is None:
+            return _FOR_NUMBERS.get(scoring)
+        if scoring in (None, "accuracy"):
+            return metrics.ACCURACY
+        is_unknown = (self._numbered.y < 0) & (self._targets.weights > 0)
+        if is_unknown.any() and scoring in ("neg_log_loss", "roc_auc"):
+            label = np.broadcast_to(self._targets.y, is_unknown.shape)[is_unknown][0]
             raise ValueError(f"y has the label {label!r}, which none of the models has seen.")
-        return scoring != "roc_auc" or len(self.classes) == 2
+        return None if is_unknown.any() else _for_classes(scoring, self._classes.tolist())
 
-    def of(self, group: ModelGroup, answers: Answers, scoring: str | None = None) -> Floats:
-        target, weights = (rows_of(x, group.indices) for x in (self.target, self.weights))
-        metric = None if scoring is None else (FOR_CLASSES | FOR_NUMBERS)[scoring]
+    def of(self, group: ModelGroup, answers: Answers, metric: Metric | None = None) -> Floats:
+        """The scores of some models' answers. By default they are accuracy or R squared."""
+        target, weights = self._numbered.of(group.indices)
+        if self._classes is not None and metric not in (None, metrics.ACCURACY):
+            target = np.maximum(target, 0)  # only rows of no weight can be unknown
         return scores_of(answers, target, weights, group.fitted.models.classes, metric)
 
-    def one_by_one(self, scoring: Any, models: Iterable[Any], X: Any, stack: Stack) -> Floats:
-        """Each on its own rows of positive weight."""
+    def one_by_one(self, scoring: Any, models: Iterable[Any], tables: Iterable[Any]) -> Floats:
+        """What the scorer makes of each model, on its own table's rows of positive weight."""
         scorer, scores = get_scorer(scoring), []
-        for index, model in enumerate(models):
-            y, weights = (rows_of(x, np.array([index]))[0] for x in (self.y, self.weights))
+        for index, (model, table) in enumerate(zip(models, tables, strict=False)):
+            (y,), (weights,) = self._targets.of(np.array([index]))
             if len(rows := np.flatnonzero(weights)) == 0:
                 scores.append(np.nan)
                 continue
-            table = (
-                X
-                if stack.n_models is None
-                else X[index]
-                if isinstance(X, list | tuple)
-                else X[index, ...]
-            )
             options = {"sample_weight": weights[rows]} if np.ptp(weights[rows]) else {}
             scores.append(
                 scorer(for_scorer(model, table), rows_at(table, rows), y[rows], **options)
@@ -65,11 +75,28 @@ class BatchScorer(NamedTuple):
         return np.array(scores, np.float64)
 
 
+def _for_classes(scoring: str, classes: list[Any]) -> Metric | None:
+    kind, _, average = scoring.partition("_")
+    if scoring == "neg_log_loss":
+        return metrics.MINUS_LOG_LOSS
+    if scoring == "roc_auc":
+        return metrics.AREA_UNDER_CURVE if len(classes) == 2 else None
+    if scoring == "balanced_accuracy":
+        return confusion.balanced_accuracy(len(classes))
+    if kind in confusion.KINDS and average in confusion.AVERAGES:
+        return confusion.of_confusion(kind, average, len(classes))
+    if scoring in confusion.KINDS and len(classes) <= 2 and 1 in classes:  # the positive label
+        return confusion.of_confusion(kind, classes.index(1), len(classes))
+    return None
+
+
 def for_scorer(model: Any, X: Any) -> Any:
     return model if backend_of(X) is HOST else ForScorer(model)
 
 
 def rows_at(X: Any, rows: Ints) -> Any:
+    if isinstance(X, np.ndarray):
+        return X[rows]
     if (backend := backend_of(X)) is HOST:
         return _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, rows)
     return backend.xp.take(X, backend.send(rows), axis=0)

@@ -28,11 +28,11 @@ from .._training.boosting import run_rounds
 from .._training.checks import check_targets
 from .._training.fit_warnings import warn_of_blind_stops
 from .._training.job import Job
+from .._training.own_schemas import with_level_shares
 from .._training.plan import Plan, plan_over_partitions
 from .._training.progress import Progress
 from .._training.spec import BuiltIn, Spec
 from .._training.stopping import hardest_rows
-from .._training.train import with_level_shares
 from .._types import Floats, Ints
 from .all_reduce import AllReduce
 from .bin_edges import bin_partitions

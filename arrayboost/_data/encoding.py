@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 from .._warnings import warn
 from .compact_matrices import Indicators, Sparse
 from .frames import Frame, FrameColumn, Kind, is_frame, read_frame
@@ -24,9 +25,9 @@ from .numeric_arrays import (
     read_numbers,
     sparse_columns_finer_than_float32,
 )
-from .table_lists import Frames
+from .table_lists import first_table
 
-Table: TypeAlias = Frame | Array  # the array is [row, feature], on any back end, or CSR
+Table: TypeAlias = Frame | Array  # [row, feature] anywhere, or CSR; a batch's may have a model axis
 
 
 def read_table(X: Any, name: str = "X", may_be_empty: bool = False) -> Table:
@@ -36,7 +37,7 @@ def read_table(X: Any, name: str = "X", may_be_empty: bool = False) -> Table:
 
 
 def check_same_columns(X: Table, X_val: Table) -> None:
-    X, X_val = (x.frames[0] if isinstance(x, Frames) else x for x in (X, X_val))
+    X, X_val = first_table(X), first_table(X_val)
     if X_val.shape[-1] != X.shape[-1]:
         raise ValueError(f"X_val has {X_val.shape[-1]} features, but X has {X.shape[-1]}.")
     if isinstance(X, Frame) and isinstance(X_val, Frame) and X.labels != X_val.labels:
@@ -108,6 +109,28 @@ class Schema:
         numbers = (x for x in columns if self.kinds is None or self.kinds[x] == "number")
         return replace(self, decimals=tuple(sorted(numbers)))
 
+    def with_levels(self, is_kept: Bools) -> "Schema":
+        """This schema with only some levels' indicators. is_kept: [level], as in `by_level`."""
+        categories, start = dict(self.categories), 0
+        for column, known in self.categories.items():
+            own, start = is_kept[start : start + known.n_levels], start + known.n_levels
+            if known.means is None:
+                categories[column] = replace(known, levels=list(compress(known.levels, own)))
+        return replace(self, categories=categories)
+
+    def places_of_features(self, wider: "Schema") -> Ints:
+        """The place here of each feature of a schema that has more indicators.
+
+        One that is not here can only have parted NaN from the rest, as its column's first does.
+        """
+        column = wider.column_of_feature
+        within = np.arange(len(column)) - np.searchsorted(column, column)
+        for index, known in self.categories.items():
+            if known.means is None and known.levels != wider.categories[index].levels:
+                place = {level: place for place, level in enumerate(known.levels)}
+                within[column == index] = [place.get(x, 0) for x in wider.categories[index].levels]
+        return np.searchsorted(self.column_of_feature, column) + within
+
     @property
     def n_features(self) -> int:
         return self.n_columns + sum(x.width - 1 for x in self.categories.values())
@@ -133,7 +156,7 @@ class Schema:
             for suffix in (self.categories[column].suffixes if column in self.categories else [""])
         ]
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """A text that is equal for those schemas of one batch that encode alike."""
         categories = [
@@ -157,7 +180,9 @@ class Schema:
         return np.hstack(sums, dtype=np.float64)
 
     def by_column(self, by_feature: Floats) -> Floats:
-        return np.bincount(self.column_of_feature, by_feature, self.n_columns).astype(np.float64)
+        """Add up [..., feature] numbers over each column's features."""
+        firsts = np.searchsorted(self.column_of_feature, np.arange(self.n_columns))
+        return np.add.reduceat(by_feature, firsts, axis=-1)
 
     def read(self, X: Any, owner: Any, name: str = "X", *, may_be_empty: bool = False) -> Table:
         """Check new rows against the columns that the fitted estimator `owner` was given."""

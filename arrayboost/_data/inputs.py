@@ -12,8 +12,9 @@ from .._types import Bools, Floats, Ints
 from .._warnings import warn
 from .data_warnings import warn_of_misread_text, warn_of_training_labels
 from .encoding import Table
+from .model_names import Names, whose
 from .parameters import UnsuitableError
-from .table_lists import Frames
+from .table_lists import Tables
 from .targets import distinct_labels, label_numbers
 
 
@@ -21,12 +22,12 @@ from .targets import distinct_labels, label_numbers
 class Inputs:
     """The training data of some models. A leading axis of 1 means that they share the array."""
 
-    table: Table  # a frame, [row, feature], [model, row, feature] or `Frames`
+    table: Table  # a frame, [row, feature], [model, row, feature] or `Tables`
     target: NDArray[Any]  # [1 or model, row] places in `labels`, or float64 values
     labels: NDArray[Any] | None  # sorted, and from dead rows too; None for regression
     weights: Floats  # [1 or model, row]
     n_rows: Ints  # [1 or model] without any padding
-    names: Ints | None = None  # [model] their indices in the user's batch, for messages
+    names: Names | None = None  # if they are in a batch
     columns: Bools | None = None  # [model, column] those that each may use, unless all
 
     @classmethod
@@ -59,15 +60,12 @@ class Inputs:
         """Warn of columns and labels that look misread, before training."""
         table = self.table
         warn_of_misread_text(
-            table.frames[self.n_rows.argmax()] if isinstance(table, Frames) else table
+            table.tables[self.n_rows.argmax()] if isinstance(table, Tables) else table
         )
         if self.labels is not None:
             live = self.weights[0] > 0
             n_classes = np.count_nonzero(np.bincount(self.target[0, live]))
             warn_of_training_labels(self.labels, int(n_classes), int(live.sum()))
-
-    def of_model(self, index: int) -> str:
-        return "" if self.names is None else f" of model {self.names[index]}"
 
 
 def by_class(target: NDArray[Any], amounts: NDArray[Any], n_labels: int) -> Floats:
@@ -98,8 +96,8 @@ def weigh_classes(inputs: Inputs, class_weight: dict[Any, float]) -> Floats:
         weights: Floats = inputs.weights * factors[inputs.target]
     if not np.isfinite(weights).all():
         raise UnsuitableError("class_weight times sample_weight overflows. Scale them down.")
-    if not (some := weights.any(axis=1)).all():
-        where = inputs.of_model(int(some.argmin()))
+    if not (some := weights.any(axis=1) | ~inputs.weights.any(axis=1)).all():
+        where = whose(inputs.names, some.argmin())
         raise UnsuitableError(f"class_weight is zero for every row{where} that has a weight.")
     return weights
 
@@ -127,15 +125,20 @@ def balance(
         "sum", np.stack([by_class(target, x, n_labels) for x in (whole, rest, live)])
     )
     total = np.ldexp(whole + np.ldexp(rest, -26), -26)
-    mean = (count.sum(axis=1) / (total > 0).sum(axis=1))[:, None]  # keeps the weights near 1
+    mean = count.sum(axis=1) / np.maximum((total > 0).sum(axis=1), 1)  # keeps the weights near 1
     balanced: Floats = np.divide(
-        scaled * mean, total[model, target], out=np.zeros(weights.shape), where=live
+        scaled * mean[:, None], total[model, target], out=np.zeros(weights.shape), where=live
     )
     return np.maximum(balanced, live * np.finfo(np.float64).tiny)  # a live row stays live
 
 
-def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:
-    """A [model, row] mask of a share of each class's live rows, drawn from each model's seed."""
+def hold_out(
+    inputs: Inputs, live: Bools, seed: Ints, fraction: float, fewest: int | None = None
+) -> Bools:
+    """A [model, row] mask of a share of each class's live rows, drawn from each model's seed.
+
+    fewest: a model that would hold out fewer rows holds out none. If not given, that is an error.
+    """
     strata = np.zeros((1, 1), np.int64) if inputs.labels is None else inputs.target
     key = derive(seed, int(Stream.VALIDATION))[:, None]
     ticket = np.where(live, derive(key, np.cumsum(live, axis=1)), LARGEST_KEY)
@@ -144,8 +147,10 @@ def hold_out(inputs: Inputs, live: Bools, seed: Ints, fraction: float) -> Bools:
     n_strata = int(strata.max()) + 1
     size, n_live = by_class(strata, np.ones(1), n_strata), by_class(strata, live, n_strata)
     n_held = np.minimum(np.floor(fraction * n_live + 0.5), np.maximum(n_live - 1, 0))
-    if not (some := n_held.any(axis=1)).all():
-        where = inputs.of_model(int(some.argmin()))
+    if fewest is not None:
+        n_held = n_held * (n_held.sum(axis=1, keepdims=True) >= fewest)
+    elif not (some := n_held.any(axis=1)).all():
+        where = whose(inputs.names, some.argmin())
         raise UnsuitableError(
             f"validation_fraction={fraction} holds out none of the rows{where}. Raise it, "
             "or pass X_val and y_val."

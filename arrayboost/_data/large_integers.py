@@ -12,8 +12,8 @@ from .._core.engine import Array
 from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Floats, Ints
 from .encoding import Table, read_table
-from .frames import Frame
-from .table_lists import Frames
+from .frames import Frame, is_frame
+from .table_lists import Tables
 from .targets import LARGEST_EXACT
 
 
@@ -43,13 +43,14 @@ def check_integers(X: Any, table: Table, groups: Sequence[Ints | slice] = (slice
     A few values may merge, as nanosecond times do. If most of a column's did, it would be lost.
     Each model's rows are judged alone: its own table, or its rows among `groups`.
     """
-    if isinstance(table, Frames):
-        for frame in table.frames:
-            check_integers(frame, frame)
+    if isinstance(table, Tables):
+        for own, read in zip(X, table.tables, strict=True):
+            check_integers(
+                own, read_table(own) if is_frame(own) != isinstance(read, Frame) else read
+            )
     elif len(table.shape) == 3:
         for model in _places_of_large(X, table, across=(1, 2)):
-            own = X[model] if isinstance(X, list | tuple) else X[model, ...]
-            check_integers(own, read_table(own))
+            check_integers(X[model, ...], read_table(X[model, ...]))
     else:
         for column in _large_columns(X, table):
             for rows in groups:

@@ -113,7 +113,7 @@ class Estimator(BaseEstimator):
     def feature_importances_(self) -> Floats:
         """Each column's share of the decrease in impurity. All are 0 if nothing was learnt."""
         models, schema = self._state()
-        return schema.by_column(feature_importances(models, schema.n_features))
+        return schema.by_column(feature_importances(models, schema.n_features)[0])
 
     @property
     def used_features_(self) -> Ints:
@@ -282,7 +282,7 @@ class Estimator(BaseEstimator):
             ((_, fitted),) = train(
                 spec, inputs, spec.per_model(1), progress, prior=prior, validation=validation
             )
-        warn_about(fitted.models, None)
+        warn_about([fitted.models], None)
         if prior is not None:
             warn_unless_grown(prior.models, fitted.models, spec.n_estimators)
         keep_classes_with(self, y)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.engine import Array, split_evenly
+from .._core.engine import Array, Engine, split_evenly
 from .._core.prediction.attribution import PathChanges, attribute
 from .._fitted.importances import coefficient_shares
 from .._fitted.leaf_readers import TreeReader
+from .._fitted.method_results import Classes, widened, widened_scores
 from .._fitted.models import Fitted, Models
 from .._fitted.predictor import Predictor
 from .._fitted.trees import Forest
@@ -17,7 +18,7 @@ from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
 from .._runtime.memory import require_memory
 from .._types import Floats, Ints
-from .expected_outputs import additive_forest, expectations, origin_of
+from .expected_outputs import additive_forest, expectations
 
 _TREES_AT_ONCE = 64
 
@@ -51,59 +52,72 @@ class Contributions:
 
 def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributions:
     """One model's contributions to its answers on [1, row, feature] rows."""
+    n_classes = fitted.models.n_classes
+    classes = Classes.of(np.arange(n_classes)[None], n_classes)
+    with engine_on(backend_of(rows), n_jobs) as engine:
+        values, base = contributions_of_each(engine, fitted, rows, classes)
+    return Contributions(values[0, ...], base[0, ...], fitted.schema.column_names)
+
+
+def contributions_of_each(
+    engine: Engine, fitted: Fitted, rows: Array, classes: Classes
+) -> tuple[Array, Array]:
+    """Some models' values and bases, with a leading model axis, and among a batch's classes.
+
+    `ModelBatch.decision_function` says what the classes that a model lacks score.
+    """
     models, schema = fitted
     forest, backend = additive_forest(models, "contributions"), backend_of(rows)
     expected = expectations(models, forest)
-    cells = schema.n_columns * expected.shape[1]
-    require_memory(backend, 16 * rows.shape[1] * cells, f"Explaining {rows.shape[1]:,} rows")
-    predictor, depth, unit = Predictor.of(models, backend), forest.depth, _unit(forest, expected)
-    changes = backend.send_all(
-        _path_changes(models, forest, np.rint(expected / unit), schema.column_of_feature)
-    )
-    reader = predictor.reader
+    n_cells = len(models) * rows.shape[1] * schema.n_columns * expected.shape[1]
+    require_memory(backend, 16 * n_cells, f"Explaining {rows.shape[1]:,} rows")
+    values = _attributed(engine, fitted, forest, expected, rows)
+    base = np.array([x.sum(axis=0) for x in _of_each_model(models, expected[forest.root])])
+    base = backend.send(base if models.origin is None else base + models.origin.base)
+    if models.n_classes == 0:
+        return values[..., 0], base[:, 0]
+
+    xp, classes, gives_shares = engine.xp, backend.send_all(classes), models.combiner.gives_shares
+    widen = widened if gives_shares else widened_scores
+    by_cell = xp.reshape(values, (len(models), rows.shape[1] * schema.n_columns, values.shape[3]))
+    by_cell = widen(engine, by_cell, classes, 0.0)
+    base = widen(engine, base[:, None, :], classes, 0.0 if gives_shares else -np.inf)
+    return xp.reshape(by_cell, (*values.shape[:3], *by_cell.shape[2:])), base[:, 0, ...]
+
+
+def _attributed(
+    engine: Engine, fitted: Fitted, forest: Forest, expected: Floats, rows: Array
+) -> Array:
+    """The [model, row, column, output] changes in `expected` along each row's paths."""
+    (models, schema), backend, xp = fitted, backend_of(rows), engine.xp
+    each_row = schema.n_columns, expected.shape[1]
+    if rows.shape[1] == 0:
+        return backend.send(np.zeros((len(models), 0, *each_row)))
+    unit = _units(models, forest, expected)
+    whole = np.rint(expected / unit[models.model_of_node, None])
+    changes = backend.send_all(_path_changes(models, forest, whole, schema.column_of_feature))
+    predictor, depth = Predictor.of(models, backend), forest.depth
+    reader, unit = predictor.reader, backend.send(unit[:, None, None, None])
     assert isinstance(reader, TreeReader)
     rounds = split_evenly(max(predictor.n_rounds, 1), _TREES_AT_ONCE // models.n_members)
 
-    with engine_on(backend, n_jobs) as engine:
+    def of_rounds(some: slice, tile: Array, own: slice) -> Array:
+        leaves = xp.permute_dims(reader.leaves(engine, some, tile, own), (1, 0, 2))
+        leaves = xp.reshape(leaves, (leaves.shape[0], -1))  # every model's rows, end to end
+        return attribute(engine, changes, leaves, depth, schema.n_columns)
 
-        def explain(model: slice, tile: Array) -> Array:
-            leaves = (reader.leaves(engine, model, tile, some)[0, ...] for some in rounds)
-            amounts = (attribute(engine, changes, leaf, depth, schema.n_columns) for leaf in leaves)
-            return sum(amounts, next(amounts)) * unit
+    def explain(some: slice, tile: Array) -> Array:
+        amounts = (of_rounds(some, tile, own) for own in rounds)
+        total = xp.reshape(sum(amounts, next(amounts)), (-1, tile.shape[1], *each_row))
+        return total * unit[some, ...]
 
-        at_once = min(len(forest), _TREES_AT_ONCE) * schema.n_columns // 4
-        if rows.shape[1] == 0:
-            values = backend.send(np.zeros((0, schema.n_columns, expected.shape[1])))
-        else:
-            values = reader.in_tiles(engine, rows, max(cells, at_once), explain, row_axis=0)
-    base = backend.send(expected[forest.root].sum(axis=0) + origin_of(models))
-    if expected.shape[1] == 1 and not models.combiner.gives_shares:
-        values, base = values[..., 0], base[0]
-    return Contributions(values, base, schema.column_names)
+    n_trees = min(predictor.n_rounds * models.n_members, _TREES_AT_ONCE)
+    cells = schema.n_columns * max(expected.shape[1], n_trees // 4)
+    return reader.in_tiles(engine, rows, cells, explain, row_axis=1)
 
 
-def among_classes(parts: Contributions, model: Models, n_classes: int) -> Contributions:
-    """A model's contributions as a batch with more classes gives them.
-
-    `ModelBatch.decision_function` says what the other classes score.
-    """
-    if model.n_classes == n_classes:
-        return parts
-    backend, own, is_shares = (
-        backend_of(parts.values),
-        model.classes[0],
-        model.combiner.gives_shares,
-    )
-    to_batch, absent = np.eye(n_classes)[own], np.full(n_classes, 0.0 if is_shares else -np.inf)
-    absent[own], values, base = 0.0, parts.values, parts.base
-    if not is_shares and len(own) <= 2:
-        to_batch = np.array([[-0.5, 0.5]])[:, : len(own)] @ to_batch
-        values, base = values[..., None], base[None]
-    values = values @ backend.send(to_batch)
-    base = (base[None, :] @ backend.send(to_batch))[0, :] + backend.send(absent)
-    if n_classes == 2 and not is_shares:
-        values, base = values[..., 1] - values[..., 0], base[1] - base[0]
-    return Contributions(values, base, parts.feature_names)
+def _of_each_model(models: Models, by_tree: Floats) -> list[Floats]:
+    return np.split(by_tree, models.first_round[1:] * models.n_members)
 
 
 def reasons(parts: Contributions, toward: Ints | None, top: int) -> NDArray[Any]:
@@ -123,16 +137,18 @@ def reasons(parts: Contributions, toward: Ints | None, top: int) -> NDArray[Any]
     return np.array(parts.feature_names, dtype=object)[order]
 
 
-def _unit(forest: Forest, expected: Floats) -> float:
-    """A power of two, of which all the changes on a row's paths together make under 2^52."""
-    travelled = np.zeros(len(expected))
+def _units(models: Models, forest: Forest, expected: Floats) -> Floats:
+    """For each model, a power of two of which the changes on a row's paths make under 2^52."""
+    travelled, least = np.zeros(len(expected)), np.full(len(models), 2.0**-1022)
     for parents, left in forest.generations():
         for child in left, left + 1:
             step = np.abs(expected[child] * 0.5 - expected[parents] * 0.5).max(axis=1)
             travelled[child] = travelled[parents] + step * 2.0**-51
-    largest = np.abs(expected).max(initial=0) * 2.0**-60
-    total = np.maximum.reduceat(travelled, forest.root).sum() if len(forest) else 0.0
-    return float(np.ldexp(1.0, np.frexp(max(total, largest, 2.0**-1022))[1]))
+    np.maximum.at(least, models.model_of_node, np.abs(expected).max(axis=1) * 2.0**-60)
+    farthest = np.maximum.reduceat(travelled, forest.root) if len(forest) else np.zeros(0)
+    total = [own.sum() for own in _of_each_model(models, farthest)]
+    units: Floats = np.ldexp(1.0, np.frexp(np.maximum(total, least))[1])
+    return units
 
 
 def _path_changes(

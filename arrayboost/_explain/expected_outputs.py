@@ -34,7 +34,9 @@ def expectations(models: Models, forest: Forest) -> Floats:
     if models.rounds is not None and not models.combiner.in_target_units:
         expected = np.rint(expected / point_value) * point_value  # as prediction rounds them
     elif models.rounds is None:
-        expected = expected[:, : max(models.n_classes, 1)] / len(forest)
+        expected = (
+            expected[:, : max(models.n_classes, 1)] / models.n_rounds[models.model_of_node, None]
+        )
     if models.n_members > 1:
         expected = expected * np.eye(models.n_members)[forest.tree % models.n_members]
     for parents, left in reversed(list(forest.generations())):

@@ -221,7 +221,7 @@ def _check_leaves(models: Models, forest: Forest) -> None:
     )
     largest = np.full(len(forest.output), models.combiner.largest_leaf)
     if models.origin is not None:
-        largest *= models.origin.unit[models.model_of_round, 0][forest.tree // models.n_members]
+        largest *= models.origin.unit[models.model_of_node, 0]
     require(_within(forest.output, -largest, largest), "a leaf's value is out of range")
     require(_within(forest.missing, 0, 1), "a share of missing values is out of range")
     counted = _within(forest.n_samples, 0, 2**31) and _within(forest.impurity, 0, np.inf)

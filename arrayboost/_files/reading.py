@@ -1,6 +1,7 @@
 """Reading a saved model or batch."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
 from .._fitted.models import Fitted
 from .._migration.formats import upgraded_description, upgraded_tensors
@@ -19,13 +19,6 @@ from .plain_data import Tensors, from_plain
 _OPENING = (
     b'{"__metadata__":{"' + KEY.encode() + b'"'
 )  # after the eight bytes of the header's length
-_LABEL_DTYPES = {
-    "str",
-    "object",
-    "bytes",
-    "bool",
-    *(f"{kind}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)),
-}
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
@@ -89,24 +82,18 @@ def _diagnose(start: bytes, rest: BinaryIO) -> str:
     return "is cut short" if is_cut else "has been altered or damaged"
 
 
-def read_group(described: dict[str, Any], index: int, tensors: Tensors, n_labels: int) -> Fitted:
-    own = {name.removeprefix(f"{index}/"): tensor for name, tensor in tensors.items()}
-    check_arrays(own)
+def by_group(tensors: Tensors) -> dict[str, Tensors]:
+    """A file's tensors by the number of their model group, and by their names within it."""
+    groups: dict[str, Tensors] = defaultdict(dict)
+    for name, tensor in tensors.items():
+        group, _, own = name.partition("/")
+        groups[group][own] = tensor
+    return groups
+
+
+def read_group(described: dict[str, Any], tensors: Tensors, n_labels: int) -> Fitted:
+    check_arrays(tensors)
     require("outsiders" not in described, "it names outside learners")
-    fitted = from_plain(described, own)
+    fitted = from_plain(described, tensors)
     check_group(fitted, n_labels)
     return fitted
-
-
-def read_labels(stored: dict[str, Any] | None) -> NDArray[Any] | None:
-    if stored is None:
-        return None
-    require(stored["dtype"] in _LABEL_DTYPES, "its labels have an unknown type")
-    values = stored["values"]
-    values = [x.encode("latin-1") for x in values] if stored["dtype"] == "bytes" else values
-    labels = np.array(values, dtype=stored["dtype"])
-    require(
-        labels.ndim == 1 and len(labels) > 0 and (labels[1:] > labels[:-1]).all(),
-        "its labels are not in order",
-    )
-    return labels

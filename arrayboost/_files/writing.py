@@ -15,6 +15,7 @@ from .._data.parameters import is_generator
 from .._fitted.models import Fitted
 from .._fitted.trees import Forest
 from .file_format import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum
+from .labels import stored_groups, stored_labels
 from .plain_data import to_plain
 
 _BYTES_PER_ENTRY = 160  # at most, to describe one tensor there
@@ -38,7 +39,7 @@ def save(
 ) -> None:
     """Write a model or a batch. `groups` has each group's estimator, learner and models."""
     tensors: dict[str, NDArray[Any]] = {}
-    content: dict[str, Any] = {"labels": _labels(labels), "groups": []}
+    content: dict[str, Any] = {"labels": stored_labels(labels), "groups": []}
     for index, (estimator, learner, fitted) in enumerate(groups):
         classes = {"estimator": _value("model", estimator), "learner": _value("estimator", learner)}
         if not isinstance(fitted.models.learners, Forest):
@@ -71,8 +72,7 @@ def _of_batch(batch: Batch) -> dict[str, Any]:
     params = {name: [_value(name, x) for x in values] for name, values in batch.params.items()}
     content: dict[str, Any] = {"batch": params}
     if batch.group_labels is not None:
-        distinct, places = np.unique(batch.group_labels, return_inverse=True)
-        content["group_labels"] = {"distinct": _labels(distinct), "places": places.tolist()}
+        content["group_labels"] = stored_groups(batch.group_labels)
     if batch.multioutput is not None:
         arguments = batch.multioutput.get_params(deep=False)
         content["multioutput"] = {name: _value(name, x) for name, x in arguments.items()}
@@ -99,23 +99,6 @@ def _value(name: str, value: Any) -> Any:
         else f"a {type(value).__name__}, which is not one of arrayboost's own classes"
     )
     raise ValueError(f"Cannot save: {name} is {what}. {_USE_PICKLE}")
-
-
-def _labels(classes: NDArray[Any] | None) -> dict[str, Any] | None:
-    if classes is None:
-        return None
-    if classes.dtype.kind in "OUT":
-        return {
-            "dtype": "object" if classes.dtype.kind != "U" else "str",
-            "values": list(map(str, classes)),
-        }
-    if classes.dtype.kind == "S":
-        return {"dtype": "bytes", "values": np.strings.decode(classes, "latin-1").tolist()}
-    if classes.dtype.kind not in "biuf" or classes.itemsize > 8:
-        raise ValueError(
-            f"Cannot save labels of dtype {classes.dtype}. Use numbers or text, or pickle."
-        )
-    return {"dtype": classes.dtype.name, "values": classes.tolist()}
 
 
 def _write(path: Path, data: bytes) -> None:

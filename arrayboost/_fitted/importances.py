@@ -1,4 +1,4 @@
-"""Feature importances of one model, as scikit-learn defines them."""
+"""Feature importances of some models, as scikit-learn defines them."""
 
 import numpy as np
 
@@ -7,26 +7,25 @@ from .._types import Floats, Ints
 from .combiners import Median
 from .fixed_point import vote_points
 from .models import Models
-from .trees import Forest
+from .trees import Forest, places_within
 
 _NOISE = 2.0**-48  # children whose values differ by less, relative to the tree's, do not differ
 
 
 @usual_errors
 def feature_importances(models: Models, n_features: int) -> Floats:
-    """Each feature's importance. They add up to 1, or are all 0 if no learner found anything."""
+    """The [model, feature] importances. A model's add up to 1, or to 0 if it found nothing."""
     learners, credit = models.learners, _credit(models)
-    total = np.zeros(n_features)
+    total = np.zeros((len(models), n_features))
     if isinstance(learners, Forest):
         parents, gain = _gains(learners)
-        tree = learners.tree[parents]
+        tree, model = learners.tree[parents], models.model_of_node[parents]
         by_tree = np.bincount(tree, gain, len(learners))[tree]
         amount = credit[tree] * np.divide(gain, by_tree, out=np.zeros(len(gain)), where=by_tree > 0)
         if learners.is_oblique:
-            # A matrix product's last bits would depend on the processor, and on unused columns.
-            total = (amount[:, None] * coefficient_shares(models, parents)).sum(axis=0)
+            np.add.at(total, model, amount[:, None] * coefficient_shares(models, parents))
         else:
-            np.add.at(total, learners.feature[parents], amount)
+            np.add.at(total, (model, learners.feature[parents]), amount)
     else:
         for member, amount in zip(learners.members, credit, strict=True):
             if member.seen is not None and len(member.seen) == 1:  # it learnt nothing
@@ -36,30 +35,33 @@ def feature_importances(models: Models, n_features: int) -> Floats:
                     f"{type(member.learner).__name__} has no feature_importances_."
                 )
             features = np.arange(n_features) if member.features is None else member.features
-            np.add.at(total, features, amount * member.learner.feature_importances_)
-    return total / total.sum() if total.sum() > 0 else total
+            np.add.at(total[0], features, amount * member.learner.feature_importances_)
+    whole = total.sum(axis=1, keepdims=True)
+    importances: Floats = total / np.where(whole > 0, whole, 1.0)
+    return importances
 
 
-def coefficient_shares(model: Models, parents: Ints) -> Floats:
+def coefficient_shares(models: Models, parents: Ints) -> Floats:
     """Each oblique split's [split, feature] shares, by the size of its coefficients.
 
     A feature that never varied in training has none, since it always counts as 0.
     """
-    assert isinstance(model.learners, Forest)
-    assert model.scales is not None
-    varied = np.isfinite(model.scales.half_spread)
-    size = np.abs(model.learners.direction[parents].astype(np.float64)) * varied
+    assert isinstance(models.learners, Forest)
+    assert models.scales is not None
+    varied = np.isfinite(models.scales.half_spread)[models.model_of_node[parents]]
+    size = np.abs(models.learners.direction[parents].astype(np.float64)) * varied
     shares: Floats = size / size.sum(axis=1, keepdims=True)
     return shares
 
 
 def _credit(models: Models) -> Floats:
     """How much each learner counts."""
+    rounds = models.model_of_round, places_within(models.n_rounds)
     if models.rounds is not None and models.rounds.shrinkage is not None:
-        loss = np.cumprod(np.minimum(models.rounds.shrinkage, 1.0), axis=0)
-        return -np.diff(loss, axis=0, prepend=1.0).ravel()
+        loss = np.cumprod(models.by_model(np.minimum(models.rounds.shrinkage, 1.0), 1.0), axis=1)
+        return -np.diff(loss, axis=1, prepend=1.0)[rounds].ravel()
     if isinstance(models.combiner, Median):
-        return vote_points(models).ravel().astype(np.float64)
+        return vote_points(models)[rounds].astype(np.float64)
     return models.votes
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.engine import Array
+from .._core.engine import Array, Engine
 from .._core.prediction.aggregation import log_of_shares
 from .._types import Ints
 from .combiners import Answers
@@ -25,19 +25,24 @@ class Classes(NamedTuple):
 
 def response(method: str, classes: Classes, answers: Answers) -> Array:
     """What a batch's method gives as [model, row, ...], with labels as places among all classes."""
-    engine, xp, n_classes = answers.engine, answers.engine.xp, classes.column.shape[1]
+    engine, n_classes = answers.engine, classes.column.shape[1]
     if method == "predict":
         return labels_among(answers, classes.own) if n_classes else answers.values()
     if method == "predict_proba":
-        return _widened(answers, answers.probabilities(), classes, 0.0)
+        return widened(engine, answers.probabilities(), classes, 0.0)
     if method == "predict_log_proba":
-        return _widened(answers, log_of_shares(engine, answers.probabilities()), classes, -np.inf)
-    scores = answers.decision()
-    if answers.n_classes == n_classes <= 2:
+        return widened(engine, log_of_shares(engine, answers.probabilities()), classes, -np.inf)
+    return widened_scores(engine, answers.decision(), classes, -np.inf)
+
+
+def widened_scores(engine: Engine, scores: Array, classes: Classes, absent: float) -> Array:
+    """Widen [model, row, output] scores to all classes. Two classes have only their log-odds."""
+    n_own, n_classes = classes.own.shape[1], classes.column.shape[1]
+    if n_own == n_classes <= 2:
         return scores[..., 0]
-    if answers.n_classes <= 2:
-        scores = xp.concat([scores * -0.5, scores * 0.5], axis=2)[..., : answers.n_classes]
-    scores = _widened(answers, scores, classes, -np.inf)
+    if n_own <= 2:
+        scores = engine.xp.concat([scores * -0.5, scores * 0.5], axis=2)[..., :n_own]
+    scores = widened(engine, scores, classes, absent)
     return scores[..., 1] - scores[..., 0] if n_classes == 2 else scores
 
 
@@ -47,9 +52,9 @@ def labels_among(answers: Answers, own: Array) -> Array:
     return answers.engine.lookup(own, answers.labels() + first[:, None])
 
 
-def _widened(answers: Answers, x: Array, classes: Classes, absent: float) -> Array:
+def widened(engine: Engine, x: Array, classes: Classes, absent: float) -> Array:
     """Widen [model, row, own class] numbers to all classes, with `absent` for the others."""
-    engine, xp, (n_models, n_rows, n_own) = answers.engine, answers.engine.xp, x.shape
+    xp, (n_models, n_rows, n_own) = engine.xp, x.shape
     if n_own == classes.column.shape[1]:
         return x
     padded = xp.concat([x, xp.full_like(x[..., :1], absent)], axis=2)

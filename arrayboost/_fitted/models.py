@@ -128,6 +128,12 @@ class Models:
     def model_of_round(self) -> Ints:
         return np.repeat(np.arange(len(self)), self.n_rounds)
 
+    @property
+    def model_of_node(self) -> Ints:
+        """Whose each node of the trees is."""
+        assert isinstance(self.learners, Forest)
+        return self.model_of_round[self.learners.tree // self.n_members]
+
     def by_model(self, per_round: Any, padding: float) -> Any:
         """Lay a [round, ...] array out as [model, round, ...], with at least one round."""
         shape = (len(self), max(int(self.n_rounds.max()), 1), *per_round.shape[1:])

@@ -151,7 +151,7 @@ class Study:
         version = np.array([trial.target for trial in trials])[trial_of]
         y = targets[0] if targets.shape[:2] == (1, 1) else targets[output, version]
         inputs = Inputs.of(table, y, in_training[trial_of], is_classifier(self.candidates[0]))
-        groups = fit_variants(fits.variants(n_runs), inputs, None, self.verbose)
+        groups = fit_variants(fits.variants(n_runs), inputs, self.verbose)
         return fits.expand(groups, n_runs, inputs.labels)
 
     def _score(

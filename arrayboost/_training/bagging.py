@@ -10,6 +10,7 @@ from .._core.prediction.metrics import accuracy, r_squared
 from .._core.random_bits import Stream
 from .._core.sampling import draw_bag, draw_features
 from .._core.weights import MOST_MEMBERS, fixed_weights
+from .._data.model_names import whose
 from .._data.parameters import UnsuitableError, count_of, is_integer
 from .._fitted.models import Bags, Models, concat
 from .._fitted.outside import OutsideModel, OutsideModels
@@ -121,7 +122,7 @@ def _bag_sizes(job: Job, data: TrainingData, bagging: Bagging) -> Ints:
         size: Floats = np.maximum(n_live * float(asked or 1), 1)
         return size.astype(np.int64)
     if asked > (most := _MOST_DRAWS if bagging.bootstrap else int(n_live.min())):
-        where = f" of model {job.names[n_live.argmin()]}" if job.names is not None else ""
+        where = whose(job.names, n_live.argmin())
         what = f"of positive weight{where}, and bootstrap=False"
         raise UnsuitableError(
             f"max_samples={asked} is more than the {most:,} rows "

@@ -2,28 +2,33 @@
 
 import numpy as np
 
+from .._data.model_names import Names, whose
 from .._data.parameters import UnsuitableError
-from .._types import Floats, Ints
+from .._types import Floats
 from .spec import Spec
 
 
 def check_live_targets(
-    spec: Spec, target: Floats, weights: Floats, names: Ints | None, name: str = "y"
+    spec: Spec, target: Floats, weights: Floats, names: Names | None, name: str = "y"
 ) -> None:
     """Check each model's [1 or model, row] targets, where their weight is positive."""
     lowest = np.where(weights > 0, target, np.inf).min(axis=1)
     highest = np.where(weights > 0, target, -np.inf).max(axis=1)
     for model, extremes in enumerate(zip(lowest.tolist(), highest.tolist(), strict=True)):
-        whose = "" if names is None else f" of model {names[model]}"
-        check_targets(spec, *extremes, name, whose)
+        if _fault(spec, *extremes, name):
+            check_targets(spec, *extremes, name, whose(names, model))
 
 
 def check_targets(
-    spec: Spec, lowest: float, highest: float, name: str = "y", whose: str = ""
+    spec: Spec, lowest: float, highest: float, name: str = "y", owner: str = ""
 ) -> None:
-    rule = spec.method.rule
-    if rule and (fault := rule.target_fault(lowest, highest, trains=name == "y")):
+    if fault := _fault(spec, lowest, highest, name):
         raise UnsuitableError(
             f"algorithm={spec.name!r} {fault}, "
-            f"and {name}{whose} runs from {lowest:g} to {highest:g}."
+            f"and {name}{owner} runs from {lowest:g} to {highest:g}."
         )
+
+
+def _fault(spec: Spec, lowest: float, highest: float, name: str) -> str | None:
+    rule = spec.method.rule
+    return None if rule is None else rule.target_fault(lowest, highest, trains=name == "y")

@@ -1,27 +1,25 @@
-"""Encoding a group's tables, and parting its models into cohorts whose features are alike."""
+"""Encoding some models' tables, and parting the models into cohorts that can train together."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.engine import Array, split_evenly
 from .._core.feature_matrix import Compact, dense, read_anywhere
-from .._core.projections import Scales
 from .._data.encoding import Schema, Table, decimal_columns
+from .._data.frames import Frame
 from .._data.inputs import Inputs
 from .._data.mean_targets import TrainingTargets
 from .._data.numeric_arrays import finer_than_float32
-from .._data.table_lists import Frames, padded
-from .._fitted.models import Models
-from .._fitted.trees import Forest
-from .._runtime.backends import backend_of, to_host
-from .._runtime.engines import new_engine
-from .._types import Ints
-from .job import tables_of
+from .._data.table_lists import Tables, alike_in_length, stacked, stays_compact
+from .._runtime.backends import Backend, backend_of, to_host
+from .._runtime.engines import new_engine, tuning_for
+from .._types import Bools, Ints
+from .job import rows_of, tables_of
 
 _TILES_PICKED = 16  # of cells: how much of the models' own columns is written out at a time
+_TILES_STACKED, _TILES_STACKED_ON_A_GPU = 64, 4  # and how much of their own tables
 
 
 class Cohort(NamedTuple):
@@ -33,7 +31,8 @@ class Cohort(NamedTuple):
     schemas: list[Schema]  # [1 or model]
     signs: Any  # [feature] or None
     features: Ints | None = None  # [model, feature] among its schema's, unless it has them all
-    whole: Array | None = None  # the one source that those are picked from, if it is an array
+    whole: Array | None = None  # the one table that those are picked from, if it is an array
+    all_levels: Schema | None = None  # that X is encoded by, if some models lack some levels
 
 
 class Encoder(NamedTuple):
@@ -41,86 +40,138 @@ class Encoder(NamedTuple):
 
     inputs: Inputs
     X_val: Table | None
+    live: Bools  # [1 or model, row]
     training: Callable[[int], TrainingTargets]  # of a model
     signs: Callable[[Schema], Any]
+    ignores_constants: bool  # a feature that never varies changes nothing in a model
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
-        """Encode some models' tables. Unless each has its own, they must agree on their levels."""
+        """Encode some models' tables. Unless each has its own, they must agree on mean targets."""
         table = self.inputs.table
         for alike, decimals in _by_precision(table, models):
-            if isinstance(table, Frames):
-                yield from self._of_frames(table, alike, decimals)
+            if isinstance(table, Tables):
+                yield from self._of_list(table, alike, decimals)
+            elif prior is not None:
+                yield from self._of_table(alike, prior.with_decimals(decimals))
             else:
-                yield from self._of_table(alike, prior, decimals)
+                yield from self._by_levels(alike, decimals)
 
-    def _of_table(
-        self, models: Ints, prior: Schema | None, decimals: Collection[int]
-    ) -> Iterator[Cohort]:
-        table = self.inputs.table
+    def _by_levels(self, models: Ints, decimals: Collection[int]) -> Iterator[Cohort]:
+        """The cohorts of a shared table, where each model knows only the levels of its own rows."""
+        table, live = self.inputs.table, rows_of(self.live, models)
         training = self.training(models[0])
-        schema = (prior or Schema.fit(table, training)).with_decimals(decimals)
-        X, X_val = schema.encode(table, training), None
-        backend = backend_of(X)
-        X = tables_of(backend, X, models)
-        if self.X_val is not None:
-            X_val = encoded(schema, self.X_val, models, "X_val")
-            X_val = X_val if backend_of(X_val) is backend else backend.send(to_host(dense(X_val)))
+        if len(live) > 1 and isinstance(table, Frame) and (live != live[:1]).any():
+            training = training._replace(weights=live.any(axis=0).astype(np.float64))
+        schema = Schema.fit(table, training).with_decimals(decimals)
+        if len(live) == 1 or not schema.categories:
+            yield from self._of_table(models, schema)
+            return
 
-        cohort = Cohort(models, X, X_val, [schema], self.signs(schema))
-        yield from [cohort] if self.inputs.columns is None else self._subsets(cohort)
+        has_level = schema.by_level(table, live) > 0
+        places = equal_places(own.tobytes() for own in has_level)
+        schemas = [schema.with_levels(has_level[alike[0]]) for alike in places]
+        if len(places) == 1 or not self.ignores_constants or self.inputs.columns is not None:
+            for alike, own in zip(places, schemas, strict=True):
+                yield from self._of_table(models[alike], own)
+            return
+        # The indicator of a level that a model lacks is a constant to it, and is dropped later.
+        (cohort,), number = self._of_table(models, schema), np.empty(len(models), np.int64)
+        for index, alike in enumerate(places):
+            number[alike] = index
+        yield cohort._replace(schemas=[schemas[index] for index in number], all_levels=schema)
+
+    def _of_table(self, models: Ints, schema: Schema) -> Iterator[Cohort]:
+        X = schema.encode(self.inputs.table, self.training(models[0]))
+        X = tables_of(backend_of(X), X, models)
+        X_val = self._validation(schema, models, backend_of(X))
+        yield from self._subsets(Cohort(models, X, X_val, [schema], self.signs(schema)))
+
+    def _of_list(self, tables: Tables, models: Ints, decimals: Collection[int]) -> Iterator[Cohort]:
+        """Encode each model's own table, and stack those that are alike in shape."""
+        alone: list[Cohort] = []
+        shared_validation: dict[str, Array] = {}  # by the identity of the schema
+        has_own_validation = self.X_val is not None and len(self.X_val.shape) == 3
+        for model in models:
+            table, one = tables.tables[model], np.array([model])
+            training = self.training(model).at(slice(table.shape[0]))
+            schema = Schema.fit(table, training).with_decimals(decimals)
+            X = schema.encode(table, training)
+            if has_own_validation or schema.identity not in shared_validation:
+                shared_validation[schema.identity] = self._validation(schema, one, backend_of(X))
+            X_val = shared_validation[schema.identity]
+            alone += self._subsets(Cohort(one, X, X_val, [schema], self.signs(schema)))
+
+        keys = ((x.X.shape[2], None if x.signs is None else x.signs.tobytes()) for x in alone)
+        for places in equal_places(keys):
+            for some in stackable([alone[place].X for place in places]):
+                yield _joined([alone[place] for place in places[some]])
+
+    def _validation(self, schema: Schema, models: Ints, backend: Backend) -> Array | None:
+        """Some models' validation rows, of which there is at least one, where X is."""
+        if self.X_val is None:
+            return None
+        if isinstance(self.X_val, Tables):
+            tables = self.X_val.select(models).tables
+            X_val = stacked([schema.encode(x, name="X_val") for x in tables], least_rows=1)
+        else:
+            X_val = schema.encode(self.X_val, name="X_val")
+            X_val = tables_of(backend_of(X_val), X_val, models)
+        return X_val if backend_of(X_val) is backend else backend.send(to_host(dense(X_val)))
 
     def _subsets(self, all_of: Cohort) -> Iterator[Cohort]:
-        assert self.inputs.columns is not None
+        """The cohort as it is or, if each model has its own columns, in those of like width."""
+        if self.inputs.columns is None:
+            yield all_of
+            return
         mask = self.inputs.columns[all_of.models][:, all_of.schemas[0].column_of_feature]
         signs = np.zeros(mask.shape[1], np.int8) if all_of.signs is None else all_of.signs
-        most = _TILES_PICKED * new_engine(backend_of(all_of.X)).tuning.tile_cells
-        whole = all_of.X if all_of.X.shape[0] == 1 and not isinstance(all_of.X, Compact) else None
+        most = _TILES_PICKED * tuning_for(backend_of(all_of.X)).tile_cells
+        is_shared = len(self.inputs.table.shape) == 2 and not isinstance(all_of.X, Compact)
         for alike in equal_places(signs[own].tobytes() for own in mask):
             features = np.nonzero(mask[alike])[1].reshape(len(alike), -1)
             own = signs[features[0]] if signs[features[0]].any() else None
             for block in split_evenly(len(alike), most // (all_of.X.shape[1] * features.shape[1])):
-                X, X_val = (
-                    x if x is None else _picked(x, alike[block], features[block])
-                    for x in all_of[1:3]
-                )
+                places, picked = alike[block], features[block]
                 yield Cohort(
-                    all_of.models[alike[block]],
-                    X,
-                    X_val,
+                    all_of.models[places],
+                    _picked(all_of.X, places, picked),
+                    None if all_of.X_val is None else _picked(all_of.X_val, places, picked),
                     all_of.schemas,
                     own,
-                    features[block],
-                    whole,
+                    picked,
+                    all_of.X if is_shared else None,
                 )
 
-    def _of_frames(
-        self, table: Frames, models: Ints, decimals: Collection[int]
-    ) -> Iterator[Cohort]:
-        found: list[Cohort] = []
-        for model in models:
-            frame = table.frames[model]
-            training = self.training(model).at(slice(frame.n_rows))
-            schema = Schema.fit(frame, training).with_decimals(decimals)
-            one, X_val = np.array([model]), None
-            if self.X_val is not None:
-                X_val = to_host(dense(encoded(schema, self.X_val, one, "X_val")))
-            cohort = Cohort(
-                one, schema.encode(frame, training), X_val, [schema], self.signs(schema)
-            )
-            found += [cohort] if self.inputs.columns is None else self._subsets(cohort)
-        keys = ((x.X.shape[2], None if x.signs is None else x.signs.tobytes()) for x in found)
-        for alike in equal_places(keys):
-            own, X, X_val, schemas, signs, features, _ = zip(
-                *(found[i] for i in alike), strict=True
-            )
-            yield Cohort(
-                np.concatenate(own),
-                padded(list(X), table.shape[1]),
-                None if self.X_val is None else np.concatenate(X_val),
-                [schema for (schema,) in schemas],
-                signs[0],
-                None if self.inputs.columns is None else np.concatenate(features),
-            )
+
+def stackable(tables: list[Array]) -> list[Ints]:
+    """Part some [1, row, feature] tables of one width into the sets that are worth stacking."""
+    tuning, width = tuning_for(backend_of(tables[0])), tables[0].shape[2]
+    lengths = np.array([table.shape[1] for table in tables])
+    is_alone = np.array([isinstance(x, Compact) for x in tables]) & stays_compact(lengths, width)
+    n_tiles = _TILES_STACKED_ON_A_GPU if tuning.fixed_shapes else _TILES_STACKED
+    slack, most_cells = tuning.tile_cells // 2, n_tiles * tuning.tile_cells
+    return alike_in_length(lengths, width, is_alone, slack, most_cells)
+
+
+def equal_places(keys: Iterable[Hashable]) -> list[Ints]:
+    """The places of each distinct key, in the order in which the keys first come."""
+    places: dict[Hashable, list[int]] = {}
+    for place, key in enumerate(keys):
+        places.setdefault(key, []).append(place)
+    return list(map(np.array, places.values()))
+
+
+def _joined(alone: list[Cohort]) -> Cohort:
+    """One cohort from several, each of which is one model with its own table."""
+    first = alone[0]
+    return Cohort(
+        np.concatenate([x.models for x in alone]),
+        stacked([x.X for x in alone]),
+        None if first.X_val is None else stacked([x.X_val for x in alone]),
+        [x.schemas[0] for x in alone],
+        first.signs,
+        None if first.features is None else np.concatenate([x.features for x in alone]),
+    )
 
 
 def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection[int]]]:
@@ -129,11 +180,11 @@ def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection
     Each part comes with the `decimal_columns` of any of its tables. Its models share those, so that
     a column which happens to be whole in one table does not cost a batch another model group.
     """
-    if isinstance(table, Frames):
-        frames = table.select(models).frames
-        columns = [decimal_columns(frame) for frame in frames]
-        keys = ((bool(x), frame.float32_columns) for x, frame in zip(columns, frames, strict=True))
-        for alike in equal_places(keys):
+    if isinstance(table, Tables):
+        tables = table.select(models).tables
+        columns = list(map(decimal_columns, tables))
+        narrow = (x.float32_columns if isinstance(x, Frame) else () for x in tables)
+        for alike in equal_places(zip(map(bool, columns), narrow, strict=True)):
             yield models[alike], {column for place in alike for column in columns[place]}
     elif len(table.shape) == 3 and table.shape[0] > 1:
         is_finer = finer_than_float32(tables_of(backend_of(table), table, models))
@@ -143,50 +194,11 @@ def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection
         yield models, decimal_columns(table)
 
 
-def encoded(schema: Schema, table: Table, models: Ints, name: str = "X") -> Array:
-    """New rows as [1 or model, row, feature], for some models that share the schema."""
-    if isinstance(table, Frames):
-        return padded([schema.encode(table.frames[i], name=name) for i in models], table.shape[1])
-    X = schema.encode(table, name=name)
-    return tables_of(backend_of(X), X, models)
-
-
-def equal_places(keys: Iterable[Hashable]) -> list[Ints]:
-    places: dict[Hashable, list[int]] = {}
-    for place, key in enumerate(keys):
-        places.setdefault(key, []).append(place)
-    return list(map(np.array, places.values()))
-
-
-def over_all_features(models: Models, features: Ints, n_features: int) -> Models:
-    """Models that were fitted to their own [model, feature] features, to read whole rows."""
-    forest, scales, of_round = models.learners, models.scales, features[models.model_of_round]
-    assert isinstance(forest, Forest)
-
-    def spread(x: Any, own: Ints, blank: float) -> Any:
-        wide = np.full((len(x), n_features), blank, x.dtype)
-        np.put_along_axis(wide, own, x, axis=1)
-        return wide
-
-    round_of_node = forest.tree // models.n_members
-    feature = np.where(forest.feature < 0, -1, of_round[round_of_node, forest.feature])
-    forest, drawn = replace(forest, feature=feature), None
-    if scales is not None:
-        forest = replace(forest, direction=spread(forest.direction, of_round[round_of_node], 0))
-        scales = Scales(
-            spread(scales.centre, features, 0), spread(scales.half_spread, features, np.inf)
-        )
-    if models.bags is not None:
-        own = models.bag_features
-        drawn = of_round if own is None else np.take_along_axis(of_round, own, axis=1)
-    return replace(models, learners=forest, scales=scales, bag_features=drawn)
-
-
-def _picked(X: Array, sources: Ints, features: Ints) -> Array:
+def _picked(X: Array, tables: Ints, features: Ints) -> Array:
     """Each model's own features, as [model, row, feature]."""
     if isinstance(X, Compact) and len(features) == 1:
         return X.features(features[0])
     backend = backend_of(X)
-    engine, source = new_engine(backend), backend.send(sources * (X.shape[0] > 1))
+    engine, table = new_engine(backend), backend.send(tables * (X.shape[0] > 1))
     row = engine.arange(X.shape[1])[None, :, None]
-    return read_anywhere(engine, X, source[:, None, None], row, backend.send(features)[:, None, :])
+    return read_anywhere(engine, X, table[:, None, None], row, backend.send(features)[:, None, :])

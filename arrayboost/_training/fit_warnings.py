@@ -1,32 +1,50 @@
 """Saying what is amiss with new models."""
 
-from typing import Any
-
 import numpy as np
 
 from .._core.prediction.metrics import ACCURACY, R_SQUARED
 from .._core.rules.rule import STOP_REASONS, VALIDATION
+from .._data.model_names import Names
 from .._fitted.models import Models
-from .._types import Ints
+from .._types import Bools
 from .._warnings import warn
 from .booster import Validation
 from .job import Job
 
 
-def warn_about(models: Models, names: Ints | None) -> None:
-    """Warn of models that learnt nothing or lack out-of-bag rows. `names` are places in a batch."""
-    if (useless := ~models.by_model(models.votes, 0.0).any(axis=1)).any():
-        tree = "Classifier(max_depth=3)" if models.n_classes else "Regressor(max_depth=6)"
+def warn_about(several: list[Models], names: Names | None) -> None:
+    """Warn of models that learnt nothing, or lack out-of-bag or validation rows."""
+    useless = np.concatenate([~x.by_model(x.votes, 0.0).any(axis=1) for x in several])
+    if useless.any():
+        tree = "Classifier(max_depth=3)" if several[0].n_classes else "Regressor(max_depth=6)"
         warn(
             f"{_which(useless, names)}No learner did better than chance, so nothing was boosted. "
             f"Try deeper trees, such as estimator=DecisionTree{tree}."
         )
-    oob = models.bags and models.bags.oob
-    if isinstance(oob, np.ndarray) and (unscored := np.isnan(oob[..., 0]).any(axis=1)).any():
+    if (always_in_bag := np.concatenate(list(map(_lack_out_of_bag_rows, several)))).any():
         warn(
-            f"{_which(unscored, names)}Some rows are never out of bag. Their out-of-bag "
+            f"{_which(always_in_bag, names)}Some rows are never out of bag. Their out-of-bag "
             "predictions are NaN, and oob_score_ leaves them out. Raise n_estimators."
         )
+    if (unscored := np.concatenate(list(map(_lack_validation_scores, several)))).any():
+        warn(
+            f"{_which(unscored, names)}There are too few validation rows to give a score, so "
+            "early stopping was off and every round was kept."
+        )
+
+
+def _lack_out_of_bag_rows(models: Models) -> Bools:
+    if models.bags is None or models.bags.oob is None:
+        return np.zeros(len(models), bool)
+    exists = np.arange(models.bags.oob.shape[1]) < models.n_rows[:, None]
+    return np.asarray((np.isnan(models.bags.oob[..., 0]) & exists).any(axis=1))
+
+
+def _lack_validation_scores(models: Models) -> Bools:
+    if models.stops is None or models.stops.validation is None:
+        return np.zeros(len(models), bool)
+    lack: Bools = np.isnan(models.stops.validation).all(axis=1) & (models.n_rounds > 0)
+    return lack
 
 
 def warn_of_blind_stops(job: Job, validation: Validation | None, models: Models) -> None:
@@ -54,8 +72,5 @@ def warn_unless_grown(before: Models, after: Models, n_estimators: int) -> None:
     warn(f"The warm start added no learners, as {cause} to learn from this data.")
 
 
-def _which(faulty: Any, names: Ints | None) -> str:
-    if names is None:
-        return ""
-    more = f" and {faulty.sum() - 5} more" * int(faulty.sum() > 5)
-    return f"In model {', '.join(map(str, names[faulty][:5]))}{more} of the batch: "
+def _which(is_meant: Bools, names: Names | None) -> str:
+    return "" if names is None else f"In {names.listed(is_meant)} of the batch: "

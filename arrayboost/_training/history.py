@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.learners.learner import Nodes
 from .._core.rules.rule import FINISHED, Origin, Outcome
+from .._data.model_names import whose
 from .._data.parameters import UnsuitableError
 from .._fitted.models import Learners, Models, Rounds, Stops, concat
 from .._fitted.trees import Forest, places_within
@@ -92,7 +93,7 @@ class History:
         ):
             scores = self._validate(validation, self._so_far())
             _, needed = best_rounds(scores, validation.patience, self.n_resumed)
-            self.stopped |= needed <= self.n_rounds
+            self.stopped |= (needed <= self.n_rounds) & ~self._is_excused(scores)
         return np.where(self.stopped, 0, np.maximum(self._limit - self.n_rounds, 0))
 
     def result(self) -> Models:
@@ -100,9 +101,10 @@ class History:
         if validation is None:
             return fitted
         scores = self._validate(validation, fitted)
-        if (is_unscored := np.isnan(scores).all(axis=1) & (fitted.n_rounds > 0)).any():
+        is_unscored = np.isnan(scores).all(axis=1) & (fitted.n_rounds > 0)
+        if (is_unscored & ~self._is_excused(scores)).any():
             model = int(self.models[is_unscored.argmax()])
-            which = "" if self.job.names is None else f" of model {self.job.names[model]}"
+            which = whose(self.job.names, model)
             raise UnsuitableError(
                 f"The validation score{which} is never a number, because "
                 f"{validation.fault(model)}. Give early stopping more rows, or another scoring."
@@ -112,6 +114,11 @@ class History:
     @property
     def _limit(self) -> Ints:
         return self.job.per_model.n_estimators[self.models]
+
+    def _is_excused(self, scores: Floats) -> Bools:
+        """Whether each model has had no score, and may run on without one."""
+        stopping = self.job.spec.stopping
+        return np.asarray(np.isnan(scores).all(axis=1) & bool(stopping and stopping.is_optional))
 
     def _n_learners(self) -> int:
         return int(np.minimum(self._limit, self.n_rounds).sum())

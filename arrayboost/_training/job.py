@@ -12,6 +12,7 @@ from .._core.learners.learner import Settings
 from .._core.projections import Scales
 from .._core.random_bits import Stream, derive
 from .._core.sorted_columns import Columns
+from .._data.model_names import Names
 from .._fitted.models import Learners, Models
 from .._runtime.backends import Backend, map_arrays
 from .._types import Floats, Ints
@@ -30,7 +31,7 @@ class Job:
     n_rows: Ints  # [model] without any padding
     signs: NDArray[np.int8] | None  # [feature] from `monotonic_cst`, unless all are 0
     progress: Progress
-    names: Ints | None = None  # [model] their indices in the user's batch, for messages
+    names: Names | None = None  # if they are in a batch
     prior: Models | None = None  # for a warm start, of a single model
     scales: Scales | None = None  # [model, feature] for oblique splits
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._data.inputs import Inputs
+from .._data.table_lists import first_table
 from .._runtime.backends import HOST, backend_of
 from .._runtime.memory import require_memory
 from .._types import Ints
@@ -23,7 +24,7 @@ def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> No
     n_classes = (
         len(np.unique(inputs.target[0])) if n_classes and len(inputs.target) > 1 else n_classes
     )
-    n_cells = getattr(table, "nnz", n_rows * table.shape[-1])
+    n_cells = getattr(first_table(table), "nnz", n_rows * table.shape[-1])
     cause = (
         f" on {n_rows:,} rows of {table.shape[-1]:,} columns"
         + f" and {n_classes:,} classes" * (n_classes > 2)
@@ -41,7 +42,9 @@ def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> No
         further, per_class = _STUMP_BYTES if learner.max_depth == 1 else _TREE_BYTES
         each_row = _BYTES_PER_ROW + further * (n_members - 1) + per_class * a_sum_a_class
         working = n_cells * _BYTES_PER_CELL + n_rows * each_row
-        require_memory(backend_of(table), working, f"Training{cause}", advice or _SPREAD_IT)
+        require_memory(
+            backend_of(first_table(table)), working, f"Training{cause}", advice or _SPREAD_IT
+        )
         n_nodes = _n_nodes(learner, n_rows, n_classes) * n_members
         oblique = 4 * table.shape[-1] * (learner.n_directions > 0)
         each = n_nodes * (_BYTES_PER_NODE + 16 * n_classes // n_members + oblique)

@@ -12,14 +12,6 @@ from .._fitted.method_results import labels_among
 from .._runtime.backends import backend_of, to_host
 from .._types import Floats, Ints
 
-# By scikit-learn's names.
-FOR_CLASSES = {
-    "accuracy": metrics.ACCURACY,
-    "neg_log_loss": metrics.MINUS_LOG_LOSS,
-    "roc_auc": metrics.AREA_UNDER_CURVE,
-}
-FOR_NUMBERS = {"r2": metrics.R_SQUARED, "neg_mean_squared_error": metrics.MINUS_SQUARED_ERROR}
-
 
 def scores_of(
     answers: Answers,

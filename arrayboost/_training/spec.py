@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.learners.learner import Settings
-from .._core.prediction.metrics import Metric
+from .._core.prediction.metrics import R_SQUARED, Metric
 from .._core.projections import MOST_FEATURES
 from .._core.splits.classification import Error, GiniOfFew, StumpError
 from .._core.splits.criteria import Criterion
@@ -96,6 +96,12 @@ class EarlyStopping(NamedTuple):
     fraction: float  # to hold out, unless validation rows are given
     # One of our own metrics, or the user's scorer of (fitted, labels, X, answers, y, weights).
     scoring: Metric | Callable[..., float]
+    is_optional: bool = False  # a model whose rows give no score runs every round
+
+    @property
+    def fewest_rows(self) -> int | None:
+        """The fewest that are worth holding out, if a model may do without any."""
+        return (2 if self.scoring == R_SQUARED else 1) if self.is_optional else None
 
 
 class PerModel(NamedTuple):
@@ -126,6 +132,16 @@ class Spec:
     @property
     def method(self) -> Method:
         return METHODS[self.name]
+
+    @property
+    def ignores_constants(self) -> bool:
+        """Whether a feature that is constant in the live rows changes nothing in a model.
+
+        It does if features are drawn or shuffled, and if other rows are scored.
+        """
+        learner = self.learner
+        draws = not isinstance(learner, BuiltIn) or learner.max_features or learner.n_directions
+        return not (draws or self.bagging or self.stopping)
 
     def per_model(self, n_models: int) -> PerModel:
         return PerModel(

@@ -49,7 +49,9 @@ def keep_best(fitted: Models, scores: Floats, patience: int, n_kept: int) -> Mod
     """Cut each model back to its best round on the validation rows."""
     assert fitted.stops is not None
     best, needed = best_rounds(scores, patience, n_kept)
-    best = np.minimum(best, fitted.n_rounds)
+    best = np.where(
+        np.isnan(scores).all(axis=1), fitted.n_rounds, np.minimum(best, fitted.n_rounds)
+    )
     was_run = np.arange(scores.shape[1]) < np.minimum(needed, fitted.n_rounds)[:, None]
     stops = fitted.stops._replace(
         stop=np.where(best < fitted.n_rounds, VALIDATION, fitted.stops.stop),

@@ -1,32 +1,32 @@
 """From checked inputs to fitted models, for one model or for thousands."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.weights import fixed_weights
+from .._core.engine import Array, Engine
+from .._core.feature_matrix import dense
 from .._data.constraints import signs_by_feature
 from .._data.data_warnings import warn_of_new_levels, warn_of_unseen_levels
-from .._data.encoding import Table
-from .._data.frames import Frame
+from .._data.frames import Frame, FrameColumn
 from .._data.inputs import Inputs, balance, by_class, check_class_names, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS
 from .._data.mean_targets import TrainingTargets
-from .._data.table_lists import Frames
+from .._data.table_lists import stays_compact
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import backend_of
-from .._runtime.engines import HOST_ENGINE, engine_on
+from .._runtime.engines import engine_on
 from .._types import Bools, Floats, Ints
 from .bagging import bag, fit_alone
 from .booster import Validation
-from .cohorts import Cohort, Encoder, equal_places, over_all_features
+from .cohorts import Cohort, Encoder
 from .fit_warnings import warn_of_blind_stops
 from .job import Job, SortedOnce, TrainingData, rows_of
 from .local_booster import boost
+from .own_schemas import by_schema
 from .prepare import oblique_scales
 from .progress import Progress
 from .spec import PerModel, Spec
@@ -50,78 +50,117 @@ def train(
     """
     fraction = spec.stopping.fraction if spec.stopping and validation is None else 0.0
     weights, held = training_weights(spec, inputs, per_model.seed, fraction)
-    factors = _learners_class_factors(spec, inputs, weights)
     present = _present_classes(inputs, weights)
     if prior is not None:
         present = np.ones_like(present)  # it goes on with any class that these rows lack
         warn_of_new_levels(prior.schema, inputs.table, weights[0] > 0)
-
-    target, n_classes = _own_labels(inputs.target, present), present.sum(axis=1)
-
-    def training(model: int) -> TrainingTargets:
-        own = np.array([model])
-        return TrainingTargets(
-            rows_of(target, own)[0], rows_of(weights, own)[0], int(rows_of(n_classes, own)[0])
-        )
-
-    def trained(cohort: Cohort) -> Models:
-        models, backend = cohort.models, backend_of(cohort.X)
-        own = rows_of(present, models)
-        classes = np.nonzero(own)[1].reshape(len(own), -1)
-        job = Job(
-            spec,
-            PerModel._make(x[models] for x in per_model),
-            inputs.labels,
-            classes=np.broadcast_to(classes, (len(models), classes.shape[1])),
-            n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
-            signs=cohort.signs,
-            progress=progress,
-            names=None if inputs.names is None else inputs.names[models],
-            prior=None if prior is None else prior.models,
-        )
-        picked_from = None
-        if cohort.whole is not None and cohort.features is not None:
-            picked_from = cohort.whole, cohort.features
-        is_shared = len(inputs.table.shape) == 2 and not cohort.schemas[0].categories
-        is_shared = is_shared and (picked_from is not None or cohort.features is None)
-        with engine_on(backend, spec.n_jobs) as engine:
-            data = TrainingData(
-                backend,
-                engine,
-                cohort.X,
-                rows_of(target, models),
-                rows_of(weights, models),
-                None if factors is None else rows_of(factors, models),
-                kept if is_shared else SortedOnce(),
-                picked_from,
-            )
-            scored = None
-            if spec.stopping and validation is not None:
-                truth = {x: rows_of(getattr(validation, x), models) for x in ("target", "weights")}
-                rows = replace(validation, table=cohort.X_val, **truth)
-                scored = ValidationRows(job, data, spec.stopping, rows)
-            elif spec.stopping and held is not None:
-                rows = held_out_rows(data, inputs, models, held[models])
-                scored = ValidationRows(job, data, spec.stopping, rows)
-            return _fit_job(job, data, scored, fraction)
+    target = _own_labels(inputs.target, present)
+    factors = _learners_class_factors(spec, inputs, weights)
+    rows = _Rows(inputs, target, present, weights, factors, held, validation)
 
     results: list[tuple[Ints, Fitted]] = []
-    kept = sorted_once or SortedOnce()
+    sorted_once = sorted_once or SortedOnce()
     constraint = getattr(spec.learner, "monotonic_cst", None)
+    are_stumps = getattr(spec.learner, "max_depth", None) == 1
+    X_val = None if validation is None else validation.table
     for models in _groups(inputs, weights, present, len(per_model.seed)):
-        signs = partial(signs_by_feature, constraint, n_classes=training(models[0]).n_classes)
-        encoder = Encoder(inputs, validation and validation.table, training, signs)
+        signs = partial(signs_by_feature, constraint, n_classes=rows.of_model(models[0]).n_classes)
+        encoder = Encoder(inputs, X_val, weights > 0, rows.of_model, signs, spec.ignores_constants)
         for cohort in encoder.cohorts(models, prior and prior.schema):
-            results += _by_schema(spec, inputs.table, weights, cohort, trained(cohort))
+            job = _job_of(spec, per_model, progress, prior, rows, cohort)
+            with engine_on(backend_of(cohort.X), spec.n_jobs) as engine:
+                data = rows.data_of(spec, cohort, engine, sorted_once)
+                fitted = _fit_job(job, data, rows.validation_of(job, data, cohort))
+            fitted = _with_held_out(fitted, held, cohort.models, fraction)
+            results += by_schema(cohort, fitted, inputs.table, weights, are_stumps)
     if validation is not None:
         warn_of_unseen_levels([x.used_categories() for _, x in results], validation.table)
     return results
 
 
-def _fit_job(
-    job: Job, data: TrainingData, validation: Validation | None, held_out: float
-) -> Models:
-    """Boost or bag a job's models. held_out: the share of the rows drawn for validation."""
+class _Rows(NamedTuple):
+    """What all the models' rows come to on the host. Each array is [1 or model, ...]."""
+
+    inputs: Inputs
+    target: NDArray[Any]  # each model's own labels from 0, or float64 values
+    present: Bools  # whether it has each label
+    weights: Floats  # after `class_weight`, and 0 where a row is held out
+    class_factors: Floats | None  # of the learner's own `class_weight`
+    held: Bools | None  # the rows that are drawn for validation
+    validation: Inputs | None  # those that are given for it
+
+    def of_model(self, model: int) -> TrainingTargets:
+        target, weights, present = (
+            x[model % len(x)] for x in (self.target, self.weights, self.present)
+        )
+        return TrainingTargets(target, weights, int(present.sum()))
+
+    def data_of(
+        self, spec: Spec, cohort: Cohort, engine: Engine, sorted_once: SortedOnce
+    ) -> TrainingData:
+        X, picked_from = cohort.X, None
+        target, weights, factors = (
+            None if x is None else _without_padding(x, cohort.models, X)
+            for x in (self.target, self.weights, self.class_factors)
+        )
+        assert target is not None
+        assert weights is not None
+        has_own_bins = len(weights) > 1 and getattr(spec.learner, "max_bins", None) is not None
+        if has_own_bins and not stays_compact(*X.shape[1:]):
+            X = dense(X)  # so that each model can be given a table, and all train together
+        if cohort.whole is not None and cohort.features is not None:
+            picked_from = cohort.whole, cohort.features
+        is_shared = len(self.inputs.table.shape) == 2 and not cohort.schemas[0].categories
+        if not is_shared or (cohort.features is not None and picked_from is None):
+            sorted_once = SortedOnce()
+        backend = backend_of(X)
+        return TrainingData(backend, engine, X, target, weights, factors, sorted_once, picked_from)
+
+    def validation_of(self, job: Job, data: TrainingData, cohort: Cohort) -> Validation | None:
+        stopping, given, models = job.spec.stopping, self.validation, cohort.models
+        if stopping is None:
+            return None
+        if given is None:
+            assert self.held is not None
+            rows = held_out_rows(data, self.inputs, models, self.held[models])
+        else:
+            target = _without_padding(given.target, models, cohort.X_val)
+            weights = _without_padding(given.weights, models, cohort.X_val)
+            rows = Inputs(cohort.X_val, target, given.labels, weights, given.n_rows, job.names)
+        return ValidationRows(job, data, stopping, rows)
+
+
+def _without_padding(by_row: NDArray[Any], models: Ints, X: Array) -> NDArray[Any]:
+    """Some models' share of a [1 or model, row] array, for as many rows as their X has."""
+    own: NDArray[Any] = rows_of(by_row[:, : X.shape[1]], models)
+    return own
+
+
+def _job_of(
+    spec: Spec,
+    per_model: PerModel,
+    progress: Progress,
+    prior: Fitted | None,
+    rows: _Rows,
+    cohort: Cohort,
+) -> Job:
+    models, inputs = cohort.models, rows.inputs
+    present = rows_of(rows.present, models)
+    classes = np.nonzero(present)[1].reshape(len(present), -1)
+    return Job(
+        spec,
+        PerModel._make(x[models] for x in per_model),
+        inputs.labels,
+        classes=np.broadcast_to(classes, (len(models), classes.shape[1])),
+        n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
+        signs=cohort.signs,
+        progress=progress,
+        names=None if inputs.names is None else inputs.names.select(models),
+        prior=None if prior is None else prior.models,
+    )
+
+
+def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Models:
     if getattr(job.spec.learner, "n_directions", 0):
         scales = job.prior.scales if job.prior else oblique_scales(data, job.n_models)
         job = replace(job, scales=scales)
@@ -131,37 +170,17 @@ def _fit_job(
         return fit_alone(job, data)
     fitted = boost(job, data, validation)
     warn_of_blind_stops(job, validation, fitted)
-    stops = fitted.stops and fitted.stops._replace(held_out=np.full(job.n_models, held_out))
-    return replace(fitted, classes=job.classes.copy(), stops=stops)
+    return fitted
 
 
-def _by_schema(
-    spec: Spec, table: Table, weights: Floats, cohort: Cohort, fitted: Models
-) -> Iterator[tuple[Ints, Fitted]]:
-    """A cohort's models, in groups that read new rows in the same way."""
-    places = [np.arange(len(fitted))]
-    if len(cohort.schemas) > 1:
-        places = equal_places(schema.identity for schema in cohort.schemas)
-    for own in places:
-        models, schema = cohort.models[own], cohort.schemas[own[0]]
-        some = fitted if len(places) == 1 else fitted.select(own)
-        if cohort.features is not None:
-            some = over_all_features(some, cohort.features[own], schema.n_features)
-        if schema.categories and getattr(spec.learner, "max_depth", None) == 1:
-            fixed = fixed_weights(HOST_ENGINE, rows_of(weights, models))
-            fixed = np.broadcast_to(fixed, (len(own), fixed.shape[1]))
-            if isinstance(table, Frames):
-                pairs = zip(table.select(models).frames, fixed, strict=True)
-                sums = np.vstack([schema.by_level(x, row[None, : x.n_rows]) for x, row in pairs])
-            else:
-                sums = schema.by_level(table, fixed)
-            some = with_level_shares(some, sums, fixed.sum(axis=1))
-        yield models, Fitted(some, schema)
-
-
-def with_level_shares(models: Models, by_level: Floats, total: Ints) -> Models:
-    """The models with each level's share of the input weight, which a scorecard shows."""
-    return replace(models, level_shares=by_level / total[:, None] if by_level.size else None)
+def _with_held_out(fitted: Models, held: Bools | None, models: Ints, fraction: float) -> Models:
+    """The models, with the share of their rows that was drawn for validation."""
+    if fitted.stops is None:
+        return fitted
+    share = np.zeros(len(models))
+    if held is not None:
+        share[held[models].any(axis=1)] = fraction
+    return replace(fitted, stops=fitted.stops._replace(held_out=share))
 
 
 def training_weights(
@@ -173,7 +192,8 @@ def training_weights(
         check_class_names(spec.class_weight, inputs.labels)
         weights = weigh_classes(inputs, spec.class_weight)
     if fraction:
-        held = hold_out(inputs, weights > 0, seed, fraction)
+        fewest = spec.stopping.fewest_rows if spec.stopping else None
+        held = hold_out(inputs, weights > 0, seed, fraction, fewest)
         weights = weights * ~held
     if spec.class_weight == "balanced" and inputs.labels is not None:
         weights = balance(inputs.target, weights, len(inputs.labels))
@@ -213,17 +233,16 @@ def _present_classes(inputs: Inputs, weights: Floats) -> Bools:
     return by_class(inputs.target, weights > 0, len(inputs.labels)) > 0
 
 
+def _may_get_means(cells: FrameColumn) -> bool:
+    return cells.kind == "category" and len(cells.distinct.values) > MOST_INDICATORS
+
+
 def _groups(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> list[Ints]:
+    """The sets of models that have as many classes, and the same mean targets for any levels."""
     keys = [present.sum(axis=1)]
     table = inputs.table
-    if isinstance(table, Frame) and table.has_categories and n_models > 1:
-        # Levels come from a model's live rows, and their means from its target and weights.
-        keys.append(_row_numbers(np.packbits(weights > 0, axis=1)))
-        if any(
-            cells.kind == "category" and len(cells.distinct.values) > MOST_INDICATORS
-            for cells in table.columns
-        ):
-            keys += [_row_numbers(inputs.target), _row_numbers(weights)]
+    if isinstance(table, Frame) and n_models > 1 and any(map(_may_get_means, table.columns)):
+        keys += [_row_numbers(inputs.target), _row_numbers(weights)]  # which those means go by
     group = _row_numbers(np.column_stack([np.broadcast_to(key, n_models) for key in keys]))
     return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
 

@@ -24,7 +24,7 @@ from .spec import EarlyStopping
 
 def held_out_rows(data: TrainingData, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
     """The job's own rows that a [model, row] mask holds out, as inputs for validation."""
-    rows = np.flatnonzero(held.any(axis=0))
+    rows = np.flatnonzero(held.any(axis=0)) if held.any() else np.arange(1)
     X = take_rows(data.engine, data.X, data.backend.send(rows))
     weights = rows_of(inputs.weights, models)[:, rows] * held[:, rows]
     target = rows_of(inputs.target, models)[:, rows]
@@ -92,7 +92,8 @@ class ValidationRows:
         """What the user's scorer makes of each model's first rounds, which give `answers`."""
         job, scorer, scores = self._job, self._stopping.scoring, np.full(len(models), np.nan)
         assert callable(scorer)
-        for index in np.flatnonzero(fitted.n_rounds >= n_rounds):
+        has_rows = rows_of(self._weights, models).any(axis=1)
+        for index in np.flatnonzero((fitted.n_rounds >= n_rounds) & has_rows):
             model = models[index : index + 1]
             stage = fitted.select(np.array([index]), np.array([n_rounds]))
             weight = rows_of(self._weights, model)[0]

@@ -19,6 +19,7 @@ from tests.helpers import (
     assert_identical,
     bagged,
     boosted,
+    peak_bytes,
     reopened,
     smooth,
     summed,
@@ -187,3 +188,10 @@ def test_no_rows(backend, name):
         assert [tuple(x.shape) for x in model.predict_proba(backend(X[:0]))] == [(0, 3), (0, 2)]
     with pytest.raises(ValueError, match="no rows to score"):
         model.score(backend(X[:0]), y[:0])
+
+
+def test_outputs_with_labels_of_their_own_take_little_memory():
+    X, y = smooth(500)
+    model = MultiOutputClassifier(boosted(None, 2)).fit(X, y[:, None] + 2 * np.arange(200))
+    assert peak_bytes(lambda: model.predict_proba(X)) < 20 * (8 * 200 * 500 * 2)
+    assert model.predict_proba(X)[7].shape == (500, 2)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ..engine import Array, Engine
-from ..portable_math import log, power_of_two_from
+from ..portable_math import log, power_of_two_from, sqrt
 from ..segments import EqualRuns
 from ..sorted_columns import count_distinct, take_per_column
 from ..splits.criteria import clipped
@@ -52,6 +52,22 @@ def squared_error(engine: Engine, predicted: Array, target: Array, weights: Arra
 
 def minus_squared_error(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
     return -squared_error(engine, predicted, target, weights)
+
+
+def minus_root_squared_error(
+    engine: Engine, predicted: Array, target: Array, weights: Array
+) -> Array:
+    miss = engine.xp.where(weights > 0.0, predicted * 0.5 - target * 0.5, 0.0)
+    unit = _unit(engine, miss)
+    mean = weighted_mean(engine, (miss / unit) * (miss / unit), weights)
+    is_number = mean >= 0.0
+    root = sqrt(engine, engine.xp.where(is_number, mean, 0.0))
+    return engine.xp.where(is_number, root * -2.0 * unit[:, 0], engine.xp.nan)
+
+
+def minus_absolute_error(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
+    miss = engine.xp.where(weights > 0.0, predicted * 0.5 - target * 0.5, 0.0)
+    return weighted_mean(engine, engine.xp.abs(miss), weights) * -2.0
 
 
 def r_squared(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:

@@ -24,6 +24,7 @@ def minus_deviance(engine: Engine, predicted: Array, target: Array, weights: Arr
     """Minus the mean Poisson deviance."""
     xp = engine.xp
     target = xp.where(weights > 0.0, target, 0.0)
+    predicted = xp.where(weights > 0.0, predicted, 0.0)
     log_ratio = _log(engine, target) - _log(engine, predicted)
     return weighted_mean(engine, target * log_ratio - target + predicted, weights) * -2.0
 
