@@ -12,6 +12,7 @@ from . import contenders as c
 from .cluster import cluster
 from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN
 from .data import Split, many_targets, read, synthetic, usual_split
+from .own_tables import own_tables
 from .pytorch import pytorch
 from .rules import gradient_stumps
 from .studies import studies
@@ -237,6 +238,7 @@ GROUPS = {
         sparse,
         datasets,
         batches,
+        own_tables,
         studies,
         pytorch,
         cluster,

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from unittest import mock
 
+import numpy as np
 import torch
 from sklearn.base import is_classifier
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -17,6 +18,8 @@ from arrayboost._training import local_booster
 
 from .contenders import boosted_trees, least_squares, logit, stumps
 from .data import many_targets, read, synthetic, with_numbers
+from .own_tables import logit as own_logit
+from .own_tables import stopping_early, tables
 
 
 class _CaughtError(Exception):
@@ -144,6 +147,14 @@ def measure(folder):
         step, state = first_round(model, data.X, y)
         traffic = traffic_of(step, step(state)[0])
         rows.append(_row(name, data.X.shape, n_models, traffic))
+    for name, model, lengths, n_features in (
+        ("100 tables, least squares, depth 3", stopping_early(), [400] * 100, 6),
+        ("32 tables, logit, depth 3, 32 bins", own_logit(32), [2_000] * 32, 20),
+        ("32 tables, logit, depth 3", own_logit(None), [2_000] * 32, 20),
+    ):
+        X, y = map(np.stack, tables(lengths, n_features, is_classifier(model))[:2])
+        step, state = first_round(model, X, y)
+        rows.append(_row(name, X.shape[1:], len(X), traffic_of(step, step(state)[0])))
     if folder:
         X, y = read(folder, "spambase")
         rows.append(_of_a_forest("spambase", X.to_numpy(copy=True), y))
