@@ -12,11 +12,13 @@ from sklearn.base import clone
 from ._batch.batch import ModelBatch
 from ._batch.multioutput import MultiOutput
 from ._data.encoding import read_table
+from ._data.frames import is_frame
 from ._data.parameters import draw_seeds
 from ._estimators.base import Estimator
 from ._files.plain_data import to_plain
 from ._runtime.backends import HOST, Backend, to_host
-from ._runtime.hardware import every_device, hardware_name
+from ._runtime.devices import every_device
+from ._runtime.hardware import hardware_name
 
 
 class Measurement(NamedTuple):
@@ -109,16 +111,17 @@ class BackendReport:
 def compare_backends(estimator: Any, X: Any, y: Any) -> BackendReport:
     """Fit a copy of the estimator on every back end and device present, and compare them.
 
-    Each has a warm-up first. The times leave out moving X to the device. A back end that raises, as
-    a GPU may for lack of memory, has the error in its row of the `BackendReport`.
+    Each has a warm-up first. A back end that raises, as a GPU may for lack of memory, has the error
+    in its row of the `BackendReport`.
 
     Parameters
     ----------
     estimator : one of arrayboost's estimators
         It is left as it is. With no `random_state`, all the copies get one fresh seed.
     X : array or data frame
-        The rows, as the estimator's `fit` takes them. A frame or a sparse matrix can only live on
-        the host, so every back end is given its `encode`.
+        The rows, as the estimator's `fit` takes them. A dense array is sent to each device before
+        it is timed. A frame or a sparse matrix trains through `device`, so its times include
+        encoding and sending it, and it is predicted on the host.
     y : array-like
         The labels or numbers to predict.
 
@@ -135,10 +138,7 @@ def compare_backends(estimator: Any, X: Any, y: Any) -> BackendReport:
     if not isinstance(seeded, Estimator):
         raise TypeError(f"estimator must be one of arrayboost's, not {estimator!r}.")
     seeded.random_state = int(draw_seeds(seeded.random_state, 1)[0])
-    rows, y = to_host(read_table(X)), to_host(y)
-    if not isinstance(rows, np.ndarray):
-        first = quick_copy(model).fit(X, y)
-        rows = (first.estimators_[0] if isinstance(first, MultiOutput) else first).encode(X)
+    rows, y = X if is_frame(X) else to_host(read_table(X)), to_host(y)
 
     def fit(model: Any, X: Any) -> Any:
         return model.fit(X, y)
@@ -162,8 +162,10 @@ def compare_backends(estimator: Any, X: Any, y: Any) -> BackendReport:
 def measure(
     backend: Backend, model: Any, fit: Callable[[Any, Any], Any], X: Any, warms_up: bool = True
 ) -> Measurement:
-    """Time a copy of the model on one back end, as `fit(model, X)` with the host's X sent there."""
-    X = backend.send(X)
+    """Time a copy of the model on one back end, as `fit(model, X)`. A dense X is sent there."""
+    X = backend.send(X) if isinstance(X, np.ndarray) else X
+    argument = "estimator__device" if isinstance(model, MultiOutput) else "device"
+    model = clone(model).set_params(**{argument: backend})
 
     def predict(fitted: Any) -> Any:
         return getattr(fitted, "predict_proba", fitted.predict)(X)

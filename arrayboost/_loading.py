@@ -20,7 +20,7 @@ from ._files.labels import read_groups_of_models, read_labels
 from ._files.model_checks import require
 from ._files.plain_data import Tensors
 from ._files.reading import by_group, read, read_group
-from ._runtime.backends import usual_errors
+from ._runtime.public_calls import usual_errors
 
 _ENSEMBLES = (
     AdaBoostClassifier,

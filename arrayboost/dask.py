@@ -44,7 +44,8 @@ def fit(
     Parameters
     ----------
     estimator : AdaBoostClassifier or AdaBoostRegressor
-        A booster of stumps, or of trees of depth 4 or less, with `max_bins`.
+        A booster of stumps, or of trees of depth 4 or less, with `max_bins`. Each worker finds the
+        booster's `device` for itself.
     X : Dask array or frame
         The rows, in NumPy, CuPy or pandas partitions.
     y : Dask array or series
@@ -84,18 +85,18 @@ def fit(
     class_weight = spec.class_weight if isinstance(spec.class_weight, dict) else {}
     client = client or _module("distributed").get_client()
     workers, validation = Workers(client), Workers(client)
+    workers.require(spec.device)
     try:
         with (
             progress_bar(verbose or spec.verbose, type(model).__name__, spec.n_estimators) as bar,
             np.errstate(all="ignore"),  # of the row that stands in for the workers' own
         ):
-            whole = read_partitions(
-                workers, Collections(X, y, sample_weight), is_classifier(model), class_weight
-            )
+            training, classifies = Collections(X, y, sample_weight), is_classifier(model)
+            whole = read_partitions(workers, training, classifies, class_weight, spec.device)
             check_class_names({x: w for x, w in class_weight.items() if w}, whole.labels)
             if validates:
                 held = Collections(X_val, y_val, sample_weight_val)
-                extremes = read_validation(validation, held, whole, class_weight)
+                extremes = read_validation(validation, held, whole, class_weight, spec.device)
                 check_targets(spec, *extremes, "y_val")
             fitted = boost(workers, validation, spec, whole, bar)
     finally:

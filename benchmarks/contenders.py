@@ -8,7 +8,8 @@ from sklearn import ensemble, tree
 from sklearn.base import clone
 
 import arrayboost as ab
-from arrayboost._runtime.backends import HOST, present_backends, to_host
+from arrayboost._runtime.backends import HOST, to_host
+from arrayboost._runtime.devices import present_backends
 
 from .timing import Contender
 

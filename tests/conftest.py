@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from arrayboost._core.shallow.layout import Layout
 from arrayboost._runtime import engines
-from arrayboost._runtime.backends import backend_of, present_backends, to_host
+from arrayboost._runtime.backends import backend_of, to_host
+from arrayboost._runtime.devices import present_backends
 from arrayboost._training import plan, slices
 from arrayboost._training.slice_choice import choose_slices
 
@@ -157,6 +158,14 @@ def plans(monkeypatch):
     made = []
     monkeypatch.setattr(slices, "plan_fit", lambda *x: made.append(plan.plan_fit(*x)) or made[-1])
     return made
+
+
+@pytest.fixture
+def trained_on(monkeypatch):
+    """The X of each job that has been trained so far."""
+    seen, measure = [], slices.workload_of
+    monkeypatch.setattr(slices, "workload_of", lambda *x: seen.append(x[1].X) or measure(*x))
+    return seen
 
 
 @pytest.fixture

@@ -28,8 +28,9 @@ from .._fitted.importances import feature_importances
 from .._fitted.method_results import Classes, response
 from .._fitted.predictor import Predictor
 from .._fitted.trimming import compacted, truncated
-from .._runtime.backends import to_host, where_x_lives
+from .._runtime.backends import to_host
 from .._runtime.engines import engine_on, new_engine, running_on
+from .._runtime.public_calls import answers_where_x_lives
 from .._types import Floats, Ints
 from .batch_targets import read_targets
 from .contents import Contents
@@ -156,7 +157,7 @@ class ModelBatch:
         """
         return self._answer("decision_function", X, groups)
 
-    @where_x_lives
+    @answers_where_x_lives
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, scoring: Any = None, groups: Any = None
     ) -> Any:
@@ -179,7 +180,7 @@ class ModelBatch:
                 scores.append((group.indices, scorer.of(group, answers, metric)))
         return rows.backend.send(by_model(scores))
 
-    @where_x_lives
+    @answers_where_x_lives
     def staged_score(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
     ) -> Iterator[Any]:
@@ -207,7 +208,7 @@ class ModelBatch:
         importances: Floats = by_model(found)
         return importances
 
-    @where_x_lives
+    @answers_where_x_lives
     def contributions(self, X: Any, groups: Any = None) -> Contributions:
         """Return each model's `Contributions`, with a leading model axis.
 
@@ -305,7 +306,7 @@ class ModelBatch:
     def _read(self, X: Any) -> NewRows:
         return NewRows.read(self._groups, X, self._first)
 
-    @where_x_lives
+    @answers_where_x_lives
     def _answer(self, method: str, X: Any, groups: Any) -> Any:
         if groups is not None:
             return self._by_group.answer(method, X, groups)

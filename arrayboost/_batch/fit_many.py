@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
@@ -16,9 +15,11 @@ from .._data.inputs import Inputs
 from .._data.large_integers import check_integers
 from .._data.model_names import Names, whose
 from .._data.parameters import check_integer, check_verbose
+from .._data.sparse_matrices import is_sparse
 from .._data.table_lists import alike_in_length, stays_compact
 from .._estimators.base import Estimator
-from .._runtime.backends import to_host, where_x_lives
+from .._runtime.backends import to_host
+from .._runtime.public_calls import where_x_lives
 from .._training.job import rows_of
 from .._types import Bools, Ints
 from .batch import ModelBatch
@@ -225,7 +226,7 @@ def _of_groups(estimator: Estimator, training: _Given, held: _Given | None) -> _
     (spec,) = variants.specs
     if spec.stopping:  # so that a tiny group does not sink the others
         spec = replace(spec, stopping=spec.stopping._replace(is_optional=True))
-    is_alone = scipy.sparse.issparse(table) & stays_compact(lengths, table.shape[1])
+    is_alone = is_sparse(table) & stays_compact(lengths, table.shape[1])
     return _Batch(variants._replace(specs=[spec]), names, rows, validation, is_alone)
 
 

@@ -33,7 +33,8 @@ from .._estimators.base import Estimator, for_saving
 from .._estimators.boosting import AdaBoostClassifier
 from .._estimators.dispatch import dispatched, keep_classes_with
 from .._files.file_format import Target
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host
+from .._runtime.public_calls import answers_where_x_lives, where_x_lives
 from .batch import ModelBatch, contents_of, probabilities_of_own_classes
 from .fit_many import fit_many
 
@@ -73,7 +74,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         sample_weight_val: Any = None,
         **aliases: Any,
     ) -> Self:
-        """Train a copy of the estimator for each column of y, as one batch, where X lives.
+        """Train a copy of the estimator for each column of y, as one batch.
 
         Parameters
         ----------
@@ -98,7 +99,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         keep_classes_with(self, y)
         return self
 
-    @where_x_lives
+    @answers_where_x_lives
     def predict(self, X: Any) -> Any:
         """Predict in the shape (n_samples, n_outputs), where X lives. Text comes back in NumPy."""
         found = self._fitted().predict(X)
@@ -201,7 +202,7 @@ class MultiOutputClassifier(ClassifierMixin, MultiOutput):
         places = contents_of(batch).classes_of_each()
         return [dispatched(self, batch.classes_[own]) for own in places]
 
-    @where_x_lives
+    @answers_where_x_lives
     def predict_proba(self, X: Any) -> list[Any]:
         """Return a list of each output's probabilities, shaped (n_samples, its classes)."""
         return probabilities_of_own_classes(self._fitted(), X)
@@ -233,6 +234,7 @@ class MultiOutputRegressor(RegressorMixin, MultiOutput):
     array([[191.,  36.,  50.]])
     """
 
+    @where_x_lives
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the mean of the outputs' R squared."""
         return float(np.mean(to_host(self._fitted().score(X, self._truth(X, y), sample_weight))))

@@ -69,7 +69,7 @@ class NewRows(NamedTuple):
                 yield group, tables_of(self.backend, schema.encode(self.stack), group.indices)
                 continue
             tables = [schema.encode(x) for x in self.stack.select(group.indices).tables]
-            for some in stackable(tables):
+            for some in stackable(tables, self.backend):
                 rows = stacked([tables[place] for place in some], least_rows=1)
                 yield group.select(some, group.indices[some]), rows
 

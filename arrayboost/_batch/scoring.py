@@ -12,10 +12,13 @@ from sklearn.utils import _safe_indexing
 
 from .._core.prediction import confusion, metrics
 from .._core.prediction.metrics import Metric
+from .._data.encoding import read_table
+from .._data.sparse_matrices import SparseTable
 from .._data.targets import scored_labels
 from .._estimators.base import ForScorer
 from .._fitted.combiners import Answers
 from .._runtime.backends import HOST, backend_of
+from .._runtime.sparse_tensors import is_cupy_sparse, is_sparse_tensor
 from .._training.scoring import scores_of
 from .._types import Floats, Ints
 from .batch_targets import Targets
@@ -99,4 +102,8 @@ def rows_at(X: Any, rows: Ints) -> Any:
         return X[rows]
     if (backend := backend_of(X)) is HOST:
         return _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, rows)
+    if is_sparse_tensor(X) or is_cupy_sparse(X):
+        X = read_table(X, may_be_empty=True)
+    if isinstance(X, SparseTable):
+        return SparseTable(X.X.rows(backend.send(rows)))
     return backend.xp.take(X, backend.send(rows), axis=0)

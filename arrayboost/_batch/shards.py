@@ -1,5 +1,6 @@
 """Trains a batch's variants here, or in shards that joblib runs elsewhere."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,10 +13,11 @@ from .._core.engine import split_evenly
 from .._data.inputs import Inputs
 from .._data.model_names import Names
 from .._data.table_lists import first_table
-from .._runtime.backends import backend_of
+from .._runtime.backends import Backend, backend_of
+from .._runtime.devices import backend_for
 from .._training.fit_warnings import warn_about
 from .._training.job import SortedOnce
-from .._training.memory_estimate import require_room
+from .._training.memory_estimate import require_room_for_result
 from .._training.progress import Progress, progress_bar
 from .._training.train import train
 from .._types import Ints
@@ -40,22 +42,24 @@ class Shard(NamedTuple):
 
     def fit(self, progress: Progress | None = None) -> list[ModelGroup]:
         groups, progress = [], progress or Progress()
-        sorted_once = SortedOnce()
-        for index in np.unique(self.variants.template):
+        home = backend_of(first_table(self.inputs.table))
+        present = np.unique(self.variants.template)
+        # Every device is looked for before any model is trained.
+        backends = [backend_for(self.variants.specs[index].device, home) for index in present]
+        sorted_once: dict[Backend, SortedOnce] = defaultdict(SortedOnce)
+        for index, backend in zip(present, backends, strict=True):
             variants, inputs, validation = self.select(
                 np.flatnonzero(self.variants.template == index)
             )
             assert inputs.names is not None
-            with backend_of(first_table(inputs.table)).selected():
-                spec, per_model = variants.specs[index], variants.per_model
-                found = train(
-                    spec,
-                    inputs,
-                    per_model,
-                    progress,
-                    validation=validation,
-                    sorted_once=sorted_once,
-                )
+            found = train(
+                variants.specs[index],
+                inputs,
+                variants.per_model,
+                progress,
+                validation=validation,
+                sorted_once=sorted_once[backend],
+            )
             template, indices = variants.templates[index], inputs.names.index
             groups += [ModelGroup(template, fitted, indices[own]) for own, fitted in found]
         return groups
@@ -91,7 +95,7 @@ def fit_shards(
 
 
 def _checked(shards: Iterable[Shard]) -> Iterator[Shard]:
-    """Refuse each shard that cannot fit in memory, and warn of what looks misread in the first."""
+    """Refuse each shard whose result is too large, and warn of what looks misread in the first."""
     for number, shard in enumerate(shards):
         specs, template, n_learners = (
             shard.variants.specs,
@@ -99,7 +103,9 @@ def _checked(shards: Iterable[Shard]) -> Iterator[Shard]:
             shard.variants.per_model.n_estimators,
         )
         fits = [(spec, n_learners[template == index]) for index, spec in enumerate(specs)]
-        require_room(fits, shard.inputs, f"The result of fitting {len(template):,} models")
+        require_room_for_result(
+            fits, shard.inputs, f"The result of fitting {len(template):,} models"
+        )
         if number == 0:
             shard.inputs.warn_of_suspects()
         yield shard

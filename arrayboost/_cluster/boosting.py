@@ -166,7 +166,7 @@ def _weights(schema: Schema, engine: Engine, partition: Partition, state: Partit
     sums = [xp.count_nonzero(counted, keepdims=True), xp.sum(state.weight, keepdims=True)]
     if partition.frame is not None:
         weights = np.zeros((1, len(partition.live)))
-        weights[0, partition.live] = state.weight
+        weights[0, partition.live] = to_host(state.weight)
         sums.append(schema.by_level(partition.frame, weights))
     return Report(sums, [])
 

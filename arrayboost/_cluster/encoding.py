@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 from .._core.engine import Array
@@ -19,6 +18,8 @@ from .._data.large_integers import check_integers
 from .._data.level_matching import level_of, types_of
 from .._data.levels import MOST_INDICATORS, Categories
 from .._data.mean_targets import TrainingTargets
+from .._data.moving import moved
+from .._data.sparse_matrices import is_sparse
 from .._data.targets import (
     distinct_labels,
     label_numbers,
@@ -28,6 +29,7 @@ from .._data.targets import (
     unmasked,
 )
 from .._runtime.backends import backend_of, to_host
+from .._runtime.devices import Device, backend_for
 from .._runtime.engines import engine_on
 from .._types import Floats
 from .partitions import is_array, paired_blocks
@@ -72,7 +74,11 @@ class _Read(NamedTuple):
 
 
 def read_partitions(
-    workers: Workers, collections: Collections, classifies: bool, class_weight: dict[Any, float]
+    workers: Workers,
+    collections: Collections,
+    classifies: bool,
+    class_weight: dict[Any, float],
+    device: Device,
 ) -> TableSummary:
     """Encode the training rows, and start the workers on the partitions that have a live row."""
     partitions, surveys = _surveyed(workers, collections, classifies, class_weight, "")
@@ -86,7 +92,7 @@ def read_partitions(
     for column, categories in schema.categories.items():
         is_declared = is_array(X) or X.dtypes.iloc[column] == "category"
         warn_of_levels(schema.column_names[column], categories.levels, is_declared)
-    _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X"))
+    _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X", device))
     n_rows = sum(x.n_rows for x in surveys)
     return TableSummary(schema, labels, n_rows, n_live, *_extremes(surveys))
 
@@ -96,6 +102,7 @@ def read_validation(
     collections: Collections,
     training: TableSummary,
     class_weight: dict[Any, float],
+    device: Device,
 ) -> tuple[float, float]:
     """Encode the validation rows as the training rows were, and start the workers on them.
 
@@ -110,7 +117,7 @@ def read_validation(
             raise ValueError(f"X_val has the columns {given}, but X has {trained}.")
     if labels is not None:
         scored_labels(labels, _labels_of(surveys))  # for its warning
-    _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X_val"))
+    _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X_val", device))
     return _extremes(surveys)
 
 
@@ -201,7 +208,7 @@ def _read(
     sample_weight: Any = None,
 ) -> _Read:
     table = read_table(X, "X" + suffix)
-    if scipy.sparse.issparse(table):
+    if is_sparse(table):
         raise TypeError(
             f"X{suffix} has sparse partitions. Make them dense, or use the estimator's own fit."
         )
@@ -333,14 +340,17 @@ def _merged_levels(own: list[Categories], name: str) -> Categories:
     return Categories(levels, None, types, is_zoned=any(x.is_zoned for x in own))
 
 
-def _encoded(schema: Schema, labels: NDArray[Any] | None, name: str, partition: _Read) -> Partition:
+def _encoded(
+    schema: Schema, labels: NDArray[Any] | None, name: str, device: Device, partition: _Read
+) -> Partition:
+    """A partition's live rows, on what the device means to the worker that runs this."""
     assert partition.y is not None
-    backend, live = backend_of(partition.table), partition.weights > 0
+    backend, live = backend_for(device, backend_of(partition.table)), partition.weights > 0
     target = partition.y[live]
     if labels is not None:
         target = label_numbers(labels, target).astype(np.int8 if len(labels) < 128 else np.int32)
     with backend.selected(), engine_on(backend, 1) as engine:
-        X = schema.encode(partition.table, name=name)
+        X = moved(schema.encode(partition.table, name=name), backend)
         X = X if live.all() else take_rows(engine, X, backend.send(np.flatnonzero(live)))
         frame = partition.table if schema.categories else None
         return Partition(

@@ -15,6 +15,7 @@ import numpy as np
 
 from .._core.engine import Array, Engine
 from .._runtime.backends import backend_of, map_arrays, to_host
+from .._runtime.devices import Device, backend_for
 from .._runtime.engines import engine_on
 from .sizeof import register_sizes
 
@@ -42,6 +43,11 @@ class Workers:
         self._states: list[Any] = []
         self._told: list[Call] = []
         self._asked: list[tuple[Call, list[Report]]] = []
+
+    def require(self, device: Device) -> None:
+        """Raise unless every worker has the device. The client needs none."""
+        if device is not None:
+            self._client.run(_look_for, device)
 
     def compute(self, tasks: list[Any]) -> list[Any]:
         return [self._own(future) for future in self._client.compute(tasks)]
@@ -113,6 +119,10 @@ class Workers:
     def _own(self, future: Any) -> Any:
         self._futures.add(future)
         return future
+
+
+def _look_for(device: Device) -> None:
+    backend_for(device)
 
 
 def _sized(function: Callable[..., Any], *arguments: Any) -> Any:

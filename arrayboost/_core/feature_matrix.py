@@ -16,7 +16,7 @@ class Stored(NamedTuple):
 
 
 class Compact(ABC):
-    """A single source that is never written out in full. It lives on the host."""
+    """A single source that is never written out in full."""
 
     shape: tuple[int, int, int]
 
@@ -29,7 +29,7 @@ class Compact(ABC):
 
     @abstractmethod
     def features(self, index: Array) -> Self:
-        """The matrix of some features, which rise and include all of any category's."""
+        """The matrix of some features, listed on the host. They rise, and split no category."""
 
     @abstractmethod
     def stored(self, most_cells: int) -> Iterator[Stored]:

@@ -7,15 +7,14 @@ from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
 from .._types import Bools, Floats, Ints
 from .._warnings import warn
-from .compact_matrices import Indicators, Sparse
 from .frames import Frame, FrameColumn, Kind, is_frame, read_frame
+from .indicators import Indicators
 from .level_matching import NUMERIC, level_of, odd_cell, types_of
 from .levels import Categories
 from .mean_targets import TrainingTargets
@@ -25,6 +24,7 @@ from .numeric_arrays import (
     read_numbers,
     sparse_columns_finer_than_float32,
 )
+from .sparse_matrices import Sparse, SparseTable, is_sparse
 from .table_lists import first_table
 
 Table: TypeAlias = Frame | Array  # [row, feature] anywhere, or CSR; a batch's may have a model axis
@@ -52,7 +52,7 @@ def decimal_columns(table: Table) -> list[int]:
             for column, cells in enumerate(table.columns)
             if cells.kind == "number" and finer_than_float32(cells.numbers[:, None]).item()
         ]
-    if scipy.sparse.issparse(table):
+    if is_sparse(table):
         return list(sparse_columns_finer_than_float32(table).tolist())
     return list(np.flatnonzero(finer_than_float32(table)).tolist())
 
@@ -243,8 +243,8 @@ class Schema:
                     f"{name} must be a data frame, because column "
                     f"{self.column_names[min(self.categories)]!r} held categories in training."
                 )
-            if scipy.sparse.issparse(table):
-                return Sparse(table)
+            if is_sparse(table):
+                return table.X if isinstance(table, SparseTable) else Sparse(table)
             return table if table.ndim == 3 else table[None, ...]
         self.check_zones(table, name)
         features: list[Any] = []
@@ -276,7 +276,7 @@ class Schema:
             if categories.means is None:
                 first = self.first_feature(column)
                 level[first : first + categories.width] = np.arange(categories.width)
-        return Indicators(columns, np.cumsum(~(level > 0)) - 1, level)
+        return Indicators(np.ascontiguousarray(columns), np.cumsum(~(level > 0)) - 1, level)
 
 
 def _check_zone(cells: FrameColumn, had_zone: bool, name: str) -> None:

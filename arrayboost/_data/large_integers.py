@@ -13,6 +13,7 @@ from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Floats, Ints
 from .encoding import Table, read_table
 from .frames import Frame, is_frame
+from .sparse_matrices import SparseTable
 from .table_lists import Tables
 from .targets import LARGEST_EXACT
 
@@ -60,6 +61,9 @@ def check_integers(X: Any, table: Table, groups: Sequence[Ints | slice] = (slice
 def _large_columns(X: Any, table: Table) -> Iterator[_LargeColumn]:
     if isinstance(table, Frame):
         return _of_frame(table)
+    if isinstance(table, SparseTable):  # whose values have been made floats
+        is_suspect = _may_hold_integers(X) and backend_of(table).xp.any(_is_large(table.values))
+        return _of_sparse(to_host(X).tocsr()) if is_suspect else iter(())
     return _of_sparse(table) if scipy.sparse.issparse(table) else _of_array(X, table)
 
 

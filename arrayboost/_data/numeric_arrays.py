@@ -8,16 +8,22 @@ import scipy.sparse
 
 from .._core.engine import Array
 from .._runtime.backends import HOST, as_plain_floats, backend_of, is_torch_dataset, to_host
+from .._runtime.sparse_tensors import coordinates_of, is_cupy_sparse, is_sparse_tensor
 from .._types import Bools, Ints
+from .sparse_matrices import DeviceSparse, SparseTable
 
 _FIRST_ROWS = 64  # which nearly always show that a column is finer than float32
 _CELLS_AT_A_TIME = 2**18
 
 
 def read_numbers(X: Any, name: str) -> Array:
-    """`X` where it lives, with any number of axes, or as CSR. On a device it is made floats."""
+    """`X` where it lives, with any number of axes, or sparse. On a device it is made floats."""
+    if not backend_of(X).can_compute:
+        X = to_host(X)
+    if is_sparse_tensor(X) or is_cupy_sparse(X):
+        return _as_sparse_table(X, name)
     if backend_of(X) is not HOST:
-        return as_plain_floats(X, name)
+        return X if isinstance(X, SparseTable) else as_plain_floats(X, name)
     if scipy.sparse.issparse(X):
         return _as_csr(X, name)
     refuse_iterators(X, name)
@@ -58,11 +64,16 @@ def finer_than_float32(X: Array) -> Bools:
 
 
 def sparse_columns_finer_than_float32(X: Any) -> Ints:
-    """The columns of a CSR matrix that have a value which float32 lacks, rising."""
-    found = [np.zeros(0, np.int64)]
-    for start in range(0, X.nnz, _CELLS_AT_A_TIME):
-        cells = slice(start, min(start + _CELLS_AT_A_TIME, X.nnz))
-        found.append(np.unique(X.indices[cells][_is_rounded(np, X.data[cells])]))
+    """The columns of a sparse table that have a value which float32 lacks, rising."""
+    backend, found = backend_of(X), [np.zeros(0, np.int64)]
+    # A cell's number and its column are equal, modulo the number of columns.
+    places, values = (X.indices, X.data) if backend is HOST else (X.X.cells, X.values)
+    with backend.selected():
+        for start in range(0, X.nnz, _CELLS_AT_A_TIME):
+            some = slice(start, min(start + _CELLS_AT_A_TIME, X.nnz))
+            (rounded,) = backend.xp.nonzero(_is_rounded(backend.xp, values[some]))
+            columns = to_host(backend.xp.take(places[some], rounded, axis=0)) % X.shape[1]
+            found.append(np.unique(columns))
     return np.unique(np.concatenate(found))
 
 
@@ -93,6 +104,15 @@ def _as_csr(X: Any, name: str) -> Any:
         matrix = matrix.copy()  # it may share the caller's arrays
         matrix.sum_duplicates()
     return matrix
+
+
+def _as_sparse_table(X: Any, name: str) -> SparseTable:
+    check_shape(tuple(X.shape), name, may_be_empty=True)
+    backend, (n_rows, n_features) = backend_of(X), X.shape
+    with backend.selected():  # X_val need not be on X's device
+        row, column, value = coordinates_of(X, backend.xp)
+        cells = backend.xp.astype(row, backend.xp.int64, copy=False) * n_features + column
+        return SparseTable(DeviceSparse(cells, as_plain_floats(value, name), n_rows, n_features))
 
 
 def check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool = False) -> None:

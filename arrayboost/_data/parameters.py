@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._runtime.backends import is_torch_generator, torch_seeds
+from .._runtime.devices import Device, by_name, is_device
 from .._types import Ints
 
 MOST_ESTIMATORS = 1_000_000  # with more, or at a rate outside this range, votes would not fit
@@ -36,6 +37,16 @@ def check_integer(
     if not is_integer(value) or not least <= value <= most:
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         _refuse(name, value, f"an integer {span}{' or None' * optional}")
+
+
+def checked_device(device: Any) -> Device:
+    """A device's name. Whether it is present is for the machine that trains to say."""
+    named: Device = by_name(device)
+    if not is_device(named):
+        _refuse(
+            "device", device, 'None, "cpu", "cuda", a GPU such as "cuda:1", or such a torch.device'
+        )
+    return named
 
 
 def check_number(name: str, value: Any, least: float, most: float) -> None:

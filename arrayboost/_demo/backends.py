@@ -4,7 +4,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
 from .. import AdaBoostClassifier, BaggingClassifier, compare_backends
-from .._runtime.backends import present_backends
+from .._runtime.devices import present_backends
 
 
 def show_backends() -> bool:

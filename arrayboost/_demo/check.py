@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.base import clone
 from tqdm import tqdm
@@ -19,8 +21,9 @@ import arrayboost as ab
 
 from .._comparison import Measurement, as_table, measure, timed
 from .._runtime.backends import HOST, Backend, to_host
+from .._runtime.devices import every_device
 from .._runtime.graphs import capture_on
-from .._runtime.hardware import every_device, hardware_name, held_bytes, library_version
+from .._runtime.hardware import hardware_name, held_bytes, library_version
 
 LARGE_ROWS = 200_000
 _MEMORY = "Memory from fit to fit"
@@ -35,7 +38,7 @@ class Case(NamedTuple):
 
     title: str
     model: Any
-    X: NDArray[Any]
+    X: Any  # on the host
     y: NDArray[Any]  # with a model axis for a batch
     is_timed: bool = False
 
@@ -140,6 +143,10 @@ def _cases() -> Iterator[Case]:
     ):
         yield Case(title, model.set_params(n_estimators=5), X, y)
 
+    sparse = scipy.sparse.csr_array(np.where(X > 0.5, X, 0))
+    yield Case("A sparse matrix, stumps", boost(n_estimators=5), sparse, two)
+    yield Case("A sparse matrix, a forest", ab.RandomForestClassifier(5), sparse, three)
+
     X, target = _table(2_000, 10)
     yield Case("2,000 x 10, 100 stumps", boost(n_estimators=100), X, target > 1, True)
     y = target > np.linspace(0, 2, 32)[:, None]
@@ -149,6 +156,12 @@ def _cases() -> Iterator[Case]:
     yield Case(f"{size}, 30 stumps", boost(n_estimators=30), X, target > 1, True)
     binned = boost(ab.DecisionStump(max_bins=64), n_estimators=3)
     yield Case(f"{size}, 64 bins", binned, X, target > 1)
+    if library := next(filter(find_spec, ("pandas", "polars")), None):
+        columns = {f"x{index}": x for index, x in enumerate(X.T)}
+        level = np.array(list("abcdefgh"))[X[:, 1].astype(np.int64) % 8]
+        frame = import_module(library).DataFrame(columns | {"x1": level})
+        title = f"{size}, a frame with a category, 30 stumps"
+        yield Case(title, boost(n_estimators=30), frame, target > 1, True)
 
 
 def _compare(case: Case, backend: Backend, expected: list[bytes]) -> Finding:

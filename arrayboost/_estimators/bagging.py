@@ -19,8 +19,9 @@ from .._docstrings import shares_docs
 from .._fitted.combiners import Answers
 from .._fitted.models import Bags
 from .._fitted.outside import HostRows, OutsideModels
-from .._runtime.backends import backend_of, usual_errors, where_x_lives
+from .._runtime.backends import backend_of
 from .._runtime.engines import HOST_ENGINE, engine_on
+from .._runtime.public_calls import answers_where_x_lives, usual_errors
 from .._training.spec import Bagging, Spec
 from .._types import Floats, Ints
 from .base import Classifier, Regressor
@@ -158,6 +159,7 @@ class BaggingClassifier(Classifier, Bagger):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
+        device: Any = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -172,6 +174,7 @@ class BaggingClassifier(Classifier, Bagger):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.device = device
 
     @property
     def oob_decision_function_(self) -> Floats:
@@ -179,7 +182,7 @@ class BaggingClassifier(Classifier, Bagger):
         return self._out_of_bag()
 
     @available_if(_learner_decides)  # type: ignore[untyped-decorator]
-    @where_x_lives
+    @answers_where_x_lives
     def decision_function(self, X: Any) -> Any:
         """Return the mean of the learners' own, over the bags that hold every class.
 
@@ -207,7 +210,7 @@ class BaggingClassifier(Classifier, Bagger):
 class Averager(Regressor, Bagger):
     """Bags that predict the mean of their learners."""
 
-    @where_x_lives
+    @answers_where_x_lives
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict the mean of the learners and, with `return_std`, their standard deviation too.
 
@@ -263,6 +266,7 @@ class BaggingRegressor(Averager):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
+        device: Any = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -275,6 +279,7 @@ class BaggingRegressor(Averager):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.device = device
 
     def _default_learner(self) -> Any:
         return DecisionTreeRegressor()

@@ -40,10 +40,12 @@ from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
 from .._fitted.trimming import compacted
 from .._migration.pickles import with_new_arguments
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host
+from .._runtime.devices import backend_for, by_name
 from .._runtime.engines import engine_on, new_engine, running_on
+from .._runtime.public_calls import answers_where_x_lives, where_x_lives
 from .._training.fit_warnings import warn_about, warn_unless_grown
-from .._training.memory_estimate import require_room
+from .._training.memory_estimate import require_room_for_result
 from .._training.progress import progress_bar
 from .._training.scoring import scores_of
 from .._training.spec import Spec
@@ -65,6 +67,10 @@ class Estimator(BaseEstimator):
     random_state : int, RandomState, Generator, torch.Generator or None, default=None
         The seed of every random draw. One seed gives one model on every back end. None draws a
         fresh seed. An ensemble's overrides its learner's.
+    device : {"cpu", "cuda", "cuda:1", ...}, torch.device or None, default=None
+        Where to train. None is where X lives, "cpu" is NumPy, and "cuda" is a GPU, through PyTorch
+        or CuPy. It changes no model, and prediction runs where its own X lives. An ensemble's
+        overrides its learner's.
 
     Attributes
     ----------
@@ -75,16 +81,17 @@ class Estimator(BaseEstimator):
     """
 
     random_state: Any
+    device: Any
     _fitted: Fitted
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on the device where X lives, and return the estimator.
+        """Train on `device`, or else where X lives, and return the estimator.
 
         Parameters
         ----------
         X : array or data frame of shape (n_samples, n_features)
-            A NumPy, PyTorch or CuPy array, a pandas or Polars frame, a sparse matrix or a list of
-            rows. NaN is a missing value.
+            A NumPy, PyTorch or CuPy array, a pandas or Polars frame, a sparse matrix or tensor, or
+            a list of rows. NaN is a missing value.
         y : array-like of shape (n_samples,)
             The labels or, for a regressor, the numbers to predict.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -125,7 +132,7 @@ class Estimator(BaseEstimator):
         """The names of the features that learners split on. A category becomes several."""
         return np.array(self._state().schema.feature_names, dtype=object)
 
-    @where_x_lives
+    @answers_where_x_lives
     def contributions(self, X: Any) -> Contributions:
         """Return each column's part in each prediction, as `Contributions`.
 
@@ -178,7 +185,7 @@ class Estimator(BaseEstimator):
         fitted, as_now = self._state(), copy.copy(self)
         return Scorecard(fitted, self._labels, as_now._table, pdo, points, odds)
 
-    @where_x_lives
+    @answers_where_x_lives
     def encode(self, X: Any) -> Any:
         """Return the numbers that the learners see, which `split_feature_names_` names.
 
@@ -226,7 +233,7 @@ class Estimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         fitted = {"_fitted": pickled(self._fitted)} if self.__sklearn_is_fitted__() else {}
-        return vars(self) | fitted
+        return vars(self) | fitted | {"device": by_name(self.device)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(with_new_arguments(type(self), state))
@@ -264,13 +271,15 @@ class Estimator(BaseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, validation: Inputs | None = None) -> Self:
         keep_classes_with(self, None)  # a warm start reads `classes_`, and needs NumPy's
         spec = self._spec()
+        backend_for(spec.device, backend_of(X))  # an absent one is refused before X is read
         prior = self._prior(spec)
         table = read_table(X) if prior is None else prior.schema.read(X, self)
         inputs = self._inputs(table, y, sample_weight)
         if validation is not None:
             check_same_columns(table, validation.table)
         to_fit = spec.n_estimators
-        require_room([(spec, np.array([to_fit]))], inputs, f"A model with n_estimators={to_fit}")
+        what = f"A model with n_estimators={to_fit}"
+        require_room_for_result([(spec, np.array([to_fit]))], inputs, what)
         check_integers(X, table)
         if prior is None:
             inputs.warn_of_suspects()
@@ -334,7 +343,7 @@ class Estimator(BaseEstimator):
     def _predictor(self, rows: Array) -> Predictor:
         return Predictor.of(self._fitted.models, backend_of(rows))
 
-    @where_x_lives
+    @answers_where_x_lives
     def _respond(self, method: str, X: Any) -> Any:
         rows = self._rows(X)
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:

@@ -29,7 +29,7 @@ from .._docstrings import shares_docs
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Rounds, Stops
 from .._fitted.registry import METHODS, boosting_names
-from .._runtime.backends import where_x_lives
+from .._runtime.public_calls import answers_where_x_lives
 from .._training.outside import takes_weights
 from .._training.row_weights import row_weights
 from .._training.spec import EarlyStopping, Outside, Spec
@@ -114,6 +114,7 @@ class _Booster(Ensemble):
         scores: Floats = np.empty(0) if validation is None else validation[0]
         return scores[: np.flatnonzero(~np.isnan(scores)).max(initial=-1) + 1].copy()
 
+    @answers_where_x_lives
     def staged_predict(self, X: Any) -> Iterator[Any]:
         """Yield what `predict` gives after each round."""
         return self._stages(self._rows(X), partial(self._present, "predict"))
@@ -122,7 +123,7 @@ class _Booster(Ensemble):
         """Yield what `score` gives after each round."""
         return self._staged_score(X, y, sample_weight)
 
-    @where_x_lives
+    @answers_where_x_lives
     def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Return the weights that the rounds leave on the training rows. They add up to 1.
 
@@ -270,6 +271,7 @@ class AdaBoostClassifier(Classifier, _Booster):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
+        device: Any = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -284,15 +286,18 @@ class AdaBoostClassifier(Classifier, _Booster):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.device = device
 
     def decision_function(self, X: Any) -> Any:
         """Return the log-odds of `classes_[1]` or, with more classes, a score for each."""
         return self._respond("decision_function", X)
 
+    @answers_where_x_lives
     def staged_decision_function(self, X: Any) -> Iterator[Any]:
         """Yield what `decision_function` gives after each round."""
         return self._stages(self._rows(X), partial(self._present, "decision_function"))
 
+    @answers_where_x_lives
     def staged_predict_proba(self, X: Any) -> Iterator[Any]:
         """Yield what `predict_proba` gives after each round."""
         return self._stages(self._rows(X), partial(self._present, "predict_proba"))
@@ -348,6 +353,7 @@ class AdaBoostRegressor(Regressor, _Booster):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
+        device: Any = None,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -362,6 +368,7 @@ class AdaBoostRegressor(Regressor, _Booster):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.device = device
 
     def _default_learner(self) -> Any:
         return DecisionTreeRegressor(max_depth=3 if self.algorithm == "drucker" else 1)

@@ -15,11 +15,13 @@ from .._data.parameters import (
     check_seed,
     check_verbose,
     checked_class_weight,
+    checked_device,
     is_integer,
 )
 from .._fitted.models import Fitted
 from .._fitted.registry import METHODS
 from .._fitted.trimming import truncated
+from .._runtime.devices import Device
 from .._training.spec import BuiltIn, Outside, Spec
 from .._warnings import warn
 from .base import Estimator
@@ -111,16 +113,30 @@ class Ensemble(Estimator):
             raise ParameterError(
                 f"n_jobs must be None or an integer other than 0, not {self.n_jobs!r}."
             )
+        learner = self._learner_spec(name)
         return Spec(
             name,
-            self._learner_spec(name),
+            learner,
             self.random_state,
             int(self.n_estimators),
             class_weight=checked_class_weight(getattr(self, "class_weight", None)),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
+            device=self._device(),
             **own,
         )
+
+    def _device(self) -> Device:
+        """Where to train: on the ensemble's device or, if it names none, on its learner's."""
+        device, learner = checked_device(self.device), learner_of(self)
+        if isinstance(learner, Estimator):
+            return device or checked_device(learner.device)
+        if isinstance(device, str) and device.startswith("cuda"):
+            raise ParameterError(
+                f"device={device!r} cannot make {type(learner).__name__} train on a GPU. "
+                "Use one of arrayboost's own learners, or leave device at None."
+            )
+        return device
 
     def _learner_spec(self, method: str) -> BuiltIn | Outside:
         learner, name = learner_of(self), type(learner_of(self)).__name__
@@ -167,6 +183,8 @@ class Ensemble(Estimator):
                 f"scikit-learn's {name} is fitted one at a time on the CPU. "
                 f"arrayboost.{name} is the fast path."
             )
+        if isinstance(learner, Estimator) and self.device is not None:
+            learner = clone(learner).set_params(device=self.device)
         return Outside(learner)
 
     def _prior(self, spec: Spec) -> Fitted | None:

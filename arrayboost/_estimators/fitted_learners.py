@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from .._core.engine import Array
 from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host
+from .._runtime.public_calls import answers_where_x_lives
 from .labels import as_labels
 
 
@@ -79,7 +80,7 @@ class OneAgainstRest:
     def __init__(self, estimators: list[Any], classes: NDArray[Any]) -> None:
         self.estimators_, self.classes_ = estimators, classes
 
-    @where_x_lives
+    @answers_where_x_lives
     def predict(self, X: Any) -> Any:
         """Predict the class whose learner is surest."""
         shares: list[Array] = [learner.predict_proba(X)[:, 1] for learner in self.estimators_]

@@ -74,6 +74,7 @@ class RandomForestClassifier(Classifier, _RandomForest):
         class_weight: dict[Any, float] | str | None = None,
         max_samples: int | float | None = None,
         monotonic_cst: Any = None,
+        device: Any = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -94,6 +95,7 @@ class RandomForestClassifier(Classifier, _RandomForest):
         self.class_weight = class_weight
         self.max_samples = max_samples
         self.monotonic_cst = monotonic_cst
+        self.device = device
 
     @property
     def oob_decision_function_(self) -> Floats:
@@ -151,6 +153,7 @@ class RandomForestRegressor(Averager, _RandomForest):
         warm_start: bool = False,
         max_samples: int | float | None = None,
         monotonic_cst: Any = None,
+        device: Any = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -170,6 +173,7 @@ class RandomForestRegressor(Averager, _RandomForest):
         self.warm_start = warm_start
         self.max_samples = max_samples
         self.monotonic_cst = monotonic_cst
+        self.device = device
 
     def _default_learner(self) -> Any:
         return DecisionTreeRegressor(**self._tree_arguments())

@@ -10,9 +10,10 @@ from .._data.parameters import (
     check_count_or_share,
     check_integer,
     check_seed,
+    checked_device,
     is_integer,
 )
-from .._runtime.backends import usual_errors
+from .._runtime.public_calls import usual_errors
 from .._training.spec import BuiltIn, Spec
 from .base import Estimator
 from .tree_nodes import Tree, tree_of
@@ -28,9 +29,8 @@ class LearnerEstimator(Estimator):
 
     def _spec(self) -> Spec:
         check_seed(self.random_state)
-        return Spec(
-            "label" if is_classifier(self) else "value", self._built_in(), self.random_state
-        )
+        name = "label" if is_classifier(self) else "value"
+        return Spec(name, self._built_in(), self.random_state, device=checked_device(self.device))
 
     def _built_in(self) -> BuiltIn:
         raise NotImplementedError

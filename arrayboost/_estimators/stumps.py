@@ -93,6 +93,7 @@ class DecisionStump(_Stump):
         min_samples_leaf: int | float = 1,
         monotonic_cst: Any = None,
         random_state: Any = None,
+        device: Any = None,
     ) -> None:
         self.criterion = criterion
         self.max_features = max_features
@@ -100,6 +101,7 @@ class DecisionStump(_Stump):
         self.min_samples_leaf = min_samples_leaf
         self.monotonic_cst = monotonic_cst
         self.random_state = random_state
+        self.device = device
 
     @property
     def feature_(self) -> int:
@@ -130,11 +132,17 @@ class ObliqueStump(_Stump):
     """
 
     def __init__(
-        self, *, n_directions: int = 1, criterion: str = "auto", random_state: Any = None
+        self,
+        *,
+        n_directions: int = 1,
+        criterion: str = "auto",
+        random_state: Any = None,
+        device: Any = None,
     ) -> None:
         self.n_directions = n_directions
         self.criterion = criterion
         self.random_state = random_state
+        self.device = device
 
     @property
     def direction_(self) -> Floats:

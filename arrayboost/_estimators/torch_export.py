@@ -6,7 +6,7 @@ from typing import Any
 
 from .._files.torch_state import ModelAxis, TorchState
 from .._fitted.models import Fitted
-from .._runtime.backends import usual_errors
+from .._runtime.public_calls import usual_errors
 from .._types import Ints
 
 METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")

@@ -17,8 +17,9 @@ from .._data.parameters import (
 )
 from .._docstrings import shares_docs
 from .._fitted.leaf_readers import TreeReader
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
+from .._runtime.public_calls import answers_where_x_lives
 from .._training.spec import BuiltIn
 from .base import Classifier, Regressor
 from .learner_base import LearnerEstimator, axis_arguments, count_or_share
@@ -47,7 +48,7 @@ class _TreeEstimator(LearnerEstimator):
         """The nodes, as a `Tree` of flat arrays."""
         return self._tree()
 
-    @where_x_lives
+    @answers_where_x_lives
     def apply(self, X: Any) -> Any:
         """Return the number of each row's leaf in `tree_`, in X's library and on its device."""
         rows = self._rows(X)
@@ -169,6 +170,7 @@ class DecisionTreeClassifier(Classifier, _TreeEstimator):
         class_weight: dict[Any, float] | str | None = None,
         monotonic_cst: Any = None,
         random_state: Any = None,
+        device: Any = None,
     ) -> None:
         self.criterion = criterion
         self.max_depth = max_depth
@@ -183,6 +185,7 @@ class DecisionTreeClassifier(Classifier, _TreeEstimator):
         self.monotonic_cst = monotonic_cst
         self.class_weight = class_weight
         self.random_state = random_state
+        self.device = device
 
 
 @shares_docs(DecisionTreeClassifier)
@@ -219,6 +222,7 @@ class DecisionTreeRegressor(Regressor, _TreeEstimator):
         min_impurity_decrease: float = 0.0,
         monotonic_cst: Any = None,
         random_state: Any = None,
+        device: Any = None,
     ) -> None:
         self.criterion = criterion
         self.max_depth = max_depth
@@ -232,3 +236,4 @@ class DecisionTreeRegressor(Regressor, _TreeEstimator):
         self.min_impurity_decrease = min_impurity_decrease
         self.monotonic_cst = monotonic_cst
         self.random_state = random_state
+        self.device = device

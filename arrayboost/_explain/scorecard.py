@@ -15,8 +15,9 @@ from .._data.encoding import Table
 from .._data.frames import Frame, since_epoch
 from .._data.parameters import check_number
 from .._fitted.models import Fitted
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
+from .._runtime.public_calls import answers_where_x_lives
 from .._types import Floats, Ints
 from .split_text import MISSING, PRESENT, as_users, one_line, spelt
 from .step_functions import StepFunction, StepFunctions
@@ -123,7 +124,7 @@ class Scorecard:
             )
         self.rows = [row for steps in self._steps.values() for row in self._rows_of(steps)]
 
-    @where_x_lives
+    @answers_where_x_lives
     def total(self, X: Any) -> Any:
         """Return the base plus each row's points, in X's library and on its device."""
         table = self._read(X)

@@ -7,7 +7,7 @@ import numpy as np
 from .._data.frames import Kind
 from .._data.parameters import is_integer
 from .._fitted.models import Fitted
-from .._runtime.backends import usual_errors
+from .._runtime.public_calls import usual_errors
 from .._types import Floats, Ints
 from .expected_outputs import additive_forest, expectations, origin_of
 from .split_text import RARE, as_level

@@ -15,7 +15,7 @@ from .._fitted.fixed_point import node_points, node_worth, point_values, vote_po
 from .._fitted.links import LARGEST_LOG, Link
 from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
-from .._runtime.backends import usual_errors
+from .._runtime.public_calls import usual_errors
 from .onnx_graph import Graph, ModelProto, TensorProto
 from .onnx_limits import check_inputs
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .._data.parameters import is_generator
 from .._fitted.models import Fitted
 from .._fitted.trees import Forest
+from .._runtime.devices import by_name
 from .file_format import FORMAT, KEY, LARGEST_HEADER, Target, check_binary, checksum
 from .labels import stored_groups, stored_labels
 from .plain_data import to_plain
@@ -90,7 +91,7 @@ def _value(name: str, value: Any) -> Any:
         return {"pairs": [[_value(name, key), _value(name, x)] for key, x in value.items()]}
     if isinstance(value, list | tuple | np.ndarray):
         return [_value(name, x) for x in value]
-    value = value.item() if isinstance(value, np.generic) else value
+    value = value.item() if isinstance(value, np.generic) else by_name(value)
     if value is None or isinstance(value, bool | int | float | str):
         return value
     what = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._runtime.backends import usual_errors
+from .._runtime.public_calls import usual_errors
 from .._types import Floats, Ints
 from .combiners import Median
 from .fixed_point import vote_points

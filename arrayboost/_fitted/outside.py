@@ -12,7 +12,8 @@ from sklearn.metrics import accuracy_score
 from .._core.engine import Array
 from .._core.feature_matrix import dense
 from .._core.learners.learner import LeafScore
-from .._data.compact_matrices import Sparse
+from .._data.moving import as_floats
+from .._data.sparse_matrices import Sparse
 from .._runtime.backends import to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
@@ -20,19 +21,14 @@ from .._types import Floats, Ints
 
 def on_host(X: Array) -> Floats:
     """A single source as [row, feature] floats on the host."""
-    rows: Floats = to_host(dense(X))[0]
-    return (
-        rows
-        if rows.dtype in (np.float32, np.float64)
-        else rows.astype(np.float32 if rows.itemsize <= 2 else np.float64)
-    )
+    return as_floats(dense(to_host(X))[0])
 
 
 class HostRows:
     """A single source, in whichever form a learner asks for."""
 
     def __init__(self, X: Array) -> None:
-        self._X, self.n_rows = X, int(X.shape[1])
+        self._X, self.n_rows = to_host(X), int(X.shape[1])
 
     def get(self, sparse: bool, features: Ints | None, rows: Ints | None = None) -> Any:
         X = self._sparse if sparse and self.may_stay_sparse else self._dense

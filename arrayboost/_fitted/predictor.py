@@ -10,7 +10,8 @@ from .._core.engine import Array, Engine, split_evenly
 from .._core.feature_matrix import take_rows
 from .._core.portable_math import sqrt
 from .._core.prediction.aggregation import weighted_median
-from .._runtime.backends import Backend, usual_errors
+from .._runtime.backends import Backend
+from .._runtime.public_calls import usual_errors
 from .combiners import Answers, Combiner, Median
 from .fixed_point import point_values, vote_points
 from .leaf_readers import Reader, reader_for

@@ -2,14 +2,13 @@
 
 import contextlib
 import dataclasses
-import inspect
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, wraps
+from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import array_api_compat as compat
 import numpy as np
@@ -20,11 +19,9 @@ from .._core.engine import Array, Namespace
 from .._core.portable_math import POWERS_OF_TWO
 from .gpu_memory import Room, room_in_cupy, room_in_torch
 from .namespaces import cupy_namespace, numpy_namespace, torch_namespace
-
-_USUAL_ERRORS: dict[str, Any] = {"all": "warn", "under": "ignore"}
+from .sparse_tensors import as_scipy, is_cupy_sparse, is_sparse_tensor
 
 _T = TypeVar("_T")
-_Arguments = ParamSpec("_Arguments")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +32,15 @@ class Backend:
     xp: Namespace
     device: Any
     on_gpu: bool
+    lacks: tuple[str, ...] = ()  # of float64 and int64, as Apple's MPS does the first
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Backend":
+        return self
+
+    @property
+    def can_compute(self) -> bool:
+        """Whether the core can run here. If not, the host does the work."""
+        return not self.lacks
 
     @property
     def powers_of_two(self) -> Array:
@@ -55,9 +61,12 @@ class Backend:
         )
 
     def send(self, x: NDArray[Any]) -> Array:
-        """A host array, here."""
+        """A host array, here. It is narrowed to 32 bits if the device lacks its type."""
         if self.library == "numpy":
             return x
+        if x.dtype.name in self.lacks:
+            with np.errstate(over="ignore"):
+                x = x.astype(x.dtype.name.replace("64", "32"))
         return self.xp.asarray(np.array(x, order="C"), device=self.device)
 
     def send_all(self, record: _T) -> _T:
@@ -102,10 +111,24 @@ class Backend:
 HOST = Backend("numpy", numpy_namespace(), "cpu", on_gpu=False)
 
 
-def backend_of(x: object) -> Backend:
+class Wrapper(ABC):
+    """A matrix of our own making, whose cells are held in arrays of one back end."""
+
+    values: Array  # one of those arrays
+
+    @abstractmethod
+    def to_host(self) -> Any:
+        """The same matrix, in the form that it has on the host."""
+
+
+def backend_of(x: Any) -> Backend:
     """Where `x` lives. Whatever is not an array of a supported library is on the host."""
     if isinstance(x, np.ndarray):
         return HOST
+    if isinstance(x, Wrapper):
+        return backend_of(x.values)
+    if is_cupy_sparse(x):
+        return backend_of(x.data)
     if compat.is_torch_array(x):
         return _backend("torch", compat.device(x))
     if compat.is_cupy_array(x):
@@ -113,50 +136,6 @@ def backend_of(x: object) -> Backend:
     if type(x).__module__.startswith("array_api_strict"):
         return _backend("strict", compat.device(x))
     return HOST
-
-
-def usual_errors(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
-    """Decorate a call so that NumPy's default error state holds in it, whatever the caller set."""
-
-    @wraps(call)
-    def with_defaults(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
-        with np.errstate(**_USUAL_ERRORS):
-            return call(*args, **kwargs)
-
-    return with_defaults
-
-
-def where_x_lives(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
-    """Decorate a public call so that the device of its `X`, or of its first table, is current.
-
-    So is NumPy's default error state.
-    """
-    place = list(inspect.signature(call).parameters).index("X")
-
-    @wraps(call)
-    def on_that_device(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _T:
-        X = args[place] if place < len(args) else kwargs.get("X")
-        backend = backend_of(X[0] if isinstance(X, list | tuple) and X else X)
-        with backend.selected(), np.errstate(**_USUAL_ERRORS):
-            return call(*args, **kwargs)
-
-    return on_that_device
-
-
-def present_backends() -> dict[str, Backend]:
-    """The back ends that this machine has, by the names that the tests and benchmarks use."""
-    found = {"numpy": HOST}
-    if find_spec("torch"):
-        torch = import_module("torch")
-        found["torch"] = backend_of(torch.empty(0, device="cpu"))
-        if torch.cuda.is_available():
-            found["cuda"] = backend_of(torch.empty(0, device="cuda"))
-    if find_spec("cupy"):
-        with contextlib.suppress(
-            ImportError, RuntimeError
-        ):  # installed, but with no driver or device
-            found["cupy"] = backend_of(import_module("cupy").zeros(1))
-    return found
 
 
 def is_torch_generator(x: object) -> bool:
@@ -178,11 +157,15 @@ def is_torch_dataset(x: object) -> bool:
 
 
 def to_host(x: Any) -> Any:
-    """A device array as a NumPy array. Anything else is returned as it is."""
+    """A device array as a NumPy array, or as SciPy's if sparse. Anything else stays as it is."""
+    if isinstance(x, Wrapper):
+        return x.to_host()
+    if is_sparse_tensor(x):
+        return as_scipy(x, to_host)
     if compat.is_torch_array(x):
         x = x.detach().cpu()
         return (x.float() if x.is_floating_point() and x.itemsize < 4 else x).numpy()
-    if compat.is_cupy_array(x):
+    if compat.is_cupy_array(x) or is_cupy_sparse(x):
         return x.get()
     if type(x).__module__.startswith("array_api_strict"):
         strict = import_module("array_api_strict")
@@ -195,8 +178,6 @@ def as_plain_floats(x: Array, name: str) -> Array:
     backend = backend_of(x)
     xp = backend.xp
     if backend.library == "torch":
-        if x.layout != import_module("torch").strided:
-            raise TypeError(f"{name} is a sparse tensor. Call {name}.to_dense() first.")
         x = x.detach()
     if x.dtype in (xp.complex64, xp.complex128):
         raise ValueError(f"Complex data not supported: {name} has dtype {x.dtype}.")
@@ -229,14 +210,8 @@ def _backend(library: str, device: Any) -> Backend:
         return Backend(
             library, cupy_namespace(), import_module("cupy").cuda.Device(device), on_gpu=True
         )
-    if library == "torch":
-        on_gpu = device.type == "cuda"
-        backend = Backend(library, torch_namespace(on_gpu), device, on_gpu)
-    else:
-        backend = Backend(library, import_module("array_api_strict"), device, on_gpu=False)
-    if not {"float64", "int64"} <= set(backend.xp.__array_namespace_info__().dtypes(device=device)):
-        raise TypeError(
-            f"The data is on {device}, which lacks float64 or int64. arrayboost needs both: "
-            "move the data to the CPU."
-        )
-    return backend
+    on_gpu = library == "torch" and device.type == "cuda"
+    xp = torch_namespace(on_gpu) if library == "torch" else import_module("array_api_strict")
+    present = xp.__array_namespace_info__().dtypes(device=device)
+    lacks = tuple(name for name in ("float64", "int64") if name not in present)
+    return Backend(library, xp, device, on_gpu, lacks)

@@ -7,23 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from .backends import Backend, backend_of, present_backends
+from .backends import Backend
 from .gpu_memory import is_torch_allocator_plugged_in
-
-
-def every_device() -> dict[str, Backend]:
-    """The back ends present, with each GPU under a name of its own, such as "cupy:1"."""
-    found = {}
-    for name, backend in present_backends().items():
-        if not backend.on_gpu:
-            found[name] = backend
-            continue
-        library = import_module(backend.library)
-        count = library.cuda.runtime.getDeviceCount if name == "cupy" else library.cuda.device_count
-        for index in range(count()):
-            device = library.cuda.Device(index) if name == "cupy" else f"cuda:{index}"
-            found[f"{name}:{index}"] = backend_of(backend.xp.asarray([0], device=device))
-    return found
 
 
 def hardware_name(backend: Backend) -> str:

@@ -12,7 +12,8 @@ from .._batch.scoring import rows_at
 from .._data.targets import by_output
 from .._docstrings import shares_docs
 from .._estimators.torch_export import METHODS
-from .._runtime.backends import backend_of, to_host, where_x_lives
+from .._runtime.backends import backend_of, to_host
+from .._runtime.public_calls import answers_where_x_lives, where_x_lives
 from .fallback import CandidateError, announce
 from .splits import Trial, host_params, metrics_of
 from .study import Study
@@ -140,7 +141,7 @@ def cross_validate(
 
 
 @shares_docs(cross_validate)
-@where_x_lives
+@answers_where_x_lives
 def cross_val_predict(
     estimator: Any,
     X: Any,

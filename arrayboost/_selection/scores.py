@@ -10,7 +10,8 @@ from sklearn.utils import check_random_state
 
 from .._data.parameters import check_integer
 from .._docstrings import shares_docs
-from .._runtime.backends import to_host, where_x_lives
+from .._runtime.backends import to_host
+from .._runtime.public_calls import where_x_lives
 from .._types import Floats, Ints
 from .cross_validation import cross_validate
 from .splits import host_params

@@ -16,7 +16,8 @@ from .._batch.multioutput import MultiOutput, check_outputs
 from .._docstrings import shares_docs
 from .._estimators.base import Estimator
 from .._estimators.dispatch import keep_classes_with
-from .._runtime.backends import to_host, where_x_lives
+from .._runtime.backends import to_host
+from .._runtime.public_calls import where_x_lives
 from .._warnings import warn
 from .cross_validation import cross_validate
 from .fallback import announce

@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.engine import Array, split_evenly
-from .._core.feature_matrix import Compact, dense, read_anywhere
+from .._core.feature_matrix import Compact, read_anywhere
 from .._data.encoding import Schema, Table, decimal_columns
 from .._data.frames import Frame
 from .._data.inputs import Inputs
 from .._data.mean_targets import TrainingTargets
+from .._data.moving import moved
 from .._data.numeric_arrays import finer_than_float32
 from .._data.table_lists import Tables, alike_in_length, stacked, stays_compact
-from .._runtime.backends import Backend, backend_of, to_host
+from .._runtime.backends import Backend, backend_of
 from .._runtime.engines import new_engine, tuning_for
 from .._types import Bools, Ints
-from .job import rows_of, tables_of
+from .job import SortedOnce, rows_of, tables_of
 
 _TILES_PICKED = 16  # of cells: how much of the models' own columns is written out at a time
 _TILES_STACKED, _TILES_STACKED_ON_A_GPU = 64, 4  # and how much of their own tables
@@ -36,7 +37,7 @@ class Cohort(NamedTuple):
 
 
 class Encoder(NamedTuple):
-    """Encodes some models' tables, and parts the models into cohorts."""
+    """Encodes some models' tables, parts the models into cohorts, and sends each one's X."""
 
     inputs: Inputs
     X_val: Table | None
@@ -44,6 +45,8 @@ class Encoder(NamedTuple):
     training: Callable[[int], TrainingTargets]  # of a model
     signs: Callable[[Schema], Any]
     ignores_constants: bool  # a feature that never varies changes nothing in a model
+    backend: Backend  # that trains. The tables are either there or on the host
+    shared: SortedOnce
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
         """Encode some models' tables. Unless each has its own, they must agree on mean targets."""
@@ -81,10 +84,29 @@ class Encoder(NamedTuple):
         yield cohort._replace(schemas=[schemas[index] for index in number], all_levels=schema)
 
     def _of_table(self, models: Ints, schema: Schema) -> Iterator[Cohort]:
-        X = schema.encode(self.inputs.table, self.training(models[0]))
-        X = tables_of(backend_of(X), X, models)
-        X_val = self._validation(schema, models, backend_of(X))
-        yield from self._subsets(Cohort(models, X, X_val, [schema], self.signs(schema)))
+        """The cohorts of one table, or of a [model, row, feature] array."""
+        table: Array = self.inputs.table
+        most_models = len(models)
+        if len(table.shape) == 3 and table.shape[0] > 1 and backend_of(table) is not self.backend:
+            most_models = _most_cells_stacked(self.backend) // (table.shape[1] * table.shape[2])
+        for some in split_evenly(len(models), most_models):
+            X, X_val = self._training(schema, models[some]), self._validation(schema, models[some])
+            cohort = Cohort(models[some], X, X_val, [schema], self.signs(schema))
+            yield from self._subsets(self._sent(cohort))
+
+    def _training(self, schema: Schema, models: Ints) -> Array:
+        """Some models' encoded X. One that is the same for any model is sent only once."""
+        table = self.inputs.table
+        if len(table.shape) == 3 or schema.categories:
+            X = schema.encode(table, self.training(models[0]))
+            return tables_of(backend_of(X), X, models)
+        if self.shared.X is None:
+            self.shared.X = moved(schema.encode(table), self.backend)
+        return self.shared.X
+
+    def _sent(self, cohort: Cohort) -> Cohort:
+        X_val = None if cohort.X_val is None else moved(cohort.X_val, self.backend)
+        return cohort._replace(X=moved(cohort.X, self.backend), X_val=X_val)
 
     def _of_list(self, tables: Tables, models: Ints, decimals: Collection[int]) -> Iterator[Cohort]:
         """Encode each model's own table, and stack those that are alike in shape."""
@@ -97,26 +119,24 @@ class Encoder(NamedTuple):
             schema = Schema.fit(table, training).with_decimals(decimals)
             X = schema.encode(table, training)
             if has_own_validation or schema.identity not in shared_validation:
-                shared_validation[schema.identity] = self._validation(schema, one, backend_of(X))
+                shared_validation[schema.identity] = self._validation(schema, one)
             X_val = shared_validation[schema.identity]
             alone += self._subsets(Cohort(one, X, X_val, [schema], self.signs(schema)))
 
         keys = ((x.X.shape[2], None if x.signs is None else x.signs.tobytes()) for x in alone)
         for places in equal_places(keys):
-            for some in stackable([alone[place].X for place in places]):
-                yield _joined([alone[place] for place in places[some]])
+            for some in stackable([alone[place].X for place in places], self.backend):
+                yield self._sent(_joined([alone[place] for place in places[some]]))
 
-    def _validation(self, schema: Schema, models: Ints, backend: Backend) -> Array | None:
-        """Some models' validation rows, of which there is at least one, where X is."""
+    def _validation(self, schema: Schema, models: Ints) -> Array | None:
+        """Some models' encoded validation rows, of which there is at least one."""
         if self.X_val is None:
             return None
         if isinstance(self.X_val, Tables):
             tables = self.X_val.select(models).tables
-            X_val = stacked([schema.encode(x, name="X_val") for x in tables], least_rows=1)
-        else:
-            X_val = schema.encode(self.X_val, name="X_val")
-            X_val = tables_of(backend_of(X_val), X_val, models)
-        return X_val if backend_of(X_val) is backend else backend.send(to_host(dense(X_val)))
+            return stacked([schema.encode(x, name="X_val") for x in tables], least_rows=1)
+        X_val = schema.encode(self.X_val, name="X_val")
+        return tables_of(backend_of(X_val), X_val, models)
 
     def _subsets(self, all_of: Cohort) -> Iterator[Cohort]:
         """The cohort as it is or, if each model has its own columns, in those of like width."""
@@ -143,14 +163,19 @@ class Encoder(NamedTuple):
                 )
 
 
-def stackable(tables: list[Array]) -> list[Ints]:
+def stackable(tables: list[Array], backend: Backend) -> list[Ints]:
     """Part some [1, row, feature] tables of one width into the sets that are worth stacking."""
-    tuning, width = tuning_for(backend_of(tables[0])), tables[0].shape[2]
+    width = tables[0].shape[2]
     lengths = np.array([table.shape[1] for table in tables])
     is_alone = np.array([isinstance(x, Compact) for x in tables]) & stays_compact(lengths, width)
-    n_tiles = _TILES_STACKED_ON_A_GPU if tuning.fixed_shapes else _TILES_STACKED
-    slack, most_cells = tuning.tile_cells // 2, n_tiles * tuning.tile_cells
-    return alike_in_length(lengths, width, is_alone, slack, most_cells)
+    slack = tuning_for(backend).tile_cells // 2
+    return alike_in_length(lengths, width, is_alone, slack, _most_cells_stacked(backend))
+
+
+def _most_cells_stacked(backend: Backend) -> int:
+    """How much of the models' own tables may be put in one array on a back end."""
+    tuning = tuning_for(backend)
+    return tuning.tile_cells * (_TILES_STACKED_ON_A_GPU if tuning.fixed_shapes else _TILES_STACKED)
 
 
 def equal_places(keys: Iterable[Hashable]) -> list[Ints]:

@@ -79,6 +79,7 @@ class Job:
 class SortedOnce:
     """The forms of one X that no weights go into, kept for all the jobs that share it."""
 
+    X: Array | None = None  # on the device that trains
     columns: Columns | None = None
     entries: list[Entries] | None = None
 

@@ -1,10 +1,12 @@
 """Refusing a fit that cannot fit in memory, before it starts. The guesses are low ones."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._data.inputs import Inputs
 from .._data.table_lists import first_table
-from .._runtime.backends import HOST, backend_of
+from .._runtime.backends import HOST, Backend, backend_of
 from .._runtime.memory import require_memory
 from .._types import Ints
 from .spec import BuiltIn, Spec
@@ -12,46 +14,71 @@ from .spec import BuiltIn, Spec
 _SPREAD_IT = " arrayboost.dask.fit boosts one model over the memory of many workers."
 _BYTES_PER_NODE = 150  # with the copies that are made while a model is put together
 _BYTES_PER_CELL, _BYTES_PER_ROW = 7, 60  # of a round's first learner
+_BYTES_PER_CELL_SENT = 4
 # For each row: of each further learner, and of each class if the criterion keeps a sum for each.
 _STUMP_BYTES, _TREE_BYTES = (100, 28), (140, 55)
 
 
-def require_room(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> None:
-    """Refuse fits that cannot fit in memory. `fits` has each spec with its models' n_estimators."""
-    table, n_rows = inputs.table, int(inputs.n_rows.mean())
-    # The union of many models' labels says little of how many each has.
-    n_classes = 0 if inputs.labels is None else len(inputs.labels)
-    n_classes = (
-        len(np.unique(inputs.target[0])) if n_classes and len(inputs.target) > 1 else n_classes
-    )
-    n_cells = getattr(first_table(table), "nnz", n_rows * table.shape[-1])
-    cause = (
-        f" on {n_rows:,} rows of {table.shape[-1]:,} columns"
-        + f" and {n_classes:,} classes" * (n_classes > 2)
-    )
-    advice = " Most labels in y are distinct: use a regressor." * (n_classes > max(n_rows // 2, 2))
+def require_room_to_train(spec: Spec, inputs: Inputs, backend: Backend) -> None:
+    """Refuse a fit if even one of its models cannot be trained on the back end."""
+    if not isinstance(learner := spec.learner, BuiltIn):
+        return
+    size, table = _Size.of(inputs), first_table(inputs.table)
+    n_members = spec.method.members_per_model(size.n_classes)
+    further, per_class = _STUMP_BYTES if learner.max_depth == 1 else _TREE_BYTES
+    each_row = _BYTES_PER_ROW + further * (n_members - 1)
+    if learner.criterion in ("error", "edge") and n_members == 1 and size.n_classes > 2:
+        each_row += per_class * size.n_classes
 
-    result = 0
+    each_cell = _BYTES_PER_CELL
+    if backend.on_gpu and backend_of(table) is not backend:
+        each_cell += _BYTES_PER_CELL_SENT
+    n_cells = getattr(table, "nnz", size.n_rows * size.n_columns)
+    n_bytes = n_cells * each_cell + size.n_rows * each_row
+    require_memory(backend, n_bytes, f"Training on {size}", size.advice or _SPREAD_IT)
+
+
+def require_room_for_result(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> None:
+    """Refuse fits whose models the host cannot hold.
+
+    fits: each spec, with the `n_estimators` of its models.
+    """
+    size, n_bytes = _Size.of(inputs), 0
     for spec, n_rounds in fits:
         if not isinstance(learner := spec.learner, BuiltIn):
             continue
-        n_members = spec.method.members_per_model(n_classes)
-        a_sum_a_class = n_classes * (
-            learner.criterion in ("error", "edge") and n_members == 1 and n_classes > 2
-        )
-        further, per_class = _STUMP_BYTES if learner.max_depth == 1 else _TREE_BYTES
-        each_row = _BYTES_PER_ROW + further * (n_members - 1) + per_class * a_sum_a_class
-        working = n_cells * _BYTES_PER_CELL + n_rows * each_row
-        require_memory(
-            backend_of(first_table(table)), working, f"Training{cause}", advice or _SPREAD_IT
-        )
-        n_nodes = _n_nodes(learner, n_rows, n_classes) * n_members
-        oblique = 4 * table.shape[-1] * (learner.n_directions > 0)
-        each = n_nodes * (_BYTES_PER_NODE + 16 * n_classes // n_members + oblique)
-        result += each * (2 + (len(n_rounds) if spec.stopping else int(n_rounds.sum())))
+        n_members = spec.method.members_per_model(size.n_classes)
+        n_nodes = _n_nodes(learner, size.n_rows, size.n_classes) * n_members
+        direction = 4 * size.n_columns * (learner.n_directions > 0)
+        each_round = n_nodes * (_BYTES_PER_NODE + 16 * size.n_classes // n_members + direction)
+        n_bytes += each_round * (2 + (len(n_rounds) if spec.stopping else int(n_rounds.sum())))
         if spec.bagging and spec.bagging.oob_score:
-            result += len(n_rounds) * n_rows * max(n_classes, 1) * 8
-    require_memory(HOST, result, what + cause, advice)
+            n_bytes += len(n_rounds) * size.n_rows * max(size.n_classes, 1) * 8
+    require_memory(HOST, n_bytes, f"{what} on {size}", size.advice)
+
+
+class _Size(NamedTuple):
+    """The size of a typical model's data."""
+
+    n_rows: int
+    n_columns: int
+    n_classes: int
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> "_Size":
+        n_classes = 0 if inputs.labels is None else len(inputs.labels)
+        if n_classes and len(inputs.target) > 1:  # all the models' labels say little of one's
+            n_classes = len(np.unique(inputs.target[0]))
+        return cls(int(inputs.n_rows.mean()), inputs.table.shape[-1], n_classes)
+
+    def __str__(self) -> str:
+        classes = f" and {self.n_classes:,} classes" if self.n_classes > 2 else ""
+        return f"{self.n_rows:,} rows of {self.n_columns:,} columns{classes}"
+
+    @property
+    def advice(self) -> str:
+        are_distinct = self.n_classes > max(self.n_rows // 2, 2)
+        return " Most labels in y are distinct: use a regressor." if are_distinct else ""
 
 
 def _n_nodes(learner: BuiltIn, n_rows: int, n_classes: int) -> int:

@@ -16,6 +16,8 @@ from .workload import Limits, Workload
 _FIRST_GAP, _LONGEST_GAP = 32, 128
 _LONGEST_GAP_ON_A_GPU = 32
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
+_COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE = 32, 2**19  # on a GPU
+_BYTES_PER_DENSE_CELL = 15  # with its sorted order
 
 
 class Plan(NamedTuple):
@@ -55,8 +57,8 @@ def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
         plan = _because(plan, f"The {layout.name} layout, because {why}.")._replace(layout=layout)
         varying = "the screen counts its bins" if layout.name == "screened" else None
     else:
-        plan = plan._replace(entries_in_a_tile=_entries_in_a_tile(settings, limits))
-        varying = _why_entries_vary(work, settings)
+        plan = plan._replace(entries_in_a_tile=_entries_in_a_tile(work, settings, limits))
+        varying = _why_entries_vary(work, settings, limits)
     plan = plan._replace(fixed_shapes=limits.on_gpu and varying is None)
 
     n_slices = sum(map(len, slices.ranges))
@@ -85,13 +87,19 @@ def _because(plan: Plan, reason: str) -> Plan:
     return plan._replace(reasons=(*plan.reasons, reason))
 
 
-def _why_entries_vary(work: Workload, settings: Settings) -> str | None:
+def _why_entries_vary(work: Workload, settings: Settings, limits: Limits) -> str | None:
     """Why the deep search's shapes must depend on the data, if they must."""
     if settings.is_deep:
         return "finished leaves drop out of deep trees"
     if settings.max_features is not None:
         return "each node draws its features"
-    return "X is sparse or has categories" if work.is_compact else None
+    if work.is_compact and settings.shuffles_ties:
+        return "any of a category's indicators may win the cut that parts NaN from the rest"
+    # A graph holds a round's working memory a second time, and a large round gains little by one.
+    could_be_dense = work.n_rows * work.n_features * _BYTES_PER_DENSE_CELL <= limits.free_bytes
+    if work.is_compact and not could_be_dense and work.n_stored > _FEWEST_IN_A_COMPACT_TILE:
+        return "X is large, and fits only because it is compact"
+    return None
 
 
 def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | None) -> Plan:
@@ -107,8 +115,11 @@ def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | Non
     return _because(plan, "Rounds are replayed as a CUDA graph.")._replace(captures=True)
 
 
-def _entries_in_a_tile(settings: Settings, limits: Limits) -> int:
+def _entries_in_a_tile(work: Workload, settings: Settings, limits: Limits) -> int:
     """A tree's entries drop out, so on a CPU its tiles start larger than the cache."""
+    if limits.on_gpu and work.is_compact:  # so that the work takes little beside the entries
+        most = max(work.n_stored // _COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE) * sum(work.units)
+        return min(limits.tile_cells, most)
     if settings.max_depth == 1 or limits.on_gpu:
         return limits.tile_cells
     # Threads hand the interpreter's lock over at every call, so they gain most from fewer calls.

@@ -1,6 +1,7 @@
 """Readying X for the search that a plan names: sorting, binning and laying it out, once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -45,7 +46,8 @@ def prepare(
         search = lay_out(engine, columns, settings, plan.layout, labels)
         for_task: Callable[[Task], Learner] = partial(shallow_learner, engine, settings, search)
     else:
-        table = _deep_table(job, data, settings, plan, owners)
+        engine = engine.with_tiles_of_at_most(plan.entries_in_a_tile)
+        table = _deep_table(job, replace(data, engine=engine), settings, plan, owners)
         engine = engine.with_fixed_shapes(plan.fixed_shapes)
         for_task = partial(DeepLearner.prepare, engine, settings, table)
 

@@ -15,6 +15,7 @@ from .._core.splits.regression import SquaredError
 from .._core.splits.telescoping import Entropy, Gini
 from .._data.parameters import UnsuitableError, count_of, draw_seeds
 from .._fitted.registry import METHODS, Method
+from .._runtime.devices import Device
 from .._types import Floats, Ints
 
 _MOST_CLASSES_SUMMED = 4  # with so few, a sum for each costs less than telescoping
@@ -128,6 +129,7 @@ class Spec:
     stopping: EarlyStopping | None = None
     n_jobs: int | None = None
     verbose: int = 0
+    device: Device = None
 
     @property
     def method(self) -> Method:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,11 @@ from .._data.frames import Frame, FrameColumn
 from .._data.inputs import Inputs, balance, by_class, check_class_names, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS
 from .._data.mean_targets import TrainingTargets
-from .._data.table_lists import stays_compact
+from .._data.moving import tables_on_host
+from .._data.table_lists import first_table, stays_compact
 from .._fitted.models import Fitted, Models
-from .._runtime.backends import backend_of
+from .._runtime.backends import Backend, backend_of
+from .._runtime.devices import backend_for
 from .._runtime.engines import engine_on
 from .._types import Bools, Floats, Ints
 from .bagging import bag, fit_alone
@@ -26,11 +28,14 @@ from .cohorts import Cohort, Encoder
 from .fit_warnings import warn_of_blind_stops
 from .job import Job, SortedOnce, TrainingData, rows_of
 from .local_booster import boost
+from .memory_estimate import require_room_to_train
 from .own_schemas import by_schema
 from .prepare import oblique_scales
 from .progress import Progress
 from .spec import PerModel, Spec
 from .validation import ValidationRows, held_out_rows
+
+_Inputs = TypeVar("_Inputs", bound=Inputs | None)
 
 
 def train(
@@ -45,9 +50,14 @@ def train(
 ) -> list[tuple[Ints, Fitted]]:
     """The models in groups, each with their indices.
 
-    A group has one number of classes and one encoding of its columns. `sorted_once` carries the
-    sorted features of a shared X from call to call.
+    A group has one number of classes and one encoding of its columns. `sorted_once` carries a
+    shared X and its sorted features from call to call.
     """
+    home = backend_of(first_table(inputs.table))
+    backend = backend_for(spec.device, home)
+    require_room_to_train(spec, inputs, backend)
+    inputs, validation = _within_reach(inputs, backend), _within_reach(validation, backend)
+
     fraction = spec.stopping.fraction if spec.stopping and validation is None else 0.0
     weights, held = training_weights(spec, inputs, per_model.seed, fraction)
     present = _present_classes(inputs, weights)
@@ -56,7 +66,7 @@ def train(
         warn_of_new_levels(prior.schema, inputs.table, weights[0] > 0)
     target = _own_labels(inputs.target, present)
     factors = _learners_class_factors(spec, inputs, weights)
-    rows = _Rows(inputs, target, present, weights, factors, held, validation)
+    rows = _Rows(inputs, target, present, weights, factors, held, validation, home)
 
     results: list[tuple[Ints, Fitted]] = []
     sorted_once = sorted_once or SortedOnce()
@@ -65,17 +75,32 @@ def train(
     X_val = None if validation is None else validation.table
     for models in _groups(inputs, weights, present, len(per_model.seed)):
         signs = partial(signs_by_feature, constraint, n_classes=rows.of_model(models[0]).n_classes)
-        encoder = Encoder(inputs, X_val, weights > 0, rows.of_model, signs, spec.ignores_constants)
-        for cohort in encoder.cohorts(models, prior and prior.schema):
-            job = _job_of(spec, per_model, progress, prior, rows, cohort)
-            with engine_on(backend_of(cohort.X), spec.n_jobs) as engine:
-                data = rows.data_of(spec, cohort, engine, sorted_once)
-                fitted = _fit_job(job, data, rows.validation_of(job, data, cohort))
-            fitted = _with_held_out(fitted, held, cohort.models, fraction)
-            results += by_schema(cohort, fitted, inputs.table, weights, are_stumps)
+        encoder = Encoder(
+            inputs,
+            X_val,
+            weights > 0,
+            rows.of_model,
+            signs,
+            spec.ignores_constants,
+            backend,
+            sorted_once,
+        )
+        with backend.selected():
+            for cohort in encoder.cohorts(models, prior and prior.schema):
+                job = _job_of(spec, per_model, progress, prior, rows, cohort)
+                fitted = _with_held_out(rows.fit(job, cohort, sorted_once), held, cohort, fraction)
+                results += by_schema(cohort, fitted, inputs.table, weights, are_stumps)
+                del cohort  # so that the next one's X has its room
     if validation is not None:
         warn_of_unseen_levels([x.used_categories() for _, x in results], validation.table)
     return results
+
+
+def _within_reach(inputs: _Inputs, backend: Backend) -> _Inputs:
+    """The inputs, with their tables either on the back end that trains or on the host."""
+    if inputs is None or backend_of(first_table(inputs.table)) is backend:
+        return inputs
+    return replace(inputs, table=tables_on_host(inputs.table))
 
 
 class _Rows(NamedTuple):
@@ -88,12 +113,18 @@ class _Rows(NamedTuple):
     class_factors: Floats | None  # of the learner's own `class_weight`
     held: Bools | None  # the rows that are drawn for validation
     validation: Inputs | None  # those that are given for it
+    home: Backend  # where the user's X lives
 
     def of_model(self, model: int) -> TrainingTargets:
         target, weights, present = (
             x[model % len(x)] for x in (self.target, self.weights, self.present)
         )
         return TrainingTargets(target, weights, int(present.sum()))
+
+    def fit(self, job: Job, cohort: Cohort, sorted_once: SortedOnce) -> Models:
+        with engine_on(backend_of(cohort.X), job.spec.n_jobs) as engine:
+            data = self.data_of(job.spec, cohort, engine, sorted_once)
+            return _fit_job(job, data, self.validation_of(job, data, cohort))
 
     def data_of(
         self, spec: Spec, cohort: Cohort, engine: Engine, sorted_once: SortedOnce
@@ -127,7 +158,7 @@ class _Rows(NamedTuple):
             target = _without_padding(given.target, models, cohort.X_val)
             weights = _without_padding(given.weights, models, cohort.X_val)
             rows = Inputs(cohort.X_val, target, given.labels, weights, given.n_rows, job.names)
-        return ValidationRows(job, data, stopping, rows)
+        return ValidationRows(job, data, stopping, rows, self.home)
 
 
 def _without_padding(by_row: NDArray[Any], models: Ints, X: Array) -> NDArray[Any]:
@@ -173,13 +204,13 @@ def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Mod
     return fitted
 
 
-def _with_held_out(fitted: Models, held: Bools | None, models: Ints, fraction: float) -> Models:
+def _with_held_out(fitted: Models, held: Bools | None, cohort: Cohort, fraction: float) -> Models:
     """The models, with the share of their rows that was drawn for validation."""
     if fitted.stops is None:
         return fitted
-    share = np.zeros(len(models))
+    share = np.zeros(len(cohort.models))
     if held is not None:
-        share[held[models].any(axis=1)] = fraction
+        share[held[cohort.models].any(axis=1)] = fraction
     return replace(fitted, stops=fitted.stops._replace(held_out=share))
 
 

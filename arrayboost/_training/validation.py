@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from .._core.engine import Array
 from .._core.feature_matrix import dense, take_rows
 from .._core.prediction.metrics import Metric
-from .._data.compact_matrices import Sparse
 from .._data.encoding import Schema
 from .._data.inputs import Inputs, balance, weigh_classes
+from .._data.moving import moved
+from .._data.sparse_matrices import DeviceSparse, Sparse, SparseTable
 from .._data.targets import scored_labels
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Models
 from .._fitted.predictor import Predictor
-from .._runtime.backends import to_host
+from .._runtime.backends import Backend, to_host
 from .._types import Bools, Floats, Ints
 from .checks import check_live_targets
 from .job import Job, TrainingData, rows_of, tables_of
@@ -34,8 +36,11 @@ def held_out_rows(data: TrainingData, inputs: Inputs, models: Ints, held: Bools)
 class ValidationRows:
     """The `Validation` of rows that lie here, as [1 or model, row, feature] on the device."""
 
-    def __init__(self, job: Job, data: TrainingData, stopping: EarlyStopping, rows: Inputs) -> None:
-        self._backend, self._engine = data.backend, data.engine
+    def __init__(
+        self, job: Job, data: TrainingData, stopping: EarlyStopping, rows: Inputs, home: Backend
+    ) -> None:
+        """Hold the rows. home: where the user's X lives, and so where a scorer expects rows."""
+        self._backend, self._engine, self._home = data.backend, data.engine, home
         self.patience, self._job, self._stopping = stopping.patience, job, stopping
         self._X: Any = rows.table
         self._y, self._target, self._weights = rows.target, rows.target, rows.weights
@@ -103,9 +108,16 @@ class ValidationRows:
             scores[index] = scorer(
                 Fitted(stage, Schema.fit(self._X)),
                 job.labels,
-                X.matrix if isinstance(X, Sparse) else dense(X)[0, ...],
+                _as_table(moved(X, self._home)),
                 answers.select(int(index), places),
                 rows_of(self._y, model)[0, rows],
                 weight[rows],
             )
         return scores
+
+
+def _as_table(X: Array) -> Any:
+    """One encoded table as [row, feature], in a form that an estimator can be given."""
+    if isinstance(X, DeviceSparse):
+        return SparseTable(X)
+    return X.matrix if isinstance(X, Sparse) else dense(X)[0, ...]

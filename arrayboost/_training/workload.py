@@ -30,6 +30,11 @@ class Workload(NamedTuple):
     density: float = 1.0  # the share of the cells that are not 0
     distinct: float = 1.0  # a column's values or bins, as a share of its rows
 
+    @property
+    def n_stored(self) -> int:
+        """The cells of one table that are not 0."""
+        return int(self.n_rows * self.n_features * self.density)
+
 
 class Limits(NamedTuple):
     """What a device can do."""

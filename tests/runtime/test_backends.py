@@ -6,7 +6,7 @@ from sklearn.base import clone
 import arrayboost as ab
 from arrayboost import DecisionStump, fit_many, model_selection
 from arrayboost._runtime.backends import backend_of
-from arrayboost._runtime.hardware import every_device
+from arrayboost._runtime.devices import every_device
 from tests.conftest import Place
 from tests.helpers import assert_identical, bagged, boosted, plain, smooth, tree
 
@@ -98,13 +98,6 @@ def test_the_callers_error_state_changes_nothing(backend, model, tmp_path):
         assert_array_equal(model.feature_importances_, expected.feature_importances_)
         assert model.contributions(X).values.shape[:2] == X.shape
         assert np.geterr()["under"] == "raise"
-
-
-def test_a_device_without_float64_is_refused():
-    strict = pytest.importorskip("array_api_strict")
-    X = strict.ones((4, 1), dtype=strict.float32, device=strict.Device("no_float64"))
-    with pytest.raises(TypeError, match="move the data to the CPU"):
-        boosted().fit(X, [0, 0, 1, 1])
 
 
 @pytest.mark.parametrize("mode", ["inference_mode", "no_grad"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..engine import Array, Engine
-from ..feature_matrix import read_cells
+from ..feature_matrix import Compact, read_cells
 from ..learners.feature_draws import Draws
 from ..learners.learner import Settings, Task
 from ..sampling import marked
@@ -55,17 +55,24 @@ class Roots:
     is_ready: bool = False  # the tiles are already in that order
 
     def made_ready(self) -> "Roots":
-        """A copy with every tile in order, if that takes little memory or shapes are fixed."""
+        """A copy with every tile in order, if that takes little memory or a graph needs it."""
         engine, tuning = self.engine, self.engine.tuning
         n_entries = sum(tile.row.shape[0] for tile in self.tiles) * self.position.shape[0]
         most = _MOST_KEPT_FOR_STUMPS if self.settings.max_depth == 1 else _MOST_KEPT
-        if n_entries > most * tuning.tile_cells and not tuning.fixed_shapes:
+        # Dropping entries reads a count from the device. And a GPU has room for a dense X's.
+        drops_entries = self._has_dead_rows or self.task.features is not None
+        is_needed = tuning.fixed_shapes and (drops_entries or not isinstance(self.X, Compact))
+        if n_entries > most * tuning.tile_cells and not is_needed:
             return self
         return replace(self, tiles=engine.map(self.placed, self.tiles), is_ready=True)
 
     def in_bag(self, member: Array, feature: Array) -> Array:
         """Whether each member may use each feature, if the members have features of their own."""
         return self.engine.lookup(self._bags, member * self.X.shape[2] + feature)
+
+    @property
+    def _has_dead_rows(self) -> bool:
+        return bool(self.node.shape[0] < self.task.live.shape[0] * self.task.live.shape[1])
 
     @cached_property
     def _bags(self) -> Array:
@@ -81,7 +88,7 @@ class Roots:
             xp.broadcast_to(engine.ints(tile.key), (self.position.shape[0], tile.key.shape[0]))
         )
         tile = tile._replace(row=row, key=key)
-        if self.node.shape[0] < self.task.live.shape[0] * self.task.live.shape[1]:
+        if self._has_dead_rows:
             tile = tile.select(engine, engine.true_positions(row >= 0))
         if self.task.features is not None:
             tail = tile.format.tail(tile.key)

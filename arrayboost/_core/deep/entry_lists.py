@@ -60,7 +60,7 @@ def _of_category(engine: Engine, features: Array, level: Array) -> Entries:
     column = engine.ints(xp.where(is_missing, 0.0, level))
     tail = xp.where(is_missing, MISSING_ROWS, tail_of(column, FALLING))
     tail, row = engine.sorted_by(tail, engine.arange(tail.shape[0]))
-    code = xp.astype(xp.where(tail == MISSING_ROWS, MISSING, MISSING + 1), xp.int32)
+    code = xp.astype(tail != MISSING_ROWS, xp.int32) + MISSING
     value = last_of_equal(engine.with_fixed_shapes(False), tail)
     tile = entries_of(engine, features, tail, xp.astype(row, xp.int32), code, value)
     if xp.any(is_missing):
