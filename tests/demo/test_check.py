@@ -48,7 +48,7 @@ def test_a_sound_device_passes(backend, run):
 def test_every_case_runs_without_a_warning(run):
     status, _, report = run({}, titles=None)
     assert status == 0
-    assert [row["numpy"]["detail"] for row in report["findings"].values()] == [None] * 18
+    assert [row["numpy"]["detail"] for row in report["findings"].values()] == [None] * 21
 
 
 @pytest.mark.parametrize(
