@@ -13,6 +13,8 @@ _TILES_OF_EDGES = 8  # how many tiles' worth of packed sums may be scored at onc
 _TILES_TO_SCREEN = 2  # with fewer, the screen's own operations cost more than it saves
 _CELLS_TO_SCREEN_ON_A_GPU = 2**25  # with fewer, a round must be captured to keep the device busy
 _ROWS_PER_EDGE = 64  # in a block of the screen
+_FEWEST_BINS = 16  # with fewer, their bounds rule little out
+_DEEPEST_BY_CLASS = 4  # past this, the deep search is as quick for many classes
 # How many features each layout sums in the time that one drawn feature takes.
 _FEATURES_PER_DRAWN = {"dense": 2, "screened": 8, "packed": 16}
 
@@ -38,10 +40,15 @@ class SliceSize(NamedTuple):
     n_tables: int  # 1 if they share a table, and otherwise one for each
 
 
+_ONE_MEMBER = SliceSize(1, 1)
+
+
 def choose_layout(
     work: Workload, settings: Settings, limits: Limits, size: SliceSize
 ) -> tuple[Layout, str]:
     """The layout for slices of this size, and the reason."""
+    if (layout := layout_by_class(work, settings, limits, size)) is not None:
+        return layout, "one gather then gives every class's sums"
     layout, reason = _of_all_features(work, settings, limits, size)
     n_drawn = settings.max_features
     if n_drawn is None or not settings.is_plain_stump:
@@ -51,13 +58,64 @@ def choose_layout(
     return layout, reason
 
 
+def layout_by_class(
+    work: Workload, settings: Settings, limits: Limits, size: SliceSize = _ONE_MEMBER
+) -> Layout | None:
+    """The layout that sums more than two classes at the cost of one, if the job suits it.
+
+    Whether it does is judged by one member, so it does not depend on the slices.
+    """
+    if not _suits_many_classes(work, settings, limits):
+        return None
+    n_cells, criterion = work.n_rows * work.n_features, settings.criterion
+    n_gathered = _n_gathered(settings, size, is_screened=False, by_class=True)
+    block_rows = rows_in_a_block(limits.tile_cells, n_gathered, 0)
+    sums_at_an_edge = criterion.n_channels * settings.widest_level
+    most_sums = limits.tile_cells * _TILES_OF_EDGES
+    has_fewer_sums_than_rows = work.distinct * criterion.n_channels <= 1
+    if has_fewer_sums_than_rows and n_cells * work.distinct * sums_at_an_edge <= most_sums:
+        return Layout("packed", None, n_gathered, block_rows, by_class=True)
+
+    if not criterion.screens_many_classes or (limits.on_gpu and not _is_large_for_a_gpu(work, 1)):
+        return None
+    spacing = min(max(_ROWS_PER_EDGE, 12 * criterion.n_classes), math.isqrt(work.n_rows))
+    if spacing < 2 * criterion.n_classes:  # the edges would cost more than the rows
+        return None
+    # The sums at the edges must leave room for the rest of the fit.
+    most_sums = max(most_sums, n_cells // (5 if settings.max_depth == 1 else 2))
+    spacing = max(spacing, n_cells * sums_at_an_edge // most_sums)
+    if spacing * _FEWEST_BINS > work.n_rows:
+        return None
+    return Layout("screened", None, n_gathered, block_rows, True, spacing)
+
+
+def _suits_many_classes(work: Workload, settings: Settings, limits: Limits) -> bool:
+    """Whether the learners have more than two classes, which a layout could part the rows by."""
+    criterion, n_cells = settings.criterion, work.n_rows * work.n_features
+    if criterion.n_classes <= 2 or not work.has_classes or settings.max_features:
+        return False
+    if settings.max_depth is None or settings.max_depth > _DEEPEST_BY_CLASS:
+        return False
+    if settings.counts_rows and not settings.is_plain_stump:
+        return False
+    # Compact tables cannot be laid end to end, and only a large one is worth a slice to itself.
+    if work.is_compact and not work.shares_target and n_cells < limits.tile_cells:
+        return False
+    return not _is_small(n_cells * criterion.n_channels * settings.widest_level, limits)
+
+
+def _is_small(n_sums: int, limits: Limits) -> bool:
+    """Whether so many sums, one at every position, cost less than any layout's own operations."""
+    return n_sums <= min(limits.tile_cells // 4, 2**18)
+
+
 def _of_all_features(
     work: Workload, settings: Settings, limits: Limits, size: SliceSize
 ) -> tuple[Layout, str]:
     n_nodes = size.n_members * settings.widest_level
     n_sums = n_nodes * n_summed(settings, is_screened=False)
     n_cells = work.n_rows * work.n_features
-    if n_cells * n_sums <= min(limits.tile_cells // 4, 2**18):
+    if _is_small(n_cells * n_sums, limits):
         return _dense(work, settings, limits, n_nodes), "the table is small"
     n_cuts = n_cells * work.distinct
     if has_few_cuts(work) and n_cuts * n_sums <= limits.tile_cells * _TILES_OF_EDGES:
@@ -110,6 +168,8 @@ def _n_gathered(settings: Settings, size: SliceSize, is_screened: bool, by_class
     if not settings.criterion.rescales:
         n_nodes = max(n_nodes // 2, 1)
     n_channels = n_summed(settings, is_screened) - by_class
+    if by_class and settings.criterion.n_classes > 2:
+        n_channels = 1
     return size.n_members // size.n_tables * n_nodes * n_channels
 
 
@@ -120,7 +180,12 @@ def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize
     if settings.criterion.n_classes > 2 or (settings.max_features and not settings.is_plain_stump):
         return False
     if limits.on_gpu:
-        is_large = n_cells >= _CELLS_TO_SCREEN_ON_A_GPU and work.n_rows >= 2**16
+        is_large = _is_large_for_a_gpu(work, size.n_members)
         return is_large and not settings.criterion.peaks_at_extremes
     is_tall = work.n_rows * min(settings.widest_level, 4) >= limits.tile_cells // 128
     return is_tall and n_cells * settings.widest_level >= _TILES_TO_SCREEN * limits.tile_cells
+
+
+def _is_large_for_a_gpu(work: Workload, n_members: int) -> bool:
+    n_cells = n_members * work.n_rows * work.n_features
+    return n_cells >= _CELLS_TO_SCREEN_ON_A_GPU and work.n_rows >= 2**16

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._core.learners.learner import Settings
 from .._core.shallow.layout import Layout
-from .layout_choice import SliceSize, choose_layout
+from .layout_choice import SliceSize, choose_layout, layout_by_class
 from .search_choice import SearchName, choose_search
 from .slice_choice import Slices, choose_slices, sums_a_cell
 from .workload import Limits, Workload
@@ -46,6 +46,9 @@ FOR_OUTSIDE_LEARNERS = Plan("outside", ("An outside learner, fitted one copy at 
 def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
     """The plan for built-in learners, on rows that lie on one device."""
     search, why = choose_search(work, settings, limits)
+    if search == "shallow" and layout_by_class(work, settings, limits):
+        # Models that disagree on the rows' classes cannot share such a layout.
+        work = work._replace(shares_table=work.shares_table and work.shares_target)
     slices = choose_slices(work, settings, limits, search)
     n_members = slices.size * work.members_each
     plan = Plan(search, (f"The {search} search, because {why}.",), slices=slices)
@@ -130,7 +133,9 @@ def _longest_gap(work: Workload, settings: Settings, plan: Plan, n_members: int)
     """The most rounds between looks, which on a CPU is what takes about a tenth of a second."""
     if plan.fixed_shapes:
         return _LONGEST_GAP_ON_A_GPU
-    sums = sums_a_cell(settings, plan.search)  # the shallow search gathers about four in one go
+    sums = sums_a_cell(
+        settings, plan.search, plan.layout.by_class
+    )  # the shallow search gathers about four in one go
     deep_passes = 8 * (settings.max_depth or 32) * sums
     passes = max(sums // 4, 1) if plan.search == "shallow" else deep_passes
     n_cells = work.n_rows * work.n_features * (work.density if work.is_compact else 1)

@@ -42,7 +42,10 @@ def prepare(
     engine, owners = data.engine, owners[:1] if np.ptp(owners) == 0 else owners
     if plan.search == "shallow":
         columns = _sorted(data, settings, owners)
-        labels = data.send_rows(data.target, owners[:1])[0, :] if plan.layout.by_class else None
+        labels = None
+        if plan.layout.by_class:
+            columns = _columns_for_each(data, columns, owners)
+            labels = data.send_rows(data.target, owners)
         search = lay_out(engine, columns, settings, plan.layout, labels)
         for_task: Callable[[Task], Learner] = partial(shallow_learner, engine, settings, search)
     else:
@@ -93,6 +96,13 @@ def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
     if 1 < len(models) < len(owners):
         return columns.select(engine, data.backend.send(model_of_member))
     return columns
+
+
+def _columns_for_each(data: TrainingData, columns: Columns, owners: Ints) -> Columns:
+    """The columns with a table for each member, even if they all have the same one."""
+    if columns.X.shape[0] == len(owners):
+        return columns
+    return columns.select(data.engine, data.backend.send(np.zeros_like(owners)))
 
 
 def _deep_table(

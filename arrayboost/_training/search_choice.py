@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from .._core.learners.learner import Settings
 from .._core.shallow.node_rows import DEEPEST
-from .layout_choice import has_few_cuts, n_summed
+from .layout_choice import has_few_cuts, layout_by_class, n_summed
 from .workload import Limits, Workload
 
 SearchName: TypeAlias = Literal["shallow", "deep", "drawn", "oblique", "outside"]
@@ -32,6 +32,8 @@ def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[S
     deep: SearchName = "drawn" if _draws_few(work, settings) else "deep"
     if depth is None or depth > DEEPEST:
         return deep, f"the trees may have more than {DEEPEST} levels"
+    if layout_by_class(work, settings, limits):
+        return "shallow", "it can sum all the classes at the cost of one"
     if settings.is_plain_stump and not criterion.telescopes:
         return "shallow", "the learners are stumps"
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._core.engine import split_evenly
 from .._core.learners.learner import Settings
 from .._core.weights import MOST_MEMBERS
+from .layout_choice import layout_by_class
 from .search_choice import SearchName
 from .workload import Limits, Workload
 
@@ -17,6 +18,7 @@ _BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member,
 _TILES_OF_ENTRIES = 16
 _TILES_OF_ENTRIES_ON_A_GPU = 2  # where a tile's size follows from the free memory
 _TILES_OF_DRAWN, _TILES_OF_DRAWN_ON_A_GPU = 32, 4  # of the cells that its nodes draw
+_TILES_OF_EDGES = 4  # of the sums that a layout by class keeps
 _FEWEST_COUNTED = 8  # drawn features; the rows' own arrays take as much memory as so many
 
 
@@ -47,8 +49,10 @@ def choose_slices(work: Workload, settings: Settings, limits: Limits, search: Se
     return Slices(ranges, share_table, _take_threads(len(ranges[0]), size * cells, limits))
 
 
-def sums_a_cell(settings: Settings, search: SearchName) -> int:
+def sums_a_cell(settings: Settings, search: SearchName, by_class: bool) -> int:
     """How many sums a level works out for each cell of X."""
+    if by_class and settings.criterion.n_classes > 2:
+        return settings.widest_level
     if search == "shallow":
         return settings.criterion.n_summed * settings.widest_level
     return 1 if settings.criterion.telescopes else settings.criterion.n_summed
@@ -57,7 +61,14 @@ def sums_a_cell(settings: Settings, search: SearchName) -> int:
 def _cells_of_a_unit(work: Workload, settings: Settings, limits: Limits, search: SearchName) -> int:
     """How much of a tile one model or bag takes up."""
     rows = work.n_rows * work.members_each
-    cells = rows * max((sums_a_cell(settings, search) + 1) // 4, 1)
+    layout = layout_by_class(work, settings, limits) if search == "shallow" else None
+    cells = rows * max((sums_a_cell(settings, search, layout is not None) + 1) // 4, 1)
+    if layout is not None:  # every class has a sum at every edge
+        n_edges = work.n_rows * work.n_features * min(work.distinct, 1 / layout.spacing)
+        cells = max(
+            cells,
+            int(n_edges * settings.criterion.n_channels * settings.widest_level) // _TILES_OF_EDGES,
+        )
     if search == "shallow" and not limits.on_gpu:
         # Every feature gathers the slice's weights, so with many it pays to keep them in the cache.
         cells *= min(max(work.n_features // 64, 1), 4)

@@ -1,6 +1,7 @@
 """PyTorch's sparse tensors and CuPy's sparse matrices, as X."""
 
 from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -17,9 +18,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*(beta state|implicitly 
 
 
 @pytest.fixture
-def sparse(backend):
+def sparse(backend, monkeypatch):
     """Makes a dense array a sparse one of the back end's library."""
     if backend.name == "cupy":
+        # Its constructor imports cuSPARSE, which nothing here calls, and a stand-in lacks.
+        monkeypatch.setitem(vars(import_module("cupyx")), "cusparse", ModuleType("cusparse"))
         kind = import_module("cupyx.scipy.sparse").csr_matrix
         return lambda X: kind(scipy.sparse.csr_matrix(X))
     if backend.backend.library != "torch":

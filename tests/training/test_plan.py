@@ -14,7 +14,7 @@ from arrayboost import (
 )
 from arrayboost._core.learners.learner import Settings
 from arrayboost._core.shallow.layout import Layout
-from arrayboost._core.splits.classification import GiniOfFew, StumpError
+from arrayboost._core.splits.classification import StumpError
 from arrayboost._core.splits.regression import Newton
 from arrayboost._core.splits.telescoping import Gini
 from arrayboost._training.plan import plan_fit
@@ -135,9 +135,9 @@ def test_every_search_and_layout_gives_the_same_trees(
     is_two_sums = n_classes <= 2 or getattr(model, "algorithm", None) == "logit"
     may_screen = is_two_sums and (learner.max_features is None or name == "stumps")
     for layout in LAYOUTS.values() if backend.name == "numpy" else list(LAYOUTS.values())[2::2]:
-        if layout.by_class and name not in ("discrete", "bags", "stumps"):
+        if layout.by_class and name not in ("discrete", "bags", "stumps", "many classes"):
             continue
-        if may_screen or layout.spacing == 1:
+        if may_screen or layout.spacing == 1 or layout.by_class:
             force("shallow", layout)
             assert_identical(clone(model).fit(backend(X), y, weights), expected)
 
@@ -200,7 +200,11 @@ def test_the_layout_and_the_capture_follow_from_sizes():
     assert (on_a_gpu.layout, on_a_gpu.captures) == (Layout("dense", features_in_a_tile=67), True)
     on_a_gpu = planned(Newton(0), 1, large, GPU)
     assert (on_a_gpu.layout.name, on_a_gpu.captures) == ("screened", False)
-    assert planned(GiniOfFew(4), 1, large._replace(distinct=0.0003), GPU).layout.name == "packed"
+    for n_classes in 4, 50:
+        on_a_gpu = planned(Gini(n_classes), 1, large._replace(distinct=0.0003), GPU)
+        assert (on_a_gpu.layout.name, on_a_gpu.layout.by_class) == ("packed", True)
+        assert on_a_gpu.captures
+    assert planned(Gini(10), 3, large).layout.name == "screened"
     assert not planned(error, 1, large._replace(repeats_task=False), GPU).captures
 
 

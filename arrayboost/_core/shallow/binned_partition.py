@@ -11,7 +11,7 @@ from .layout import Layout
 from .node_rows import Cut
 from .packed import Packed
 from .packing import pack
-from .row_blocks import cut_blocks, rows_in_a_block
+from .row_blocks import cut_blocks, cut_blocks_by_class, rows_in_a_block
 
 
 class Sorted(NamedTuple):
@@ -110,7 +110,9 @@ class Binned(NamedTuple):
         has_missing = bool(xp.any(stop[:, 0] > 0))
         columns = Columns(rows.X, code, order, is_cut, stop[:, 0], position, has_missing)
         block_rows = rows_in_a_block(engine.tuning.tile_cells, layout.n_gathered, n_edges)
-        blocks = cut_blocks(engine, n_rows, block_rows, rows.target if layout.by_class else None)
+        blocks = cut_blocks(n_rows, block_rows)
+        if layout.by_class:
+            blocks = cut_blocks_by_class(engine, rows.target, 2, block_rows)
         packed = pack(engine, columns, blocks, 0, layout.n_gathered, 1)
         edges = engine.flat(packed.cuts.feature * (n_rows + 1) + packed.cuts.position + 1)
         edge = xp.searchsorted(edges, stop + features[:, None] * (n_rows + 1))

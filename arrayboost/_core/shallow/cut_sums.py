@@ -1,6 +1,6 @@
 """Sums at cuts, as every layout gives them, and each node's best cut among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,7 +50,22 @@ class Summands:
 
     def left_children(self) -> "Summands":
         half = self.total.shape[1] // 2
-        return Summands(self.engine, self.channels[:, :half, :], self.total[:, :half], self.first)
+        return replace(self, channels=self.channels[:, :half, :], total=self.total[:, :half])
+
+    def of_rows(self, row: Array) -> Array:
+        """What some rows add to the channels from `first` on. row: node * n_rows + row."""
+        return take_from_each(self.engine, self.channels[self.first :, ...], row)
+
+    def total_where(self, flags: Array) -> Array:
+        """The [channel, node] totals of the rows whose [node, row] flag is 1."""
+        return self.engine.flagged_sum(self.channels, flags)[..., 0]
+
+
+def take_from_each(engine: Engine, channels: Array, index: Array) -> Array:
+    """The entries at `index` of each flattened channel, as [channel, *index.shape]."""
+    xp = engine.xp
+    found = xp.take(xp.reshape(channels, (channels.shape[0], -1)), engine.flat(index), axis=1)
+    return xp.reshape(found, (-1, *index.shape))
 
 
 class Cuts(NamedTuple):

@@ -7,7 +7,7 @@ from ..learners.learner import Settings
 from ..sorted_columns import Columns
 from .dense import Dense
 from .packing import pack
-from .row_blocks import cut_blocks
+from .row_blocks import cut_blocks, cut_blocks_by_class
 from .search import (
     BestColumnFirst,
     DrawnFeatures,
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
 def lay_out(
     engine: Engine, columns: Columns, settings: Settings, layout: Layout, labels: Array | None
 ) -> Search:
-    """Arrange the columns as the layout says. labels: [row], if its blocks go by class."""
+    """Arrange the columns as the layout says. labels: [table, row], if its blocks go by class."""
     n_tables, n_rows, n_features = columns.X.shape
     if layout.name == "drawn":
         return DrawnFeatures(engine, columns)
@@ -44,7 +44,10 @@ def lay_out(
         return BestColumnFirst(engine, columns, [Dense.of(engine, columns, x) for x in tiles])
 
     block_rows = layout.block_rows if n_tables == 1 else n_tables * n_rows
-    blocks = cut_blocks(engine, n_tables * n_rows, block_rows, labels)
+    blocks = cut_blocks(n_tables * n_rows, block_rows)
+    if layout.by_class:
+        n_classes = settings.criterion.n_classes or 2  # LogitBoost's criterion has none of its own
+        blocks = cut_blocks_by_class(engine, engine.flat(labels), n_classes, block_rows)
     skips_weight = settings.is_plain_stump and layout.name == "packed" and not layout.by_class
     first_channel = settings.criterion.first_channel if skips_weight else 0
     packed = pack(engine, columns, blocks, first_channel, layout.n_gathered, layout.spacing)

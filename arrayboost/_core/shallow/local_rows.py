@@ -5,11 +5,13 @@ from typing import Any
 
 from ..engine import Array, Engine
 from ..learners.learner import Channels, Settings, Task, rows_meant
+from ..splits.classification import ClassCriterion
 from ..splits.criteria import NodeStatistics, TargetRange
 from ..traversal import Splits
 from .allowed_cuts import AllowedCuts, CutsBySums, KnownCuts
 from .cut_sums import Choice, LevelQuery, Summands, Sums
 from .grower import ShallowLearner
+from .many_classes import ClassSummands, RowClasses
 from .node_rows import Cut, NodeRows, Paths, statistics_of
 from .search import Search
 from .thresholds_and_counts import NodeMeasures, measured, routed
@@ -34,6 +36,7 @@ class LocalTable:
     search: Search
     allowed: AllowedCuts
     coded: Array  # the task's target, as the criterion codes it
+    classes: RowClasses | None  # in its place, if the search sums many classes as one
     all_live: bool
     has_out_of_bag: bool
 
@@ -41,10 +44,16 @@ class LocalTable:
     def of(cls, engine: Engine, settings: Settings, task: Task, search: Search) -> "LocalTable":
         xp, live = engine.xp, task.live
         allowed = _allowed_cuts(engine, settings, live, search)
-        coded = settings.criterion.coded(engine, task.target)
+        criterion, coded, classes = settings.criterion, None, None
+        if search.is_by_class and isinstance(criterion, ClassCriterion) and criterion.n_classes > 2:
+            classes = RowClasses.of(engine, criterion, task.target[: search.columns.X.shape[0], :])
+        else:
+            coded = criterion.coded(engine, task.target)
         all_live = bool(xp.all(live))
         has_out_of_bag = not all_live and bool(xp.any((task.input_weights > 0) & ~live))
-        return cls(engine, settings, task, search, allowed, coded, all_live, has_out_of_bag)
+        return cls(
+            engine, settings, task, search, allowed, coded, classes, all_live, has_out_of_bag
+        )
 
     def with_live(self, live: Array) -> "LocalTable":
         if live is self.task.live:
@@ -105,13 +114,14 @@ class LocalRows:
         if criterion.rescales:
             minus_lowest, highest = rows.extremes()
             span = TargetRange.between(engine, -minus_lowest, highest)
-        if span is not None or self._channels is None:
+        if self._table.classes is not None:
+            self._channels = rows.weight[None, ...]
+        elif span is not None or self._channels is None:
             self._channels = rows.channels(span)
 
         if is_last and span is None:
-            parents, goes_right = self._summands, engine.flags(self._goes_right)
-            right = engine.flagged_sum(parents.channels, goes_right)[..., 0]
-            total = xp.concat([parents.total - right, right], axis=1)
+            right = self._summands.total_where(engine.flags(self._goes_right))
+            total = xp.concat([self._summands.total - right, right], axis=1)
         elif is_last:
             total = rows.totals(self._channels)
         else:
@@ -144,6 +154,10 @@ class LocalRows:
         engine, criterion, xp = rows.engine, rows.criterion, rows.engine.xp
         self._summands = None  # to make room for the next
         by_node = rows.by_node(channels[:-1, ...] if criterion.rescales else channels)
+        if (classes := self._table.classes) is not None:
+            total = classes.total(engine, by_node[0, ...])
+            self._summands = ClassSummands(engine, by_node, total, classes=classes)
+            return total
         total = xp.sum(by_node, axis=2)
         first = criterion.first_channel if self._table.settings.is_plain_stump else 0
         self._summands = Summands(engine, by_node, total, first)

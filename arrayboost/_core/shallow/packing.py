@@ -68,7 +68,9 @@ def _column_tiles(engine: Engine, columns: Columns, blocks: Blocks, n_sums: int)
     middle, lower, upper = (columns.code_at(engine, every, n_rows * i // 4) for i in (2, 1, 3))
     n_sparse = int(engine.xp.count_nonzero((middle == lower) | (middle == upper)))
     cells_each = int(min(blocks.length, n_rows) * n_sums * (1 - 0.8 * n_sparse / n_columns))
-    return engine.tiles(n_columns, max(cells_each // _TILES_GATHERED, n_rows // 64), MOST_MEMBERS)
+    # Laying them out takes memory for their cells in all the blocks, which few long columns fill.
+    least = n_rows // (64 if n_rows > engine.tuning.tile_cells else 8)
+    return engine.tiles(n_columns, max(cells_each // _TILES_GATHERED, least), MOST_MEMBERS)
 
 
 def _slots(engine: Engine, edges: Segments, n_tables: int) -> tuple[Segments, Array]:
@@ -103,23 +105,20 @@ def _find_bins(
         length = spacing
     is_wide = not engine.tuning.fixed_shapes and math.prod(columns.code.shape) <= _MOST_WIDE_CELLS
 
-    # Where each position's row lies among the blocks.
-    own_column = engine.arange(tile.stop - tile.start)[:, None]
-    address = columns.order[tile, :-1]
-    if n_tables > 1:
-        address = address + (own_column + tile.start) // n_features * n_rows
-    address = blocks.addresses(engine, address)
-    positions = blocks.positions_in_each(engine, address)
+    row = columns.order[tile, :-1]
+    if n_tables > 1:  # whose rows lie end to end
+        table = (engine.arange(tile.stop - tile.start) + tile.start) // n_features
+        row = row + table[:, None] * n_rows
+    row = engine.flat(row)
+    cells = blocks.members_of_each(engine, row)
 
-    def chunks(index: int) -> Chunks:
-        cell = engine.flat(positions[index] + own_column * n_rows)
-        row = engine.lookup(address, cell) - index * blocks.length
-        stop = xp.searchsorted(cell, edges - column)
-        padding = blocks.rows[index].stop - blocks.rows[index].start
-        laid_out = _in_chunks(engine, row, stop, gathered, length, padding)
+    def chunks(block: int) -> Chunks:
+        place = blocks.place_in(engine, block, engine.lookup(row, cells[block]))
+        stop = xp.searchsorted(cells[block], edges - column)
+        padding = blocks.rows[block].stop - blocks.rows[block].start
+        laid_out = _in_chunks(engine, place, stop, gathered, length, padding)
         return Chunks(*(xp.astype(x, xp.int64 if is_wide else xp.int32) for x in laid_out))
 
-    address = engine.flat(address)
     return _Bins(n_left, is_skipped, column + tile.start, list(map(chunks, range(n_blocks))))
 
 
@@ -162,8 +161,10 @@ def _in_chunks(
     start = xp.concat([stop[:1], stop[:-1]])
     n_chunks = (stop - start + (length - 1)) // length * gathered
     end = xp.cumulative_sum(n_chunks)
-    chunk = engine.arange(int(end[-1]) + 1)
-    owner = xp.searchsorted(end, chunk)
+    if int(end[-1]) == 0:  # as when these columns' tables have no row of a block's class
+        return Chunks(engine.full((length, 1), padding, xp.int64), end)
+    owner = xp.concat([end[:1] * 0, xp.repeat(engine.arange(end.shape[0]), n_chunks)])
+    chunk = engine.arange(owner.shape[0])
     first = engine.lookup(start - (end - n_chunks + 1) * length, owner) + chunk * length
     place = first[None, :] + engine.arange(length)[:, None]
     is_row = engine.flags((place < engine.lookup(stop, owner)[None, :]) & (chunk > 0)[None, :])

@@ -1,10 +1,13 @@
 """Cutting the rows into blocks whose weights stay in the cache while every column gathers them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate, pairwise
+from typing import Any
 
 from ..engine import Array, Engine
+from ..segments import Segments
 
 _FEWEST_ROWS = 8192
 _ROWS_PER_EDGE = 128  # with fewer, reading each block's edges costs more than the cache saves
@@ -21,18 +24,23 @@ class Blocks:
         """The rows of the longest block."""
         return int(max(block.stop - block.start for block in self.rows))
 
-    def addresses(self, engine: Engine, row: Array) -> Array:
-        """Where some rows lie: at their block's number times `length`, plus their place in it."""
-        return row
+    def block_of(self, engine: Engine, row: Array) -> Array:
+        """The number of each row's block."""
+        return engine.xp.astype(row // self.length, _number_type(engine, len(self.rows)))
 
-    def positions_in_each(self, engine: Engine, address: Array) -> list[Array]:
-        """For each block, the rising positions of its rows among [column, position] addresses."""
-        xp = engine.xp
+    def place_in(self, engine: Engine, block: int, row: Array) -> Array:
+        """The place of each of some rows in the block that holds them all."""
+        return row - self.rows[block].start
+
+    def members_of_each(self, engine: Engine, row: Array) -> list[Array]:
+        """For each block, the rising indices at which a list of rows has one of its own."""
         if len(self.rows) == 1:
-            return [engine.arange(address.shape[1])[None, :]]
-        number = xp.astype(address // self.length, xp.int8 if len(self.rows) < 128 else xp.int32)
-        by_block = xp.argsort(number, axis=1, stable=True)
-        return [by_block[:, block] for block in self.rows]
+            return [engine.arange(row.shape[0])]
+        block = self.block_of(engine, row)
+        by_block = engine.xp.argsort(block, stable=True)
+        numbers = engine.xp.astype(engine.arange(len(self.rows) + 1), block.dtype)
+        starts = engine.xp.searchsorted(engine.lookup(block, by_block), numbers)
+        return [by_block[start:stop] for start, stop in pairwise(_on_host(starts))]
 
     def to_gather(self, channels: Array) -> Array:
         """Those of the [channel, node, row] channels that must be gathered."""
@@ -59,26 +67,34 @@ class Blocks:
 class BlocksByClass(Blocks):
     """Blocks that each hold one class, for members that agree on every row's.
 
-    A block's class then tells what its rows add to the last channel, which is the one before it
-    with the class's sign. That holds for the signed weight, and for a logit gradient's size.
+    A block's sums of the weight are then its class's, so one gather serves any number of classes.
+    With two, the last channel is the one before it with the class's sign. That holds for the
+    signed weight, and for a logit gradient's size.
     """
 
-    in_order: Array  # [row] the rows of class 0, then those of class 1, which `rows` cuts up
-    address: Array  # [row] int32
+    in_order: Array  # [row] the rows of class 0, then those of class 1, and so on; cut up by `rows`
+    block: Array  # [row]
+    place: Array  # [row] int32: within its block
     of_class: list[slice]  # the blocks of each
 
-    def addresses(self, engine: Engine, row: Array) -> Array:
-        return engine.lookup(self.address, row)
+    def block_of(self, engine: Engine, row: Array) -> Array:
+        return engine.lookup(self.block, row)
+
+    def place_in(self, engine: Engine, block: int, row: Array) -> Array:
+        return engine.lookup(self.place, row)
 
     def to_gather(self, channels: Array) -> Array:
-        return channels[:-1, ...]
+        return channels[: -1 if len(self.of_class) == 2 else 1, ...]
 
     def added_up(self, engine: Engine, by_block: list[Array], n_nodes: int) -> Array:
         xp = engine.xp
-        negative, positive = (
+        by_class = [
             reduce(xp.add, by_block[own]) if by_block[own] else xp.zeros_like(by_block[0])
             for own in self.of_class
-        )
+        ]
+        if len(by_class) > 2:
+            return xp.concat([reduce(xp.add, by_class), *by_class], axis=1)
+        negative, positive = by_class
         return xp.concat([positive + negative, (positive - negative)[:, -n_nodes:]], axis=1)
 
     def _of_block(self, engine: Engine, weights: Array, block: slice) -> Array:
@@ -91,21 +107,36 @@ def rows_in_a_block(tile_cells: int, n_sums: int, edges_each: int) -> int:
     return max(tile_cells // 2 // n_sums, fewest)
 
 
-def cut_blocks(engine: Engine, n_rows: int, most: int, labels: Array | None) -> Blocks:
-    """Cut the rows into blocks of at most `most`. labels: [row], if each is to hold one class."""
-    if labels is None:
-        return Blocks(_ranges(_even_sizes(n_rows, most)))
-    xp = engine.xp
-    n_positive = int(xp.count_nonzero(labels))
-    sizes = [_even_sizes(count, most) for count in (n_rows - n_positive, n_positive)]
-    blocks = Blocks(_ranges([size for own in sizes for size in own]))
-    in_order = xp.argsort(labels, stable=True)
-    places = (
-        engine.arange(block.stop - block.start) + index * blocks.length
-        for index, block in enumerate(blocks.rows)
-    )
-    address = xp.astype(engine.sorted_by(in_order, engine.join(places))[1], xp.int32)
-    return BlocksByClass(blocks.rows, in_order, address, _ranges(list(map(len, sizes))))
+def cut_blocks(n_rows: int, most: int) -> Blocks:
+    """Cut the rows into blocks of at most `most`."""
+    return Blocks(_ranges(_even_sizes(n_rows, most)))
+
+
+def cut_blocks_by_class(engine: Engine, label: Array, n_classes: int, most: int) -> BlocksByClass:
+    """Cut rows with these labels into blocks of one class, and of at most `most`."""
+    xp, label = engine.xp, engine.ints(label)
+    in_order = engine.order_of(label, n_classes)
+    classes = Segments.of(engine, engine.lookup(label, in_order), n_classes)
+    sizes = [_even_sizes(count, most) for count in _on_host(classes.size)]
+    ranges = _ranges([size for own in sizes for size in own])
+
+    def by_row(in_order_of_class: Iterable[Array]) -> Array:
+        return engine.sorted_by(in_order, engine.join(in_order_of_class))[1]
+
+    lengths = [own.stop - own.start for own in ranges]
+    block = by_row(engine.full((x,), number, xp.int64) for number, x in enumerate(lengths))
+    block = xp.astype(block, _number_type(engine, len(ranges)))
+    place = xp.astype(by_row(map(engine.arange, lengths)), xp.int32)
+    return BlocksByClass(ranges, in_order, block, place, _ranges(list(map(len, sizes))))
+
+
+def _number_type(engine: Engine, n_blocks: int) -> Any:
+    """The type of blocks' numbers. The narrower they are, the sooner they are sorted."""
+    return engine.xp.int8 if n_blocks < 127 else engine.xp.int32
+
+
+def _on_host(counts: Array) -> list[int]:
+    return [int(counts[index]) for index in range(counts.shape[0])]
 
 
 def _ranges(sizes: list[int]) -> list[slice]:

@@ -11,10 +11,12 @@ from ..sorted_columns import Columns, take_per_column
 from ..splits.chooser import Chooser
 from ..splits.criteria import masked
 from .allowed_cuts import AllowedCuts
+from .bin_bounds import with_distances
 from .cut_sums import Choice, Cuts, LevelQuery, Summands, Sums, choose, parts_rows, scores_of
 from .dense import Dense
 from .packed import Packed
-from .screen import Screen, with_distances
+from .row_blocks import BlocksByClass
+from .screen import Screen
 
 
 class Search(Protocol):
@@ -26,6 +28,10 @@ class Search(Protocol):
     @property
     def lone_cuts(self) -> Cuts | None:
         """Its cuts, if it scores the same ones in one pass each time."""
+
+    @property
+    def is_by_class(self) -> bool:
+        """Whether its layout tells each row's class."""
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
@@ -57,6 +63,7 @@ class EveryPosition:
     engine: Engine
     columns: Columns
     tile: Dense
+    is_by_class = False
 
     @property
     def lone_cuts(self) -> Cuts:
@@ -76,6 +83,7 @@ class BestColumnFirst:
     engine: Engine
     columns: Columns
     tiles: list[Dense]
+    is_by_class = False
 
     @property
     def lone_cuts(self) -> Cuts | None:
@@ -110,6 +118,7 @@ class DrawnFeatures:
     engine: Engine
     columns: Columns
     lone_cuts = None
+    is_by_class = False
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
@@ -144,6 +153,10 @@ class EveryEdge:
     def lone_cuts(self) -> Cuts:
         return self.packed.cuts
 
+    @property
+    def is_by_class(self) -> bool:
+        return isinstance(self.packed.blocks, BlocksByClass)
+
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
     ) -> tuple[Choice, Sums | None]:
@@ -165,6 +178,10 @@ class ScreenedBins:
     @property
     def lone_cuts(self) -> Cuts:
         return self.packed.cuts
+
+    @property
+    def is_by_class(self) -> bool:
+        return isinstance(self.packed.blocks, BlocksByClass)
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None

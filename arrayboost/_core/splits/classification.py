@@ -70,6 +70,8 @@ class ClassCriterion(Criterion):
 class GiniOfFew(Variance, ClassCriterion):
     """Gini impurity, which is the squared error of the classes' indicators."""
 
+    screens_many_classes = True
+
     def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
         """The Gini impurity that a cut removes.
 

@@ -56,6 +56,8 @@ class Criterion(ABC):
     first_channel: ClassVar[int] = 0  # the score reads the channels from this one on
     peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
     telescopes: ClassVar[bool] = False
+    score_of_no_gain: ClassVar[float] = FLOAT_BASE  # if scores are floats
+    screens_many_classes: ClassVar[bool] = False  # `bin_bounds` can bound its scores for over two
     rescales: ClassVar[bool] = False  # each node scales its targets by its own `TargetRange`
 
     # What is summed

@@ -15,6 +15,7 @@ class Telescoping(ClassCriterion):
     """A criterion that sums one integer term a class, which the deep search does cheaply."""
 
     telescopes = True
+    score_of_no_gain = 1.0
     whole: ClassVar[float]  # what a node's weight is scaled to
 
     @abstractmethod
@@ -69,6 +70,11 @@ class Gini(Telescoping):
     """
 
     whole = 2.0**31
+    screens_many_classes = True
+
+    def least_candidate(self, engine: Engine, reached: Array, total: Array) -> Array:
+        """An estimate does not round the terms down, so it may be over the score by that much."""
+        return super().least_candidate(engine, reached, total) - self.n_classes / self.whole
 
     def term(self, engine: Engine, weight: Array) -> Array:
         return engine.ints(weight * weight)

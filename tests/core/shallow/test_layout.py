@@ -17,7 +17,9 @@ def test_every_layout_gives_the_same_stumps(backend, force, fixed_shapes, name, 
         (DecisionStump(), np.nan_to_num(X), two, None),
         (DecisionStump(criterion="gini", max_features=3), X, two, weights),
     ]
-    if layout.spacing == 1 and not layout.by_class:
+    if layout.spacing > 1 and layout.by_class:
+        cases.append((DecisionStump(), X, three, weights[0]))
+    if layout.spacing == 1:
         cases.append((DecisionStump(criterion="error"), X, three, weights[0]))
 
     def fit(place):
