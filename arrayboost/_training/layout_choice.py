@@ -82,7 +82,7 @@ def layout_by_class(
     if spacing < 2 * criterion.n_classes:  # the edges would cost more than the rows
         return None
     # The sums at the edges must leave room for the rest of the fit.
-    most_sums = max(most_sums, n_cells // (5 if settings.max_depth == 1 else 2))
+    most_sums = max(most_sums, n_cells // (8 if settings.max_depth == 1 else 2))
     spacing = max(spacing, n_cells * sums_at_an_edge // most_sums)
     if spacing * _FEWEST_BINS > work.n_rows:
         return None
@@ -164,13 +164,12 @@ def _may_part_by_class(work: Workload, settings: Settings, size: SliceSize) -> b
 
 def _n_gathered(settings: Settings, size: SliceSize, is_screened: bool, by_class: bool) -> int:
     """The most sums that one index of a packed layout fetches. Right children seldom need any."""
-    n_nodes = settings.widest_level
-    if not settings.criterion.rescales:
-        n_nodes = max(n_nodes // 2, 1)
-    n_channels = n_summed(settings, is_screened) - by_class
-    if by_class and settings.criterion.n_classes > 2:
-        n_channels = 1
-    return size.n_members // size.n_tables * n_nodes * n_channels
+    criterion, n_channels = settings.criterion, n_summed(settings, is_screened)
+    if by_class:
+        n_channels = 1 if criterion.n_classes > 2 else n_channels - 1
+    if criterion.rescales and settings.widest_level > 1:  # so its right children need some
+        n_channels += 1 if is_screened else n_channels
+    return size.n_members // size.n_tables * max(settings.widest_level // 2, 1) * n_channels
 
 
 def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> bool:

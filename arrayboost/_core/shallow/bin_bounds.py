@@ -40,8 +40,10 @@ def with_distances(chooser: Chooser, summands: Summands) -> Summands:
         return summands
     distance = summands.channels[1:2, ...]
     if chooser.criterion.rescales:
-        drift = _mean(chooser)[:, None] * engine.floats(summands.channels[0, ...])
-        distance = engine.ints(xp.abs(engine.floats(distance) - drift) + 2.0)
+        gap = engine.floats(distance)
+        gap -= _mean(chooser)[:, None] * engine.floats(summands.channels[0, ...])
+        distance = xp.abs(engine.ints(gap))
+        distance += 3  # for what rounding may have lost
     else:
         distance = xp.abs(distance)
     total = xp.concat([summands.total, xp.sum(distance, axis=2)])

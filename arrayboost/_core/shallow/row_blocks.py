@@ -9,7 +9,7 @@ from typing import Any
 from ..engine import Array, Engine
 from ..segments import Segments
 
-_FEWEST_ROWS = 8192
+_FEWEST_ROWS = 40_000  # with fewer, padding each block's bins costs more than the cache saves
 _ROWS_PER_EDGE = 128  # with fewer, reading each block's edges costs more than the cache saves
 
 

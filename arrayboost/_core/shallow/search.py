@@ -17,6 +17,7 @@ from .dense import Dense
 from .packed import Packed
 from .row_blocks import BlocksByClass
 from .screen import Screen
+from .siblings import in_pairs, of_each_child
 
 
 class Search(Protocol):
@@ -187,12 +188,19 @@ class ScreenedBins:
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
     ) -> tuple[Choice, Sums | None]:
         chooser, query = query.chooser, allowed.with_known_draws(query)
-        summed = summands if parents is None else summands.left_children()
-        sums = self.packed.sums(self.engine, with_distances(chooser, summed), parents)
+        sums = self._at_edges(chooser, summands, parents)
         valid = partial(allowed.valid, chooser)
         screen = Screen(chooser, self.columns, summands, sums, self.spacing, valid)
-        choice = screen.best_cuts(query.is_open, query.usable)
-        return choice, None if chooser.criterion.rescales else sums
+        return screen.best_cuts(query.is_open, query.usable), sums
+
+    def _at_edges(self, chooser: Chooser, summands: Summands, parents: Sums | None) -> Sums:
+        engine, packed = self.engine, self.packed
+        if parents is None:
+            return packed.sums(engine, with_distances(chooser, summands))
+        if chooser.criterion.rescales:
+            pairs = packed.sums(engine, in_pairs(with_distances(chooser, summands)))
+            return of_each_child(engine, pairs, parents)
+        return packed.sums(engine, with_distances(chooser, summands.left_children()), parents)
 
 
 def _best_in(

@@ -1,0 +1,48 @@
+"""Gathering fewer sums for the children of regression nodes.
+
+A right child's sums are usually its parent's less its sibling's. Each regression node scales its
+targets anew, so that holds only for its weight and its count of rows. Its targets must be summed
+for both children. But their distances only go into bounds, so they can be rounded up until two fit
+in one integer. That leaves four sums to gather for a pair of children, in place of six.
+"""
+
+from ..engine import Array, Engine
+from .cut_sums import Summands, Sums
+
+_BITS_DROPPED = 23  # of a distance. A node's then add up to under 2^30, and 1 more for each row
+_HALF = 32  # bits
+
+
+def in_pairs(summands: Summands) -> Summands:
+    """What to gather for each pair of siblings, from their summands `with_distances`.
+
+    The channels are the left child's weight, each child's target, any count of the left child's
+    rows, and both distances.
+    """
+    engine, xp, n_pairs = summands.engine, summands.engine.xp, summands.total.shape[1] // 2
+    left, right = summands.channels[:, :n_pairs, :], summands.channels[:, n_pairs:, :]
+    low, high = ((x[-1:, ...] + (2**_BITS_DROPPED - 1)) >> _BITS_DROPPED for x in (left, right))
+    distances = low + (high << _HALF)
+    channels = xp.concat([left[:2, ...], right[1:2, ...], left[2:-1, ...], distances])
+    return Summands(engine, channels, xp.sum(channels, axis=2))
+
+
+def of_each_child(engine: Engine, pairs: Sums, parents: Sums) -> Sums:
+    """Every child's sums, from those that were gathered `in_pairs` and from the parents'."""
+    xp = engine.xp
+
+    def unpaired(pair: Array, parent: Array) -> Array:
+        weight, count, distances = pair[:1, ...], pair[3:-1, ...], pair[-1:, ...]
+        low, high = distances & (2**_HALF - 1), distances >> _HALF
+        left = [weight, pair[1:2, ...], count, low << _BITS_DROPPED]
+        right = [
+            parent[:1, ...] - weight,
+            pair[2:3, ...],
+            parent[2:-1, ...] - count,
+            high << _BITS_DROPPED,
+        ]
+        return xp.concat([xp.concat(left), xp.concat(right)], axis=1)
+
+    left = unpaired(pairs.left, parents.left)
+    missing = None if pairs.missing is None else unpaired(pairs.missing, parents.missing)
+    return Sums(pairs.cuts.for_nodes(engine, left.shape[1]), left, missing)
