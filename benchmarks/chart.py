@@ -10,6 +10,7 @@ from .report import figure
 # The headings, and the groups under each. Every library does like work in these.
 _SECTIONS = {
     "Boosted stumps": ["stumps", "sparse"],
+    "Many classes": ["many_classes"],
     "LogitBoost and least squares": ["gradient_stumps", "gradient_trees"],
     "Bags, forests and AdaBoost over trees": ["trees", "real_trees"],
     "Wide data": ["wide"],

@@ -7,6 +7,7 @@ from .peers import PEERS, fastest, ours, speed_against
 _HEADLINES = [
     "100,000 x 50, 200 stumps",
     "2,000 x 10,000, 100 stumps",
+    "100,000 x 20, 10 classes, 50 rounds of stumps",
     "100,000 x 50, 100 logit trees of depth 3",
     "adult, 100 logit trees of depth 3",
     "adult, 50 boosted trees of depth 3",

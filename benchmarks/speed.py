@@ -11,7 +11,7 @@ from arrayboost.model_selection import GridSearchCV
 from . import contenders as c
 from .cluster import cluster
 from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN
-from .data import Split, many_targets, read, synthetic, usual_split
+from .data import Split, embeddings, many_targets, read, synthetic, usual_split
 from .own_tables import own_tables
 from .pytorch import pytorch
 from .rules import gradient_stumps
@@ -73,6 +73,24 @@ def stumps(folder):
             "rounds",
             [*ours, *(_folds(name, model, X, y) for name, model in peers.items())],
         )
+
+
+def many_classes(folder):
+    """SAMME fits one stump a round. LogitBoost, XGBoost and LightGBM fit one for each class."""
+
+    def job(title, data, timed=None):
+        contenders = [
+            *c.on_backends(c.stumps(), data, 50, among=_numpy_and_gpus()),
+            c.fitting(NUMPY + ", LogitBoost", c.logit(1), data, 50),
+            c.fitting(SKLEARN, c.sklearn_boost(), data, 50, timed),
+            *c.boosters(data, 50),
+        ]
+        return Comparison(f"{title}, 50 rounds of stumps", "rounds", contenders)
+
+    yield job("100,000 x 20, 10 classes", embeddings(100_000, 20, 10), timed=10)
+    yield job("4,000 x 768, 10 classes", embeddings(4_000, 768, 10), timed=10)
+    if folder:
+        yield job("letter, 26 classes", usual_split(folder, "letter"))
 
 
 def trees(folder):
@@ -229,6 +247,7 @@ GROUPS = {
     x.__name__: x
     for x in (
         stumps,
+        many_classes,
         gradient_stumps,
         trees,
         real_trees,

@@ -17,7 +17,7 @@ from arrayboost._runtime.backends import map_arrays
 from arrayboost._training import local_booster
 
 from .contenders import boosted_trees, least_squares, logit, stumps
-from .data import many_targets, read, synthetic, with_numbers
+from .data import embeddings, many_targets, read, synthetic, with_numbers
 from .own_tables import logit as own_logit
 from .own_tables import stopping_early, tables
 
@@ -147,6 +147,11 @@ def measure(folder):
         step, state = first_round(model, data.X, y)
         traffic = traffic_of(step, step(state)[0])
         rows.append(_row(name, data.X.shape, n_models, traffic))
+    for n_classes in 2, 10:
+        data = embeddings(40_000, 50, n_classes)
+        step, state = first_round(stumps(64), data.X, data.y[None])
+        name = f"Discrete stumps, 64 bins, {n_classes} classes"
+        rows.append(_row(name, data.X.shape, 1, traffic_of(step, step(state)[0])))
     for name, model, lengths, n_features in (
         ("100 tables, least squares, depth 3", stopping_early(), [400] * 100, 6),
         ("32 tables, logit, depth 3, 32 bins", own_logit(32), [2_000] * 32, 20),
