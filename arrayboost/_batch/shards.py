@@ -16,7 +16,7 @@ from .._data.table_lists import first_table
 from .._runtime.backends import Backend, backend_of
 from .._runtime.devices import backend_for
 from .._training.fit_warnings import warn_about
-from .._training.job import SortedOnce
+from .._training.job import SharedForms
 from .._training.memory_estimate import require_room_for_result
 from .._training.progress import Progress, progress_bar
 from .._training.train import train
@@ -46,7 +46,7 @@ class Shard(NamedTuple):
         present = np.unique(self.variants.template)
         # Every device is looked for before any model is trained.
         backends = [backend_for(self.variants.specs[index].device, home) for index in present]
-        sorted_once: dict[Backend, SortedOnce] = defaultdict(SortedOnce)
+        shared_forms: dict[Backend, SharedForms] = defaultdict(SharedForms)
         for index, backend in zip(present, backends, strict=True):
             variants, inputs, validation = self.select(
                 np.flatnonzero(self.variants.template == index)
@@ -58,7 +58,7 @@ class Shard(NamedTuple):
                 variants.per_model,
                 progress,
                 validation=validation,
-                sorted_once=sorted_once[backend],
+                shared_forms=shared_forms[backend],
             )
             template, indices = variants.templates[index], inputs.names.index
             groups += [ModelGroup(template, fitted, indices[own]) for own, fitted in found]

@@ -3,7 +3,7 @@
 from .._core.engine import Array, Engine
 from .._core.learners.learner import Settings
 from .._core.shallow.binned_partition import Binned
-from .._core.shallow.node_rows import Cut, NodeRows
+from .._core.shallow.node_rows import CodedSplits, NodeRows
 from .._core.shallow.thresholds_and_counts import measured, routed
 from .._core.splits.criteria import TargetRange
 from .._core.traversal import Splits
@@ -23,13 +23,13 @@ def sums(
     partition: Binned,
     state: PartitionState,
     settings: Settings,
-    span: TargetRange | None,
+    target_range: TargetRange | None,
     n_places: int,
     by_bin: bool,
 ) -> Report:
     """Report the totals of the nodes in a level's first places and, if asked, their sums by bin."""
     xp, rows, totals, left = engine.xp, _rows(engine, state, settings), [], []
-    channels, place = rows.channels(span), state.paths.place
+    channels, place = rows.channels(target_range), state.paths.place
     n_summed = settings.criterion.n_channels + settings.counts_rows
     for index in range(n_places):  # one at a time, so that depth costs no memory
         own = channels if place is None else channels * engine.flags(place == index)
@@ -39,13 +39,17 @@ def sums(
     return Report([engine.join(x, axis=1) for x in (totals, left) if x], [])
 
 
-def descend(engine: Engine, partition: Binned, state: PartitionState, cut: Cut) -> PartitionState:
+def descend(
+    engine: Engine, partition: Binned, state: PartitionState, cut: CodedSplits
+) -> PartitionState:
     return state._replace(
         paths=state.paths.below(engine, cut.goes_right(engine, partition.columns))
     )
 
 
-def measures(engine: Engine, partition: Binned, state: PartitionState, cuts: list[Cut]) -> Report:
+def measures(
+    engine: Engine, partition: Binned, state: PartitionState, cuts: list[CodedSplits]
+) -> Report:
     """The fields of `NodeMeasures`, each with the nodes of one level after another."""
     cuts = [partition.located(engine, cut) for cut in cuts]
     levels = measured(engine, partition.columns, cuts, _live(state), partition.weight[None, :])

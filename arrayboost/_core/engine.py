@@ -133,13 +133,13 @@ class Engine:
     def flat(self, x: Array) -> Array:
         return x if x.ndim == 1 else self.xp.reshape(x, (-1,))
 
-    def lookup(self, table: Array, index: Array) -> Array:
-        """The entries of the flattened `table` at `index`, which has any shape."""
+    def lookup(self, x: Array, index: Array) -> Array:
+        """The elements of the flattened `x` at `index`, which has any shape."""
         xp = self.xp
-        table = table if table.ndim == 1 else xp.reshape(table, (-1,))
+        x = x if x.ndim == 1 else xp.reshape(x, (-1,))
         if index.ndim == 1:
-            return xp.take(table, index, axis=0)
-        return xp.reshape(xp.take(table, xp.reshape(index, (-1,)), axis=0), index.shape)
+            return xp.take(x, index, axis=0)
+        return xp.reshape(xp.take(x, xp.reshape(index, (-1,)), axis=0), index.shape)
 
     def join(self, arrays: Iterable[Array], axis: int = 0) -> Array:
         first, *rest = arrays

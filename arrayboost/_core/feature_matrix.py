@@ -16,7 +16,7 @@ class Stored(NamedTuple):
 
 
 class Compact(ABC):
-    """A single source that is never written out in full."""
+    """A single table that is never written out in full."""
 
     shape: tuple[int, int, int]
 
@@ -49,22 +49,22 @@ class Compact(ABC):
 
 
 def read_cells(engine: Engine, X: Array, row: Array, feature: Array) -> Array:
-    """Float64 cells of a contiguous [source, row, feature] X, whose rows count on through it."""
+    """Float64 cells of a contiguous [table, row, feature] X, whose rows count on through it."""
     if not isinstance(X, Compact):
         return engine.floats(engine.lookup(X, row * X.shape[2] + feature))
     row, feature = row + engine.xp.zeros_like(feature), feature + engine.xp.zeros_like(row)
     return engine.xp.reshape(X.read(engine.flat(row), engine.flat(feature)), row.shape)
 
 
-def read_anywhere(engine: Engine, X: Array, source: Array, row: Array, feature: Array) -> Array:
+def read_anywhere(engine: Engine, X: Array, table: Array, row: Array, feature: Array) -> Array:
     """The float64 cells of an X in any memory order. It is slower than `read_cells`."""
     if isinstance(X, Compact):
         return read_cells(engine, X, row, feature)
-    return engine.floats(X[source, row, feature])
+    return engine.floats(X[table, row, feature])
 
 
 def take_rows(engine: Engine, X: Array, rows: Array | slice) -> Array:
-    """Some rows of every source, as a contiguous array."""
+    """Some rows of every table, as a contiguous array."""
     if isinstance(X, Compact):
         return X.rows(rows)
     return contiguous(

@@ -20,22 +20,22 @@ _FARTHEST = 2.0**8 * STEPS_PER_SPREAD
 class Scales(NamedTuple):
     """What each feature is shifted and divided by before it is projected."""
 
-    centre: Array  # [source, feature] float64: the median
-    half_spread: Array  # [source, feature] float64: half the interquartile range, or of the range
+    centre: Array  # [table, feature] float64: the median
+    half_spread: Array  # [table, feature] float64: half the interquartile range, or of the range
 
 
 def find_scales(engine: Engine, X: Array, weights: Array) -> Scales:
     """Each feature's centre and spread, from its finite values in live rows.
 
-    weights: [source, row] fixed point.
+    weights: [table, row] fixed point.
     """
     xp = engine.xp
-    n_sources, _, n_features = X.shape
-    found = engine.full((2, n_sources * n_features), 0.0, xp.float64)
+    n_tables, _, n_features = X.shape
+    found = engine.full((2, n_tables * n_features), 0.0, xp.float64)
     quartiles = engine.floats(engine.arange(3) + 1)[None, :] * 0.25
 
-    def measure(columns: slice, values: Array, source: Array) -> None:
-        weight = xp.take(weights, source, axis=0) * engine.flags(xp.isfinite(values))
+    def measure(columns: slice, values: Array, table: Array) -> None:
+        weight = xp.take(weights, table, axis=0) * engine.flags(xp.isfinite(values))
         counted = weight > 0
         values = xp.where(counted, values, 0.0) * 0.5 + 0.0  # halves cannot overflow below
         rows = xp.argsort(values, axis=1, stable=False)
@@ -52,7 +52,7 @@ def find_scales(engine: Engine, X: Array, weights: Array) -> Scales:
         found[1, columns] = xp.where(half_spread > 0.0, half_spread, xp.inf)
 
     for_column_tiles(engine, X, measure)
-    return Scales(*xp.unstack(xp.reshape(found, (2, n_sources, n_features))))
+    return Scales(*xp.unstack(xp.reshape(found, (2, n_tables, n_features))))
 
 
 def scale_rows(engine: Engine, X: Array, scales: Scales) -> Array:

@@ -14,9 +14,9 @@ _Result = TypeVar("_Result")
 
 
 class Columns(NamedTuple):
-    """Every feature of every source, sorted."""
+    """Every feature of every table, sorted."""
 
-    X: Array  # [source, row, feature] as it was given, in any memory order
+    X: Array  # [table, row, feature] as it was given, in any memory order
     code: Array  # [column, row] equal for rows that no cut can part, and rising with the value
     order: Array  # [column, row + 1] int32: the rows by rising value, NaN first, then n_rows
     is_cut: Array  # [column, row + 1] int8: whether the code changes after this position
@@ -24,11 +24,11 @@ class Columns(NamedTuple):
     position: Array  # [1, 1, row + 1] int32: 0, 1, 2, ...
     has_missing: bool
 
-    def select(self, engine: Engine, sources: Array) -> "Columns":
-        """The given sources, in that order and as often as they are named."""
+    def select(self, engine: Engine, tables: Array) -> "Columns":
+        """The given tables, in that order and as often as they are named."""
         n_features = self.X.shape[2]
-        columns = engine.flat(sources[:, None] * n_features + engine.arange(n_features)[None, :])
-        return self.at(engine, columns, engine.xp.take(self.X, sources, axis=0))
+        columns = engine.flat(tables[:, None] * n_features + engine.arange(n_features)[None, :])
+        return self.at(engine, columns, engine.xp.take(self.X, tables, axis=0))
 
     def at(self, engine: Engine, columns: Array, X: Array) -> "Columns":
         """Some columns, which are those of the given X."""
@@ -42,10 +42,10 @@ class Columns(NamedTuple):
 
 
 def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None) -> Columns:
-    """Sort every feature. weights: [source, row] fixed point, read only to place the bins."""
+    """Sort every feature. weights: [table, row] fixed point, read only to place the bins."""
     xp = engine.xp
-    n_sources, n_rows, n_features = X.shape
-    n_columns = n_sources * n_features
+    n_tables, n_rows, n_features = X.shape
+    n_columns = n_tables * n_features
     narrow = min(n_rows, max_bins or n_rows) < 2**15 - 1
     code = xp.empty(
         (n_columns, n_rows), dtype=xp.int16 if narrow else xp.int32, device=engine.device
@@ -54,8 +54,8 @@ def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None)
     is_cut = engine.full((n_columns, n_rows + 1), 0, xp.int8)
     n_missing = engine.full((n_columns,), 0, xp.int64)
 
-    def sort_tile(columns: slice, values: Array, source: Array) -> None:
-        own = None if max_bins is None else xp.take(weights, source, axis=0)
+    def sort_tile(columns: slice, values: Array, table: Array) -> None:
+        own = None if max_bins is None else xp.take(weights, table, axis=0)
         rows, codes = codes_in_order(engine, values, own, max_bins)
         code[columns, :] = xp.astype(engine.sorted_by(rows, codes)[1], code.dtype)
         order[columns, :-1] = xp.astype(rows, xp.int32)
@@ -70,36 +70,36 @@ def sort_columns(engine: Engine, X: Array, weights: Array, max_bins: int | None)
 def for_column_tiles(
     engine: Engine, X: Array, work: Callable[[slice, Array, Array], _Result]
 ) -> list[_Result]:
-    """Call `work(columns, values [column, row] float64, source [column])` on every tile of X."""
+    """Call `work(columns, values [column, row] float64, table [column])` on every tile of X."""
     xp = engine.xp
-    n_sources, n_rows, n_features = X.shape
+    n_tables, n_rows, n_features = X.shape
     feature_tiles = engine.tiles(n_features, n_rows, MOST_MEMBERS)
     together = MOST_MEMBERS // n_features if len(feature_tiles) == 1 else 1
-    source_tiles = engine.tiles(n_sources, n_rows * n_features, together)
+    table_tiles = engine.tiles(n_tables, n_rows * n_features, together)
 
     def run(tile: tuple[slice, slice]) -> _Result:
-        sources, features = tile
+        tables, features = tile
         if isinstance(X, Compact):
             cells = read_cells(
                 engine, X, engine.arange(n_rows), engine.arange(n_features)[features, None]
             )
         else:
-            cells = xp.permute_dims(X[sources, :, features], (0, 2, 1))
+            cells = xp.permute_dims(X[tables, :, features], (0, 2, 1))
         values = xp.reshape(engine.floats(engine.flat(cells)), (-1, n_rows))
-        start = sources.start * n_features + features.start
-        source = (engine.arange(values.shape[0]) + start) // n_features
-        return work(slice(start, start + values.shape[0]), values, source)
+        start = tables.start * n_features + features.start
+        table = (engine.arange(values.shape[0]) + start) // n_features
+        return work(slice(start, start + values.shape[0]), values, table)
 
     return engine.map(
-        run, [(sources, features) for sources in source_tiles for features in feature_tiles]
+        run, [(tables, features) for tables in table_tiles for features in feature_tiles]
     )
 
 
-def take_per_column(engine: Engine, table: Array, index: Array) -> Array:
-    """`take_along_axis(table, index, axis=1)`, as one flat gather."""
-    if table.shape[0] > 1:
-        index = index + (engine.arange(table.shape[0]) * table.shape[1])[:, None]
-    return engine.lookup(table, index)
+def take_per_column(engine: Engine, x: Array, index: Array) -> Array:
+    """`take_along_axis(x, index, axis=1)`, as one flat gather."""
+    if x.shape[0] > 1:
+        index = index + (engine.arange(x.shape[0]) * x.shape[1])[:, None]
+    return engine.lookup(x, index)
 
 
 def codes_in_order(

@@ -28,9 +28,9 @@ def descend(
     trees are oblique. No tree is deeper than `depth`.
     """
     xp = engine.xp
-    n_sources, n_rows, n_features = X.shape
+    n_tables, n_rows, n_features = X.shape
     shape = (*roots.shape, n_rows)
-    row = xp.reshape(engine.arange(n_sources * n_rows), (n_sources, 1, n_rows))
+    row = xp.reshape(engine.arange(n_tables * n_rows), (n_tables, 1, n_rows))
     is_plain = not (splits.direction.shape[1] or isinstance(X, Compact))
     row = row * n_features if is_plain else row  # the first cell, where that saves a pass a step
     node, row = (engine.flat(xp.broadcast_to(x, shape)) for x in (roots[..., None], row))

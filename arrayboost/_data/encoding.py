@@ -233,7 +233,7 @@ class Schema:
         name: str = "X",
         used: Container[int] | None = None,
     ) -> Array:
-        """The table as [source, row, feature]. Pass `training` for the rows to be trained on.
+        """The table as [1 or model, row, feature]. Pass `training` for the rows to be trained on.
 
         used: the categories whose levels are worth looking up, unless all. The others are NaN.
         """

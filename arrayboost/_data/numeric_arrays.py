@@ -46,18 +46,18 @@ def read_numbers(X: Any, name: str) -> Array:
 
 
 def finer_than_float32(X: Array) -> Bools:
-    """Whether each [source, column] of a dense table, or of several, has a value float32 lacks."""
+    """Whether each [table, column] of a dense table, or of several, has a value float32 lacks."""
     backend = backend_of(X)
-    sources = X if X.ndim == 3 else X[None, ...]
-    n_sources, n_rows, n_columns = sources.shape
-    found = np.zeros((n_sources, n_columns), bool)
+    tables = X if X.ndim == 3 else X[None, ...]
+    n_tables, n_rows, n_columns = tables.shape
+    found = np.zeros((n_tables, n_columns), bool)
     if X.dtype == backend.xp.float32 or getattr(X, "itemsize", 8) <= 2:
         return found
     most_rows = max(_CELLS_AT_A_TIME // found.size, 1)
     start, stop = 0, min(_FIRST_ROWS, most_rows)
     with backend.selected():
         while start < n_rows and not found.all():
-            rows = sources[:, start : min(stop, n_rows), :]
+            rows = tables[:, start : min(stop, n_rows), :]
             found |= to_host(backend.xp.any(_is_rounded(backend.xp, rows), axis=1))
             start, stop = stop, stop + most_rows
     return found

@@ -117,7 +117,7 @@ class TreeReader:
         row_axis: int,
     ) -> Array:
         """Join `work(models, rows)` over tiles, where one row of one model takes `cells` cells."""
-        n_sources, n_rows, n_features = X.shape
+        n_tables, n_rows, n_features = X.shape
         scales = self._scales
         cells = cells if scales is None else max(cells, n_features)
         row_tiles = engine.tiles(n_rows, cells)
@@ -125,7 +125,7 @@ class TreeReader:
 
         def run(tile: tuple[slice, slice]) -> Array:
             models, some = tile
-            rows = take_rows(engine, X[models, ...] if n_sources > 1 else X, some)
+            rows = take_rows(engine, X[models, ...] if n_tables > 1 else X, some)
             if scales is not None:
                 rows = scale_rows(engine, dense(rows), Scales(*(x[models, :] for x in scales)))
             return work(models, rows)

@@ -20,12 +20,12 @@ from .._types import Floats, Ints
 
 
 def on_host(X: Array) -> Floats:
-    """A single source as [row, feature] floats on the host."""
+    """A single table as [row, feature] floats on the host."""
     return as_floats(dense(to_host(X))[0])
 
 
 class HostRows:
-    """A single source, in whichever form a learner asks for."""
+    """A single table, in whichever form a learner asks for."""
 
     def __init__(self, X: Array) -> None:
         self._X, self.n_rows = to_host(X), int(X.shape[1])

@@ -17,7 +17,7 @@ from .._data.table_lists import Tables, alike_in_length, stacked, stays_compact
 from .._runtime.backends import Backend, backend_of
 from .._runtime.engines import new_engine, tuning_for
 from .._types import Bools, Ints
-from .job import SortedOnce, rows_of, tables_of
+from .job import SharedForms, rows_of, tables_of
 
 _TILES_PICKED = 16  # of cells: how much of the models' own columns is written out at a time
 _TILES_STACKED, _TILES_STACKED_ON_A_GPU = 64, 4  # and how much of their own tables
@@ -46,7 +46,7 @@ class Encoder(NamedTuple):
     signs: Callable[[Schema], Any]
     ignores_constants: bool  # a feature that never varies changes nothing in a model
     backend: Backend  # that trains. The tables are either there or on the host
-    shared: SortedOnce
+    shared_forms: SharedForms
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
         """Encode some models' tables. Unless each has its own, they must agree on mean targets."""
@@ -100,9 +100,9 @@ class Encoder(NamedTuple):
         if len(table.shape) == 3 or schema.categories:
             X = schema.encode(table, self.training(models[0]))
             return tables_of(backend_of(X), X, models)
-        if self.shared.X is None:
-            self.shared.X = moved(schema.encode(table), self.backend)
-        return self.shared.X
+        if self.shared_forms.X is None:
+            self.shared_forms.X = moved(schema.encode(table), self.backend)
+        return self.shared_forms.X
 
     def _sent(self, cohort: Cohort) -> Cohort:
         X_val = None if cohort.X_val is None else moved(cohort.X_val, self.backend)

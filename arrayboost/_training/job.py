@@ -76,7 +76,7 @@ class Job:
 
 
 @dataclass
-class SortedOnce:
+class SharedForms:
     """The forms of one X that no weights go into, kept for all the jobs that share it."""
 
     X: Array | None = None  # on the device that trains
@@ -94,7 +94,7 @@ class TrainingData:
     target: NDArray[Any]  # [1 or model, row] each model's own labels from 0, or float64 values
     weights: Floats  # [1 or model, row]
     class_factors: Floats | None  # [1 or model, row] that the learner multiplies its weights by
-    sorted_once: SortedOnce
+    shared_forms: SharedForms
     picked_from: tuple[Array, Ints] | None  # a shared X, and [model, feature] those of it in ours
 
     def send_rows(self, x: NDArray[Any], models: Ints) -> Array:

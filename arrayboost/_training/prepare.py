@@ -25,7 +25,7 @@ from .._core.weights import fixed_weights
 from .._fitted.models import concat
 from .._runtime.backends import map_arrays, to_host
 from .._types import Ints
-from .job import Job, SortedOnce, TrainingData, rows_of, tables_of
+from .job import Job, SharedForms, TrainingData, rows_of, tables_of
 from .plan import Plan
 
 # Makes the learner for a task, given whose model each of its members is.
@@ -87,7 +87,7 @@ def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
         columns = sort_columns(engine, X, _weights(data, models), settings.max_bins)
     elif data.picked_from is not None:  # from one sort of the X that they are all in
         whole, features = data.picked_from
-        kept = data.sorted_once
+        kept = data.shared_forms
         kept.columns = kept.columns or sort_columns(engine, whole, None, None)
         columns = kept.columns.at(engine, data.backend.send(features[models].ravel()), X)
     else:
@@ -129,8 +129,8 @@ def _deep_table(
     if kept.entries is None:
         n_members = plan.slices.size * job.n_members
         most = plan.entries_in_a_tile // (n_members if len(owners) == 1 else 1)
-        n_groups = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
-        kept.entries = list_entries(engine, X, weights, max_bins, most, n_groups)
+        n_subtails = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
+        kept.entries = list_entries(engine, X, weights, max_bins, most, n_subtails)
     has_missing = any(tile.has_missing for tile in kept.entries) or may_hide_missing
     return EntryTable(contiguous(engine, X), has_missing, kept.entries)
 
@@ -148,10 +148,10 @@ def _weights(data: TrainingData, models: Ints) -> Array:
     return data.engine.xp.broadcast_to(weights, (len(models), weights.shape[1]))
 
 
-def _kept(data: TrainingData, settings: Settings) -> SortedOnce:
+def _kept(data: TrainingData, settings: Settings) -> SharedForms:
     """Where to keep a form of X: with the job's data, if any job on that X could use it."""
     is_shared = data.X.shape[0] == 1 and settings.max_bins is None and data.picked_from is None
-    return data.sorted_once if is_shared else SortedOnce()
+    return data.shared_forms if is_shared else SharedForms()
 
 
 def _scaled(data: TrainingData, X: Array, scales: Scales) -> Array:

@@ -26,7 +26,7 @@ from .bagging import bag, fit_alone
 from .booster import Validation
 from .cohorts import Cohort, Encoder
 from .fit_warnings import warn_of_blind_stops
-from .job import Job, SortedOnce, TrainingData, rows_of
+from .job import Job, SharedForms, TrainingData, rows_of
 from .local_booster import boost
 from .memory_estimate import require_room_to_train
 from .own_schemas import by_schema
@@ -46,11 +46,11 @@ def train(
     *,
     prior: Fitted | None = None,
     validation: Inputs | None = None,
-    sorted_once: SortedOnce | None = None,
+    shared_forms: SharedForms | None = None,
 ) -> list[tuple[Ints, Fitted]]:
     """The models in groups, each with their indices.
 
-    A group has one number of classes and one encoding of its columns. `sorted_once` carries a
+    A group has one number of classes and one encoding of its columns. `shared_forms` carries a
     shared X and its sorted features from call to call.
     """
     home = backend_of(first_table(inputs.table))
@@ -69,11 +69,11 @@ def train(
     rows = _Rows(inputs, target, present, weights, factors, held, validation, home)
 
     results: list[tuple[Ints, Fitted]] = []
-    sorted_once = sorted_once or SortedOnce()
+    shared_forms = shared_forms or SharedForms()
     constraint = getattr(spec.learner, "monotonic_cst", None)
     are_stumps = getattr(spec.learner, "max_depth", None) == 1
     X_val = None if validation is None else validation.table
-    for models in _groups(inputs, weights, present, len(per_model.seed)):
+    for models in _alike_in_target(inputs, weights, present, len(per_model.seed)):
         signs = partial(signs_by_feature, constraint, n_classes=rows.of_model(models[0]).n_classes)
         encoder = Encoder(
             inputs,
@@ -83,12 +83,12 @@ def train(
             signs,
             spec.ignores_constants,
             backend,
-            sorted_once,
+            shared_forms,
         )
         with backend.selected():
             for cohort in encoder.cohorts(models, prior and prior.schema):
                 job = _job_of(spec, per_model, progress, prior, rows, cohort)
-                fitted = _with_held_out(rows.fit(job, cohort, sorted_once), held, cohort, fraction)
+                fitted = _with_held_out(rows.fit(job, cohort, shared_forms), held, cohort, fraction)
                 results += by_schema(cohort, fitted, inputs.table, weights, are_stumps)
                 del cohort  # so that the next one's X has its room
     if validation is not None:
@@ -121,13 +121,13 @@ class _Rows(NamedTuple):
         )
         return TrainingTargets(target, weights, int(present.sum()))
 
-    def fit(self, job: Job, cohort: Cohort, sorted_once: SortedOnce) -> Models:
+    def fit(self, job: Job, cohort: Cohort, shared_forms: SharedForms) -> Models:
         with engine_on(backend_of(cohort.X), job.spec.n_jobs) as engine:
-            data = self.data_of(job.spec, cohort, engine, sorted_once)
+            data = self.data_of(job.spec, cohort, engine, shared_forms)
             return _fit_job(job, data, self.validation_of(job, data, cohort))
 
     def data_of(
-        self, spec: Spec, cohort: Cohort, engine: Engine, sorted_once: SortedOnce
+        self, spec: Spec, cohort: Cohort, engine: Engine, shared_forms: SharedForms
     ) -> TrainingData:
         X, picked_from = cohort.X, None
         target, weights, factors = (
@@ -143,9 +143,9 @@ class _Rows(NamedTuple):
             picked_from = cohort.whole, cohort.features
         is_shared = len(self.inputs.table.shape) == 2 and not cohort.schemas[0].categories
         if not is_shared or (cohort.features is not None and picked_from is None):
-            sorted_once = SortedOnce()
+            shared_forms = SharedForms()
         backend = backend_of(X)
-        return TrainingData(backend, engine, X, target, weights, factors, sorted_once, picked_from)
+        return TrainingData(backend, engine, X, target, weights, factors, shared_forms, picked_from)
 
     def validation_of(self, job: Job, data: TrainingData, cohort: Cohort) -> Validation | None:
         stopping, given, models = job.spec.stopping, self.validation, cohort.models
@@ -268,14 +268,14 @@ def _may_get_means(cells: FrameColumn) -> bool:
     return cells.kind == "category" and len(cells.distinct.values) > MOST_INDICATORS
 
 
-def _groups(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> list[Ints]:
+def _alike_in_target(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> list[Ints]:
     """The sets of models that have as many classes, and the same mean targets for any levels."""
     keys = [present.sum(axis=1)]
     table = inputs.table
     if isinstance(table, Frame) and n_models > 1 and any(map(_may_get_means, table.columns)):
         keys += [_row_numbers(inputs.target), _row_numbers(weights)]  # which those means go by
-    group = _row_numbers(np.column_stack([np.broadcast_to(key, n_models) for key in keys]))
-    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+    number = _row_numbers(np.column_stack([np.broadcast_to(key, n_models) for key in keys]))
+    return np.split(np.argsort(number, kind="stable"), np.cumsum(np.bincount(number))[:-1])
 
 
 def _row_numbers(x: NDArray[Any]) -> Ints:

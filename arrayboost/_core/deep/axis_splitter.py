@@ -9,12 +9,12 @@ from ..feature_matrix import Compact, read_cells
 from ..learners.feature_draws import Draws
 from ..learners.learner import Settings, Task
 from ..sampling import marked
-from .candidates import Candidates, winners_among
+from .candidates import Candidates, best_among
 from .drawn_entries import Tails, drawn_pairs
 from .entries import Entries
 from .prefix_sums import Allowed, Level, candidates
 from .sort_keys import is_missing_tail
-from .splitter import BestCuts, Frontier, Move, Splitter, is_past, rows_in_x
+from .splitter import Frontier, LevelCuts, Move, Splitter, is_past, rows_in_x
 
 # Tiles' worth of entries that are kept ready at the roots, on a CPU.
 _MOST_KEPT, _MOST_KEPT_FOR_STUMPS = 16, 4
@@ -114,8 +114,8 @@ class AxisSplitter:
         return AxisSplitter(self.roots)
 
     def best_cuts(
-        self, frontier: Frontier, level: Level, move: Move, key: Array
-    ) -> BestCuts | None:
+        self, frontier: Frontier, level: Level, move: Move, draw_key: Array
+    ) -> LevelCuts | None:
         engine, X, settings = self.roots.engine, self.roots.X, self.roots.settings
         tiles = self.tiles = list(self.roots.tiles) if move.n_left is None else self.tiles
         n_positions = frontier.row.shape[0]
@@ -134,21 +134,21 @@ class AxisSplitter:
         if settings.max_features is None:
             found = engine.map(lambda i: candidates(level, advance(i), allowed), range(len(tiles)))
         else:
-            found = self._among_drawn(frontier, level, key, advance, allowed)
+            found = self._among_drawn(frontier, level, draw_key, advance, allowed)
         self.tiles = [tile for tile in tiles if tile.row.shape[0]]
-        if (winners := winners_among(level.chooser, found)) is None:
+        if (cuts := best_among(level.chooser, found)) is None:
             return None
         row = rows_in_x(frontier, X, self.roots.task.live.shape[0])
-        value = read_cells(engine, X, row, frontier.segments.spread(winners.feature))
-        nearest = read_cells(engine, X, engine.ints(winners.end), winners.feature)
-        past = is_past(engine, frontier.segments, winners, nearest, value)
-        return BestCuts(winners.best, winners.feature, None, winners.missing_right, value, past)
+        value = read_cells(engine, X, row, frontier.segments.spread(cuts.feature))
+        nearest = read_cells(engine, X, engine.ints(cuts.end), cuts.feature)
+        past = is_past(engine, frontier.segments, cuts, nearest, value)
+        return LevelCuts(cuts.best, cuts.feature, None, cuts.missing_right, value, past)
 
     def _among_drawn(
         self,
         frontier: Frontier,
         level: Level,
-        key: Array,
+        draw_key: Array,
         advance: Callable[[int], Entries],
         in_bag: Allowed | None,
     ) -> list[list[Candidates]]:
@@ -170,7 +170,7 @@ class AxisSplitter:
         assert settings.max_features is not None
         bags = task.features
         bags = None if bags is None else engine.xp.take(bags, frontier.member, axis=0)
-        draws = Draws.of(engine, key, settings.max_features, n_features, bags)
+        draws = Draws.of(engine, draw_key, settings.max_features, n_features, bags)
         drawn = drawn_pairs(engine, draws, varying, n_features)
 
         def is_drawn(node: Array, feature: Array) -> Array:

@@ -26,7 +26,7 @@ class Prefixes(NamedTuple):
     has_missing: bool = False  # the prefix holds its column's NaN rows too
 
 
-class Winners(NamedTuple):
+class BestCuts(NamedTuple):
     """Each node's winning cut. Where `best` is 0 there is none, and the rest is arbitrary."""
 
     best: Array
@@ -74,7 +74,7 @@ class Candidates:
         return cls(legend, format, segments, key, score, best, prefixes.has_missing)
 
     def first_ties(self, chooser: Chooser, best: Array) -> list[Array]:
-        """Each node's first tied cut: its rank among ties, then its fields of `Winners`."""
+        """Each node's first tied cut: its rank among ties, then its fields of `BestCuts`."""
         engine, legend, format, segments = chooser.engine, self.legend, self.format, self.segments
         is_falling = format.is_falling(self.key)
         feature = legend.feature_of(engine, format, format.tail(self.key))
@@ -85,7 +85,7 @@ class Candidates:
         return [first, *(engine.lookup(x, cut) for x in (feature, end, is_falling, missing_right))]
 
 
-def winners_among(chooser: Chooser, tiles: list[list[Candidates]]) -> Winners | None:
+def best_among(chooser: Chooser, tiles: list[list[Candidates]]) -> BestCuts | None:
     xp, found = chooser.engine.xp, [some for tile in tiles for some in tile]
     if not found:
         return None
@@ -96,7 +96,7 @@ def winners_among(chooser: Chooser, tiles: list[list[Candidates]]) -> Winners | 
     for other in others:
         is_earlier = other[0] < first[0]
         first = [xp.where(is_earlier, *pair) for pair in zip(other, first, strict=True)]
-    return Winners(best, *first[1:])
+    return BestCuts(best, *first[1:])
 
 
 def _likely(

@@ -13,12 +13,12 @@ from ..learners.learner import Settings, Task
 from ..sampling import marked
 from ..segments import Segments
 from ..sorted_columns import MISSING, Columns
-from .candidates import Candidates, Winners, winners_among
+from .candidates import BestCuts, Candidates, best_among
 from .entries import Legend, entries_of_level
 from .entry_lists import SAMPLES, commonest
 from .prefix_sums import Level, candidates
 from .sort_keys import FALLING, MISSING_ROWS, RISING, KeyFormat
-from .splitter import BestCuts, Frontier, Move, Splitter, rows_in_x
+from .splitter import Frontier, LevelCuts, Move, Splitter, rows_in_x
 
 _MOST_LISTED = 0.8  # of the cells. With more, leaving out the others costs more than it saves
 
@@ -46,7 +46,7 @@ class CellKeys(NamedTuple):
             share, common = 1.0, xp.full_like(common, top)
         format = KeyFormat.of(1, top, n_classes)
         missing, rising, falling = (
-            format.key(format.group_from(x, 0), 0) for x in (MISSING_ROWS, RISING, FALLING)
+            format.key(format.subtail_from(x, 0), 0) for x in (MISSING_ROWS, RISING, FALLING)
         )
         key = xp.empty(
             code.shape,
@@ -102,33 +102,33 @@ class DrawnSplitter:
         return self
 
     def best_cuts(
-        self, frontier: Frontier, level: Level, move: Move, key: Array
-    ) -> BestCuts | None:
+        self, frontier: Frontier, level: Level, move: Move, draw_key: Array
+    ) -> LevelCuts | None:
         engine, X, nodes = self.engine, self.X, frontier.segments
-        n_sources, n_rows, n_features = X.shape
+        n_tables, n_rows, n_features = X.shape
         row = rows_in_x(frontier, X, self.task.live.shape[0])
-        # Where each position's row would be in the cells of its source's first feature.
-        cell = row if n_sources == 1 else row + row // n_rows * (n_rows * (n_features - 1))
-        features, keys = self._drawn(frontier, cell, key)
+        # Where each position's row would be in the cells of its table's first feature.
+        cell = row if n_tables == 1 else row + row // n_rows * (n_rows * (n_features - 1))
+        features, keys = self._drawn(frontier, cell, draw_key)
 
         def search(tile: slice) -> list[Candidates]:
             return self._candidates(level, features[:, tile], keys[tile, :])
 
         tiles = engine.tiles(keys.shape[0], int(row.shape[0] * self.cells.share))
-        if (winners := winners_among(level.chooser, engine.map(search, tiles))) is None:
+        if (cuts := best_among(level.chooser, engine.map(search, tiles))) is None:
             return None
-        feature = nodes.spread(winners.feature)
-        past = self._is_past(nodes, winners, engine.lookup(self.cells.key, feature * n_rows + cell))
+        feature = nodes.spread(cuts.feature)
+        past = self._is_past(nodes, cuts, engine.lookup(self.cells.key, feature * n_rows + cell))
         value = read_cells(engine, X, row, feature)
-        return BestCuts(winners.best, winners.feature, None, winners.missing_right, value, past)
+        return LevelCuts(cuts.best, cuts.feature, None, cuts.missing_right, value, past)
 
-    def _drawn(self, frontier: Frontier, cell: Array, key: Array) -> tuple[Array, Array]:
+    def _drawn(self, frontier: Frontier, cell: Array, draw_key: Array) -> tuple[Array, Array]:
         """The [node, draw] features, and the [draw, position] keys of their cells."""
         engine, xp, nodes, bags = self.engine, self.engine.xp, frontier.segments, self.task.features
         n_features, count = self.X.shape[2], self.settings.max_features
         assert count is not None
         bags = None if bags is None else xp.take(bags, frontier.member, axis=0)
-        draws = Draws.of(engine, key, count, n_features, bags)
+        draws = Draws.of(engine, draw_key, count, n_features, bags)
 
         keys = self._keys(nodes, cell, draws.features)
         are_wasted = draws.are_wasted(xp.count_nonzero(_varying(nodes, keys), axis=0))
@@ -192,15 +192,15 @@ class DrawnSplitter:
         entries = entries_of_level(engine, legend, format, key, position, level.sizes)
         return candidates(level, entries._replace(has_missing=self.cells.has_missing))
 
-    def _is_past(self, nodes: Segments, winners: Winners, key: Array) -> Array:
+    def _is_past(self, nodes: Segments, cuts: BestCuts, key: Array) -> Array:
         """Whether each position is right of its node's cut, from its winning feature's key."""
         format, plain = self.cells.format, self.cells.format.classless
-        start = format.key(format.group_from(plain.tail(winners.end), 0), 0)
-        end = start + plain.value(winners.end)
+        start = format.key(format.subtail_from(plain.tail(cuts.end), 0), 0)
+        end = start + plain.value(cuts.end)
         # NaN is never past the cut. It comes first, so it can count as part of a rising prefix.
-        start = start * self.engine.flags(winners.is_falling)
+        start = start * self.engine.flags(cuts.is_falling)
         is_in_prefix = (key > nodes.spread(start)) & (key <= nodes.spread(end))
-        return is_in_prefix == nodes.spread(winners.is_falling)
+        return is_in_prefix == nodes.spread(cuts.is_falling)
 
 
 def _varying(nodes: Segments, keys: Array) -> Array:

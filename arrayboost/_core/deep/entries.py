@@ -29,7 +29,7 @@ class Legend(NamedTuple):
         return engine.lookup(self.feature, format.column_of(tail))
 
     def code_and_end(self, engine: Engine, format: KeyFormat, key: Array) -> tuple[Array, Array]:
-        """A code for the order of ties, and `Winners.end`, of prefixes that end at these keys."""
+        """A code for the order of ties, and `BestCuts.end`, of prefixes that end at these keys."""
         value = format.value(key)
         return engine.lookup(self.code, value), engine.lookup(self.end, value)
 
@@ -66,11 +66,11 @@ class Entries(NamedTuple):
     ) -> "Entries":
         """The entries with each tail in order of class. `node` and `label` are [position]."""
         old, new = self.format, self.format._replace(class_bits=(n_classes - 1).bit_length())
-        group = new.group_from(old.tail(self.key), engine.lookup(label, self.row))
-        keyed = self._replace(format=new, key=new.key(group, old.value(self.key)))
+        subtail = new.subtail_from(old.tail(self.key), engine.lookup(label, self.row))
+        keyed = self._replace(format=new, key=new.key(subtail, old.value(self.key)))
         # Each tail is in order of value already, and `order_of` keeps that order.
-        group = new.group(keyed.keys_by_node(engine, node))
-        return keyed.select(engine, engine.order_of(group, new.group(new.n_keys(n_nodes))))
+        subtail = new.subtail(keyed.keys_by_node(engine, node))
+        return keyed.select(engine, engine.order_of(subtail, new.subtail(new.n_keys(n_nodes))))
 
     def feature_of(self, engine: Engine, tail: Array) -> Array:
         return self.legend.feature_of(engine, self.format, tail)
@@ -84,9 +84,9 @@ class Entries(NamedTuple):
         """Tails of NaN rows, once for each column that shares them, and where each came from."""
         column = self.format.column_of(tail)
         count = engine.xp.searchsorted(self.legend.missing_column, column, side="right") - column
-        source = engine.xp.repeat(engine.arange(tail.shape[0]), count)
+        origin = engine.xp.repeat(engine.arange(tail.shape[0]), count)
         later = engine.ranges(engine.xp.zeros_like(count), count)
-        return missing_tail_beside(engine.lookup(tail, source), later), source
+        return missing_tail_beside(engine.lookup(tail, origin), later), origin
 
 
 def entries_of(
@@ -132,9 +132,9 @@ class Size(NamedTuple):
             self.n_columns + sum(tile.legend.feature.shape[0] for tile in tiles),
         )
 
-    def fits_one_tile(self, most_entries: int, n_groups: int) -> bool:
-        """Whether they fit one tile, with room in its keys for `n_groups` nodes times classes."""
-        n_keys = KeyFormat.of(self.n_columns, self.n_values).n_keys(int(n_groups))
+    def fits_one_tile(self, most_entries: int, n_subtails: int) -> bool:
+        """Whether they fit one tile, with room in its keys for `n_subtails` nodes times classes."""
+        n_keys = KeyFormat.of(self.n_columns, self.n_values).n_keys(int(n_subtails))
         return n_keys < 2**62 and self.n_entries <= most_entries
 
 
@@ -146,10 +146,13 @@ def joined(engine: Engine, tiles: list[Entries]) -> Entries:
     format = format._replace(class_bits=tiles[0].format.class_bits)
     keys, missing, before = [], [], Size()
     for tile in tiles:
-        key, first_group = engine.ints(tile.key), format.group_from(tail_of(before.n_columns, 0), 0)
+        key, first_subtail = (
+            engine.ints(tile.key),
+            format.subtail_from(tail_of(before.n_columns, 0), 0),
+        )
         keys.append(
             format.key(
-                tile.format.group(key) + first_group, tile.format.value(key) + before.n_values
+                tile.format.subtail(key) + first_subtail, tile.format.value(key) + before.n_values
             )
         )
         missing.append(tile.legend.missing_column + before.n_columns)

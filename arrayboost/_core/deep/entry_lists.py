@@ -11,13 +11,18 @@ SAMPLES = 64  # of a column, to find its commonest value. Any other would give t
 
 
 def list_entries(
-    engine: Engine, X: Array, weights: Array | None, max_bins: int | None, most: int, n_groups: int
+    engine: Engine,
+    X: Array,
+    weights: Array | None,
+    max_bins: int | None,
+    most: int,
+    n_subtails: int,
 ) -> list[Entries]:
-    """List X's entries in tiles. Rows count on through the sources.
+    """List X's entries in tiles. Rows count on through the tables.
 
-    weights: [source, row] fixed point, to place any bins.
+    weights: [table, row] fixed point, to place any bins.
 
-    Tiles are joined while they have no more than `most` entries. n_groups: the most nodes that a
+    Tiles are joined while they have no more than `most` entries. n_subtails: the most nodes that a
     level can have, times the classes.
     """
     found = [tile for pair in _of_matrix(engine, X, weights, max_bins) for tile in pair]
@@ -25,7 +30,7 @@ def list_entries(
     while found:  # which frees them on the way
         waiting.append(found.pop(0))
         size = size.plus(waiting[-1])
-        if not found or not size.plus(found[0]).fits_one_tile(most, n_groups):
+        if not found or not size.plus(found[0]).fits_one_tile(most, n_subtails):
             tiles.append(_narrowed(engine, joined(engine, waiting)))
             waiting, size = [], Size()
     return tiles
@@ -42,10 +47,10 @@ def _of_matrix(
         is_unlisted = (stored.row[:, 0] < 0) & (own is None or own[:, 0] > 0)
         return _of_tile(engine, stored, own, max_bins, is_unlisted)
 
-    def of_columns(columns: slice, values: Array, source: Array) -> list[Entries]:
+    def of_columns(columns: slice, values: Array, table: Array) -> list[Entries]:
         feature = (engine.arange(values.shape[0]) + columns.start) % n_features
-        row = source[:, None] * n_rows + engine.arange(n_rows)
-        own = None if weights is None else engine.xp.take(weights, source, axis=0)
+        row = table[:, None] * n_rows + engine.arange(n_rows)
+        own = None if weights is None else engine.xp.take(weights, table, axis=0)
         return _of_tile(engine, Stored(feature, row, values), own, max_bins, None)
 
     if isinstance(X, Compact):

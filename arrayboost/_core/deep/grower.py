@@ -94,7 +94,7 @@ class Grower:
         move: Move,
         first_child: int,
     ) -> _LevelSplits | None:
-        engine, keys = self.engine, growth.keys(frontier.key)
+        engine, keys = self.engine, growth.keys(frontier.random_key)
         chooser = growth.chooser(nodes, frontier.member, keys)
         level = Level(
             chooser, frontier.segments, rows.target, rows.channels(engine, self.settings.criterion)

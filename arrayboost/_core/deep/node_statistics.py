@@ -13,7 +13,7 @@ class LevelRows(NamedTuple):
 
     weight: Array
     target: Array
-    scaled: Array  # the target, in its node's span if the criterion rescales
+    scaled: Array  # the target, in its node's target_range if the criterion rescales
 
     def channels(self, engine: Engine, criterion: Criterion) -> list[Array]:
         if criterion.telescopes:
@@ -48,24 +48,28 @@ def summarise(
         return NodeStatistics(criterion.by_channel(engine, by_class), nodes.size), LevelRows(
             weight, target, target
         )
-    span, scaled = None, target
+    target_range, scaled = None, target
     if criterion.rescales:
-        span = _span(engine, nodes, target, is_sorted)
-        scaled = (target - nodes.spread(span.centre)) / nodes.spread(span.divisor(engine))
+        target_range = _target_range(engine, nodes, target, is_sorted)
+        scaled = (target - nodes.spread(target_range.centre)) / nodes.spread(
+            target_range.divisor(engine)
+        )
     sums = xp.stack([nodes.sum(x) for x in xp.unstack(criterion.channels(engine, weight, scaled))])
-    squares = None if span is None else sums[-1, :]
-    return NodeStatistics(sums[: criterion.n_channels, :], nodes.size, span, squares), LevelRows(
-        weight, target, scaled
-    )
+    squares = None if target_range is None else sums[-1, :]
+    return NodeStatistics(
+        sums[: criterion.n_channels, :], nodes.size, target_range, squares
+    ), LevelRows(weight, target, scaled)
 
 
 def of_nodes(engine: Engine, statistics: NodeStatistics, node: Array) -> NodeStatistics:
-    total, n_rows, span, _ = statistics
-    span = span and TargetRange(*(engine.lookup(x, node) for x in span))
-    return NodeStatistics(engine.xp.take(total, node, axis=1), engine.lookup(n_rows, node), span)
+    total, n_rows, target_range, _ = statistics
+    target_range = target_range and TargetRange(*(engine.lookup(x, node) for x in target_range))
+    return NodeStatistics(
+        engine.xp.take(total, node, axis=1), engine.lookup(n_rows, node), target_range
+    )
 
 
-def _span(engine: Engine, nodes: Segments, target: Array, is_sorted: bool) -> TargetRange:
+def _target_range(engine: Engine, nodes: Segments, target: Array, is_sorted: bool) -> TargetRange:
     xp = engine.xp
     if is_sorted:
         return TargetRange.between(engine, *nodes.ends(target))

@@ -9,11 +9,11 @@ from ..random_bits import derive
 from ..sampling import marked
 from ..segments import last_of_equal
 from ..sorted_columns import count_distinct, take_per_column
-from .candidates import Candidates, winners_among
+from .candidates import Candidates, best_among
 from .entries import Legend, entries_of_level
 from .prefix_sums import Level, candidates
 from .sort_keys import RISING, KeyFormat, tail_of
-from .splitter import BestCuts, Frontier, Move, Splitter, is_past
+from .splitter import Frontier, LevelCuts, Move, Splitter, is_past
 
 
 @dataclass(frozen=True)
@@ -34,40 +34,40 @@ class ObliqueSplitter:
     engine: Engine
     settings: Settings
     task: Task
-    X: Array  # [source, row, feature] from `scale_rows`
+    X: Array  # [table, row, feature] from `scale_rows`
 
     def for_a_round(self) -> Splitter:
         return self
 
     def best_cuts(
-        self, frontier: Frontier, level: Level, move: Move, key: Array
-    ) -> BestCuts | None:
+        self, frontier: Frontier, level: Level, move: Move, draw_key: Array
+    ) -> LevelCuts | None:
         engine, xp, nodes = self.engine, self.engine.xp, frontier.segments
-        n_sources, n_rows, n_features = self.X.shape
-        table, usable = xp.reshape(self.X, (-1, n_features)), None
-        row = frontier.row if n_sources > 1 else frontier.row % n_rows
+        n_tables, n_rows, n_features = self.X.shape
+        all_rows, usable = xp.reshape(self.X, (-1, n_features)), None
+        row = frontier.row if n_tables > 1 else frontier.row % n_rows
         if self.task.features is not None:
             usable = xp.take(
                 marked(engine, self.task.features, n_features), frontier.member, axis=0
             )
 
         def directions(number: Array | int) -> Array:
-            drawn = draw_directions(engine, derive(key, number), n_features)
+            drawn = draw_directions(engine, derive(draw_key, number), n_features)
             return drawn if usable is None else xp.where(usable, drawn, 0.0)
 
         def search(tile: slice) -> list[Candidates]:
             numbers = range(tile.start, tile.stop)
-            values = [project(engine, table, row, directions(x), nodes.node) for x in numbers]
+            values = [project(engine, all_rows, row, directions(x), nodes.node) for x in numbers]
             return self._candidates(level, xp.stack(values), tile.start)
 
         tiles = engine.tiles(self.settings.n_directions, row.shape[0])
-        if (winners := winners_among(level.chooser, engine.map(search, tiles))) is None:
+        if (cuts := best_among(level.chooser, engine.map(search, tiles))) is None:
             return None
-        direction = directions(winners.feature)
-        value = project(engine, table, row, direction, nodes.node)
-        past = is_past(engine, nodes, winners, winners.end, value)
-        feature = xp.zeros_like(winners.feature)
-        return BestCuts(winners.best, feature, direction, winners.missing_right, value, past)
+        direction = directions(cuts.feature)
+        value = project(engine, all_rows, row, direction, nodes.node)
+        past = is_past(engine, nodes, cuts, cuts.end, value)
+        feature = xp.zeros_like(cuts.feature)
+        return LevelCuts(cuts.best, feature, direction, cuts.missing_right, value, past)
 
     def _candidates(self, level: Level, values: Array, first: int) -> list[Candidates]:
         """The candidates among [direction, position] projections. Each is one rising tail."""
@@ -78,7 +78,7 @@ class ObliqueSplitter:
         value = last_of_equal(engine, engine.flat(code + direction[:, None] * (row.shape[1] + 1)))
         legend = Legend(direction + first, direction, engine.flat(values), engine.flat(code))
         format = KeyFormat.of(values.shape[0], value.shape[0], level.n_classes_in_keys)
-        group = format.group_from(tail_of(direction, RISING), 0)[:, None]
-        key = format.key(group, engine.xp.reshape(value, row.shape))
+        subtail = format.subtail_from(tail_of(direction, RISING), 0)[:, None]
+        key = format.key(subtail, engine.xp.reshape(value, row.shape))
         key = key + engine.lookup(level.keys_of_rows(format), row)
         return candidates(level, entries_of_level(engine, legend, format, key, row, level.sizes))

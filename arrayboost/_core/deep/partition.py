@@ -4,11 +4,11 @@ from ..engine import Array, Engine
 from ..segments import Segments
 from ..splits.chooser import place_missing, threshold_between
 from .prefix_sums import Level
-from .splitter import BestCuts, Frontier, Move
+from .splitter import Frontier, LevelCuts, Move
 
 
 def sides_of(
-    engine: Engine, level: Level, found: BestCuts, has_missing: bool
+    engine: Engine, level: Level, found: LevelCuts, has_missing: bool
 ) -> tuple[Array, Array, Array | None]:
     """Whether each node's NaN goes right, which positions do, and whether NaN is alone."""
     xp, nodes, past = engine.xp, level.segments, found.is_past
@@ -28,7 +28,7 @@ def sides_of(
 
 
 def children_of(
-    engine: Engine, frontier: Frontier, goes_right: Array, is_found: Array, key: Array
+    engine: Engine, frontier: Frontier, goes_right: Array, is_found: Array, random_key: Array
 ) -> tuple[Array, Frontier, Move]:
     """The next level, and where its rows were. key: [child]."""
     xp, n_parents, flags = engine.xp, is_found.shape[0], engine.ints(goes_right)
@@ -40,7 +40,7 @@ def children_of(
     node = engine.lookup(frontier.segments.node + flags * n_parents, order)
     member, in_use = (xp.concat([x, x]) for x in (frontier.member, is_found))
     segments = Segments.of(engine, node, 2 * n_parents)
-    children = Frontier(segments, engine.lookup(frontier.row, order), member, key, in_use)
+    children = Frontier(segments, engine.lookup(frontier.row, order), member, random_key, in_use)
     return order, children, Move(position, n_left)
 
 
@@ -66,7 +66,7 @@ def narrowed(
     frontier = Frontier(
         segments,
         engine.lookup(frontier.row, kept),
-        *(engine.lookup(x, child) for x in (frontier.member, frontier.key, is_open)),
+        *(engine.lookup(x, child) for x in (frontier.member, frontier.random_key, is_open)),
     )
     # A finished node's rows go past the end.
     shift = xp.where(

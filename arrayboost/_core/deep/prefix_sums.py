@@ -146,8 +146,8 @@ def _prefixes(chooser: Chooser, entries: Entries, terms: _Terms) -> Iterator[Pre
         yield Prefixes(key, sums, count, only(is_missing_tail(tail)), spread, has_missing=True)
         return
     own = engine.true_positions(is_missing_tail(tail))
-    sharer, source = entries.for_each_sharer(engine, engine.lookup(tail, own))
-    end = engine.lookup(tails.last, engine.lookup(own, source))
+    sharer, origin = entries.for_each_sharer(engine, engine.lookup(tail, own))
+    end = engine.lookup(tails.last, engine.lookup(own, origin))
     yield Prefixes(
         format.key(sharer, format.value(engine.lookup(key, end))),
         [engine.lookup(x, end) for x in sums],
@@ -200,10 +200,10 @@ def _telescoped(level: Level, entries: Entries, key: Array) -> _Terms:
         key, running = engine.lookup(key, ends), engine.lookup(running, ends)
         if level.chooser.min_rows is not None:
             n_rows = ends + 1 - previous(engine, ends + 1)
-    weight, *changes = _changes(level.chooser, entries, format.group(key), running)
+    weight, *changes = _changes(level.chooser, entries, format.subtail(key), running)
     signed = []
     if level.chooser.signs is not None:  # so there are two classes
-        signed = [weight * (format.tail_and_label(format.group(key))[1] * 2 - 1)]
+        signed = [weight * (format.tail_and_label(format.subtail(key))[1] * 2 - 1)]
     key = format.classless.key(format.tail(key), format.value(key))
     order = engine.order_of(key, format.classless.n_keys(level.n_nodes))
     del running  # a tile can be a whole column
@@ -217,7 +217,7 @@ def _telescoped(level: Level, entries: Entries, key: Array) -> _Terms:
     )
 
 
-def _changes(chooser: Chooser, entries: Entries, group: Array, running: Array) -> list[Array]:
+def _changes(chooser: Chooser, entries: Entries, subtail: Array, running: Array) -> list[Array]:
     """What each run adds to its prefix's weight, to its terms, and to those of the rest.
 
     In a tile with NaN, the last two follow again for a prefix that the NaN rows lead.
@@ -225,9 +225,9 @@ def _changes(chooser: Chooser, entries: Entries, group: Array, running: Array) -
     """
     engine, criterion, format = chooser.engine, chooser.criterion, entries.format
     assert isinstance(criterion, Telescoping)
-    classes = EqualRuns.of(engine, group)
-    group = engine.lookup(group, classes.first)
-    tail, label = format.tail_and_label(group)
+    classes = EqualRuns.of(engine, subtail)
+    subtail = engine.lookup(subtail, classes.first)
+    tail, label = format.tail_and_label(subtail)
     node, by_class = format.node_of(tail), criterion.by_class(engine, chooser.total)
     whole = classes.spread(engine.lookup(by_class, label * chooser.total.shape[1] + node))
     unit = classes.spread(engine.lookup(chooser.constants[0], node))
@@ -244,9 +244,9 @@ def _changes(chooser: Chooser, entries: Entries, group: Array, running: Array) -
 
     found = [weight, *engine.xp.unstack(engine.by_rows(change, weight, after, whole, unit))]
     if entries.has_missing:
-        wanted = format.group_from(entries.missing_tail_of(engine, tail), label)
-        place = engine.xp.searchsorted(group[:-1], wanted)
-        is_led = (engine.lookup(group, place) == wanted) & (group != wanted)
+        wanted = format.subtail_from(entries.missing_tail_of(engine, tail), label)
+        place = engine.xp.searchsorted(subtail[:-1], wanted)
+        is_led = (engine.lookup(subtail, place) == wanted) & (subtail != wanted)
         missing = engine.lookup(after, engine.lookup(classes.last, place)) * engine.flags(is_led)
         after = after + classes.spread(missing)
         found += engine.xp.unstack(engine.by_rows(change, weight, after, whole, unit))

@@ -4,7 +4,7 @@ From the highest bits to the lowest:
 
     node | column | kind | class | value
     '------- tail ------'
-    '---------- group -----------'
+    '---------- subtail -----------'
 
 So one comparison tells whether two entries are of the same tail, and one sort orders them all.
 Keys are kept without a node, and have a class only if the criterion telescopes.
@@ -41,11 +41,11 @@ class KeyFormat(NamedTuple):
 
     # Making keys
 
-    def key(self, group: Array, value: Array) -> Array:
-        """The key of a group and a value. With no class, a group is a tail."""
-        return (group << self.value_bits) + value
+    def key(self, subtail: Array, value: Array) -> Array:
+        """The key of a subtail and a value. With no class, a subtail is a tail."""
+        return (subtail << self.value_bits) + value
 
-    def group_from(self, tail: Array, label: Array) -> Array:
+    def subtail_from(self, tail: Array, label: Array) -> Array:
         return (tail << self.class_bits) + label
 
     def of_node(self, node: Array) -> Array:
@@ -69,7 +69,7 @@ class KeyFormat(NamedTuple):
     def tail(self, key: Array) -> Array:
         return key >> (self.class_bits + self.value_bits)
 
-    def group(self, key: Array) -> Array:
+    def subtail(self, key: Array) -> Array:
         return key >> self.value_bits
 
     def value(self, key: Array) -> Array:
@@ -81,10 +81,10 @@ class KeyFormat(NamedTuple):
     def is_falling(self, key: Array) -> Array:
         return (key & (FALLING << (self.class_bits + self.value_bits))) > 0
 
-    # Reading groups and tails
+    # Reading subtails and tails
 
-    def tail_and_label(self, group: Array) -> tuple[Array, Array]:
-        return group >> self.class_bits, group & ((1 << self.class_bits) - 1)
+    def tail_and_label(self, subtail: Array) -> tuple[Array, Array]:
+        return subtail >> self.class_bits, subtail & ((1 << self.class_bits) - 1)
 
     def node_of(self, tail: Array) -> Array:
         return tail >> (self.column_bits + _KIND_BITS)

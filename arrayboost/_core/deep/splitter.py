@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 from ..engine import Array, Engine
 from ..learners.learner import Settings, Task
 from ..segments import Segments
-from .candidates import Winners
+from .candidates import BestCuts
 from .prefix_sums import Level
 
 
@@ -15,7 +15,9 @@ class Frontier(NamedTuple):
     segments: Segments
     row: Array  # [position] int64: member * n_rows + row, by any class within a node
     member: Array  # [node] int64
-    key: Array  # [node] int64, from the path to the node; kept up only if draws or ties read it
+    random_key: (
+        Array  # [node] int64, from the path to the node; kept up only if draws or ties read it
+    )
     in_use: Array  # [node] bool: false below a node that did not split
 
 
@@ -26,7 +28,7 @@ class Move(NamedTuple):
     n_left: Array | None  # [1] the positions in left children. None at the roots
 
 
-class BestCuts(NamedTuple):
+class LevelCuts(NamedTuple):
     """Each node's best cut. Where `best` is 0 there is none, and the rest is arbitrary."""
 
     best: Array  # [node]
@@ -40,15 +42,15 @@ class BestCuts(NamedTuple):
 class Splitter(Protocol):
     """Finds the cuts of one round's trees. It is called once a level, from the roots down.
 
-    key: [node] what each draws its features or directions from.
+    draw_key: [node] what each draws its features or directions from.
     """
 
     def for_a_round(self) -> "Splitter":
         """A splitter that holds nothing of any earlier round."""
 
     def best_cuts(
-        self, frontier: Frontier, level: Level, move: Move, key: Array
-    ) -> BestCuts | None: ...
+        self, frontier: Frontier, level: Level, move: Move, draw_key: Array
+    ) -> LevelCuts | None: ...
 
 
 class DeepTable(Protocol):
@@ -56,7 +58,7 @@ class DeepTable(Protocol):
 
     @property
     def X(self) -> Array:
-        """The [source, row, feature] values that thresholds are compared with."""
+        """The [table, row, feature] values that thresholds are compared with."""
 
     @property
     def has_missing(self) -> bool: ...
@@ -66,18 +68,16 @@ class DeepTable(Protocol):
 
 
 def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:
-    """Each position's row in X, counting on through its sources."""
+    """Each position's row in X, counting on through its tables."""
     if X.shape[0] == n_members:
         return frontier.row
     return frontier.row - frontier.segments.spread(frontier.member * X.shape[1])
 
 
-def is_past(
-    engine: Engine, nodes: Segments, winners: Winners, nearest: Array, value: Array
-) -> Array:
+def is_past(engine: Engine, nodes: Segments, cuts: BestCuts, nearest: Array, value: Array) -> Array:
     """Whether each position's value is right of its node's cut.
 
     nearest: [node] the value at the end of each winning prefix.
     """
     just_above = engine.xp.nextafter(nearest, engine.xp.full_like(nearest, engine.xp.inf))
-    return value >= nodes.spread(engine.xp.where(winners.is_falling, nearest, just_above))
+    return value >= nodes.spread(engine.xp.where(cuts.is_falling, nearest, just_above))

@@ -84,8 +84,11 @@ class Growth:
             return is_split, None
         gain = criterion.gain(engine, best, chooser.constants, nodes.total)
         decrease = gain = gain * self._share(nodes, member)
-        if nodes.span is not None and self.roots.span is not None:
-            radius, largest = nodes.span.radius, self._of(self.roots.span.radius, member)
+        if nodes.target_range is not None and self.roots.target_range is not None:
+            radius, largest = (
+                nodes.target_range.radius,
+                self._of(self.roots.target_range.radius, member),
+            )
             decrease = gain * radius * radius
             ratio = radius / engine.xp.where(largest > 0.0, largest, 1.0)
             gain = gain * ratio * ratio  # on a scale where it cannot overflow

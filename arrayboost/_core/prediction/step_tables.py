@@ -19,14 +19,15 @@ def look_up(
 ) -> Array:
     """Some models' [model, row, output] int64 points, for a [1 or model, row, feature] X."""
     xp = engine.xp
-    n_sources, n_rows, _ = X.shape
+    n_matrices, n_rows, _ = X.shape
     _, n_tables, width = tables.thresholds.shape
     feature = tables.feature[models, :]
-    if n_sources == 1 and feature.shape[0] > 1 and not isinstance(X, Compact):  # copy whole columns
+    copies_whole_columns = n_matrices == 1 and feature.shape[0] > 1 and not isinstance(X, Compact)
+    if copies_whole_columns:
         value = engine.floats(xp.take(xp.matrix_transpose(X[0, ...]), engine.flat(feature), axis=0))
         value = xp.reshape(value, (*feature.shape, n_rows))
     else:
-        row = xp.reshape(engine.arange(n_sources * n_rows), (n_sources, 1, n_rows))
+        row = xp.reshape(engine.arange(n_matrices * n_rows), (n_matrices, 1, n_rows))
         value = read_cells(engine, X, row, feature[..., None])  # [model, table, row]
 
     table = engine.arange(feature.shape[0] * n_tables) + models.start * n_tables

@@ -91,8 +91,10 @@ def _lowest_mean_highest(rule: Rule, weight: Array) -> tuple[Array, Array, Array
     minus_lowest, highest = (
         engine.row_max(xp.where(live, x, -xp.inf)) for x in (-rule.target, rule.target)
     )
-    span = TargetRange.between(engine, -minus_lowest, highest)
-    scaled = (xp.where(live, rule.target, span.centre) - span.centre) / span.divisor(engine)
+    target_range = TargetRange.between(engine, -minus_lowest, highest)
+    scaled = (
+        xp.where(live, rule.target, target_range.centre) - target_range.centre
+    ) / target_range.divisor(engine)
     total = engine.all_reduce("sum", xp.sum(criterion.channels(engine, weight, scaled), axis=2))
-    root = NodeStatistics(total, span=TargetRange(*map(engine.flat, span)))
+    root = NodeStatistics(total, target_range=TargetRange(*map(engine.flat, target_range)))
     return -minus_lowest, criterion.values(engine, root, None), highest

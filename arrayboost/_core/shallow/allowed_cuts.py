@@ -73,9 +73,9 @@ class KnownCuts:
         lone_cuts: Cuts | None,
     ) -> "KnownCuts":
         """Work out the cuts. live: [member, row] bool. min_rows: [member] in a leaf."""
-        xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
-        source = engine.arange(live.shape[0]) % n_sources
-        column = (source * n_features)[:, None] + engine.arange(n_features)[None, :]
+        xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+        table = engine.arange(live.shape[0]) % n_tables
+        column = (table * n_features)[:, None] + engine.arange(n_features)[None, :]
         window = None if bool(xp.all(live)) else live_window(engine, columns, live)
         lowest = columns.code_at(engine, column, window.first if window else 0)
         varies = lowest != columns.code_at(engine, column, window.last if window else n_rows - 1)

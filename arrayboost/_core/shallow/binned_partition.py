@@ -8,7 +8,7 @@ from ..feature_matrix import Compact, read_cells
 from ..sorted_columns import Columns
 from .cut_sums import Summands
 from .layout import Layout
-from .node_rows import Cut
+from .node_rows import CodedSplits
 from .packed import Packed
 from .packing import pack
 from .row_blocks import cut_blocks, cut_blocks_by_class, rows_in_a_block
@@ -126,7 +126,7 @@ class Binned(NamedTuple):
         left = xp.take(left, engine.flat(self.edge), axis=3)
         return xp.reshape(left, (*total.shape, *self.edge.shape))
 
-    def located(self, engine: Engine, cut: Cut) -> Cut:
+    def located(self, engine: Engine, cut: CodedSplits) -> CodedSplits:
         """The whole table's cuts, with their positions among this partition's rows."""
         stop = engine.lookup(self.stop, cut.column * self.stop.shape[1] + cut.code)
         return cut._replace(position=stop - 1)

@@ -78,11 +78,11 @@ class Cuts(NamedTuple):
     node: Array | None = None  # [any, 1, 1] whose they are, unless all have the same cuts
     all_cuts: bool = False  # no value is repeated, so only a column's last two positions are not
 
-    def read(self, engine: Engine, table: Array) -> Array:
+    def read(self, engine: Engine, by_feature: Array) -> Array:
         """Each cut's entry in a [node, feature] table."""
         if self.node is not None:
-            return engine.lookup(table, self.node * table.shape[1] + self.feature)
-        found = engine.xp.take(table, engine.flat(self.feature), axis=1)
+            return engine.lookup(by_feature, self.node * by_feature.shape[1] + self.feature)
+        found = engine.xp.take(by_feature, engine.flat(self.feature), axis=1)
         return engine.xp.reshape(found, (-1, *self.feature.shape[1:]))
 
     def for_nodes(self, engine: Engine, n_nodes: int) -> "Cuts":
@@ -124,7 +124,7 @@ class Sums(NamedTuple):
         return self._replace(left=both(self.left, parents.left), missing=missing)
 
 
-class Choice(NamedTuple):
+class BestCuts(NamedTuple):
     """Each node's best cut."""
 
     feature: Array  # [node] int64
@@ -164,7 +164,7 @@ def peaks_of(chooser: Chooser, sums: Sums, valid: list[Array] | None) -> Array:
     )
 
 
-def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None = None) -> Choice:
+def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None = None) -> BestCuts:
     """The winners among `scores_of`. Pass `best` if these cuts were picked out from more."""
     engine, scores = chooser.engine, either_side(chooser.engine, sides)
     n_nodes, n_columns, n_cuts = scores.shape
@@ -184,7 +184,9 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
         return engine.lookup(x, index)
 
     missing_right = at_place(sides[0]) < least if len(sides) > 1 else None
-    return Choice(at_place(cuts.feature), engine.ints(at_place(cuts.position)), missing_right, best)
+    return BestCuts(
+        at_place(cuts.feature), engine.ints(at_place(cuts.position)), missing_right, best
+    )
 
 
 def either_side(engine: Engine, sides: list[Array]) -> Array:

@@ -11,21 +11,21 @@ class Dense(NamedTuple):
     """A tile of sorted columns. Each ends on a closing row, so one running sum restarts there."""
 
     cuts: Cuts
-    rows: Array  # [source * column * position], counting on through the sources
+    rows: Array  # [table * column * position], counting on through the tables
     has_missing: bool
 
     @classmethod
     def of(cls, engine: Engine, columns: Columns, features: slice) -> "Dense":
-        """Some neighbouring features of every source, for all the nodes."""
-        xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
+        """Some neighbouring features of every table, for all the nodes."""
+        xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
 
         def of_tile(by_column: Array) -> Array:
-            return xp.reshape(by_column, (n_sources, n_features, -1))[:, features, :]
+            return xp.reshape(by_column, (n_tables, n_features, -1))[:, features, :]
 
         rows, is_cut, n_missing = map(of_tile, (columns.order, columns.is_cut, columns.n_missing))
-        if n_sources > 1:
-            rows = rows + engine.arange(n_sources)[:, None, None] * (n_rows + 1)
-        n_columns = n_sources * is_cut.shape[1]
+        if n_tables > 1:
+            rows = rows + engine.arange(n_tables)[:, None, None] * (n_rows + 1)
+        n_columns = n_tables * is_cut.shape[1]
         all_cuts = n_rows > 1 and int(xp.count_nonzero(is_cut)) == n_columns * (n_rows - 1)
         feature = engine.arange(n_features)[None, features, None]
         cuts = Cuts(feature, columns.position, is_cut, n_missing, None, all_cuts)
@@ -33,13 +33,13 @@ class Dense(NamedTuple):
 
     @classmethod
     def by_node(cls, engine: Engine, columns: Columns, features: Array) -> "Dense":
-        """Each node's own [node, column] features, of its member's source."""
+        """Each node's own [node, column] features, of its member's table."""
         xp = engine.xp
-        n_sources, n_rows, n_features = columns.X.shape
+        n_tables, n_rows, n_features = columns.X.shape
         column = feature = features[..., None]
         node = engine.arange(features.shape[0])[:, None, None] if features.shape[0] > 1 else None
-        if node is not None and n_sources > 1:
-            column = node % n_sources * n_features + feature
+        if node is not None and n_tables > 1:
+            column = node % n_tables * n_features + feature
         rows, is_cut = (
             xp.reshape(xp.take(x, engine.flat(column), axis=0), (*features.shape, -1))
             for x in (columns.order, columns.is_cut)
@@ -51,11 +51,11 @@ class Dense(NamedTuple):
         return cls(cuts, engine.flat(rows), columns.has_missing)
 
     def sums(self, engine: Engine, summands: Summands) -> Sums:
-        xp, table = engine.xp, summands.closed
-        n_channels, n_nodes, _ = table.shape
+        xp, channels = engine.xp, summands.closed
+        n_channels, n_nodes, _ = channels.shape
         n_orders, n_columns, width = self.cuts.is_cut.shape
-        table = xp.reshape(table, (-1, n_orders * width))
-        running = xp.cumulative_sum(engine.flat(xp.take(table, self.rows, axis=1)))
+        channels = xp.reshape(channels, (-1, n_orders * width))
+        running = xp.cumulative_sum(engine.flat(xp.take(channels, self.rows, axis=1)))
         missing = None
         if self.has_missing:  # in a column with no NaN, this reads the closing sum of 0
             last = (engine.flat(self.cuts.n_missing) + (width - 1)) % width

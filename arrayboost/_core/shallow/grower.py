@@ -23,8 +23,8 @@ from ..sorted_columns import MISSING
 from ..splits.chooser import Chooser, place_missing, threshold_between
 from ..splits.criteria import NodeStatistics
 from ..traversal import Splits
-from .cut_sums import Choice, LevelQuery
-from .node_rows import Cut
+from .cut_sums import BestCuts, LevelQuery
+from .node_rows import CodedSplits
 from .thresholds_and_counts import NodeMeasures
 
 
@@ -34,9 +34,9 @@ class RoundRows(Protocol):
     def statistics(self, is_last: bool) -> NodeStatistics:
         """What the nodes of the level that they have reached come to."""
 
-    def best_cuts(self, query: LevelQuery) -> Choice: ...
+    def best_cuts(self, query: LevelQuery) -> BestCuts: ...
 
-    def descend(self, choice: Choice, is_split: Array) -> Cut:
+    def descend(self, choice: BestCuts, is_split: Array) -> CodedSplits:
         """Go on to the next level."""
 
     def leaves(self) -> Array:
@@ -58,7 +58,7 @@ class TrainingRows(Protocol):
     def totals(self) -> tuple[Array, Array]:
         """Each member's count of live rows, and its input weight of all rows."""
 
-    def measure(self, cuts: list[Cut]) -> list[NodeMeasures]:
+    def measure(self, cuts: list[CodedSplits]) -> list[NodeMeasures]:
         """The measures of each level of some rounds' trees, which go by round, then by member."""
 
     def route(self, levels: list[Splits]) -> tuple[Array, list[Array]]:
@@ -68,7 +68,7 @@ class TrainingRows(Protocol):
 class _Decided(NamedTuple):
     """What was decided for a level's nodes."""
 
-    cut: Cut
+    cut: CodedSplits
     is_split: Array  # [node] bool
     gain: Array | None  # [node]
 
@@ -219,7 +219,7 @@ def _members(engine: Engine, n_members: int, depth: int) -> list[Array]:
     return [engine.arange(n_members << level) % n_members for level in range(depth + 1)]
 
 
-def _unmeasured(engine: Engine, cut: Cut, n_features: int) -> Splits:
+def _unmeasured(engine: Engine, cut: CodedSplits, n_features: int) -> Splits:
     """A level's splits, with no children yet. A threshold only tells whether NaN is alone."""
     xp = engine.xp
     threshold = xp.where(cut.code == MISSING, -xp.inf, engine.floats(cut.column))

@@ -9,10 +9,10 @@ from ..splits.classification import ClassCriterion
 from ..splits.criteria import NodeStatistics, TargetRange
 from ..traversal import Splits
 from .allowed_cuts import AllowedCuts, CutsBySums, KnownCuts
-from .cut_sums import Choice, LevelQuery, Summands, Sums
+from .cut_sums import BestCuts, LevelQuery, Summands, Sums
 from .grower import ShallowLearner
 from .many_classes import ClassSummands, RowClasses
-from .node_rows import Cut, NodeRows, Paths, statistics_of
+from .node_rows import CodedSplits, NodeRows, Paths, statistics_of
 from .search import Search
 from .thresholds_and_counts import NodeMeasures, measured, routed
 
@@ -77,7 +77,7 @@ class LocalTable:
         xp = self.engine.xp
         return xp.count_nonzero(self.task.live, axis=1), xp.sum(self.task.input_weights, axis=1)
 
-    def measure(self, cuts: list[Cut]) -> list[NodeMeasures]:
+    def measure(self, cuts: list[CodedSplits]) -> list[NodeMeasures]:
         live = None if self.all_live else self.task.live
         return measured(self.engine, self.search.columns, cuts, live, self.task.input_weights)
 
@@ -109,38 +109,40 @@ class LocalRows:
         self._goes_right: Array = None  # [node, row] on that level
 
     def statistics(self, is_last: bool) -> NodeStatistics:
-        rows, span = self._rows, None
+        rows, target_range = self._rows, None
         engine, criterion, xp = rows.engine, rows.criterion, rows.engine.xp
         if criterion.rescales:
             minus_lowest, highest = rows.extremes()
-            span = TargetRange.between(engine, -minus_lowest, highest)
+            target_range = TargetRange.between(engine, -minus_lowest, highest)
         if self._table.classes is not None:
             self._channels = rows.weight[None, ...]
-        elif span is not None or self._channels is None:
-            self._channels = rows.channels(span)
+        elif target_range is not None or self._channels is None:
+            self._channels = rows.channels(target_range)
 
-        if is_last and span is None:
+        if is_last and target_range is None:
             right = self._summands.total_where(engine.flags(self._goes_right))
             total = xp.concat([self._summands.total - right, right], axis=1)
         elif is_last:
             total = rows.totals(self._channels)
         else:
             total = self._ready_summands()
-        return statistics_of(criterion, total, rows.counts_rows, span)
+        return statistics_of(criterion, total, rows.counts_rows, target_range)
 
-    def best_cuts(self, query: LevelQuery) -> Choice:
+    def best_cuts(self, query: LevelQuery) -> BestCuts:
         search, allowed = self._table.search, self._table.allowed
         choice, self._parents = search.best_cuts(query, allowed, self._summands, self._parents)
         return choice
 
-    def descend(self, choice: Choice, is_split: Array) -> Cut:
+    def descend(self, choice: BestCuts, is_split: Array) -> CodedSplits:
         engine, columns = self._table.engine, self._table.search.columns
-        (n_sources, n_rows, n_features), column = columns.X.shape, choice.feature
-        if n_sources > 1:
-            column = column + engine.arange(column.shape[0]) % n_sources * n_features
+        (n_tables, n_rows, n_features), column = columns.X.shape, choice.feature
+        if n_tables > 1:
+            column = column + engine.arange(column.shape[0]) % n_tables * n_features
         position = engine.xp.where(is_split, choice.position, n_rows - 1)
         missing_right = None if choice.missing_right is None else choice.missing_right & is_split
-        cut = Cut(column, position, columns.code_at(engine, column, position), missing_right)
+        cut = CodedSplits(
+            column, position, columns.code_at(engine, column, position), missing_right
+        )
         self._goes_right = cut.goes_right(engine, columns)
         self._rows.paths = self._rows.paths.below(engine, self._goes_right)
         return cut

@@ -14,7 +14,7 @@ from ..splits.criteria import Criterion, NodeStatistics, TargetRange
 DEEPEST = 6  # twice a place must fit in int8
 
 
-class Cut(NamedTuple):
+class CodedSplits(NamedTuple):
     """The cuts that a level's nodes take. One that does not split sends every row left."""
 
     column: Array  # [node] int64
@@ -88,11 +88,11 @@ class NodeRows:
         sides = (-self.target, self.target)
         return [engine.flat(xp.max(xp.where(is_own, x, -xp.inf), axis=-1)) for x in sides]
 
-    def channels(self, span: TargetRange | None) -> Array:
+    def channels(self, target_range: TargetRange | None) -> Array:
         """What each row adds to its own node, as [channel, member, row]."""
         engine, target, n_scored = self.engine, self.target, self.criterion.n_channels
-        if span is not None:
-            centre, divisor = self._by_row(span.centre, span.divisor(engine))
+        if target_range is not None:
+            centre, divisor = self._by_row(target_range.centre, target_range.divisor(engine))
             target = target if self.live is None else engine.xp.where(self.live, target, centre)
             target = (target - centre) / divisor
         channels = self.criterion.channels(engine, self.weight, target)
@@ -127,7 +127,7 @@ class NodeRows:
 
 
 def statistics_of(
-    criterion: Criterion, total: Array, counts_rows: bool, span: TargetRange | None
+    criterion: Criterion, total: Array, counts_rows: bool, target_range: TargetRange | None
 ) -> NodeStatistics:
     """The nodes' statistics, from the [channel, node] totals of `NodeRows.channels`."""
     n_scored = criterion.n_channels
@@ -135,6 +135,6 @@ def statistics_of(
         return NodeStatistics(total)
     n_rows, squares = (
         total[n_scored, :] if counts_rows else None,
-        None if span is None else total[-1, :],
+        None if target_range is None else total[-1, :],
     )
-    return NodeStatistics(total[:n_scored, :], n_rows, span, squares)
+    return NodeStatistics(total[:n_scored, :], n_rows, target_range, squares)

@@ -84,16 +84,16 @@ class Packed:
         gathered = blocks.to_gather(summands.channels[self.first_channel :, ...])
         weights = xp.reshape(gathered, (-1, blocks.rows[-1].stop))
 
-        def through(table: Array, tile: Chunks) -> Array:
-            sums = xp.take(table, engine.flat(tile.cells), axis=0)
+        def through(by_row: Array, tile: Chunks) -> Array:
+            sums = xp.take(by_row, engine.flat(tile.cells), axis=0)
             if tile.cells.shape[0] > 1:
                 sums = xp.sum(xp.reshape(sums, (*tile.cells.shape, -1)), axis=0)
             return xp.take(xp.cumulative_sum(sums, axis=0), tile.end, axis=0)
 
         def of_block(index: int) -> Array:
             # Threads take a block each or, if there is only one, some of its columns each.
-            table = blocks.table(engine, weights, index)
-            found = engine.map(lambda tile: through(table, tile), self.chunks[index])
+            by_row = blocks.by_row(engine, weights, index)
+            found = engine.map(lambda tile: through(by_row, tile), self.chunks[index])
             return engine.join(found)[:, : weights.shape[0]]
 
         by_block = engine.map(of_block, range(len(self.chunks)))

@@ -46,14 +46,14 @@ class Blocks:
         """Those of the [channel, node, row] channels that must be gathered."""
         return channels
 
-    def table(self, engine: Engine, weights: Array, index: int) -> Array:
+    def by_row(self, engine: Engine, weights: Array, index: int) -> Array:
         """One block of [sum, row] weights as [row + 1, sum], with a last row of 0 to pad with."""
         xp, own = engine.xp, self._of_block(engine, weights, self.rows[index])
         n_sums = own.shape[0]  # a CPU gathers rows of four in two thirds of the time of three
         width = 4 if n_sums == 3 and not engine.tuning.fixed_shapes else n_sums
-        table = engine.full((own.shape[1] + 1, width), 0, xp.int64)
-        table[:-1, :n_sums] = xp.matrix_transpose(own)
-        return table
+        by_row = engine.full((own.shape[1] + 1, width), 0, xp.int64)
+        by_row[:-1, :n_sums] = xp.matrix_transpose(own)
+        return by_row
 
     def added_up(self, engine: Engine, by_block: list[Array], n_nodes: int) -> Array:
         """The [edge, channel * node] sums of every channel, from what each block gathered."""

@@ -13,7 +13,7 @@ from ..sorted_columns import Columns
 from ..splits.chooser import Chooser
 from ..splits.criteria import masked
 from .bin_bounds import bin_scores, estimated_scores
-from .cut_sums import Choice, Cuts, Summands, Sums, choose, either_side, scores_of, take_from_each
+from .cut_sums import BestCuts, Cuts, Summands, Sums, choose, either_side, scores_of, take_from_each
 
 _Scorer = Callable[[Chooser, Sums, list[Array]], list[Array]]  # as `scores_of`
 
@@ -28,7 +28,7 @@ class Screen(NamedTuple):
     spacing: int  # every cut lies less than this many positions before some edge
     valid_cuts: Callable[[Sums], list[Array]]
 
-    def best_cuts(self, is_open: Array | None, usable: Array | None) -> Choice:
+    def best_cuts(self, is_open: Array | None, usable: Array | None) -> BestCuts:
         """Each node's best cut.
 
         is_open: [node] bool. usable: [node, feature] bool. None is all.

@@ -12,7 +12,7 @@ from ..splits.chooser import Chooser
 from ..splits.criteria import masked
 from .allowed_cuts import AllowedCuts
 from .bin_bounds import with_distances
-from .cut_sums import Choice, Cuts, LevelQuery, Summands, Sums, choose, parts_rows, scores_of
+from .cut_sums import BestCuts, Cuts, LevelQuery, Summands, Sums, choose, parts_rows, scores_of
 from .dense import Dense
 from .packed import Packed
 from .row_blocks import BlocksByClass
@@ -36,13 +36,13 @@ class Search(Protocol):
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
-    ) -> tuple[Choice, Sums | None]:
+    ) -> tuple[BestCuts, Sums | None]:
         """The cuts, and any sums that are worth keeping as the `parents` of the next level."""
 
 
 def best_among(
     query: LevelQuery, allowed: AllowedCuts, sums: Sums, by_feature: Callable[[Array], Array]
-) -> Choice:
+) -> BestCuts:
     """Each node's best cut, from the sums at all the cuts.
 
     by_feature: adds up something of each cut into [node, feature].
@@ -72,7 +72,7 @@ class EveryPosition:
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
-    ) -> tuple[Choice, None]:
+    ) -> tuple[BestCuts, None]:
         sums = self.tile.sums(self.engine, summands)
         return best_among(query, allowed, sums, partial(self.engine.xp.max, axis=2)), None
 
@@ -92,7 +92,7 @@ class BestColumnFirst:
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
-    ) -> tuple[Choice, None]:
+    ) -> tuple[BestCuts, None]:
         engine, xp, chooser = self.engine, self.engine.xp, query.chooser
         query = allowed.with_known_draws(query)
 
@@ -123,7 +123,7 @@ class DrawnFeatures:
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
-    ) -> tuple[Choice, None]:
+    ) -> tuple[BestCuts, None]:
         engine, xp, chooser = self.engine, self.engine.xp, query.chooser
         drawn = query.drawn(allowed.varies)
         if drawn.shape[1] == 1:
@@ -160,7 +160,7 @@ class EveryEdge:
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
-    ) -> tuple[Choice, Sums | None]:
+    ) -> tuple[BestCuts, Sums | None]:
         summed = summands if parents is None else summands.left_children()
         sums = self.packed.sums(self.engine, summed, parents)
         choice = best_among(query, allowed, sums, self.packed.by_feature)
@@ -186,7 +186,7 @@ class ScreenedBins:
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
-    ) -> tuple[Choice, Sums | None]:
+    ) -> tuple[BestCuts, Sums | None]:
         chooser, query = query.chooser, allowed.with_known_draws(query)
         sums = self._at_edges(chooser, summands, parents)
         valid = partial(allowed.valid, chooser)
@@ -210,7 +210,7 @@ def _best_in(
     summands: Summands,
     feature: Array,
     best: Array | None,
-) -> Choice:
+) -> BestCuts:
     """The best cut within one feature for each node."""
     engine = chooser.engine
     sums = Dense.by_node(engine, columns, feature[:, None]).sums(engine, summands)

@@ -9,7 +9,7 @@ from ..engine import Array, Engine
 from ..feature_matrix import read_anywhere
 from ..sorted_columns import MISSING, Columns
 from ..traversal import Splits
-from .node_rows import Cut, Paths
+from .node_rows import CodedSplits, Paths
 
 
 class NodeMeasures(NamedTuple):
@@ -27,7 +27,11 @@ class NodeMeasures(NamedTuple):
 
 
 def measured(
-    engine: Engine, columns: Columns, cuts: list[Cut], live: Array | None, input_weights: Array
+    engine: Engine,
+    columns: Columns,
+    cuts: list[CodedSplits],
+    live: Array | None,
+    input_weights: Array,
 ) -> list[NodeMeasures]:
     """The measures of each level of some trees.
 
@@ -44,7 +48,7 @@ def measured(
                 return x
             return xp.take(x, engine.arange(n_trees)[tile] % x.shape[0], axis=0)
 
-        own = [Cut(*map(of_trees, cut)) for cut in cuts]
+        own = [CodedSplits(*map(of_trees, cut)) for cut in cuts]
         return _measured(engine, columns, own, of_members(live), of_members(input_weights))
 
     def joined(tiles: tuple[Array, ...], n_places: int) -> Array:
@@ -58,7 +62,11 @@ def measured(
 
 
 def _measured(
-    engine: Engine, columns: Columns, cuts: list[Cut], live: Array | None, input_weights: Array
+    engine: Engine,
+    columns: Columns,
+    cuts: list[CodedSplits],
+    live: Array | None,
+    input_weights: Array,
 ) -> list[NodeMeasures]:
     """The measures of a tile of trees. `live` and `input_weights` have a row for each, or one."""
     xp, n_rows = engine.xp, columns.X.shape[1]
@@ -91,9 +99,9 @@ def routed(
 
     A row that a tree was not fitted to may lie between two that it was, where no code can tell.
     """
-    xp, (n_sources, n_rows, _) = engine.xp, X.shape
+    xp, (n_tables, n_rows, _) = engine.xp, X.shape
     n_trees, found = levels[0].feature.shape[0], []
-    paths, source = Paths(n_trees), engine.arange(n_trees)[:, None] % n_sources
+    paths, table = Paths(n_trees), engine.arange(n_trees)[:, None] % n_tables
     for splits in levels:
         node = (
             engine.arange(n_trees)[:, None]
@@ -101,7 +109,7 @@ def routed(
             else engine.ints(paths.nodes(engine))
         )
         feature, threshold, missing_right = (engine.lookup(x, node) for x in splits[1:4])
-        value = read_anywhere(engine, X, source, engine.arange(n_rows)[None, :], feature)
+        value = read_anywhere(engine, X, table, engine.arange(n_rows)[None, :], feature)
         turns = (value >= threshold) | (xp.isnan(value) & missing_right)
         own = turns[None, ...] if paths.place is None else paths.holds(engine) & turns
         found.append(engine.flat(engine.flagged_sum(input_weights, engine.flags(own))))
@@ -110,7 +118,7 @@ def routed(
 
 
 def _nearest(
-    engine: Engine, columns: Columns, cut: Cut, paths: Paths, live: Array | None
+    engine: Engine, columns: Columns, cut: CodedSplits, paths: Paths, live: Array | None
 ) -> list[Array]:
     """Each node's highest value left of its cut, and minus its lowest right of it, or -inf."""
     xp, (_, n_rows, n_features) = engine.xp, columns.X.shape

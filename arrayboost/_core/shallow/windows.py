@@ -24,13 +24,13 @@ class Window(NamedTuple):
 def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
     """The window of the cuts that have one of the [member, row] live rows on each side."""
     xp = engine.xp
-    n_sources, n_rows, n_features = columns.X.shape
+    n_tables, n_rows, n_features = columns.X.shape
     n_members = live.shape[0]
-    table = xp.reshape(engine.flags(live), (n_members // n_sources, -1))
+    is_live = xp.reshape(engine.flags(live), (n_members // n_tables, -1))
 
     def nearest(start: Array, step: int) -> Array:
         column, reach = engine.arange(start.shape[0]), min(_FIRST_LOOK, n_rows)
-        steps = _distance(engine, columns, table, column, start, step, reach)
+        steps = _distance(engine, columns, is_live, column, start, step, reach)
         position = xp.where(steps < n_rows, start + steps * step, n_rows)
         return xp.reshape(xp.astype(position, xp.int32), (n_members, n_features))
 
@@ -42,13 +42,13 @@ def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
 
 def leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> Window:
     """The window of the cuts that leave each member's `least` live rows on each side."""
-    xp, (n_sources, n_rows, n_features) = engine.xp, columns.X.shape
+    xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
     member = engine.arange(live.shape[0])[:, None]
     n_live = xp.count_nonzero(live, axis=1)[:, None]
     fewest, most = bounds_on_a_side(n_live, least[:, None])
 
     def of_features(tile: slice) -> Array:
-        column = member * (n_features if n_sources > 1 else 0) + engine.arange(n_features)[tile]
+        column = member * (n_features if n_tables > 1 else 0) + engine.arange(n_features)[tile]
         rows = xp.take(columns.order, engine.flat(column), axis=0)[:, :-1]
         rows = xp.reshape(rows, (*column.shape, n_rows)) + member[..., None] * n_rows
         counted = engine.flat(engine.running_sum(engine.ints(engine.lookup(live, rows))))

@@ -43,7 +43,7 @@ class NodeStatistics(NamedTuple):
 
     total: Array  # [channel, node] int64, of the channels that cuts are scored by
     n_rows: Array | None = None  # [node] the live ones, unless nothing reads that
-    span: TargetRange | None = None  # [node] if the criterion rescales
+    target_range: TargetRange | None = None  # [node] if the criterion rescales
     squares: Array | None = None  # [node] int64: then the sum of its last channel
 
 

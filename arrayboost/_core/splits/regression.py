@@ -64,18 +64,22 @@ class SquaredError(Variance):
         return engine.xp.stack([weight, engine.ints(weighted), engine.ints(weighted * coded)])
 
     def is_impure(self, engine: Engine, nodes: NodeStatistics) -> Array:
-        assert nodes.span is not None
-        return nodes.span.radius > 0.0
+        assert nodes.target_range is not None
+        return nodes.target_range.radius > 0.0
 
     def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
-        assert nodes.span is not None
-        centre, radius = nodes.span
+        assert nodes.target_range is not None
+        centre, radius = nodes.target_range
         return (centre + radius * self._mean(engine, nodes, nodes.total[1, :]))[:, None]
 
     def variances(self, engine: Engine, nodes: NodeStatistics) -> Array:
-        assert nodes.span is not None
+        assert nodes.target_range is not None
         mean, square = (self._mean(engine, nodes, x) for x in (nodes.total[1, :], nodes.squares))
-        return engine.xp.abs(square - mean * mean) * nodes.span.radius * nodes.span.radius
+        return (
+            engine.xp.abs(square - mean * mean)
+            * nodes.target_range.radius
+            * nodes.target_range.radius
+        )
 
     def _mean(self, engine: Engine, nodes: NodeStatistics, sums: Array) -> Array:
         return engine.floats(sums) / engine.floats(at_least_one(engine, nodes.total[0, :]))

@@ -23,7 +23,7 @@ def test_a_wide_frames_numbers_are_listed_many_columns_at_a_time(max_bins):
 def test_tiles_are_joined_only_while_their_keys_have_room():
     X = np.random.default_rng(0).random((1, 100, 3))
     X[0, 0] = np.nan
-    assert len(list_entries(HOST_ENGINE, X, None, None, 10**6, n_groups=2**40)) == 1
-    tiles = list_entries(HOST_ENGINE, X, None, None, 10**6, n_groups=2**48)
+    assert len(list_entries(HOST_ENGINE, X, None, None, 10**6, n_subtails=2**40)) == 1
+    tiles = list_entries(HOST_ENGINE, X, None, None, 10**6, n_subtails=2**48)
     assert len(tiles) > 1
     assert max(x.format.width for x in tiles) + 48 <= 63
