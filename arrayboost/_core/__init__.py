@@ -4,5 +4,6 @@ Shape comments name their axes in the words of the glossary in docs/architecture
 
 Two rules keep the results identical, bit for bit, on every back end. Whatever is summed along an
 axis is an integer, so the order of additions cannot matter. And floats meet only in elementwise
-`+ - * /` between arrays, which IEEE 754 defines exactly.
+`+ - * /` between arrays, which IEEE 754 defines exactly. Only a bound that rules cuts out may break
+them, since it leaves room for any rounding.
 """

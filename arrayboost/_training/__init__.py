@@ -1,1 +1,4 @@
-"""The host's side of training: slicing the work, running the core, and collecting what it fits."""
+"""The host's side of training: it encodes the data, plans the fit, runs the core and collects.
+
+Start at `train.py`. docs/architecture.md follows one fit through the files.
+"""

@@ -1,4 +1,8 @@
-"""Training bags, and lone learners, which are bags of everything."""
+"""Training bags: drawing each one's rows and features, and growing a tree for it.
+
+A bag is only a set of weights, so all of them share one sorted X. A lone stump or tree is trained
+here too, as a bag of all the rows.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -50,7 +54,8 @@ class _Sampler:
         """Draw some bags' [bag, draw] features, on the host."""
         if self.n_features is None:
             return None
-        key, n_all = self.job.keys(Stream.BAG_FEATURES, models, index), self.data.X.shape[2]
+        key = self.job.keys(Stream.BAG_FEATURES, models, index)
+        n_all = self.data.X.shape[2]
         features: Ints = draw_features(
             HOST_ENGINE, key, n_all, self.n_features, self.bagging.bootstrap_features
         )
@@ -59,7 +64,8 @@ class _Sampler:
 
 def fit_alone(job: Job, data: TrainingData) -> Models:
     """Fit each model's one learner to all its rows."""
-    settings, one = job.settings(data.X.shape[2]), np.ones(job.n_models, np.int64)
+    settings = job.settings(data.X.shape[2])
+    one = np.ones(job.n_models, np.int64)
 
     def fit(these: Slice) -> Forest:
         weights = data.send_rows(data.weights, these.models)
@@ -70,10 +76,14 @@ def fit_alone(job: Job, data: TrainingData) -> Models:
 
 
 def bag(job: Job, data: TrainingData, bagging: Bagging) -> Models:
-    sampler, prior, every = _sampler(job, data, bagging), job.prior, np.arange(job.n_models)
+    """Fit all the bags of a job's models, or those that a warm start adds."""
+    sampler = _sampler(job, data, bagging)
+    prior = job.prior
+    every = np.arange(job.n_models)
     n_before = 0 if prior is None else len(prior.learners)
     counts = job.per_model.n_estimators - n_before
-    owner, index = np.repeat(every, counts), places_within(counts) + n_before
+    owner = np.repeat(every, counts)
+    index = places_within(counts) + n_before
     drawn = sampler.features(owner, index) if len(index) else None
 
     learners = [] if prior is None else [prior.learners]
@@ -97,6 +107,7 @@ def bag(job: Job, data: TrainingData, bagging: Bagging) -> Models:
 
 
 def _sampler(job: Job, data: TrainingData, bagging: Bagging) -> _Sampler:
+    """Check what the bags are asked to draw, and make the sampler for it."""
     n_all = data.X.shape[2]
     if (n_features := count_of(bagging.max_features, n_all)) > n_all:
         raise UnsuitableError(f"max_features={n_features} is more than the {n_all} features of X.")
@@ -116,7 +127,9 @@ def _sampler(job: Job, data: TrainingData, bagging: Bagging) -> _Sampler:
 
 
 def _bag_sizes(job: Job, data: TrainingData, bagging: Bagging) -> Ints:
-    n_live, asked = np.count_nonzero(data.weights, axis=1), bagging.max_samples
+    """The number of rows that each model's bags draw, from `max_samples`."""
+    n_live = np.count_nonzero(data.weights, axis=1)
+    asked = bagging.max_samples
     n_live = np.broadcast_to(n_live, job.n_models)
     if asked is None or not is_integer(asked):
         size: Floats = np.maximum(n_live * float(asked or 1), 1)
@@ -137,7 +150,8 @@ def _fit_trees(sampler: _Sampler, counts: Ints, index: Ints, drawn: Ints | None)
     settings = job.settings(sampler.n_features or data.X.shape[2])
 
     def fit(these: Slice) -> Forest:
-        bags, features = index[these.units], None if drawn is None else drawn[these.units]
+        bags = index[these.units]
+        features = None if drawn is None else drawn[these.units]
         return _grow(job, data, these, bags, sampler.rows(these.models, bags), features)
 
     forest: Forest = concat(fit_in_slices(job, data, settings, counts, fit))
@@ -148,14 +162,19 @@ def _grow(
     job: Job, data: TrainingData, these: Slice, index: Ints, weights: Array, drawn: Ints | None
 ) -> Forest:
     """Grow a tree for each of a slice's bags, from its [bag, row] weights and its features."""
-    engine, backend, models = data.engine, data.backend, these.models
-    inputs = fixed_weights(engine, data.send_rows(data.weights, models))
-    task = Task(data.send_rows(data.target, models), weights > 0.0, inputs, backend.send_all(drawn))
+    engine = data.engine
+    backend = data.backend
+    models = these.models
+    task = Task(
+        target=data.send_rows(data.target, models),
+        live=weights > 0.0,
+        input_weights=fixed_weights(engine, data.send_rows(data.weights, models)),
+        features=backend.send_all(drawn),
+    )
     learner = these.new_learner(models, task)
     key = backend.send(job.keys(Stream.LEARNER, models, index))
-    record = learner.fit(
-        Channels(fixed_weights(engine, weights), task.target), task.live, key
-    ).record
+    channels = Channels(fixed_weights(engine, weights), task.target)
+    record = learner.fit(channels, task.live, key).record
     forest = Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
     job.progress.advance(len(models))
     return forest
@@ -164,8 +183,12 @@ def _grow(
 def _fit_outside_models(
     sampler: _Sampler, outside: Outside, index: Ints, drawn: Ints | None
 ) -> OutsideModels:
-    job, data, model = sampler.job, sampler.data, np.zeros(1, np.int64)
-    fitter, draws = OutsideFitter(job, data, outside), sampler.bagging.bootstrap
+    """Fit a copy of an outside learner to each bag, one after another."""
+    job = sampler.job
+    data = sampler.data
+    model = np.zeros(1, np.int64)
+    fitter = OutsideFitter(job, data, outside)
+    draws = sampler.bagging.bootstrap
     repeats = not takes_weights(outside.estimator)
     if repeats and not draws and len(np.unique(data.weights[data.weights > 0])) > 1:
         raise ValueError(
@@ -189,7 +212,7 @@ def _fit_outside_models(
 
 
 def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
-    """Draw the bags again, and let each learner answer for the rows that it never saw."""
+    """Work out each model's out-of-bag predictions and score, by drawing its bags again."""
     job, data = sampler.job, sampler.data
     width = data.X.shape[1] * max(job.n_classes, 2)
 
@@ -208,10 +231,14 @@ def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
 
 
 def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int) -> Floats:
-    """The [model, row, output] out-of-bag answers, with NaN for a row that is in every bag."""
+    """Predict each row from the bags that did not draw it, or as NaN if they all did.
+
+    The result is [model, row, output].
+    """
     job, data = sampler.job, sampler.data
     engine, xp = data.engine, data.engine.xp
-    predictor, X = Predictor.new(fitted, data.backend), tables_of(data.backend, data.X, models)
+    predictor = Predictor.new(fitted, data.backend)
+    X = tables_of(data.backend, data.X, models)
     tally, heard = 0, 0
     at_once = 1 if isinstance(fitted.learners, OutsideModels) else MOST_MEMBERS // len(models)
     for tile in engine.tiles(predictor.n_rounds, len(models) * width, at_once):

@@ -17,14 +17,14 @@ from .spec import Outside
 
 
 class HardestRows(NamedTuple):
-    """What the vote of a perfect learner depends on, for each model."""
+    """What is needed to set the vote of a learner that makes no error, for each model."""
 
     wrong_margin: Floats  # the most by which another class leads a live row's own
     lightest: Floats  # the least input weight of a live row, in fixed point
 
 
 class Booster(Protocol):
-    """The training rows of some models, with the state that their rounds have reached."""
+    """Runs boosting rounds for some models, and holds the state that their rows have reached."""
 
     step: Round
 
@@ -32,14 +32,14 @@ class Booster(Protocol):
         """Run some more rounds."""
 
     def go_on_with(self, places: Ints) -> None:
-        """Leave all but some of the models that are still running out of the rounds to come."""
+        """Keep only the models at these places in the rounds to come: the others have stopped."""
 
     def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
-        """What a perfect learner would have to make up for, after some models' fitted rounds."""
+        """Find how badly some models' rounds so far do on their worst rows, for a perfect vote."""
 
 
 class Validation(Protocol):
-    """The rows that early stopping scores. `models` are places among the job's."""
+    """Scores models on the rows that early stopping holds out. `models` are places in the job."""
 
     @property
     def patience(self) -> int: ...
@@ -55,7 +55,7 @@ class Validation(Protocol):
 
 
 def round_of(job: Job, backend: Backend, models: Ints, rule: Rule, learner: Learner) -> Round:
-    """One round of some of a job's models, with their learning rates and random keys."""
+    """Put together the function that runs one round for some of a job's models."""
     owners = np.repeat(models, job.n_members)
     key = job.keys(Stream.LEARNER, owners, np.arange(len(owners)) % job.n_members)
     rate = rate_on(backend, job.per_model.rate[owners])
@@ -64,4 +64,5 @@ def round_of(job: Job, backend: Backend, models: Ints, rule: Rule, learner: Lear
 
 
 def rate_on(backend: Backend, rate: Floats) -> Rate:
+    """Send the members' learning rates to the device."""
     return Rate(backend.send(rate[:, None]), bool((rate == 1).all()), bool((rate > 1).any()))

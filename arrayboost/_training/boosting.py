@@ -20,7 +20,8 @@ def run_rounds(
     job: Job, plan: Plan, models: Ints, booster: Booster, validation: Validation | None
 ) -> Models:
     """Boost some of a job's models until each has all its rounds, or has stopped."""
-    history, finished = History.begin(job, models, booster, validation), []
+    history = History.begin(job, models, booster, validation)
+    finished = []
     while (to_go := history.rounds_to_go()).any():
         if np.mean(to_go > 0) <= plan.share_to_go_on:
             finished.append(history.only(to_go == 0))
@@ -30,6 +31,6 @@ def run_rounds(
 
     parts = [*finished, history]
     fitted = concat_models(with_same_width([part.result() for part in parts]))
-    return (
-        fitted.select(np.argsort(np.concatenate([x.models for x in parts]))) if finished else fitted
-    )
+    if not finished:
+        return fitted
+    return fitted.select(np.argsort(np.concatenate([part.models for part in parts])))

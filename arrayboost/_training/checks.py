@@ -22,6 +22,7 @@ def check_live_targets(
 def check_targets(
     spec: Spec, lowest: float, highest: float, name: str = "y", owner: str = ""
 ) -> None:
+    """Raise if the rule cannot take targets from `lowest` to `highest`. owner: names the model."""
     if fault := _fault(spec, lowest, highest, name):
         raise UnsuitableError(
             f"algorithm={spec.name!r} {fault}, "

@@ -1,4 +1,8 @@
-"""Encoding some models' tables, and parting the models into cohorts that can train together."""
+"""Encoding the models' tables, and parting the models into cohorts that can train together.
+
+The models of a cohort have as many features, and tables of about one length. Its X is sent to the
+device only when its turn comes, so a batch may be larger than the device.
+"""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -24,7 +28,7 @@ _TILES_STACKED, _TILES_STACKED_ON_A_GPU = 64, 4  # and how much of their own tab
 
 
 class Cohort(NamedTuple):
-    """Models that train as one job."""
+    """Some models that can train together, with their encoded tables."""
 
     models: Ints
     X: Array  # [1 or model, row, feature]
@@ -49,7 +53,10 @@ class Encoder(NamedTuple):
     shared_forms: SharedForms
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
-        """Encode some models' tables. Unless each has its own, they must agree on mean targets."""
+        """Yield the cohorts that some models fall into.
+
+        Unless each has its own table, they must agree on the target encoding of its categories.
+        """
         table = self.inputs.table
         for alike, decimals in _by_precision(table, models):
             if isinstance(table, Tables):
@@ -60,8 +67,9 @@ class Encoder(NamedTuple):
                 yield from self._by_levels(alike, decimals)
 
     def _by_levels(self, models: Ints, decimals: Collection[int]) -> Iterator[Cohort]:
-        """The cohorts of a shared table, where each model knows only the levels of its own rows."""
-        table, live = self.inputs.table, rows_of(self.live, models)
+        """Yield the cohorts of one shared table, where a model knows only its rows' levels."""
+        table = self.inputs.table
+        live = rows_of(self.live, models)
         training = self.training(models[0])
         if len(live) > 1 and isinstance(table, Frame) and (live != live[:1]).any():
             training = training._replace(weights=live.any(axis=0).astype(np.float64))
@@ -78,7 +86,8 @@ class Encoder(NamedTuple):
                 yield from self._of_table(models[alike], own)
             return
         # The indicator of a level that a model lacks is a constant to it, and is dropped later.
-        (cohort,), number = self._of_table(models, schema), np.empty(len(models), np.int64)
+        (cohort,) = self._of_table(models, schema)
+        number = np.empty(len(models), np.int64)
         for index, alike in enumerate(places):
             number[alike] = index
         yield cohort._replace(schemas=[schemas[index] for index in number], all_levels=schema)
@@ -105,6 +114,7 @@ class Encoder(NamedTuple):
         return self.shared_forms.X
 
     def _sent(self, cohort: Cohort) -> Cohort:
+        """Move a cohort's tables to the device that trains."""
         X_val = None if cohort.X_val is None else moved(cohort.X_val, self.backend)
         return cohort._replace(X=moved(cohort.X, self.backend), X_val=X_val)
 
@@ -114,7 +124,8 @@ class Encoder(NamedTuple):
         shared_validation: dict[str, Array] = {}  # by the identity of the schema
         has_own_validation = self.X_val is not None and len(self.X_val.shape) == 3
         for model in models:
-            table, one = tables.tables[model], np.array([model])
+            table = tables.tables[model]
+            one = np.array([model])
             training = self.training(model).at(slice(table.shape[0]))
             schema = Schema.fit(table, training).with_decimals(decimals)
             X = schema.encode(table, training)
@@ -139,7 +150,10 @@ class Encoder(NamedTuple):
         return tables_of(backend_of(X_val), X_val, models)
 
     def _subsets(self, all_of: Cohort) -> Iterator[Cohort]:
-        """The cohort as it is or, if each model has its own columns, in those of like width."""
+        """Cut a cohort down to each model's own columns, if `features` was given.
+
+        The models that then have as many features, under the same constraints, stay together.
+        """
         if self.inputs.columns is None:
             yield all_of
             return
@@ -179,7 +193,7 @@ def _most_cells_stacked(backend: Backend) -> int:
 
 
 def equal_places(keys: Iterable[Hashable]) -> list[Ints]:
-    """The places of each distinct key, in the order in which the keys first come."""
+    """Group equal keys: the indices of each distinct one, in the order in which they first come."""
     places: dict[Hashable, list[int]] = {}
     for place, key in enumerate(keys):
         places.setdefault(key, []).append(place)
@@ -187,7 +201,7 @@ def equal_places(keys: Iterable[Hashable]) -> list[Ints]:
 
 
 def _joined(alone: list[Cohort]) -> Cohort:
-    """One cohort from several, each of which is one model with its own table."""
+    """Stack the tables of several one-model cohorts, so that they train together."""
     first = alone[0]
     return Cohort(
         np.concatenate([x.models for x in alone]),
@@ -220,10 +234,11 @@ def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection
 
 
 def _picked(X: Array, tables: Ints, features: Ints) -> Array:
-    """Each model's own features, as [model, row, feature]."""
+    """Copy out each model's own features, as a [model, row, feature] array."""
     if isinstance(X, Compact) and len(features) == 1:
         return X.features(features[0])
     backend = backend_of(X)
-    engine, table = new_engine(backend), backend.send(tables * (X.shape[0] > 1))
+    engine = new_engine(backend)
+    table = backend.send(tables * (X.shape[0] > 1))
     row = engine.arange(X.shape[1])[None, :, None]
     return read_anywhere(engine, X, table[:, None, None], row, backend.send(features)[:, None, :])

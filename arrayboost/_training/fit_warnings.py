@@ -1,4 +1,4 @@
-"""Saying what is amiss with new models."""
+"""Warning of fits that ended without an error, but may not be what the user wanted."""
 
 import numpy as np
 
@@ -49,13 +49,15 @@ def _lack_validation_scores(models: Models) -> Bools:
 
 def warn_of_blind_stops(job: Job, validation: Validation | None, models: Models) -> None:
     """Warn where accuracy stopped a model whose rounds changed no label, as with a rare class."""
-    stopping, stops = job.spec.stopping, models.stops
+    stopping = job.spec.stopping
+    stops = models.stops
     if not (stopping and stops and validation) or stopping.scoring not in (ACCURACY, R_SQUARED):
         return
     if not (stopped := stops.stop == VALIDATION).any() or stops.validation is None:
         return
     is_flat = ~(np.abs(stops.validation - stops.validation[:, :1]) > 0).any(axis=1)
-    faulty, fault = stopped & is_flat, "on a score that never changed"
+    faulty = stopped & is_flat
+    fault = "on a score that never changed"
     if not faulty.any() and models.n_classes > 1:
         faulty = stopped & validation.predict_one_class(models)
         fault = "with a model that predicts one class"
@@ -64,6 +66,7 @@ def warn_of_blind_stops(job: Job, validation: Validation | None, models: Models)
 
 
 def warn_unless_grown(before: Models, after: Models, n_estimators: int) -> None:
+    """Warn if a warm start added nothing, and say why."""
     if after.n_rounds[0] > before.n_rounds[0]:
         return
     cause = f"{n_estimators} are fitted already. Raise n_estimators"

@@ -1,4 +1,8 @@
-"""The rounds that some models have run together, and when each of them has stopped."""
+"""Collecting the rounds that some models have run, and deciding when each has stopped.
+
+The device runs on for many rounds between looks, so a model may have run past its last. It is cut
+back here.
+"""
 
 from dataclasses import dataclass, field, replace
 
@@ -49,7 +53,7 @@ class History:
         return history
 
     def only(self, is_kept: Bools) -> "History":
-        """The history of some of its models."""
+        """Pick out some models' share of the history, when the rest are to go on without them."""
         shape = self.n_rounds, len(self.models), self.job.n_members
         trees = np.arange(np.prod(shape)).reshape(shape)[:, is_kept].ravel()
         return replace(
@@ -64,7 +68,10 @@ class History:
         )
 
     def add(self, outcomes: list[Outcome]) -> None:
-        job, rule, learner = self.job, self.booster.step.rule, self.booster.step.learner
+        """Bring some new rounds to the host, and note the models that they have stopped."""
+        job = self.job
+        rule = self.booster.step.rule
+        learner = self.booster.step.learner
         engine = rule.engine
         records, errors, shrinkages = zip(*outcomes, strict=True)
         shape = len(outcomes), len(self.models), job.n_members
@@ -86,18 +93,20 @@ class History:
 
     def rounds_to_go(self) -> Ints:
         """The most rounds that each model may still need, which is 0 once it has stopped."""
-        validation, n_scored = self.validation, len(self.scores)
+        validation = self.validation
+        n_scored = len(self.scores)
         # Scoring rebuilds the models, so it is done ever more seldom.
-        if validation and self.n_rounds - n_scored >= max(
-            min(validation.patience, 16), n_scored // 8
-        ):
+        n_unscored = self.n_rounds - n_scored
+        if validation and n_unscored >= max(min(validation.patience, 16), n_scored // 8):
             scores = self._validate(validation, self._so_far())
             _, needed = best_rounds(scores, validation.patience, self.n_resumed)
             self.stopped |= (needed <= self.n_rounds) & ~self._is_excused(scores)
         return np.where(self.stopped, 0, np.maximum(self._limit - self.n_rounds, 0))
 
     def result(self) -> Models:
-        fitted, validation = self._so_far(), self.validation
+        """Make the fitted models, each cut back to its last round or to its best."""
+        fitted = self._so_far()
+        validation = self.validation
         if validation is None:
             return fitted
         scores = self._validate(validation, fitted)
@@ -116,7 +125,7 @@ class History:
         return self.job.per_model.n_estimators[self.models]
 
     def _is_excused(self, scores: Floats) -> Bools:
-        """Whether each model has had no score, and may run on without one."""
+        """Whether each model has never had a validation score, and may run on without one."""
         stopping = self.job.spec.stopping
         return np.asarray(np.isnan(scores).all(axis=1) & bool(stopping and stopping.is_optional))
 
@@ -130,10 +139,13 @@ class History:
         self.n_rounds += len(codes)
 
     def _so_far(self) -> Models:
+        """Make the models as they stand, before early stopping cuts any back."""
         rule = self.booster.step.rule
         kept, reason = rounds_to_keep(concat(self.codes), self._limit, rule.least_rounds)
-        n_models, n_members = len(self.models), self.job.n_members
-        index, model = places_within(kept), np.repeat(np.arange(n_models), kept)
+        n_models = len(self.models)
+        n_members = self.job.n_members
+        index = places_within(kept)
+        model = np.repeat(np.arange(n_models), kept)
         trees = ((index * n_models + model)[:, None] * n_members + np.arange(n_members)).ravel()
         fitted = self.job.fitted(
             self.models,
@@ -146,7 +158,10 @@ class History:
         return with_perfect_votes(self.booster, self.models, fitted)
 
     def _validate(self, validation: Validation, fitted: Models) -> Floats:
-        """The [model, round] validation scores so far, with NaN past a model's last round."""
+        """Score the rounds that have not been scored yet, and return all the scores so far.
+
+        They are [model, round], with NaN past a model's last round.
+        """
         scores = self.scores
         if len(scores) < fitted.n_rounds.max():
             for found in validation.scores(self.models, fitted, len(scores)):

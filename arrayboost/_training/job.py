@@ -1,4 +1,8 @@
-"""Some models that train together: what is asked of them, and the data that they train on."""
+"""What is known of a job, which is a set of models that train together.
+
+`Job` says what is asked of them, and `TrainingData` holds their rows. They are apart because over
+Dask the rows are elsewhere.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -49,7 +53,7 @@ class Job:
         return self.spec.method.members_per_model(self.n_classes)
 
     def settings(self, n_features: int) -> Settings:
-        """The settings of a built-in learner that may use so many features."""
+        """Turn the learner's arguments into what the searches read, for so many usable features."""
         assert isinstance(self.spec.learner, BuiltIn)
         n_classes = 2 if self.n_members > 1 else self.n_classes
         return self.spec.learner.settings(
@@ -57,12 +61,12 @@ class Job:
         )
 
     def keys(self, stream: Stream, models: Ints, index: Ints) -> Ints:
-        """The members' random keys, for the given bag or class of the given models."""
+        """Derive the random keys that some models' bags, or classes, draw from."""
         keys: Ints = derive(derive(self.per_model.seed[models], int(stream)), index)
         return keys
 
     def fitted(self, models: Ints, learners: Learners, n_rounds: Ints, **fields: Any) -> Models:
-        """The fitted form of some of the models, given their learners."""
+        """Put some models' learners together with what the job knows of them, as fitted models."""
         return Models(
             self.spec.name,
             learners,
@@ -77,7 +81,7 @@ class Job:
 
 @dataclass
 class SharedForms:
-    """The forms of one X that no weights go into, kept for all the jobs that share it."""
+    """Keeps a shared X, and its sorted forms, so that later jobs need not send or sort it again."""
 
     X: Array | None = None  # on the device that trains
     columns: Columns | None = None
@@ -105,12 +109,12 @@ class TrainingData:
 
 
 def rows_of(x: Any, models: Ints) -> Any:
-    """The given models' share of a host array whose leading axis is 1 or the models."""
+    """Pick out some models' part of a host array, unless they all share its one row."""
     return x if len(x) == 1 else x[models]
 
 
 def tables_of(backend: Backend, X: Array, models: Ints) -> Array:
-    """The given models' share of an X whose leading axis is 1 or the models."""
+    """Pick out some models' tables from X, unless they all share one."""
     if X.shape[0] == 1:
         return X
     if (np.diff(models) == 1).all():

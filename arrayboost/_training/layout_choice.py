@@ -1,4 +1,8 @@
-"""How the shallow search should lay out its columns. Every layout gives the same cuts."""
+"""Choosing the layout of the shallow search, from the size of a job.
+
+Dense is for small tables and GPUs, packed for columns with few distinct values, and screened for
+large ones. Every layout gives the same cuts.
+"""
 
 import math
 from typing import NamedTuple
@@ -25,7 +29,7 @@ def has_few_cuts(work: Workload) -> bool:
 
 
 def n_summed(settings: Settings, is_screened: bool) -> int:
-    """The number of channels that are summed at each node's cuts."""
+    """Count the channels that the search must sum at the cuts of each node."""
     criterion = settings.criterion
     distances = is_screened and not criterion.n_classes
     if settings.is_plain_stump:
@@ -34,7 +38,7 @@ def n_summed(settings: Settings, is_screened: bool) -> int:
 
 
 class SliceSize(NamedTuple):
-    """What one layout serves."""
+    """How many members, and how many tables, one layout has to serve."""
 
     n_members: int
     n_tables: int  # 1 if they share a table, and otherwise one for each
@@ -46,7 +50,7 @@ _ONE_MEMBER = SliceSize(1, 1)
 def choose_layout(
     work: Workload, settings: Settings, limits: Limits, size: SliceSize
 ) -> tuple[Layout, str]:
-    """The layout for slices of this size, and the reason."""
+    """Choose the layout for slices of this size, and give the reason in words."""
     if (layout := layout_by_class(work, settings, limits, size)) is not None:
         return layout, "one gather then gives every class's sums"
     layout, reason = _of_all_features(work, settings, limits, size)
@@ -61,13 +65,14 @@ def choose_layout(
 def layout_by_class(
     work: Workload, settings: Settings, limits: Limits, size: SliceSize = _ONE_MEMBER
 ) -> Layout | None:
-    """The layout that sums more than two classes at the cost of one, if the job suits it.
+    """Choose a layout that sums many classes at the cost of one, or None if none would pay.
 
-    Whether it does is judged by one member, so it does not depend on the slices.
+    That is judged by one member, so it does not depend on the slices.
     """
     if not _suits_many_classes(work, settings, limits):
         return None
-    n_cells, criterion = work.n_rows * work.n_features, settings.criterion
+    n_cells = work.n_rows * work.n_features
+    criterion = settings.criterion
     n_gathered = _n_gathered(settings, size, is_screened=False, by_class=True)
     block_rows = rows_in_a_block(limits.tile_cells, n_gathered, 0)
     sums_at_an_edge = criterion.n_channels * settings.widest_level
@@ -91,7 +96,8 @@ def layout_by_class(
 
 def _suits_many_classes(work: Workload, settings: Settings, limits: Limits) -> bool:
     """Whether the learners have more than two classes, which a layout could part the rows by."""
-    criterion, n_cells = settings.criterion, work.n_rows * work.n_features
+    criterion = settings.criterion
+    n_cells = work.n_rows * work.n_features
     if criterion.n_classes <= 2 or not work.has_classes or settings.max_features:
         return False
     if settings.max_depth is None or settings.max_depth > _DEEPEST_BY_CLASS:
@@ -112,6 +118,7 @@ def _is_small(n_sums: int, limits: Limits) -> bool:
 def _of_all_features(
     work: Workload, settings: Settings, limits: Limits, size: SliceSize
 ) -> tuple[Layout, str]:
+    """Choose the layout as if every feature were searched, and give the reason."""
     n_nodes = size.n_members * settings.widest_level
     n_sums = n_nodes * n_summed(settings, is_screened=False)
     n_cells = work.n_rows * work.n_features
@@ -126,6 +133,7 @@ def _of_all_features(
 
 
 def _dense(work: Workload, settings: Settings, limits: Limits, n_nodes: int) -> Layout:
+    """Size the tiles of the dense layout."""
     n_sums = n_nodes * n_summed(settings, is_screened=False)
     in_a_tile = max(limits.tile_cells // (work.n_rows * n_sums), 1)
     # A column's best score moves fewer bytes than all its scores. A CPU gains nothing by that.
@@ -137,6 +145,7 @@ def _dense(work: Workload, settings: Settings, limits: Limits, n_nodes: int) -> 
 
 
 def _packed(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
+    """Size the blocks of the packed layout."""
     two_sums = settings.criterion.n_classes == n_summed(settings, is_screened=False) == 2
     by_class = two_sums and _may_part_by_class(work, settings, size)
     n_gathered = _n_gathered(settings, size, False, by_class)
@@ -146,6 +155,7 @@ def _packed(work: Workload, settings: Settings, limits: Limits, size: SliceSize)
 
 
 def _screened(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
+    """Size the blocks and the bins of the screened layout."""
     by_class = _may_part_by_class(work, settings, size)
     n_gathered = _n_gathered(settings, size, True, by_class)
     block_rows = rows_in_a_block(limits.tile_cells, n_gathered, 0)
@@ -157,14 +167,18 @@ def _screened(work: Workload, settings: Settings, limits: Limits, size: SliceSiz
 
 
 def _may_part_by_class(work: Workload, settings: Settings, size: SliceSize) -> bool:
-    """Whether the members that share a layout agree on each row's class, and count no rows."""
+    """Whether the rows of two classes can be laid out by class, which saves a channel.
+
+    The members that share the layout must agree on each row's class, and count no rows.
+    """
     agree = size.n_tables == 1 and (work.shares_target or not work.shares_table)
     return work.has_classes and agree and (settings.is_plain_stump or not settings.counts_rows)
 
 
 def _n_gathered(settings: Settings, size: SliceSize, is_screened: bool, by_class: bool) -> int:
-    """The most sums that one index of a packed layout fetches. Right children seldom need any."""
-    criterion, n_channels = settings.criterion, n_summed(settings, is_screened)
+    """Count the most sums that one index of a packed layout fetches, which sizes its blocks."""
+    criterion = settings.criterion
+    n_channels = n_summed(settings, is_screened)
     if by_class:
         n_channels = 1 if criterion.n_classes > 2 else n_channels - 1
     if criterion.rescales and settings.widest_level > 1:  # so its right children need some

@@ -44,13 +44,15 @@ def boost(job: Job, data: TrainingData, validation: Validation | None) -> Models
         learner = OutsideLearner(job, data, job.spec.learner)
         job.progress.explain(FOR_OUTSIDE_LEARNERS.reasons)
         return fit(Slice(FOR_OUTSIDE_LEARNERS, slice(0, 1), np.arange(1), lambda *_: learner))
-    settings, units = job.settings(data.X.shape[2]), np.ones(job.n_models, np.int64)
+    settings = job.settings(data.X.shape[2])
+    units = np.ones(job.n_models, np.int64)
     return concat_models(with_same_width(fit_in_slices(job, data, settings, units, fit)))
 
 
 def _boost_slice(
     job: Job, data: TrainingData, validation: Validation | None, these: Slice
 ) -> Models:
+    """Run all the rounds of one slice of models."""
     with closing(LocalBooster(job, data, these)) as booster:
         if job.prior is not None and booster.is_perfect_already:
             return job.prior
@@ -58,7 +60,7 @@ def _boost_slice(
 
 
 class LocalBooster:
-    """The `Booster` of one slice. Close it to free any CUDA graph."""
+    """Runs the rounds of one slice of models on their device. Close it to free any CUDA graph."""
 
     step: Round
     _state: State
@@ -66,8 +68,10 @@ class LocalBooster:
 
     def __init__(self, job: Job, data: TrainingData, these: Slice) -> None:
         self._job, self._data, self._slice = job, data, these
-        rows, prior = self._start(these.models), job.prior
-        self.is_perfect_already, n_rounds = False, 0
+        rows = self._start(these.models)
+        prior = job.prior
+        self.is_perfect_already = False
+        n_rounds = 0
         if prior is not None and prior.stops is not None:
             rows, makes_no_error = replay(data.backend, prior, self.step.rule, rows, data.X)
             self.is_perfect_already = makes_no_error and prior.stops.stop[0] == PERFECT
@@ -83,7 +87,8 @@ class LocalBooster:
         return outcomes
 
     def go_on_with(self, places: Ints) -> None:
-        xp, n_members = self._data.engine.xp, self._job.n_members
+        xp = self._data.engine.xp
+        n_members = self._job.n_members
         members = (places[:, None] * n_members + np.arange(n_members)).ravel()
         index = self._data.backend.send(members)
         rows = map_arrays(lambda x: xp.take(x, index, axis=0), self._state.rows)
@@ -105,7 +110,9 @@ class LocalBooster:
 
     def _start(self, models: Ints) -> Array:
         """Ready the rule and the learner for some models, and return the rule's first state."""
-        job, data, kind = self._job, self._data, self._job.spec.method.rule
+        job = self._job
+        data = self._data
+        kind = self._job.spec.method.rule
         assert kind is not None
         owners = np.repeat(models, job.n_members)
         target, weights = (data.send_rows(x, owners) for x in (data.target, data.weights))
@@ -116,10 +123,14 @@ class LocalBooster:
         learner = self._slice.new_learner(owners, task)
         if job.spec.resamples:
             learner = Resampled(data.engine, learner)
-        self._models, self.step = models, round_of(job, data.backend, models, rule, learner)
+        self._models = models
+        self.step = round_of(job, data.backend, models, rule, learner)
         return rows
 
     def _repeat_from(self, state: State) -> None:
-        data, warn = self._data, self._job.progress.warn_once
+        """Set the rounds going from this state, as a CUDA graph if the plan says so."""
+        data = self._data
+        warn = self._job.progress.warn_once
         capture = capture_on(data.backend) if self._slice.plan.captures else None
-        self._state, self._rounds = state, repeat(data.engine.xp, self.step, state, capture, warn)
+        self._state = state
+        self._rounds = repeat(data.engine.xp, self.step, state, capture, warn)

@@ -23,7 +23,8 @@ def require_room_to_train(spec: Spec, inputs: Inputs, backend: Backend) -> None:
     """Refuse a fit if even one of its models cannot be trained on the back end."""
     if not isinstance(learner := spec.learner, BuiltIn):
         return
-    size, table = _Size.of(inputs), first_table(inputs.table)
+    size = _Size.of(inputs)
+    table = first_table(inputs.table)
     n_members = spec.method.members_per_model(size.n_classes)
     further, per_class = _STUMP_BYTES if learner.max_depth == 1 else _TREE_BYTES
     each_row = _BYTES_PER_ROW + further * (n_members - 1)
@@ -43,7 +44,8 @@ def require_room_for_result(fits: list[tuple[Spec, Ints]], inputs: Inputs, what:
 
     fits: each spec, with the `n_estimators` of its models.
     """
-    size, n_bytes = _Size.of(inputs), 0
+    size = _Size.of(inputs)
+    n_bytes = 0
     for spec, n_rounds in fits:
         if not isinstance(learner := spec.learner, BuiltIn):
             continue
@@ -82,6 +84,7 @@ class _Size(NamedTuple):
 
 
 def _n_nodes(learner: BuiltIn, n_rows: int, n_classes: int) -> int:
+    """Guess the number of nodes in one tree, on the low side."""
     least = learner.min_samples_leaf
     # A classification tree stops at pure leaves.
     n_leaves = max(n_rows // (16 if n_classes else 2), n_classes // 2)

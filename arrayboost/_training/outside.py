@@ -26,7 +26,9 @@ class OutsideFitter:
     """Fits copies of one learner to some of a job's rows."""
 
     def __init__(self, job: Job, data: TrainingData, outside: Outside) -> None:
-        self.X, self._template, self._labels = HostRows(data.X), outside.estimator, None
+        self.X = HostRows(data.X)
+        self._template = outside.estimator
+        self._labels = None
         if job.labels is not None:  # against the rest, they are 0 and 1
             self._labels = job.labels[job.classes[0]] if job.n_members == 1 else np.arange(2)
         has_tags = hasattr(type(self._template), "__sklearn_tags__") and self.X.may_stay_sparse
@@ -37,10 +39,12 @@ class OutsideFitter:
         self, target: NDArray[Any], weights: Floats, repeats: bool, key: int, features: Ints | None
     ) -> OutsideModel:
         """Fit a copy to the live rows alone. With `repeats`, the weights say how often."""
-        rows, labels = np.flatnonzero(weights), self._labels
+        rows = np.flatnonzero(weights)
+        labels = self._labels
         options = {} if repeats else {"sample_weight": weights[rows]}
         rows = np.repeat(rows, weights[rows].astype(np.int64)) if repeats else rows
-        X, y = self.X.get(self._is_sparse, features, rows), target[rows]
+        X = self.X.get(self._is_sparse, features, rows)
+        y = target[rows]
 
         def fitted(y: NDArray[Any], names: dict[Any, Any]) -> Any:
             learner = self._copy(key % 2**31, names)
@@ -100,7 +104,9 @@ class OutsideLearner:
     """An outside learner in a boosting round. Each row is a leaf of its own."""
 
     def __init__(self, job: Job, data: TrainingData, outside: Outside) -> None:
-        self._job, self._data, self._fitter = job, data, OutsideFitter(job, data, outside)
+        self._job = job
+        self._data = data
+        self._fitter = OutsideFitter(job, data, outside)
         self.is_random = outside.is_random
         self._repeats = job.spec.resamples or not takes_weights(outside.estimator)
         if self._repeats and not job.spec.resamples and np.ptp(data.weights[data.weights > 0]):
@@ -109,7 +115,8 @@ class OutsideLearner:
             )
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
-        job, members = self._job, []
+        job = self._job
+        members = []
         for fixed, target, seed in zip(*map(to_host, (*channels[:2], key)), strict=True):
             # They average 1, or a learner's own penalty would swamp them. Drawn, they are counts.
             weights = fixed / fixed.sum() * np.count_nonzero(self._data.weights)
@@ -137,13 +144,14 @@ def _are_numbers(labels: NDArray[Any]) -> bool:
 
 
 def _has_gaps(seen: NDArray[Any], labels: NDArray[Any]) -> bool:
-    """Whole numbers that skip some, or lack some of the model's."""
+    """Whether labels are whole numbers that skip some, which many learners refuse."""
     if seen.dtype.kind not in "iuf" or _are_numbers(seen):
         return False
     return len(seen) < len(labels) or int(seen[-1]) - int(seen[0]) >= len(seen)
 
 
 def _renamed(class_weight: dict[Any, float], names: dict[Any, Any]) -> dict[Any, float]:
+    """Rewrite a learner's `class_weight` in terms of the labels that it will be given."""
     if all(label == name for label, name in names.items()):
         return class_weight
     return {names[x]: weight for x, weight in class_weight.items() if names.get(x) is not None}

@@ -24,12 +24,16 @@ from .job import rows_of
 def by_schema(
     cohort: Cohort, fitted: Models, table: Table, weights: Floats, are_stumps: bool
 ) -> Iterator[tuple[Ints, Fitted]]:
-    """A cohort's models, in groups that read new rows in the same way, each with their indices."""
+    """Undo what a cohort's models shared only to train together, and part them by their schemas.
+
+    Each part comes with its models' indices.
+    """
     places = [np.arange(len(fitted))]
     if len(cohort.schemas) > 1:
         places = equal_places(schema.identity for schema in cohort.schemas)
     for own in places:
-        models, schema = cohort.models[own], cohort.schemas[own[0]]
+        models = cohort.models[own]
+        schema = cohort.schemas[own[0]]
         some = fitted if len(places) == 1 else fitted.select(own)
         if cohort.features is not None:
             some = _over_all_features(some, cohort.features[own], schema.n_features)
@@ -41,14 +45,14 @@ def by_schema(
 
 
 def with_level_shares(models: Models, by_level: Floats, total: Ints) -> Models:
-    """The models with each level's share of the input weight, which a scorecard shows."""
+    """Record each level's share of the input weight in the models, for their scorecards."""
     return replace(models, level_shares=by_level / total[:, None] if by_level.size else None)
 
 
 def _weight_by_level(
     schema: Schema, table: Table, weights: Floats, models: Ints
 ) -> tuple[Floats, Ints]:
-    """Some models' [model, level] input weights in fixed point, and their totals."""
+    """Add up some models' input weights by level, and in all. They are in fixed point."""
     fixed = fixed_weights(HOST_ENGINE, rows_of(weights, models))
     fixed = np.broadcast_to(fixed, (len(models), fixed.shape[1]))
     if not isinstance(table, Tables):
@@ -59,7 +63,7 @@ def _weight_by_level(
 
 
 def _renumbered(models: Models, number: Ints) -> Models:
-    """Models of axis splits, with a new [feature] number for each feature."""
+    """Give the features that the splits read new numbers: feature i becomes `number[i]`."""
     forest = models.learners
     assert isinstance(forest, Forest)
     feature = np.where(forest.feature < 0, -1, number[forest.feature])
@@ -67,8 +71,10 @@ def _renumbered(models: Models, number: Ints) -> Models:
 
 
 def _over_all_features(models: Models, features: Ints, n_features: int) -> Models:
-    """Models that were fitted to their own [model, feature] features, to read whole rows."""
-    forest, scales, of_round = models.learners, models.scales, features[models.model_of_round]
+    """Make models that were fitted to only some [model, feature] features read whole rows."""
+    forest = models.learners
+    scales = models.scales
+    of_round = features[models.model_of_round]
     assert isinstance(forest, Forest)
 
     def spread(x: Any, own: Ints, blank: float) -> Any:
@@ -78,7 +84,8 @@ def _over_all_features(models: Models, features: Ints, n_features: int) -> Model
 
     round_of_node = forest.tree // models.n_members
     feature = np.where(forest.feature < 0, -1, of_round[round_of_node, forest.feature])
-    forest, drawn = replace(forest, feature=feature), None
+    forest = replace(forest, feature=feature)
+    drawn = None
     if scales is not None:
         forest = replace(forest, direction=spread(forest.direction, of_round[round_of_node], 0))
         scales = Scales(

@@ -44,7 +44,7 @@ FOR_OUTSIDE_LEARNERS = Plan("outside", ("An outside learner, fitted one copy at 
 
 
 def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
-    """The plan for built-in learners, on rows that lie on one device."""
+    """Plan a fit of built-in learners, on rows that lie on one device."""
     search, why = choose_search(work, settings, limits)
     if search == "shallow" and layout_by_class(work, settings, limits):
         # Models that disagree on the rows' classes cannot share such a layout.
@@ -79,7 +79,7 @@ def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
 
 
 def plan_over_partitions(settings: Settings, n_members: int, n_classes: int) -> Plan:
-    """The plan for rows that lie on a cluster's workers. The client sees every round."""
+    """Plan a fit whose rows lie on Dask's workers. The client sees every round."""
     by_class = settings.criterion.n_classes == n_classes == 2 and not settings.counts_rows
     n_gathered = n_members * (settings.criterion.n_channels + settings.counts_rows - by_class)
     reason = "The shallow search, with the packed layout, because only sums by bin can travel."
@@ -91,7 +91,7 @@ def _because(plan: Plan, reason: str) -> Plan:
 
 
 def _why_entries_vary(work: Workload, settings: Settings, limits: Limits) -> str | None:
-    """Why the deep search's shapes must depend on the data, if they must."""
+    """Say why the deep search cannot keep its arrays' shapes fixed, or None if it can."""
     if settings.is_deep:
         return "finished leaves drop out of deep trees"
     if settings.max_features is not None:
@@ -106,7 +106,10 @@ def _why_entries_vary(work: Workload, settings: Settings, limits: Limits) -> str
 
 
 def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | None) -> Plan:
-    """The plan, with whether its rounds are captured. varying: why their shapes are not fixed."""
+    """Decide whether the rounds are replayed as a CUDA graph.
+
+    varying: why their shapes are not fixed, if they are not.
+    """
     if not limits.on_gpu:
         return plan
     if varying is None and not work.repeats_task:
@@ -119,7 +122,10 @@ def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | Non
 
 
 def _entries_in_a_tile(work: Workload, settings: Settings, limits: Limits) -> int:
-    """A tree's entries drop out, so on a CPU its tiles start larger than the cache."""
+    """Choose how many entries the deep search scans at one time.
+
+    A tree's entries drop out, so on a CPU its tiles start larger than the cache.
+    """
     if limits.on_gpu and work.is_compact:  # so that the work takes little beside the entries
         most = max(work.n_stored // _COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE) * sum(work.units)
         return min(limits.tile_cells, most)

@@ -39,7 +39,8 @@ def prepare(
 
     owners: [member] whose model each is. If they are all one model, they share its table.
     """
-    engine, owners = data.engine, owners[:1] if np.ptp(owners) == 0 else owners
+    engine = data.engine
+    owners = owners[:1] if np.ptp(owners) == 0 else owners
     if plan.search == "shallow":
         columns = _sorted(data, settings, owners)
         labels = None
@@ -68,7 +69,8 @@ def prepare(
 
 def oblique_scales(data: TrainingData, n_models: int) -> Scales:
     """What each model centres and divides its features by before it projects them."""
-    engine, n_distinct = data.engine, max(data.X.shape[0], len(data.weights))
+    engine = data.engine
+    n_distinct = max(data.X.shape[0], len(data.weights))
     found = []
     for tile in engine.tiles(n_distinct, data.X.shape[1]):
         models = np.arange(tile.start, tile.stop)
@@ -79,8 +81,9 @@ def oblique_scales(data: TrainingData, n_models: int) -> Scales:
 
 
 def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
-    """The members' sorted columns. Each model's are sorted once, and copied for its members."""
-    engine, (models, model_of_member) = data.engine, np.unique(owners, return_inverse=True)
+    """Sort the members' columns. Each model's are sorted once, and copied for its members."""
+    engine = data.engine
+    models, model_of_member = np.unique(owners, return_inverse=True)
     X = tables_of(data.backend, data.X, models)
     if settings.max_bins is not None:
         X = _table_for_each(data, X, models)
@@ -99,7 +102,7 @@ def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
 
 
 def _columns_for_each(data: TrainingData, columns: Columns, owners: Ints) -> Columns:
-    """The columns with a table for each member, even if they all have the same one."""
+    """Copy shared columns for each member, since each is to be laid out by its own labels."""
     if columns.X.shape[0] == len(owners):
         return columns
     return columns.select(data.engine, data.backend.send(np.zeros_like(owners)))
@@ -108,7 +111,9 @@ def _columns_for_each(data: TrainingData, columns: Columns, owners: Ints) -> Col
 def _deep_table(
     job: Job, data: TrainingData, settings: Settings, plan: Plan, owners: Ints
 ) -> DeepTable:
-    engine, max_bins = data.engine, settings.max_bins
+    """Ready X for the splitter that the plan names."""
+    engine = data.engine
+    max_bins = settings.max_bins
     X = tables_of(data.backend, data.X, owners)
     if plan.search == "oblique":
         assert job.scales is not None
@@ -149,12 +154,13 @@ def _weights(data: TrainingData, models: Ints) -> Array:
 
 
 def _kept(data: TrainingData, settings: Settings) -> SharedForms:
-    """Where to keep a form of X: with the job's data, if any job on that X could use it."""
+    """Where to keep a sorted form of X: for later jobs if they could use it, and else nowhere."""
     is_shared = data.X.shape[0] == 1 and settings.max_bins is None and data.picked_from is None
     return data.shared_forms if is_shared else SharedForms()
 
 
 def _scaled(data: TrainingData, X: Array, scales: Scales) -> Array:
+    """Centre and scale all of X for oblique splits, a tile of rows at a time."""
     engine = data.engine
     scaled = engine.xp.empty(X.shape, dtype=engine.xp.float64, device=engine.device)
     for rows in engine.tiles(X.shape[1], X.shape[0] * X.shape[2]):

@@ -14,7 +14,9 @@ class Progress:
     """A progress bar that any thread may advance. With no bar, it only passes warnings on."""
 
     def __init__(self, bar: "tqdm[None] | None" = None, explains: bool = False) -> None:
-        self._bar, self._explains, self._lock = bar, explains, threading.Lock()
+        self._bar = bar
+        self._explains = explains
+        self._lock = threading.Lock()
         self._has_warned = False
         self._noted: set[tuple[str, ...]] = set()
 

@@ -1,4 +1,4 @@
-"""Taking a rule's state through rounds that were already fitted."""
+"""Replaying rounds that were already fitted, to recover the rows' weights for a warm start."""
 
 import numpy as np
 
@@ -17,16 +17,21 @@ from .outside import predictions_of
 
 
 def origin_on(backend: Backend, model: Models | None) -> Origin | None:
-    """A single model's, as its rule takes it."""
+    """Send the constant that a fitted model started from to the device, if it has one."""
     return None if model is None else map_arrays(lambda x: backend.send(x.T), model.origin)
 
 
 def replay(
     backend: Backend, model: Models, rule: Rule, rows: Array, X: Array
 ) -> tuple[Array, bool]:
-    """The state after a single model's rounds, and whether the last round makes no error."""
+    """Take the rows' state through a model's fitted rounds.
+
+    Also returns whether the last round makes no error on these rows.
+    """
     assert model.rounds is not None
-    engine, n_members, score = rule.engine, model.n_members, model.method.leaf_score
+    engine = rule.engine
+    n_members = model.n_members
+    score = model.method.leaf_score
     if not isinstance(model.learners, Forest):
         X = HostRows(X)
     elif model.scales is not None:

@@ -19,14 +19,17 @@ from .train import training_weights
 
 def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs: Inputs) -> Array:
     """The final weights as [row], or [row, member] if a round has several. They add up to 1."""
-    (model, schema), target, kind = fitted, inputs.target, fitted.models.method.rule
+    model, schema = fitted
+    target = inputs.target
+    kind = fitted.models.method.rule
     assert kind is not None
     assert model.stops is not None
     weights, _ = training_weights(spec, inputs, model.seed, float(model.stops.held_out[0]))
     if classes is not None:
         target = inputs.among_classes(classes).target
     X = schema.encode(inputs.table, TrainingTargets(target[0], weights[0], model.n_classes))
-    backend, n_members = backend_of(X), model.n_members
+    backend = backend_of(X)
+    n_members = model.n_members
     with engine_on(backend, spec.n_jobs) as engine:
         target, weights = (backend.send(np.repeat(x, n_members, axis=0)) for x in (target, weights))
         rule, rows = kind.start(

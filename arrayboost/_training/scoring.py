@@ -25,7 +25,8 @@ def scores_of(
     classes: [model, class] turns each model's labels into those of `target`, if they differ.
     metric: None is accuracy or R squared.
     """
-    engine, backend, xp = answers.engine, backend_of(answers.tally), answers.engine.xp
+    engine, xp = answers.engine, answers.engine.xp
+    backend = backend_of(answers.tally)
     truth, weight = (
         xp.broadcast_to(backend.send(x), answers.tally.shape[:2]) for x in (target, weights)
     )

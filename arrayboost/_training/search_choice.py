@@ -19,7 +19,7 @@ _FEW_DENSE_SUMS, _FEW_PACKED_SUMS = 2**15, 2**20
 
 
 def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[SearchName, str]:
-    """The search for a job, and the reason.
+    """Choose the search for a job, and give the reason in words.
 
     The shallow search's cost doubles with each level, and grows with each class that it sums. The
     deep one's does neither, but it starts several times higher, and more so on a GPU.

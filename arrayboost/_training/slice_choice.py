@@ -36,7 +36,9 @@ class Slices(NamedTuple):
 
 
 def choose_slices(work: Workload, settings: Settings, limits: Limits, search: SearchName) -> Slices:
-    n_units, cells = sum(work.units), _cells_of_a_unit(work, settings, limits, search)
+    """Cut a job's models or bags into slices, each as large as pays."""
+    n_units = sum(work.units)
+    cells = _cells_of_a_unit(work, settings, limits, search)
     most = max(min(limits.tile_cells // cells, MOST_MEMBERS // work.members_each), 1)
     # Deep trees end in small levels, so they need more work to be worth a thread.
     least = limits.tile_cells // (4 if settings.is_deep else 8) // cells

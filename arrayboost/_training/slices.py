@@ -27,7 +27,8 @@ class Slice(NamedTuple):
     new_learner: NewLearner
 
     def halves(self) -> list["Slice"]:
-        start, middle = self.units.start, len(self.models) // 2
+        start = self.units.start
+        middle = len(self.models) // 2
         return [
             self._replace(units=slice(start, start + middle), models=self.models[:middle]),
             self._replace(

@@ -1,4 +1,4 @@
-"""What to train, as plain data whose values have been checked."""
+"""An estimator's arguments as plain data, once they are checked. Training reads only these."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _MOST_CLASSES_SUMMED = 4  # with so few, a sum for each costs less than telescop
 
 
 class BuiltIn(NamedTuple):
-    """One of our own learners."""
+    """The arguments of one of arrayboost's own stumps or trees."""
 
     criterion: str  # as the trees take it; for stumps also "edge" or "auto"
     max_depth: int | None = 1
@@ -40,12 +40,13 @@ class BuiltIn(NamedTuple):
     def settings(
         self, n_classes: int, n_features: int, method: Method, is_constrained: bool
     ) -> Settings:
-        """The settings of members that tell `n_classes` apart, and may use `n_features` each."""
+        """Resolve the arguments for some data: pick the criterion, and turn shares into counts."""
         if self.n_directions and n_features > MOST_FEATURES:
             raise UnsuitableError(
                 f"Oblique splits take at most {MOST_FEATURES:,} features, and X has {n_features:,}."
             )
-        n_classes, name = n_classes and max(n_classes, 2), self.criterion
+        n_classes = n_classes and max(n_classes, 2)
+        name = self.criterion
         if name == "auto":
             name = "edge" if n_classes == 2 and method.leaf_score is None else "gini"
         kind: type[Criterion] = Gini if n_classes > _MOST_CLASSES_SUMMED else GiniOfFew
@@ -101,7 +102,7 @@ class EarlyStopping(NamedTuple):
 
     @property
     def fewest_rows(self) -> int | None:
-        """The fewest that are worth holding out, if a model may do without any."""
+        """The fewest validation rows that give a score, if a model may run without any."""
         return (2 if self.scoring == R_SQUARED else 1) if self.is_optional else None
 
 
@@ -146,6 +147,7 @@ class Spec:
         return not (draws or self.bagging or self.stopping)
 
     def per_model(self, n_models: int) -> PerModel:
+        """Give each of so many models its seed, learning rate and number of rounds."""
         return PerModel(
             draw_seeds(self.random_state, n_models),
             np.full(n_models, self.learning_rate, float),

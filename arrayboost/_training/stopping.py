@@ -20,7 +20,7 @@ from .booster import Booster, HardestRows
 
 
 def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
-    """Each model's count of rounds and its reason to stop, from the [round, model] codes so far."""
+    """Find where each model stopped by itself, and why, from the [round, model] codes so far."""
     stops = (codes != FINISHED) & (np.arange(len(codes))[:, None] < limit)
     first = stops.argmax(axis=0)
     reason = np.where(stops.any(axis=0), codes[first, np.arange(len(limit))], FINISHED)
@@ -61,7 +61,7 @@ def keep_best(fitted: Models, scores: Floats, patience: int, n_kept: int) -> Mod
 
 
 def with_same_width(several: list[Models]) -> list[Models]:
-    """The models with their validation scores padded, so that they can be joined."""
+    """Pad some models' validation scores to one length, so that they can be joined."""
     stops: list[Any] = [fitted.stops for fitted in several]
     if stops[0].validation is None:
         return several
@@ -103,7 +103,10 @@ def with_perfect_votes(booster: Booster, models: Ints, fitted: Models) -> Models
 def hardest_rows(
     backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], weights: Ints
 ) -> HardestRows:
-    """What a perfect learner must make up for, after these rounds. The weights are fixed point."""
+    """Find how far these rounds are from getting every row right, and the lightest row's weight.
+
+    The weights are fixed point.
+    """
     decision = to_host(Predictor.new(fitted, backend).answers(engine, X).decision())
     if decision.shape[2] == 1:
         decision = np.concatenate([np.zeros_like(decision), decision], axis=2)

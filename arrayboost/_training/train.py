@@ -1,4 +1,8 @@
-"""From checked inputs to fitted models, for one model or for thousands."""
+"""From checked inputs to fitted models, for one model or for thousands.
+
+Each model's weights and classes are worked out on the host. The models are then parted into
+cohorts, and each cohort is boosted or bagged as one job.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -48,10 +52,10 @@ def train(
     validation: Inputs | None = None,
     shared_forms: SharedForms | None = None,
 ) -> list[tuple[Ints, Fitted]]:
-    """The models in groups, each with their indices.
+    """Fit the models, and return them in sets, each with its models' indices.
 
-    A group has one number of classes and one encoding of its columns. `shared_forms` carries a
-    shared X and its sorted features from call to call.
+    A set has one number of classes and one encoding of its columns. `shared_forms` carries a shared
+    X and its sorted features from call to call.
     """
     home = backend_of(first_table(inputs.table))
     backend = backend_for(spec.device, home)
@@ -97,14 +101,14 @@ def train(
 
 
 def _within_reach(inputs: _Inputs, backend: Backend) -> _Inputs:
-    """The inputs, with their tables either on the back end that trains or on the host."""
+    """Bring the tables to the host, unless they are on the back end that trains already."""
     if inputs is None or backend_of(first_table(inputs.table)) is backend:
         return inputs
     return replace(inputs, table=tables_on_host(inputs.table))
 
 
 class _Rows(NamedTuple):
-    """What all the models' rows come to on the host. Each array is [1 or model, ...]."""
+    """Every model's targets and weights, on the host. Each array is [1 or model, ...]."""
 
     inputs: Inputs
     target: NDArray[Any]  # each model's own labels from 0, or float64 values
@@ -122,6 +126,7 @@ class _Rows(NamedTuple):
         return TrainingTargets(target, weights, int(present.sum()))
 
     def fit(self, job: Job, cohort: Cohort, shared_forms: SharedForms) -> Models:
+        """Fit one cohort's models on the device where its X is."""
         with engine_on(backend_of(cohort.X), job.spec.n_jobs) as engine:
             data = self.data_of(job.spec, cohort, engine, shared_forms)
             return _fit_job(job, data, self.validation_of(job, data, cohort))
@@ -129,7 +134,9 @@ class _Rows(NamedTuple):
     def data_of(
         self, spec: Spec, cohort: Cohort, engine: Engine, shared_forms: SharedForms
     ) -> TrainingData:
-        X, picked_from = cohort.X, None
+        """Pick out a cohort's targets and weights, to go with its X."""
+        X = cohort.X
+        picked_from = None
         target, weights, factors = (
             None if x is None else _without_padding(x, cohort.models, X)
             for x in (self.target, self.weights, self.class_factors)
@@ -148,7 +155,10 @@ class _Rows(NamedTuple):
         return TrainingData(backend, engine, X, target, weights, factors, shared_forms, picked_from)
 
     def validation_of(self, job: Job, data: TrainingData, cohort: Cohort) -> Validation | None:
-        stopping, given, models = job.spec.stopping, self.validation, cohort.models
+        """Ready a cohort's validation rows, if it stops early: those given, or those held out."""
+        stopping = job.spec.stopping
+        given = self.validation
+        models = cohort.models
         if stopping is None:
             return None
         if given is None:
@@ -162,7 +172,7 @@ class _Rows(NamedTuple):
 
 
 def _without_padding(by_row: NDArray[Any], models: Ints, X: Array) -> NDArray[Any]:
-    """Some models' share of a [1 or model, row] array, for as many rows as their X has."""
+    """Pick out some models' part of a [1 or model, row] array, cut to the length of their X."""
     own: NDArray[Any] = rows_of(by_row[:, : X.shape[1]], models)
     return own
 
@@ -175,6 +185,7 @@ def _job_of(
     rows: _Rows,
     cohort: Cohort,
 ) -> Job:
+    """Gather what is asked of one cohort's models."""
     models, inputs = cohort.models, rows.inputs
     present = rows_of(rows.present, models)
     classes = np.nonzero(present)[1].reshape(len(present), -1)
@@ -192,6 +203,7 @@ def _job_of(
 
 
 def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Models:
+    """Boost, bag or fit alone, as the spec says."""
     if getattr(job.spec.learner, "n_directions", 0):
         scales = job.prior.scales if job.prior else oblique_scales(data, job.n_models)
         job = replace(job, scales=scales)
@@ -205,7 +217,7 @@ def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Mod
 
 
 def _with_held_out(fitted: Models, held: Bools | None, cohort: Cohort, fraction: float) -> Models:
-    """The models, with the share of their rows that was drawn for validation."""
+    """Record in each model what share of its rows was drawn for validation."""
     if fitted.stops is None:
         return fitted
     share = np.zeros(len(cohort.models))
@@ -217,8 +229,12 @@ def _with_held_out(fitted: Models, held: Bools | None, cohort: Cohort, fraction:
 def training_weights(
     spec: Spec, inputs: Inputs, seed: Ints, fraction: float
 ) -> tuple[Floats, Bools | None]:
-    """The [1 or model, row] weights after `class_weight`, and the held-out rows, which weigh 0."""
-    weights, held = inputs.weights, None
+    """Apply `class_weight`, and draw any validation rows, whose weight becomes 0.
+
+    Returns the [1 or model, row] weights, and a mask of the rows that were drawn.
+    """
+    weights = inputs.weights
+    held = None
     if isinstance(spec.class_weight, dict):
         check_class_names(spec.class_weight, inputs.labels)
         weights = weigh_classes(inputs, spec.class_weight)
@@ -232,7 +248,10 @@ def training_weights(
 
 
 def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floats | None:
-    """The [1 or model, row] factors of a tree's own `class_weight`. "balanced" counts live rows."""
+    """Work out what a tree's own `class_weight` multiplies each row's weight by.
+
+    "balanced" counts the live rows.
+    """
     class_weight = getattr(spec.learner, "class_weight", None)
     if class_weight is None or inputs.labels is None:
         return None
@@ -269,7 +288,7 @@ def _may_get_means(cells: FrameColumn) -> bool:
 
 
 def _alike_in_target(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> list[Ints]:
-    """The sets of models that have as many classes, and the same mean targets for any levels."""
+    """Part the models into sets with as many classes, and the same target encoding."""
     keys = [present.sum(axis=1)]
     table = inputs.table
     if isinstance(table, Frame) and n_models > 1 and any(map(_may_get_means, table.columns)):

@@ -25,7 +25,7 @@ from .spec import EarlyStopping
 
 
 def held_out_rows(data: TrainingData, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
-    """The job's own rows that a [model, row] mask holds out, as inputs for validation."""
+    """Copy out the training rows that a [model, row] mask holds out, to validate on."""
     rows = np.flatnonzero(held.any(axis=0)) if held.any() else np.arange(1)
     X = take_rows(data.engine, data.X, data.backend.send(rows))
     weights = rows_of(inputs.weights, models)[:, rows] * held[:, rows]
@@ -34,14 +34,18 @@ def held_out_rows(data: TrainingData, inputs: Inputs, models: Ints, held: Bools)
 
 
 class ValidationRows:
-    """The `Validation` of rows that lie here, as [1 or model, row, feature] on the device."""
+    """Scores models after each round, on validation rows that lie on the training device."""
 
     def __init__(
         self, job: Job, data: TrainingData, stopping: EarlyStopping, rows: Inputs, home: Backend
     ) -> None:
         """Hold the rows. home: where the user's X lives, and so where a scorer expects rows."""
-        self._backend, self._engine, self._home = data.backend, data.engine, home
-        self.patience, self._job, self._stopping = stopping.patience, job, stopping
+        self._backend = data.backend
+        self._engine = data.engine
+        self._home = home
+        self.patience = stopping.patience
+        self._job = job
+        self._stopping = stopping
         self._X: Any = rows.table
         self._y, self._target, self._weights = rows.target, rows.target, rows.weights
         if job.labels is not None and rows.labels is not None:
@@ -53,7 +57,8 @@ class ValidationRows:
 
     def _with_class_weight(self, rows: Inputs) -> Floats:
         """The rows' weights, changed by `class_weight` as the training rows' are."""
-        job, class_weight = self._job, self._job.spec.class_weight
+        job = self._job
+        class_weight = self._job.spec.class_weight
         if isinstance(class_weight, dict):
             return weigh_classes(rows, class_weight)
         if class_weight is None or job.labels is None:
@@ -65,7 +70,8 @@ class ValidationRows:
         return balance(np.take_along_axis(own, self._target, axis=1), rows.weights, other + 1)
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
-        job, scoring = self._job, self._stopping.scoring
+        job = self._job
+        scoring = self._stopping.scoring
         X = tables_of(self._backend, self._X, models)
         truth = rows_of(self._target, models), rows_of(self._weights, models)
         stages = Predictor.new(fitted, self._backend).stages(self._engine, X, skip)
@@ -94,8 +100,10 @@ class ValidationRows:
         return "scoring gives NaN for the validation rows"
 
     def _by_scorer(self, models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
-        """What the user's scorer makes of each model's first rounds, which give `answers`."""
-        job, scorer, scores = self._job, self._stopping.scoring, np.full(len(models), np.nan)
+        """Score each model's first `n_rounds` rounds by the user's own scorer, one at a time."""
+        job = self._job
+        scorer = self._stopping.scoring
+        scores = np.full(len(models), np.nan)
         assert callable(scorer)
         has_rows = rows_of(self._weights, models).any(axis=1)
         for index in np.flatnonzero((fitted.n_rounds >= n_rounds) & has_rows):

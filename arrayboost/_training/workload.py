@@ -47,6 +47,7 @@ class Limits(NamedTuple):
 
 
 def limits_of(data: TrainingData) -> Limits:
+    """Ask the device that holds the data what it can do."""
     engine = data.engine
     return Limits(
         engine.tuning.tile_cells,
@@ -59,7 +60,8 @@ def limits_of(data: TrainingData) -> Limits:
 
 def workload_of(job: Job, data: TrainingData, settings: Settings, units: Ints) -> Workload:
     """Measure a job, of which model i has `units[i]` units."""
-    rule, X = job.spec.method.rule, data.X
+    rule = job.spec.method.rule
+    X = data.X
     n_tables, n_rows, n_features = X.shape
     density, distinct = _sampled(data.engine, X, settings.max_bins)
     if isinstance(X, Compact):
@@ -83,8 +85,9 @@ def workload_of(job: Job, data: TrainingData, settings: Settings, units: Ints) -
 
 
 def _sampled(engine: Engine, X: Array, max_bins: int | None) -> tuple[float, float]:
-    """Estimate `Workload.density` and `Workload.distinct` from evenly spaced cells."""
-    xp, (n_tables, n_rows, n_features) = engine.xp, X.shape
+    """Estimate how dense X is, and how often its values repeat, from evenly spaced cells."""
+    xp = engine.xp
+    n_tables, n_rows, n_features = X.shape
 
     def spaced(length: int, most: int) -> Array:
         count = min(length, max(most, 1))

@@ -1,4 +1,8 @@
-"""Axis splits, from entries that are sorted once and then follow their rows down the tree."""
+"""Finding axis splits from entries that are sorted once, and then follow their rows down.
+
+On each level the entries that go left are put before those that go right. That keeps each node's
+together and in order, so nothing is ever sorted again.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -12,7 +16,8 @@ from ..sampling import marked
 from .candidates import Candidates, best_among
 from .drawn_entries import Tails, drawn_pairs
 from .entries import Entries
-from .prefix_sums import Allowed, Level, candidates
+from .level import Level
+from .prefix_sums import Allowed, candidates
 from .sort_keys import is_missing_tail
 from .splitter import Frontier, LevelCuts, Move, Splitter, is_past, rows_in_x
 
@@ -22,14 +27,15 @@ _MOST_KEPT, _MOST_KEPT_FOR_STUMPS = 16, 4
 
 @dataclass(frozen=True)
 class EntryTable:
-    """The `DeepTable` that lists every feature's entries once."""
+    """A table with all its features' entries listed, ready for an `AxisSplitter`."""
 
     X: Array
     has_missing: bool
     tiles: list[Entries]
 
     def splitter(self, engine: Engine, settings: Settings, task: Task, row: Array) -> Splitter:
-        xp, (n_members, n_rows) = engine.xp, task.live.shape
+        xp = engine.xp
+        n_members, n_rows = task.live.shape
         # The inverse of `row`: each live row's position, and -1 for the others.
         is_live = engine.flat(task.live)
         by_row = engine.sorted_by(row, engine.arange(row.shape[0]))[1]
@@ -42,7 +48,7 @@ class EntryTable:
 
 @dataclass(frozen=True)
 class Roots:
-    """Puts X's entries in the order of the roots, which is the same in every round."""
+    """Numbers X's entries by their rows' positions in the roots, where every tree starts."""
 
     engine: Engine
     settings: Settings
@@ -55,8 +61,9 @@ class Roots:
     is_ready: bool = False  # the tiles are already in that order
 
     def made_ready(self) -> "Roots":
-        """A copy with every tile in order, if that takes little memory or a graph needs it."""
-        engine, tuning = self.engine, self.engine.tuning
+        """Do that work once for all rounds, if it takes little memory or a graph needs it."""
+        engine = self.engine
+        tuning = self.engine.tuning
         n_entries = sum(tile.row.shape[0] for tile in self.tiles) * self.position.shape[0]
         most = _MOST_KEPT_FOR_STUMPS if self.settings.max_depth == 1 else _MOST_KEPT
         # Dropping entries reads a count from the device. And a GPU has room for a dense X's.
@@ -79,9 +86,11 @@ class Roots:
         return marked(self.engine, self.task.features, self.X.shape[2])
 
     def placed(self, tile: Entries) -> Entries:
+        """Copy a tile for each root, without the dead rows and the features that its bag lacks."""
         if self.is_ready:
             return tile
-        engine, criterion, xp = self.engine, self.settings.criterion, self.engine.xp
+        engine, xp = self.engine, self.engine.xp
+        criterion = self.settings.criterion
 
         row = engine.flat(xp.take(self.position, tile.row, axis=1))
         key = engine.flat(
@@ -116,7 +125,9 @@ class AxisSplitter:
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, draw_key: Array
     ) -> LevelCuts | None:
-        engine, X, settings = self.roots.engine, self.roots.X, self.roots.settings
+        engine = self.roots.engine
+        X = self.roots.X
+        settings = self.roots.settings
         tiles = self.tiles = list(self.roots.tiles) if move.n_left is None else self.tiles
         n_positions = frontier.row.shape[0]
 
@@ -142,7 +153,7 @@ class AxisSplitter:
         value = read_cells(engine, X, row, frontier.segments.spread(cuts.feature))
         nearest = read_cells(engine, X, engine.ints(cuts.end), cuts.feature)
         past = is_past(engine, frontier.segments, cuts, nearest, value)
-        return LevelCuts(cuts.best, cuts.feature, None, cuts.missing_right, value, past)
+        return LevelCuts(cuts, None, value, past)
 
     def _among_drawn(
         self,
@@ -152,7 +163,13 @@ class AxisSplitter:
         advance: Callable[[int], Entries],
         in_bag: Allowed | None,
     ) -> list[list[Candidates]]:
-        engine, settings, task = self.roots.engine, self.roots.settings, self.roots.task
+        """Search each node on only the features that it draws.
+
+        advance: brings a tile down to this level.
+        """
+        engine = self.roots.engine
+        settings = self.roots.settings
+        task = self.roots.task
         n_features = self.roots.X.shape[2]
 
         def with_tails(index: int) -> tuple[Entries, Tails] | None:
@@ -184,7 +201,10 @@ class AxisSplitter:
 
 
 def _moved(engine: Engine, tile: Entries, move: Move, n_positions: int) -> Entries:
-    """All the entries that go left, then all that go right: each node's stay together, in order."""
+    """Bring a tile's entries down to the next level, and drop those of finished leaves.
+
+    All that go left come before all that go right, so each node's stay together and in order.
+    """
     if move.position is None:
         return tile
     row = engine.lookup(move.position, tile.row)

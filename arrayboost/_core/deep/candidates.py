@@ -1,4 +1,8 @@
-"""Scoring the prefixes of some tiles, and naming each node's winner."""
+"""From the sums at cuts to each node's best cut.
+
+A level is searched a tile at a time. Each tile keeps only its candidates, which are the cuts that
+may tie for their node's best. The rule for ties then picks among those of all the tiles.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,7 +20,7 @@ _SAMPLED = 16  # one cut in so many gives each node a score that its best must r
 
 
 class Prefixes(NamedTuple):
-    """Some cuts, each of which parts a prefix of a tail from the rest of its node."""
+    """Some cuts with their sums. Each parts the first entries of a tail from the rest of a node."""
 
     key: Array  # [cut] of the prefix's last entry, with its node and no class
     sums: list[Array]  # [cut] over the prefix, of each channel or term
@@ -27,7 +31,7 @@ class Prefixes(NamedTuple):
 
 
 class BestCuts(NamedTuple):
-    """Each node's winning cut. Where `best` is 0 there is none, and the rest is arbitrary."""
+    """The cut that each node would take. Where `best` is 0, it has none."""
 
     best: Array
     feature: Array
@@ -52,13 +56,17 @@ class Candidates:
     def among(
         cls, chooser: Chooser, legend: Legend, format: KeyFormat, prefixes: Prefixes
     ) -> "Candidates | None":
-        """The prefixes' sums are those that the criterion scores."""
-        engine, criterion, n_nodes = chooser.engine, chooser.criterion, chooser.total.shape[1]
-        key, sums, keep = _likely(chooser, format, prefixes)
+        """Score some cuts, and keep those that may be the best of their node, if any."""
+        engine = chooser.engine
+        criterion = chooser.criterion
+        n_nodes = chooser.total.shape[1]
+        likely = _likely(chooser, format, prefixes)
+        key, sums, keep = likely.key, likely.sums, likely.keep
         if key.shape[0] == 0:
             return None
         segments = Segments.of(engine, format.node(key), n_nodes)
         if not criterion.telescopes:  # whose score is the same from either side
+            # A falling prefix is a right side, so the left is the rest of its node.
             is_falling = engine.flags(format.is_falling(key))
             totals = engine.xp.unstack(chooser.total[criterion.first_channel :, :])
             sums = [
@@ -74,11 +82,18 @@ class Candidates:
         return cls(legend, format, segments, key, score, best, prefixes.has_missing)
 
     def first_ties(self, chooser: Chooser, best: Array) -> list[Array]:
-        """Each node's first tied cut: its rank among ties, then its fields of `BestCuts`."""
-        engine, legend, format, segments = chooser.engine, self.legend, self.format, self.segments
+        """Pick this tile's winner for each node, among the cuts that tie with its `best` score.
+
+        Returns their rank among ties, and then the fields of `BestCuts` after its first.
+        """
+        engine = chooser.engine
+        legend = self.legend
+        format = self.format
+        segments = self.segments
         is_falling = format.is_falling(self.key)
         feature = legend.feature_of(engine, format, format.tail(self.key))
-        code, end = legend.code_and_end(engine, format, self.key)
+        code = legend.code_of(engine, format, self.key)
+        end = legend.end_of(engine, format, self.key)
         missing_right = is_falling if self.has_missing else ~is_falling
         rank = chooser.rank_of_cuts(segments.node, feature, code, missing_right)
         cut, first = chooser.first_tie_among(segments, self.score, rank, best)
@@ -86,7 +101,9 @@ class Candidates:
 
 
 def best_among(chooser: Chooser, tiles: list[list[Candidates]]) -> BestCuts | None:
-    xp, found = chooser.engine.xp, [some for tile in tiles for some in tile]
+    """Pick each node's best cut from the candidates of all the tiles, or None if there are none."""
+    xp = chooser.engine.xp
+    found = [some for tile in tiles for some in tile]
     if not found:
         return None
     best = found[0].best
@@ -99,34 +116,35 @@ def best_among(chooser: Chooser, tiles: list[list[Candidates]]) -> BestCuts | No
     return BestCuts(best, *first[1:])
 
 
-def _likely(
-    chooser: Chooser, format: KeyFormat, prefixes: Prefixes
-) -> tuple[Array, list[Array], Array]:
-    """The cuts that reach the best of a sample, if the nodes have many and shapes may change.
+def _likely(chooser: Chooser, format: KeyFormat, prefixes: Prefixes) -> Prefixes:
+    """Drop the cuts that score less than the best of a sample, if the nodes have many cuts.
 
-    Taking every prefix for a left side changes a score by no more than its rounding.
+    This rough pass takes every prefix for a left side, which changes a score by no more than its
+    rounding.
     """
-    engine, n_nodes, (key, sums, _, keep, spread, _) = (
-        chooser.engine,
-        chooser.total.shape[1],
-        prefixes,
-    )
+    engine = chooser.engine
+    n_nodes = chooser.total.shape[1]
+    key, keep = prefixes.key, prefixes.keep
     assert keep is not None
-    if engine.tuning.fixed_shapes or key.shape[0] <= max(_FEWEST_TO_NARROW, 2 * _SAMPLED * n_nodes):
-        return key, sums, keep
-    score = _scores(chooser, sums, spread)
+    are_few = key.shape[0] <= max(_FEWEST_TO_NARROW, 2 * _SAMPLED * n_nodes)
+    if are_few or engine.tuning.fixed_shapes:
+        return prefixes
+
+    score = _scores(chooser, prefixes.sums, prefixes.spread)
     sampled = masked(engine, score[::_SAMPLED], engine.flags(keep[::_SAMPLED]))
-    best = _best(Segments.of(engine, format.node(key[::_SAMPLED]), n_nodes), sampled)
-    near = engine.true_positions((score >= spread(chooser.least_candidate(best))) & keep)
-    return (
-        engine.lookup(key, near),
-        [engine.lookup(x, near) for x in sums],
-        engine.lookup(keep, near),
+    reached = _best(Segments.of(engine, format.node(key[::_SAMPLED]), n_nodes), sampled)
+    is_near = score >= prefixes.spread(chooser.least_candidate(reached))
+    near = engine.true_positions(is_near & keep)
+    sums = [engine.lookup(x, near) for x in prefixes.sums]
+    return prefixes._replace(
+        key=engine.lookup(key, near), sums=sums, keep=engine.lookup(keep, near)
     )
 
 
 def _scores(chooser: Chooser, sums: list[Array], spread: Spread) -> Array:
-    engine, criterion = chooser.engine, chooser.criterion
+    """Score cuts from their sums, which are telescoped terms if the criterion has those."""
+    engine = chooser.engine
+    criterion = chooser.criterion
     if isinstance(criterion, Telescoping):
         return criterion.score_of_terms(engine, sums, list(map(spread, chooser.constants[:3])))
     return criterion.score(engine, sums, list(map(spread, chooser.constants)))

@@ -1,4 +1,8 @@
-"""Picking out the entries of the drawn features, where all of them follow their rows."""
+"""Letting nodes draw features when every feature's entries are carried down the tree.
+
+A draw must know which features vary in a node, and the entries tell that. Those of the features
+that are not drawn are then left out of the level's search.
+"""
 
 from typing import NamedTuple
 
@@ -10,7 +14,7 @@ from .sort_keys import is_missing_tail
 
 
 class Tails(NamedTuple):
-    """Each node's share of each tail in a tile."""
+    """Where each node's entries of each feature lie in a tile, and whether they vary."""
 
     first: Array  # [tail] its first entry
     size: Array  # [tail]
@@ -50,7 +54,7 @@ class Tails(NamedTuple):
         return cls(first, size, pair, is_shared, engine.join([pair, pairs(shared, shared >= 0)]))
 
     def keep(self, engine: Engine, entries: Entries, drawn: Array) -> Entries:
-        """The entries that the drawn pairs need."""
+        """Pick out the entries to search, given the pairs of node and feature that were drawn."""
         is_drawn = engine.contains(drawn, self.pair) & (self.pair >= 0)
         kept = engine.true_positions(
             is_drawn if self.is_shared is None else is_drawn | self.is_shared
@@ -60,8 +64,12 @@ class Tails(NamedTuple):
 
 
 def drawn_pairs(engine: Engine, draws: Draws, varying: Array, n_features: int) -> Array:
-    """The pairs that the nodes search, in order. varying: as `Tails.varying`, within any bags."""
-    xp, first = engine.xp, engine.arange(draws.start.shape[0]) * n_features
+    """Make each node's draw of features final, as sorted pairs: node * n_features + feature.
+
+    varying: the pairs that vary, as in `Tails.varying`, within any bags.
+    """
+    xp = engine.xp
+    first = engine.arange(draws.start.shape[0]) * n_features
     pair = xp.sort(varying, stable=False)
     pair = engine.lookup(pair, engine.true_positions(pair + 1 != previous(engine, pair + 1)))
     features = draws.features

@@ -1,10 +1,11 @@
-"""Axis splits among a few drawn features, whose entries each level lists anew.
+"""Finding axis splits among a few drawn features, as a random forest does.
 
-Nothing but the rows goes down the tree, so the features that a node does not draw cost nothing.
+Each level lists and sorts the entries of the features that its nodes drew. Nothing but the rows
+goes down the tree, so the other features cost nothing.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..engine import Array, Engine
 from ..feature_matrix import read_cells
@@ -16,7 +17,8 @@ from ..sorted_columns import MISSING, Columns
 from .candidates import BestCuts, Candidates, best_among
 from .entries import Legend, entries_of_level
 from .entry_lists import SAMPLES, commonest
-from .prefix_sums import Level, candidates
+from .level import Level
+from .prefix_sums import candidates
 from .sort_keys import FALLING, MISSING_ROWS, RISING, KeyFormat
 from .splitter import Frontier, LevelCuts, Move, Splitter, rows_in_x
 
@@ -24,9 +26,9 @@ _MOST_LISTED = 0.8  # of the cells. With more, leaving out the others costs more
 
 
 class CellKeys(NamedTuple):
-    """What each cell of X adds to its entry's key: its tail's kind, and its place along it.
+    """Each cell's share of a sort key, worked out once so that a level can list entries quickly.
 
-    A cell that makes no entry has 0.
+    It says which tail the cell is in, and how far along it. A cell that makes no entry has 0.
     """
 
     key: Array  # [column, row] in the narrowest integers that hold it
@@ -36,23 +38,23 @@ class CellKeys(NamedTuple):
 
     @classmethod
     def of(cls, engine: Engine, columns: Columns, n_classes: int) -> "CellKeys":
-        xp, code, (n_columns, n_rows) = engine.xp, columns.code, columns.code.shape
-        column, sampled = engine.arange(n_columns)[:, None], engine.arange(n_rows)
+        xp = engine.xp
+        code = columns.code
+        n_columns, n_rows = columns.code.shape
+        column = engine.arange(n_columns)[:, None]
+        sampled = engine.arange(n_rows)
         sample = columns.code_at(engine, column, sampled[:: max(n_rows // SAMPLES, 1)])
         common = commonest(engine, engine.ints(sample))
         top = int(xp.max(code)) + 1
         share = int(xp.count_nonzero(sample != common)) / (n_columns * sample.shape[1])
         if share > _MOST_LISTED:
-            share, common = 1.0, xp.full_like(common, top)
+            share = 1.0
+            common = xp.full_like(common, top)
         format = KeyFormat.of(1, top, n_classes)
         missing, rising, falling = (
             format.key(format.subtail_from(x, 0), 0) for x in (MISSING_ROWS, RISING, FALLING)
         )
-        key = xp.empty(
-            code.shape,
-            dtype=xp.int16 if format.width < 16 else xp.int32 if format.width < 32 else xp.int64,
-            device=engine.device,
-        )
+        key = xp.empty(code.shape, dtype=_narrowest(engine, format.width), device=engine.device)
         for tile in engine.tiles(n_columns, n_rows):
             own, middle = (xp.astype(x[tile, :], key.dtype) for x in (code, common))
             listed = xp.where(
@@ -64,7 +66,7 @@ class CellKeys(NamedTuple):
 
 @dataclass(frozen=True)
 class DrawnTable:
-    """The `DeepTable` of nodes that draw a few features, with a key for every cell."""
+    """A table with a sort key for every cell, ready for a `DrawnSplitter`."""
 
     X: Array
     has_missing: bool
@@ -75,17 +77,23 @@ class DrawnTable:
 
 
 class _DrawnLegend(Legend):
-    """A legend whose features are [node, column], and whose values count from a tail's far end."""
+    """The legend of entries that were listed for one level, where each node has its own features.
+
+    Its features are [node, column], and its values count from a tail's far end.
+    """
 
     def feature_of(self, engine: Engine, format: KeyFormat, tail: Array) -> Array:
         place = format.node_of(tail) * self.feature.shape[1] + format.column_of(tail)
         return engine.lookup(self.feature, place)
 
-    def code_and_end(self, engine: Engine, format: KeyFormat, key: Array) -> tuple[Array, Array]:
-        """Each prefix's code for ties, and its end as a key with no node, column or class."""
+    def code_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
         value, kind = format.value(key), format.kind(key)
         rising = engine.xp.where(kind == FALLING, format.key(1, 0) - value, value)
-        return format.key(kind, rising), format.key(kind, value)
+        return format.key(kind, rising)
+
+    def end_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
+        """The keys without their node and column, so that `CellKeys` can be compared with them."""
+        return format.key(format.kind(key), format.value(key))
 
 
 @dataclass(frozen=True)
@@ -104,7 +112,9 @@ class DrawnSplitter:
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, draw_key: Array
     ) -> LevelCuts | None:
-        engine, X, nodes = self.engine, self.X, frontier.segments
+        engine = self.engine
+        X = self.X
+        nodes = frontier.segments
         n_tables, n_rows, n_features = X.shape
         row = rows_in_x(frontier, X, self.task.live.shape[0])
         # Where each position's row would be in the cells of its table's first feature.
@@ -120,12 +130,18 @@ class DrawnSplitter:
         feature = nodes.spread(cuts.feature)
         past = self._is_past(nodes, cuts, engine.lookup(self.cells.key, feature * n_rows + cell))
         value = read_cells(engine, X, row, feature)
-        return LevelCuts(cuts.best, cuts.feature, None, cuts.missing_right, value, past)
+        return LevelCuts(cuts, None, value, past)
 
     def _drawn(self, frontier: Frontier, cell: Array, draw_key: Array) -> tuple[Array, Array]:
-        """The [node, draw] features, and the [draw, position] keys of their cells."""
-        engine, xp, nodes, bags = self.engine, self.engine.xp, frontier.segments, self.task.features
-        n_features, count = self.X.shape[2], self.settings.max_features
+        """Draw each node's features, and fetch its rows' sort keys for them.
+
+        They are [node, draw] and [draw, position].
+        """
+        engine, xp = self.engine, self.engine.xp
+        nodes = frontier.segments
+        bags = self.task.features
+        n_features = self.X.shape[2]
+        count = self.settings.max_features
         assert count is not None
         bags = None if bags is None else xp.take(bags, frontier.member, axis=0)
         draws = Draws.of(engine, draw_key, count, n_features, bags)
@@ -135,12 +151,14 @@ class DrawnSplitter:
         if (wasted := engine.true_positions(are_wasted)).shape[0] == 0:
             return draws.features, keys
 
+        # The nodes that drew mostly constant features draw again, from those that vary.
         position, own = nodes.only(wasted)
         cell = engine.lookup(cell, position)
         varies = self._varies(own, cell)
         if bags is not None:
             varies = varies & marked(engine, xp.take(bags, wasted, axis=0), n_features)
         again = Draws(*(xp.take(x, wasted, axis=0) for x in draws)).among(engine, varies)
+        # Their positions get new keys. With no scatter, each position gathers its change, or 0.
         is_redrawn = engine.flags(nodes.spread(are_wasted))
         change = self._keys(own, cell, again) - xp.take(keys, position, axis=1)
         change = xp.concat([xp.zeros_like(change[:, :1]), change], axis=1)
@@ -148,8 +166,9 @@ class DrawnSplitter:
         return engine.put_back(draws.features, are_wasted, again), keys
 
     def _keys(self, nodes: Segments, cell: Array, features: Array) -> Array:
-        """The [draw, position] keys of the cells of each node's [node, draw] features."""
-        engine, first = self.engine, self.engine.xp.matrix_transpose(features) * self.X.shape[1]
+        """Fetch each row's sort keys for its own node's features, as [draw, position]."""
+        engine = self.engine
+        first = self.engine.xp.matrix_transpose(features) * self.X.shape[1]
 
         def of_draws(tile: slice) -> Array:
             return engine.lookup(self.cells.key, nodes.spread(first[tile, :]) + cell)
@@ -158,7 +177,8 @@ class DrawnSplitter:
 
     def _varies(self, nodes: Segments, cell: Array) -> Array:
         """Whether each feature varies in each node, as [node, feature]."""
-        engine, xp, (_, n_rows, n_features) = self.engine, self.engine.xp, self.X.shape
+        engine, xp = self.engine, self.engine.xp
+        _, n_rows, n_features = self.X.shape
 
         def of_features(tile: slice) -> Array:
             first = engine.arange(n_features)[tile, None] * n_rows
@@ -168,12 +188,13 @@ class DrawnSplitter:
         return xp.matrix_transpose(engine.join(engine.map(of_features, tiles)))
 
     def _candidates(self, level: Level, features: Array, keys: Array) -> list[Candidates]:
-        """The candidates among [node, draw] features, from their cells' [draw, position] keys."""
-        engine, (n_drawn, n_positions), draw = (
-            self.engine,
-            keys.shape,
-            self.engine.arange(keys.shape[0]),
-        )
+        """List and sort the entries of some drawn features, and find the cuts that may be best.
+
+        features: [node, draw]. keys: [draw, position].
+        """
+        engine = self.engine
+        n_drawn, n_positions = keys.shape
+        draw = self.engine.arange(keys.shape[0])
         format = self.cells.format._replace(column_bits=(n_drawn - 1).bit_length())
         of_rows = level.keys_of_rows(format)
         if self.cells.share == 1.0:
@@ -193,8 +214,9 @@ class DrawnSplitter:
         return candidates(level, entries._replace(has_missing=self.cells.has_missing))
 
     def _is_past(self, nodes: Segments, cuts: BestCuts, key: Array) -> Array:
-        """Whether each position is right of its node's cut, from its winning feature's key."""
-        format, plain = self.cells.format, self.cells.format.classless
+        """Tell which rows lie right of their node's cut, from their keys for its feature."""
+        format = self.cells.format
+        plain = self.cells.format.classless
         start = format.key(format.subtail_from(plain.tail(cuts.end), 0), 0)
         end = start + plain.value(cuts.end)
         # NaN is never past the cut. It comes first, so it can count as part of a rising prefix.
@@ -203,8 +225,15 @@ class DrawnSplitter:
         return is_in_prefix == nodes.spread(cuts.is_falling)
 
 
+def _narrowest(engine: Engine, n_bits: int) -> Any:
+    """The narrowest type of integer that holds so many bits."""
+    if n_bits < 16:
+        return engine.xp.int16
+    return engine.xp.int32 if n_bits < 32 else engine.xp.int64
+
+
 def _varying(nodes: Segments, keys: Array) -> Array:
-    """Whether each node's [any, position] keys differ, as [any, node]."""
+    """Tell whether a node's rows differ in their keys, for each row of [any, position] keys."""
     engine, xp = nodes.engine, nodes.engine.xp
 
     def of_tile(tile: slice) -> Array:

@@ -17,7 +17,10 @@ from .sort_keys import KeyFormat, missing_tail_beside, tail_of
 
 
 class Legend(NamedTuple):
-    """What a tile's columns and values stand for. A value has the number of its last entry."""
+    """Translates the column and value numbers in a tile's sort keys back to X's features and rows.
+
+    A value has the number of its last entry.
+    """
 
     feature: Array  # [column] int64
     missing_column: Array  # [column] which lists its NaN rows: itself, or its category's first
@@ -28,14 +31,17 @@ class Legend(NamedTuple):
     def feature_of(self, engine: Engine, format: KeyFormat, tail: Array) -> Array:
         return engine.lookup(self.feature, format.column_of(tail))
 
-    def code_and_end(self, engine: Engine, format: KeyFormat, key: Array) -> tuple[Array, Array]:
-        """A code for the order of ties, and `BestCuts.end`, of prefixes that end at these keys."""
-        value = format.value(key)
-        return engine.lookup(self.code, value), engine.lookup(self.end, value)
+    def code_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
+        """A number that rises with each key's value, by which tied thresholds are put in order."""
+        return engine.lookup(self.code, format.value(key))
+
+    def end_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
+        """What the splitter needs to tell which rows are in a prefix that ends at each key."""
+        return engine.lookup(self.end, format.value(key))
 
 
 class Entries(NamedTuple):
-    """A tile of columns, in order of node and then of key."""
+    """The entries of a tile of columns, in order of node and then of sort key."""
 
     legend: Legend
     format: KeyFormat
@@ -49,7 +55,7 @@ class Entries(NamedTuple):
         return self._replace(row=engine.lookup(self.row, index), key=engine.lookup(self.key, index))
 
     def keys_by_node(self, engine: Engine, node: Array | None) -> Array:
-        """The entries' keys with their nodes added, which never fall.
+        """Add each entry's node to its sort key, which gives keys that never fall.
 
         node: [position] of the level's rows, or None if there is one node.
         """
@@ -58,14 +64,15 @@ class Entries(NamedTuple):
         return engine.lookup(self.format.of_node(node), self.row) + self.key
 
     def by_node(self, engine: Engine, node: Array, n_nodes: int) -> "Entries":
-        """The entries in order of their [position] node, from an order of key alone."""
+        """Group the entries by their rows' [position] node, keeping their order within each."""
         return self.select(engine, engine.order_of(engine.lookup(node, self.row), n_nodes))
 
     def by_class(
         self, engine: Engine, node: Array, n_nodes: int, label: Array, n_classes: int
     ) -> "Entries":
-        """The entries with each tail in order of class. `node` and `label` are [position]."""
-        old, new = self.format, self.format._replace(class_bits=(n_classes - 1).bit_length())
+        """Group the entries of each tail by class, for telescoping. The arrays are [position]."""
+        old = self.format
+        new = self.format._replace(class_bits=(n_classes - 1).bit_length())
         subtail = new.subtail_from(old.tail(self.key), engine.lookup(label, self.row))
         keyed = self._replace(format=new, key=new.key(subtail, old.value(self.key)))
         # Each tail is in order of value already, and `order_of` keeps that order.
@@ -76,12 +83,15 @@ class Entries(NamedTuple):
         return self.legend.feature_of(engine, self.format, tail)
 
     def missing_tail_of(self, engine: Engine, tail: Array) -> Array:
-        """The tail, of the same node, that has the NaN rows of each one's column."""
+        """Find the NaN rows that go with some tails: those of the same column, in the same node."""
         column = self.format.column_of(tail)
         return missing_tail_beside(tail, engine.lookup(self.legend.missing_column, column) - column)
 
     def for_each_sharer(self, engine: Engine, tail: Array) -> tuple[Array, Array]:
-        """Tails of NaN rows, once for each column that shares them, and where each came from."""
+        """Repeat some tails of NaN rows for each of the category's indicators that share them.
+
+        Returns the copies, and which of the given tails each is a copy of.
+        """
         column = self.format.column_of(tail)
         count = engine.xp.searchsorted(self.legend.missing_column, column, side="right") - column
         origin = engine.xp.repeat(engine.arange(tail.shape[0]), count)
@@ -92,6 +102,7 @@ class Entries(NamedTuple):
 def entries_of(
     engine: Engine, feature: Array, tail: Array, row: Array, code: Array, value: Array
 ) -> Entries:
+    """Make a tile from entries that are already in order. All but `feature` are [entry]."""
     legend = Legend(feature, engine.arange(feature.shape[0]), row, code)
     format = KeyFormat.of(feature.shape[0], row.shape[0])
     return Entries(legend, format, row, format.key(tail, value))
@@ -105,11 +116,13 @@ def entries_of_level(
     position: Array,
     sizes: tuple[int, int],
 ) -> Entries:
-    """One level's entries, sorted from unordered keys that have their nodes and any classes.
+    """Sort entries that were listed for one level only, whose keys have their nodes already.
 
     position: broadcasts to the keys. sizes: the numbers of the level's nodes and positions.
     """
-    xp, n_keys, bits = engine.xp, format.n_keys(sizes[0]), sizes[1].bit_length()
+    xp = engine.xp
+    n_keys = format.n_keys(sizes[0])
+    bits = sizes[1].bit_length()
     if n_keys << bits < 2**63:
         packed = xp.sort(engine.flat((key << bits) + position), stable=False)
         return Entries(legend, format, packed & ((1 << bits) - 1), packed >> bits, has_nodes=True)
@@ -119,7 +132,7 @@ def entries_of_level(
 
 
 class Size(NamedTuple):
-    """The size of some tiles together."""
+    """How large some tiles are in all, which tells whether they can be joined into one."""
 
     n_entries: int = 0
     n_values: int = 0
@@ -133,23 +146,27 @@ class Size(NamedTuple):
         )
 
     def fits_one_tile(self, most_entries: int, n_subtails: int) -> bool:
-        """Whether they fit one tile, with room in its keys for `n_subtails` nodes times classes."""
+        """Whether they are few enough for one tile, and its sort keys would fit in an integer.
+
+        n_subtails: the most nodes that a level can have, times the classes.
+        """
         n_keys = KeyFormat.of(self.n_columns, self.n_values).n_keys(int(n_subtails))
         return n_keys < 2**62 and self.n_entries <= most_entries
 
 
 def joined(engine: Engine, tiles: list[Entries]) -> Entries:
+    """Join some tiles into one, with their columns and values numbered on from each other."""
     if len(tiles) == 1:
         return tiles[0]
     legend = Legend(*map(engine.join, zip(*(tile.legend for tile in tiles), strict=True)))
     format = KeyFormat.of(legend.feature.shape[0], legend.end.shape[0])
     format = format._replace(class_bits=tiles[0].format.class_bits)
-    keys, missing, before = [], [], Size()
+    keys = []
+    missing = []
+    before = Size()
     for tile in tiles:
-        key, first_subtail = (
-            engine.ints(tile.key),
-            format.subtail_from(tail_of(before.n_columns, 0), 0),
-        )
+        key = engine.ints(tile.key)
+        first_subtail = format.subtail_from(tail_of(before.n_columns, 0), 0)
         keys.append(
             format.key(
                 tile.format.subtail(key) + first_subtail, tile.format.value(key) + before.n_values

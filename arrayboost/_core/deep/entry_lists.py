@@ -1,4 +1,8 @@
-"""Turning a matrix into tiles of entries, once for all rounds."""
+"""Listing the entries of a table, once for all rounds.
+
+Each column is sorted, and its commonest value left out. Dense arrays, sparse matrices and
+categories all come to the same lists.
+"""
 
 from ..engine import Array, Engine
 from ..feature_matrix import Compact, Stored
@@ -26,19 +30,23 @@ def list_entries(
     level can have, times the classes.
     """
     found = [tile for pair in _of_matrix(engine, X, weights, max_bins) for tile in pair]
-    tiles, waiting, size = [], [], Size()
+    tiles = []
+    waiting = []
+    size = Size()
     while found:  # which frees them on the way
         waiting.append(found.pop(0))
         size = size.plus(waiting[-1])
         if not found or not size.plus(found[0]).fits_one_tile(most, n_subtails):
             tiles.append(_narrowed(engine, joined(engine, waiting)))
-            waiting, size = [], Size()
+            waiting = []
+            size = Size()
     return tiles
 
 
 def _of_matrix(
     engine: Engine, X: Array, weights: Array | None, max_bins: int | None
 ) -> list[list[Entries]]:
+    """List the entries of every column, in small tiles that are yet to be joined."""
     n_rows, n_features = X.shape[1:]
 
     def of_stored(stored: Stored) -> list[Entries]:
@@ -60,8 +68,13 @@ def _of_matrix(
 
 
 def _of_category(engine: Engine, features: Array, level: Array) -> Entries:
-    """Each row is an entry of its own level's indicator or, if it has none, of the shared NaN."""
-    xp, is_missing = engine.xp, engine.xp.isnan(level)
+    """List the entries of all a category's indicators at once, from each row's level.
+
+    A row is an entry of its own level's indicator or, if it has none, of the NaN rows that they
+    share.
+    """
+    xp = engine.xp
+    is_missing = engine.xp.isnan(level)
     column = engine.ints(xp.where(is_missing, 0.0, level))
     tail = xp.where(is_missing, MISSING_ROWS, tail_of(column, FALLING))
     tail, row = engine.sorted_by(tail, engine.arange(tail.shape[0]))
@@ -75,6 +88,7 @@ def _of_category(engine: Engine, features: Array, level: Array) -> Entries:
 
 
 def _weights_of(engine: Engine, row: Array, weights: Array) -> Array:
+    """Weigh the cells of some sparse columns. Each one's first stands for all its unlisted rows."""
     is_listed = engine.flags(row >= 0)
     own = engine.lookup(weights, row * is_listed) * is_listed
     rest = engine.xp.sum(weights) - engine.xp.sum(own[:, 1:], axis=1, keepdims=True)
@@ -88,10 +102,16 @@ def _of_tile(
     max_bins: int | None,
     is_unlisted: Array | None,
 ) -> list[Entries]:
-    """The columns' rising tails, and their falling ones, unless there are none."""
-    xp, width = engine.xp, stored.value.shape[1]
+    """List some columns' entries: a tile of their rising tails, and one of their falling tails.
+
+    A tile that would be empty is left out.
+    is_unlisted: [column] whether a sparse one has live rows that it does not store.
+    """
+    xp = engine.xp
+    width = stored.value.shape[1]
     order, codes = codes_in_order(engine, stored.value, weights, max_bins)
-    rows, common = take_per_column(engine, stored.row, order), commonest(engine, codes)
+    rows = take_per_column(engine, stored.row, order)
+    common = commonest(engine, codes)
     if is_unlisted is not None:
         of_unlisted = take_per_column(engine, codes, engine.first(order == 0)[:, None])
         common = xp.where(is_unlisted[:, None], of_unlisted, common)
@@ -99,30 +119,44 @@ def _of_tile(
         rows = xp.where(take_per_column(engine, weights, order) > 0, rows, -1)
     rows, codes = (xp.astype(x, xp.int32) for x in (rows, codes))
     del order  # a tile can be a whole column
-    is_missing = codes == MISSING  # these come first in both lists
 
-    def listed(kind: int, rows: Array, codes: Array, is_entry: Array) -> list[Entries]:
-        cell = engine.true_positions(engine.flat(is_entry & (rows >= 0)))
-        if cell.shape[0] == 0:
-            return []
-        row, code = engine.lookup(rows, cell), engine.lookup(codes, cell)
-        tail = tail_of(cell // width, engine.flags(code != MISSING) * kind)
-        # The codes of a falling tail are in no order for fixed shapes to search.
-        value = last_of_equal(engine.with_fixed_shapes(False), tail * (width + 1) + code)
-        tile = entries_of(engine, stored.feature, tail, row, code, value)
-        return [_narrowed(engine, tile._replace(has_missing=bool(xp.any(code == MISSING))))]
+    rising = _tails(engine, stored.feature, RISING, rows, codes, codes < common)
 
-    rising = listed(RISING, rows, codes, codes < common)
-    n_missing, position = xp.count_nonzero(is_missing, axis=1)[:, None], engine.arange(width)
+    # Turn each column round, but for its NaN rows, which come first in both orders.
+    is_missing = codes == MISSING
+    n_missing = xp.count_nonzero(is_missing, axis=1)[:, None]
+    position = engine.arange(width)
     position = xp.where(is_missing, position, n_missing + (width - 1) - position)
     rows, codes = (take_per_column(engine, x, position) for x in (rows, codes))
     del position
-    return rising + listed(FALLING, rows, codes, (codes > common) | is_missing)
+    is_entry = (codes > common) | is_missing
+    return rising + _tails(engine, stored.feature, FALLING, rows, codes, is_entry)
+
+
+def _tails(
+    engine: Engine, feature: Array, kind: int, rows: Array, codes: Array, is_entry: Array
+) -> list[Entries]:
+    """Pick the entries of one kind of tail out of [column, position] cells, as one tile or none."""
+    width = rows.shape[1]
+    cell = engine.true_positions(engine.flat(is_entry & (rows >= 0)))
+    if cell.shape[0] == 0:
+        return []
+    row, code = engine.lookup(rows, cell), engine.lookup(codes, cell)
+    tail = tail_of(cell // width, engine.flags(code != MISSING) * kind)
+    # The codes of a falling tail are in no order for fixed shapes to search.
+    value = last_of_equal(engine.with_fixed_shapes(False), tail * (width + 1) + code)
+    tile = entries_of(engine, feature, tail, row, code, value)
+    has_missing = bool(engine.xp.any(code == MISSING))
+    return [_narrowed(engine, tile._replace(has_missing=has_missing))]
 
 
 def commonest(engine: Engine, codes: Array) -> Array:
-    """Each column's commonest code other than NaN's, as [column, 1], from codes in order."""
-    xp, (n_columns, width) = engine.xp, codes.shape
+    """Guess each column's commonest value from a sample, since that is the one to leave out.
+
+    codes: [column, position] in order. The result is [column, 1], and is never NaN's code.
+    """
+    xp = engine.xp
+    n_columns, width = codes.shape
     sample = codes[:, :: max(width // SAMPLES, 1)]
     key = engine.flat(sample + (engine.arange(n_columns) * (width + 1))[:, None])
     runs = EqualRuns.of(engine, key)
@@ -137,7 +171,7 @@ def commonest(engine: Engine, codes: Array) -> Array:
 
 
 def _narrowed(engine: Engine, tile: Entries) -> Entries:
-    """The tile with 32-bit keys if they fit, as it is kept between rounds."""
+    """Store the sort keys in 32 bits if they fit, to save memory between rounds."""
     fits = tile.format.width < 32
     return (
         tile._replace(key=engine.xp.astype(tile.key, engine.xp.int32, copy=False)) if fits else tile

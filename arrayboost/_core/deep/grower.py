@@ -1,4 +1,8 @@
-"""Growing trees whose rows move, so that each node's lie together and finished ones drop out."""
+"""Growing a round's trees a level at a time, with the rows of each node kept together.
+
+The level that is being split is the frontier. Its rows are listed node by node, and a row's place
+in that list is its position. Finished leaves drop out with their rows.
+"""
 
 from dataclasses import dataclass
 from itertools import count
@@ -10,9 +14,16 @@ from ..learners.learner import Channels, Nodes, Settings
 from ..splits.criteria import NodeStatistics
 from ..splits.pruning import LeafBudget
 from ..traversal import Splits
+from .level import Level
 from .node_statistics import LevelRows, of_nodes, summarise
-from .partition import children_of, narrowed, sides_of, thresholds_between
-from .prefix_sums import Level
+from .partition import (
+    Children,
+    children_of,
+    only_open,
+    side_of_missing,
+    thresholds_between,
+    with_missing_rows,
+)
 from .splitter import Frontier, Move, Splitter
 
 
@@ -22,9 +33,7 @@ class _LevelSplits(NamedTuple):
     splits: Splits  # numbered from the next level's first node
     is_split: Array  # [node] bool
     gain: Array | None  # [node]
-    children: Frontier
-    order: Array  # [position among the children] where its row was
-    move: Move
+    children: Children
 
 
 @dataclass(frozen=True)
@@ -40,13 +49,22 @@ class Grower:
     is_sorted: bool  # each node's rows are in order of target
 
     def grow(self, frontier: Frontier, channels: Channels) -> tuple[Nodes, int]:
-        """The trees and their depth, from the roots and their channels by position."""
-        engine, settings, xp = self.engine, self.settings, self.engine.xp
-        (weight, target, damping), levels, gains = channels, [], []
-        n_nodes, move, budget, may_split = 0, Move(None, None), None, None
-        if settings.max_leaf_nodes is not None and not engine.tuning.fixed_shapes:
-            budget = LeafBudget(engine, settings.max_leaf_nodes, frontier.member.shape[0])
+        """Grow a tree from each root. Returns the trees, and the depth of the deepest.
+
+        channels: the weight and target at each of the roots' positions.
+        """
+        engine, xp = self.engine, self.engine.xp
+        settings = self.settings
+        weight, target, damping = channels
+        budget = self._leaf_budget(frontier)
+        within_budget = None
+        move = Move(None, None)
+        levels: list[Nodes] = []
+        gains: list[Array] = []
+        n_nodes = 0
+
         for depth in count():
+            # Every node of the level starts as a leaf.
             nodes, rows = summarise(
                 engine, settings.criterion, frontier.segments, weight, target, self.is_sorted
             )
@@ -60,32 +78,49 @@ class Grower:
             n_nodes += frontier.member.shape[0]
             if depth == settings.max_depth:
                 break
+
+            # The nodes that may not be split drop out with their rows, unless shapes are fixed.
             is_open: Array = growth.is_open(nodes, frontier.member, frontier.in_use)
-            is_open = is_open if may_split is None else is_open & may_split
-            if keeps_all := engine.tuning.fixed_shapes or bool(xp.all(is_open)):
+            if within_budget is not None:
+                is_open = is_open & within_budget
+            keeps_all = engine.tuning.fixed_shapes or bool(xp.all(is_open))
+            if keeps_all:
                 frontier = frontier._replace(in_use=is_open)
             elif xp.any(is_open):
-                node, position, frontier, move = narrowed(engine, frontier, is_open, move)
-                nodes, rows = of_nodes(engine, nodes, node), rows.at(engine, position)
+                kept = only_open(engine, frontier, is_open, move)
+                frontier, move = kept.frontier, kept.move
+                nodes = of_nodes(engine, nodes, kept.node)
+                rows = rows.at(engine, kept.position)
                 if budget is not None:
-                    budget.only(node)
+                    budget.only(kept.node)
             else:
                 break
-            if (cuts := self._cuts(growth, frontier, nodes, rows, move, n_nodes)) is None:
+
+            found = self._split(growth, frontier, nodes, rows, move, n_nodes)
+            if found is None:
                 break
             if budget is not None:
-                may_split = budget.children(
-                    xp.where(cuts.is_split, cuts.gain, -1.0), frontier.member
-                )
-            cuts = cuts if keeps_all else _among_all(engine, cuts, is_open)
-            levels[-1] = with_splits(engine, leaves, cuts.splits, cuts.is_split)
-            if cuts.gain is not None:
-                gains[-1] = xp.where(cuts.is_split, cuts.gain, -1.0)
-            frontier, move = cuts.children, cuts.move
-            weight, target = (engine.lookup(x, cuts.order) for x in (rows.weight, rows.target))
+                gain = xp.where(found.is_split, found.gain, -1.0)
+                within_budget = budget.children(gain, frontier.member)
+
+            # The leaves that were split become parents, and their children are the next level.
+            if not keeps_all:
+                found = _among_all(engine, found, is_open)
+            levels[-1] = with_splits(engine, leaves, found.splits, found.is_split)
+            if found.gain is not None:
+                gains[-1] = xp.where(found.is_split, found.gain, -1.0)
+            frontier, order, move = found.children
+            weight, target = (engine.lookup(x, order) for x in (rows.weight, rows.target))
         return growth.trees(levels, gains), len(levels) - 1
 
-    def _cuts(
+    def _leaf_budget(self, roots: Frontier) -> LeafBudget | None:
+        """Make what spares the search of nodes that would be pruned, if nodes can drop out."""
+        n_leaves = self.settings.max_leaf_nodes
+        if n_leaves is None or self.engine.tuning.fixed_shapes:
+            return None
+        return LeafBudget(self.engine, n_leaves, roots.member.shape[0])
+
+    def _split(
         self,
         growth: Growth,
         frontier: Frontier,
@@ -94,31 +129,40 @@ class Grower:
         move: Move,
         first_child: int,
     ) -> _LevelSplits | None:
-        engine, keys = self.engine, growth.keys(frontier.random_key)
+        """Split a level's open nodes at their best cuts. None means that no node has a cut."""
+        engine = self.engine
+        keys = growth.keys(frontier.random_key)
         chooser = growth.chooser(nodes, frontier.member, keys)
-        level = Level(
-            chooser, frontier.segments, rows.target, rows.channels(engine, self.settings.criterion)
-        )
-        if (found := self.splitter.best_cuts(frontier, level, move, keys.draws)) is None:
+        criterion = self.settings.criterion
+        level = Level(chooser, frontier.segments, rows.target, rows.channels(engine, criterion))
+        found = self.splitter.best_cuts(frontier, level, move, keys.draws)
+        if found is None:
             return None
-        is_split, gain = growth.splits(chooser, found.best, nodes, frontier.member, frontier.in_use)
-        missing_right, goes_right, is_alone = sides_of(engine, level, found, self.has_missing)
+        cuts = found.cuts
+        is_split, gain = growth.splits(chooser, cuts.best, nodes, frontier.member, frontier.in_use)
+
+        missing = side_of_missing(engine, level, found, self.has_missing)
         del level  # its channels are as large as the rows
-        order, children, move = children_of(engine, frontier, goes_right, is_split, keys.children)
-        threshold = thresholds_between(
-            engine, children.segments, engine.lookup(found.value, order), is_alone
-        )
+        is_alone = missing.is_alone if self.has_missing else None
+        goes_right = found.is_past
+        if self.has_missing:
+            goes_right = with_missing_rows(engine, frontier.segments, found, missing)
+        children = children_of(engine, frontier, goes_right, is_split, keys.children)
+
+        value = engine.lookup(found.value, children.order)
+        threshold = thresholds_between(engine, children.frontier.segments, value, is_alone)
         left = first_child + 2 * engine.arange(is_split.shape[0])
-        splits = Splits(left, found.feature, threshold, missing_right, found.direction)
-        return _LevelSplits(splits, is_split, gain, children, order, move)
+        splits = Splits(left, cuts.feature, threshold, missing.goes_right, found.direction)
+        return _LevelSplits(splits, is_split, gain, children)
 
 
 def _among_all(engine: Engine, cuts: _LevelSplits, is_open: Array) -> _LevelSplits:
-    """The open nodes' splits and gains, moved to their places in the whole level."""
+    """Put the open nodes' splits back at their places in the whole level, among its leaves."""
     place = (engine.running_sum(engine.ints(is_open)) - 1) * engine.flags(is_open)
 
     def placed(x: Array | None) -> Array:
         return x if x is None else engine.xp.take(x, place, axis=0)
 
-    splits, is_split = Splits(*map(placed, cuts.splits)), is_open & placed(cuts.is_split)
+    splits = Splits(*map(placed, cuts.splits))
+    is_split = is_open & placed(cuts.is_split)
     return cuts._replace(splits=splits, is_split=is_split, gain=placed(cuts.gain))

@@ -1,4 +1,4 @@
-"""Trees of any depth as a weak learner, with axis or oblique splits."""
+"""The deep search as a weak learner: it readies the rows, grows the trees and predicts."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,7 @@ class DeepLearner:
     def prepare(
         cls, engine: Engine, settings: Settings, table: DeepTable, task: Task
     ) -> "DeepLearner":
+        """Make the learner for a task, with its live rows in order of member and of target."""
         n_members, n_rows = task.live.shape
         by_target = engine.xp.argsort(task.target, axis=1, stable=True)  # X is read in rising rows
         every = engine.flat(by_target + (engine.arange(n_members) * n_rows)[:, None])
@@ -37,7 +38,9 @@ class DeepLearner:
         return self.settings.is_random
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
-        engine, settings, task = self.engine, self.settings, self.task
+        engine = self.engine
+        settings = self.settings
+        task = self.task
         is_sorted = channels.target is task.target  # which only classes must be
         if live is not task.live or (settings.criterion.n_classes and not is_sorted):
             task = task._replace(target=channels.target, live=live)
@@ -57,11 +60,11 @@ class DeepLearner:
         if settings.max_depth == 1 and has_missing:
             nodes = nodes._replace(input_missing=self._input_missing(nodes))
 
+        # Every row goes down its tree by the thresholds, even one that it was not fitted to.
         leaf = descend(engine, nodes.splits, depth, member[:, None], X, has_missing)[:, 0, :]
         in_order, row = engine.sorted_by(engine.flat(leaf), engine.arange(n_members * n_rows))
-        held = Segments.of(engine, in_order, nodes.tree.shape[0]).sum(
-            engine.lookup(task.input_weights, row)
-        )
+        leaves = Segments.of(engine, in_order, nodes.tree.shape[0])
+        held = leaves.sum(engine.lookup(task.input_weights, row))
         output = engine.ints(nodes.output) if settings.gives_labels else nodes.output
         owner = engine.xp.where(nodes.tree < 0, 0, nodes.tree)
         return Predictions(leaf, output, owner, nodes._replace(input_weight=held))
@@ -71,7 +74,10 @@ class DeepLearner:
         return as_fitted(self.engine, self.settings.criterion, nodes)
 
     def _input_missing(self, nodes: Nodes) -> Array:
-        engine, X, n_members = self.engine, self.table.X, self.task.live.shape[0]
+        """Weigh the rows that are NaN in each stump's feature, which a scorecard shows."""
+        engine = self.engine
+        X = self.table.X
+        n_members = self.task.live.shape[0]
         row = engine.xp.reshape(engine.arange(X.shape[0] * X.shape[1]), X.shape[:2])
         is_missing = engine.xp.isnan(
             read_cells(engine, X, row, nodes.splits.feature[:n_members, None])

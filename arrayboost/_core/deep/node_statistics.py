@@ -1,4 +1,4 @@
-"""What the rows of each node on one level come to."""
+"""Adding up the rows of each node on one level, for its value and for scoring its cuts."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ class LevelRows(NamedTuple):
     scaled: Array  # the target, in its node's target_range if the criterion rescales
 
     def channels(self, engine: Engine, criterion: Criterion) -> list[Array]:
+        """What each row adds to a sum at a cut. If the criterion telescopes, just its weight."""
         if criterion.telescopes:
             return [self.weight]
         channels = criterion.channels(engine, self.weight, criterion.coded(engine, self.scaled))
@@ -37,18 +38,20 @@ def summarise(
     target: Array,
     is_sorted: bool,
 ) -> tuple[NodeStatistics, LevelRows]:
-    """The statistics of a level's nodes, and its rows as the criterion reads them.
+    """Add up each node's rows. They come back too, with any numeric targets scaled to their node.
 
     is_sorted: whether each node's rows are in order of target. Classes always are.
     """
-    xp, n_classes, n_nodes = engine.xp, criterion.n_classes, nodes.start.shape[0]
+    xp = engine.xp
+    n_classes = criterion.n_classes
+    n_nodes = nodes.start.shape[0]
     if isinstance(criterion, ClassCriterion):
         classes = Segments.of(engine, nodes.node * n_classes + target, n_nodes * n_classes)
         by_class = xp.matrix_transpose(xp.reshape(classes.sum(weight), (n_nodes, n_classes)))
-        return NodeStatistics(criterion.by_channel(engine, by_class), nodes.size), LevelRows(
-            weight, target, target
-        )
-    target_range, scaled = None, target
+        statistics = NodeStatistics(criterion.by_channel(engine, by_class), nodes.size)
+        return statistics, LevelRows(weight, target, scaled=target)
+    target_range = None
+    scaled = target
     if criterion.rescales:
         target_range = _target_range(engine, nodes, target, is_sorted)
         scaled = (target - nodes.spread(target_range.centre)) / nodes.spread(
@@ -56,12 +59,13 @@ def summarise(
         )
     sums = xp.stack([nodes.sum(x) for x in xp.unstack(criterion.channels(engine, weight, scaled))])
     squares = None if target_range is None else sums[-1, :]
-    return NodeStatistics(
-        sums[: criterion.n_channels, :], nodes.size, target_range, squares
-    ), LevelRows(weight, target, scaled)
+    total = sums[: criterion.n_channels, :]
+    statistics = NodeStatistics(total, nodes.size, target_range, squares)
+    return statistics, LevelRows(weight, target, scaled)
 
 
 def of_nodes(engine: Engine, statistics: NodeStatistics, node: Array) -> NodeStatistics:
+    """Pick out the statistics of the nodes that will be searched."""
     total, n_rows, target_range, _ = statistics
     target_range = target_range and TargetRange(*(engine.lookup(x, node) for x in target_range))
     return NodeStatistics(
@@ -70,6 +74,7 @@ def of_nodes(engine: Engine, statistics: NodeStatistics, node: Array) -> NodeSta
 
 
 def _target_range(engine: Engine, nodes: Segments, target: Array, is_sorted: bool) -> TargetRange:
+    """Find the lowest and highest target of each node, which its targets are scaled to."""
     xp = engine.xp
     if is_sorted:
         return TargetRange.between(engine, *nodes.ends(target))

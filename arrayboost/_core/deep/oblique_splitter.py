@@ -1,4 +1,8 @@
-"""Oblique splits. Each node draws its own directions, so every level sorts its entries."""
+"""Finding oblique splits, which cut along a direction rather than along one feature.
+
+Each node draws its own directions and projects its rows on them. So every level sorts anew, and
+then scans the projections as if they were features.
+"""
 
 from dataclasses import dataclass
 
@@ -11,14 +15,15 @@ from ..segments import last_of_equal
 from ..sorted_columns import count_distinct, take_per_column
 from .candidates import Candidates, best_among
 from .entries import Legend, entries_of_level
-from .prefix_sums import Level, candidates
+from .level import Level
+from .prefix_sums import candidates
 from .sort_keys import RISING, KeyFormat, tail_of
 from .splitter import Frontier, LevelCuts, Move, Splitter, is_past
 
 
 @dataclass(frozen=True)
 class ObliqueTable:
-    """The `DeepTable` of oblique splits, which needs only the scaled features."""
+    """A table whose features have been scaled, ready for an `ObliqueSplitter`."""
 
     X: Array  # from `scale_rows`
     has_missing = False
@@ -42,9 +47,11 @@ class ObliqueSplitter:
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, draw_key: Array
     ) -> LevelCuts | None:
-        engine, xp, nodes = self.engine, self.engine.xp, frontier.segments
+        engine, xp = self.engine, self.engine.xp
+        nodes = frontier.segments
         n_tables, n_rows, n_features = self.X.shape
-        all_rows, usable = xp.reshape(self.X, (-1, n_features)), None
+        all_rows = xp.reshape(self.X, (-1, n_features))
+        usable = None
         row = frontier.row if n_tables > 1 else frontier.row % n_rows
         if self.task.features is not None:
             usable = xp.take(
@@ -67,11 +74,15 @@ class ObliqueSplitter:
         value = project(engine, all_rows, row, direction, nodes.node)
         past = is_past(engine, nodes, cuts, cuts.end, value)
         feature = xp.zeros_like(cuts.feature)
-        return LevelCuts(cuts.best, feature, direction, cuts.missing_right, value, past)
+        return LevelCuts(cuts._replace(feature=feature), direction, value, past)
 
     def _candidates(self, level: Level, values: Array, first: int) -> list[Candidates]:
-        """The candidates among [direction, position] projections. Each is one rising tail."""
-        engine, direction = self.engine, self.engine.arange(values.shape[0])
+        """Sort the rows along some directions, and find the cuts that may be best.
+
+        values: [direction, position]. Each direction makes one rising tail.
+        """
+        engine = self.engine
+        direction = self.engine.arange(values.shape[0])
         row = engine.xp.argsort(values, axis=1, stable=False)
         values = take_per_column(engine, values, row)
         code = count_distinct(engine, values)

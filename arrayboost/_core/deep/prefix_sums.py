@@ -1,69 +1,33 @@
-"""The sums over every prefix of a tile's tails, in every node of one level."""
+"""Working out the sums at every cut of a tile, for all of a level's nodes at once.
 
-from collections.abc import Callable, Iterator
+A cut parts a prefix of a tail, which is its first few entries, from the rest of the node. One
+running sum goes through the whole tile, and a prefix's sum is the difference between two of its
+values.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from operator import and_
 from typing import NamedTuple
 
 from ..engine import Array, Engine
-from ..segments import EqualRuns, Segments, is_last_of_equal, previous
+from ..segments import EqualRuns, is_last_of_equal
 from ..splits.chooser import Chooser
-from ..splits.telescoping import Telescoping
 from .candidates import Candidates, Prefixes
 from .entries import Entries
+from .level import Level
 from .sort_keys import KeyFormat, is_missing_tail
+from .terms import Terms, are_distinct, terms_of
 
 Allowed = Callable[[Array, Array], Array]  # whether each node may split on each feature
 
 
-class Level(NamedTuple):
-    """The open nodes of one depth. Within each, the rows are in order of any classes."""
-
-    chooser: Chooser
-    segments: Segments
-    target: Array  # [position]
-    channels: list[Array]  # [position] int64 each; only the weight, if the criterion telescopes
-
-    @property
-    def n_nodes(self) -> int:
-        return int(self.chooser.total.shape[1])
-
-    @property
-    def sizes(self) -> tuple[int, int]:
-        return self.n_nodes, int(self.target.shape[0])
-
-    @property
-    def n_classes_in_keys(self) -> int:
-        return self.chooser.criterion.n_classes if self.chooser.criterion.telescopes else 1
-
-    def keys_of_rows(self, format: KeyFormat) -> Array:
-        """What each position's node, and any class, add to the keys of its entries."""
-        key = format.of_node(self.segments.node)
-        if not format.class_bits:
-            return key
-        return key + format.of_class(self.chooser.engine.ints(self.target))
-
-
-class _Terms(NamedTuple):
-    """What entries, or runs of them, add to their prefixes. The weight comes first."""
-
-    key: Array  # [run] with its node and no class
-    alone: list[Array]  # [run] each
-    after_missing: list[Array] | None  # if the NaN rows come first, and that makes a difference
-    n_rows: Array | None  # [run], unless each stands for one
-
-
 def candidates(level: Level, entries: Entries, allowed: Allowed | None = None) -> list[Candidates]:
-    """The cuts of a tile that may tie for the best in their nodes."""
+    """Search one tile, and return the cuts that may be the best of their nodes."""
     if entries.row.shape[0] == 0:
         return []
-    chooser, engine = level.chooser, level.chooser.engine
-    key = entries.keys_by_node(engine, level.segments.node if level.n_nodes > 1 else None)
-    if chooser.criterion.telescopes:
-        terms = _telescoped(level, entries, key)
-    else:
-        terms = _Terms(key, _channels(level, entries.row), None, None)
-    del key  # a tile can be a whole column
+    chooser = level.chooser
+    terms = terms_of(level, entries)
     found = (
         Candidates.among(
             chooser,
@@ -76,98 +40,129 @@ def candidates(level: Level, entries: Entries, allowed: Allowed | None = None) -
     return [some for some in found if some is not None]
 
 
-def _channels(level: Level, row: Array) -> list[Array]:
-    """Each entry's channels, which are those of its row."""
-    engine = level.chooser.engine
-    if level.chooser.criterion.n_classes == 2:  # one gather gives both
-        signed = engine.lookup(level.channels[1], row)
-        return [engine.xp.abs(signed), signed]
-    return [engine.lookup(channel, row) for channel in level.channels]
+class _AlongTails(NamedTuple):
+    """Finds each cut's own tail in a tile, so that a running sum can be restarted there."""
+
+    key: Array  # [cut]
+    is_cut: Array | None  # [cut] bool, unless all are. Those inside a run of one value are not
+    ends: Array | None  # [cut] which term each ends at, unless there is one for every term
+    tails: EqualRuns
+    tail: Array  # [tail] with its node
+    format: KeyFormat
+
+    @classmethod
+    def of(cls, engine: Engine, format: KeyFormat, key: Array) -> "_AlongTails":
+        is_cut = is_last_of_equal(engine, key)
+        ends = None
+        if not engine.tuning.fixed_shapes and not are_distinct(engine, is_cut):
+            is_cut, ends = None, engine.true_positions(is_cut)
+            key = engine.lookup(key, ends)
+        tails = EqualRuns.of(engine, format.tail(key))
+        return cls(key, is_cut, ends, tails, format.tail(engine.lookup(key, tails.first)), format)
+
+    def spread(self, by_node: Array) -> Array:
+        """Give each cut its node's element."""
+        if by_node.shape[0] == 1:
+            return by_node
+        return self.tails.spread(self.tails.engine.lookup(by_node, self.format.node_of(self.tail)))
+
+    def in_prefix(self, running: Array) -> Array:
+        """Each cut's sum from the start of its own tail, given one running sum over all terms."""
+        if self.ends is not None:
+            running = self.tails.engine.lookup(running, self.ends)
+        return running - self.tails.before(running)
+
+    def cuts_of(self, is_chosen: Array) -> Array:
+        """Mark the cuts of the tails that a [tail] mask picks."""
+        in_tails = self.tails.spread(is_chosen)
+        return in_tails if self.is_cut is None else self.is_cut & in_tails
 
 
-def _prefixes(chooser: Chooser, entries: Entries, terms: _Terms) -> Iterator[Prefixes]:
-    """The sums along each tail; then with the column's NaN rows; then of those rows alone."""
-    engine, format, key = chooser.engine, entries.format.classless, terms.key
-    keep, ends = is_last_of_equal(engine, key), None
-    if not engine.tuning.fixed_shapes and not _are_distinct(engine, keep):
-        keep, ends = None, engine.true_positions(keep)
-        key = engine.lookup(key, ends)
-    tails = EqualRuns.of(engine, format.tail(key))
-    tail = format.tail(engine.lookup(key, tails.first))
+def _prefixes(chooser: Chooser, entries: Entries, terms: Terms) -> Iterator[Prefixes]:
+    """Yield a tile's cuts with their sums: one set of them or, if there is NaN, three."""
+    engine = chooser.engine
+    along = _AlongTails.of(engine, entries.format.classless, terms.key)
+    sums = [along.in_prefix(engine.running_sum(x)) for x in terms.alone]
+    count = None
+    if chooser.min_rows is not None and terms.n_rows is None:
+        count = along.in_prefix(engine.arange(terms.key.shape[0]) + 1)
+    elif chooser.min_rows is not None:
+        count = along.in_prefix(engine.running_sum(terms.n_rows))
+    prefixes = Prefixes(along.key, sums, count, along.is_cut, along.spread)
+    if entries.has_missing:
+        yield from _without_and_with_missing(chooser, entries, terms, along, prefixes)
+        yield _missing_alone(engine, entries, along, prefixes)
+    else:
+        yield prefixes
 
-    def spread(x: Array) -> Array:
-        return x if x.shape[0] == 1 else tails.spread(engine.lookup(x, format.node_of(tail)))
 
-    def in_prefix(running: Array) -> Array:
-        running = running if ends is None else engine.lookup(running, ends)
-        return running - tails.before(running)
+def _without_and_with_missing(
+    chooser: Chooser, entries: Entries, terms: Terms, along: _AlongTails, prefixes: Prefixes
+) -> Iterator[Prefixes]:
+    """Yield the prefixes of the values twice: without their column's NaN rows, and with them."""
+    engine = chooser.engine
+    tails, tail = along.tails, along.tail
+    of_values = ~is_missing_tail(tail)
 
-    sums, count = [in_prefix(engine.running_sum(x)) for x in terms.alone], None
-    if chooser.min_rows is not None:
-        n_rows = terms.n_rows
-        count = in_prefix(
-            engine.arange(terms.key.shape[0]) + 1 if n_rows is None else engine.running_sum(n_rows)
-        )
-    if not entries.has_missing:
-        yield Prefixes(key, sums, count, keep, spread)
-        return
-
-    def only(is_kept: Array) -> Array:
-        return tails.spread(is_kept) if keep is None else keep & tails.spread(is_kept)
-
+    # The NaN rows are a tail of their own, whose last cut has their sums.
     wanted = entries.missing_tail_of(engine, tail)
     place = engine.xp.searchsorted(tail[:-1], wanted)
-    is_led, missing_end = engine.lookup(tail, place) == wanted, engine.lookup(tails.last, place)
+    has_missing = engine.lookup(tail, place) == wanted
+    missing_end = engine.lookup(tails.last, place)
+
     # A prefix with every row but the NaN rows is the cut that those make alone, so it is left out.
-    present = engine.lookup(chooser.total[0, :], format.node_of(tail))
-    present = present - engine.lookup(sums[0], missing_end) * engine.flags(is_led)
-    yield Prefixes(
-        key, sums, count, only(~is_missing_tail(tail)) & (sums[0] < tails.spread(present)), spread
-    )
+    weight = prefixes.sums[0]
+    present = engine.lookup(chooser.total[0, :], along.format.node_of(tail))
+    present = present - engine.lookup(weight, missing_end) * engine.flags(has_missing)
+    yield prefixes._replace(keep=along.cuts_of(of_values) & (weight < tails.spread(present)))
 
-    def with_missing(own: Array, of_missing: Array) -> Array:
-        return own + tails.spread(engine.lookup(of_missing, missing_end))
+    def with_missing(own: Array, alone: Array) -> Array:
+        return own + tails.spread(engine.lookup(alone, missing_end))
 
-    led = (
-        sums
-        if terms.after_missing is None
-        else (in_prefix(engine.running_sum(x)) for x in terms.after_missing)
-    )
-    yield Prefixes(
-        key,
-        list(map(with_missing, led, sums)),
-        None if count is None else with_missing(count, count),
-        only(~is_missing_tail(tail) & is_led),
-        spread,
+    after_missing: Iterable[Array] = prefixes.sums
+    if terms.after_missing is not None:
+        after_missing = (along.in_prefix(engine.running_sum(x)) for x in terms.after_missing)
+    count = prefixes.n_rows
+    yield prefixes._replace(
+        sums=list(map(with_missing, after_missing, prefixes.sums)),
+        n_rows=None if count is None else with_missing(count, count),
+        keep=along.cuts_of(of_values & has_missing),
         has_missing=True,
     )
 
+
+def _missing_alone(
+    engine: Engine, entries: Entries, along: _AlongTails, prefixes: Prefixes
+) -> Prefixes:
+    """The cuts that part a column's NaN rows from all the rest.
+
+    A category's indicators each have that cut. With fixed shapes only the first is listed, which
+    is the one that wins their tie.
+    """
+    format = along.format
+    of_missing = is_missing_tail(along.tail)
     if engine.tuning.fixed_shapes:
-        yield Prefixes(key, sums, count, only(is_missing_tail(tail)), spread, has_missing=True)
-        return
-    own = engine.true_positions(is_missing_tail(tail))
-    sharer, origin = entries.for_each_sharer(engine, engine.lookup(tail, own))
-    end = engine.lookup(tails.last, engine.lookup(own, origin))
-    yield Prefixes(
-        format.key(sharer, format.value(engine.lookup(key, end))),
-        [engine.lookup(x, end) for x in sums],
-        None if count is None else engine.lookup(count, end),
-        None,
-        lambda x: engine.lookup(x, format.node_of(sharer)),
+        return prefixes._replace(keep=along.cuts_of(of_missing), has_missing=True)
+    own = engine.true_positions(of_missing)
+    sharer, origin = entries.for_each_sharer(engine, engine.lookup(along.tail, own))
+    end = engine.lookup(along.tails.last, engine.lookup(own, origin))
+    return Prefixes(
+        key=format.key(sharer, format.value(engine.lookup(along.key, end))),
+        sums=[engine.lookup(x, end) for x in prefixes.sums],
+        n_rows=None if prefixes.n_rows is None else engine.lookup(prefixes.n_rows, end),
+        keep=None,
+        spread=lambda by_node: engine.lookup(by_node, format.node_of(sharer)),
         has_missing=True,
     )
-
-
-def _are_distinct(engine: Engine, is_end: Array) -> bool:
-    """Whether so few values repeat that it does not pay to pick out the last entry of each."""
-    return bool(4 * int(engine.xp.count_nonzero(is_end)) >= 3 * is_end.shape[0])
 
 
 def _checked(
     chooser: Chooser, entries: Entries, prefixes: Prefixes, allowed: Allowed | None
 ) -> Prefixes:
-    """The prefixes, kept only if their nodes may take them, with the sums that the score reads."""
-    engine, criterion, format = chooser.engine, chooser.criterion, entries.format.classless
+    """Rule out the cuts that break a limit or a constraint, and drop sums that no score reads."""
+    engine = chooser.engine
+    criterion = chooser.criterion
+    format = entries.format.classless
     key, sums, count, keep, spread, _ = prefixes
     checks = [chooser.leaves_enough(sums[0], count, spread), *([] if keep is None else [keep])]
     if allowed is not None:
@@ -183,71 +178,3 @@ def _checked(
         )
     read = sums[:3] if criterion.telescopes else sums[criterion.first_channel :]
     return prefixes._replace(sums=read, keep=reduce(and_, checks))
-
-
-def _telescoped(level: Level, entries: Entries, key: Array) -> _Terms:
-    """What the entries add to their prefixes, at one cost for any number of classes.
-
-    The criterion needs only the sum over the classes of some term of each one's weight on a side.
-    A run of one class and value changes its own class's term alone, and by an integer. So the
-    changes, put back in order of value, add up to that sum exactly.
-    """
-    engine, format = level.chooser.engine, entries.format
-    running, n_rows = engine.running_sum(engine.lookup(level.channels[0], entries.row)), None
-    is_end = is_last_of_equal(engine, key)
-    if not engine.tuning.fixed_shapes and not _are_distinct(engine, is_end):
-        ends = engine.true_positions(is_end)
-        key, running = engine.lookup(key, ends), engine.lookup(running, ends)
-        if level.chooser.min_rows is not None:
-            n_rows = ends + 1 - previous(engine, ends + 1)
-    weight, *changes = _changes(level.chooser, entries, format.subtail(key), running)
-    signed = []
-    if level.chooser.signs is not None:  # so there are two classes
-        signed = [weight * (format.tail_and_label(format.subtail(key))[1] * 2 - 1)]
-    key = format.classless.key(format.tail(key), format.value(key))
-    order = engine.order_of(key, format.classless.n_keys(level.n_nodes))
-    del running  # a tile can be a whole column
-    key, weight = engine.lookup(key, order), engine.lookup(weight, order)
-    changes, signed = ([engine.lookup(x, order) for x in some] for some in (changes, signed))
-    return _Terms(
-        key,
-        [weight, *changes[:2], *signed],
-        [weight, *changes[2:], *signed] if entries.has_missing else None,
-        None if n_rows is None else engine.lookup(n_rows, order),
-    )
-
-
-def _changes(chooser: Chooser, entries: Entries, subtail: Array, running: Array) -> list[Array]:
-    """What each run adds to its prefix's weight, to its terms, and to those of the rest.
-
-    In a tile with NaN, the last two follow again for a prefix that the NaN rows lead.
-    running: [run] of the weight.
-    """
-    engine, criterion, format = chooser.engine, chooser.criterion, entries.format
-    assert isinstance(criterion, Telescoping)
-    classes = EqualRuns.of(engine, subtail)
-    subtail = engine.lookup(subtail, classes.first)
-    tail, label = format.tail_and_label(subtail)
-    node, by_class = format.node_of(tail), criterion.by_class(engine, chooser.total)
-    whole = classes.spread(engine.lookup(by_class, label * chooser.total.shape[1] + node))
-    unit = classes.spread(engine.lookup(chooser.constants[0], node))
-    weight, after = running - previous(engine, running), running - classes.before(running)
-
-    def change(weight: Array, after: Array, whole: Array, unit: Array) -> Array:
-        def term(amount: Array) -> Array:
-            return criterion.term(engine, engine.floats(amount) * unit)
-
-        rest = whole - after
-        return engine.xp.stack(
-            [term(after) - term(after - weight), term(rest) - term(rest + weight)]
-        )
-
-    found = [weight, *engine.xp.unstack(engine.by_rows(change, weight, after, whole, unit))]
-    if entries.has_missing:
-        wanted = format.subtail_from(entries.missing_tail_of(engine, tail), label)
-        place = engine.xp.searchsorted(subtail[:-1], wanted)
-        is_led = (engine.lookup(subtail, place) == wanted) & (subtail != wanted)
-        missing = engine.lookup(after, engine.lookup(classes.last, place)) * engine.flags(is_led)
-        after = after + classes.spread(missing)
-        found += engine.xp.unstack(engine.by_rows(change, weight, after, whole, unit))
-    return found

@@ -4,10 +4,11 @@ From the highest bits to the lowest:
 
     node | column | kind | class | value
     '------- tail ------'
-    '---------- subtail -----------'
+    '--------- subtail ---------'
 
-So one comparison tells whether two entries are of the same tail, and one sort orders them all.
-Keys are kept without a node, and have a class only if the criterion telescopes.
+The kind is rising, falling or NaN, and a subtail is the entries of one class within a tail. So one
+comparison tells whether two entries are of the same tail, and one sort orders them all. Keys are
+kept without a node, and have a class only if the criterion telescopes.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,7 @@ _KIND_BITS = 2
 
 
 class KeyFormat(NamedTuple):
-    """The widths of a key's fields, and all that packs and unpacks them."""
+    """Packs and unpacks sort keys, given how many bits each of their fields takes."""
 
     column_bits: int
     value_bits: int
@@ -32,7 +33,7 @@ class KeyFormat(NamedTuple):
 
     @property
     def width(self) -> int:
-        """The bits under the node's."""
+        """How many bits a key takes without its node."""
         return self.column_bits + _KIND_BITS + self.class_bits + self.value_bits
 
     @property
@@ -42,14 +43,14 @@ class KeyFormat(NamedTuple):
     # Making keys
 
     def key(self, subtail: Array, value: Array) -> Array:
-        """The key of a subtail and a value. With no class, a subtail is a tail."""
+        """Pack a subtail and a value into a key. With no classes, a subtail is just a tail."""
         return (subtail << self.value_bits) + value
 
     def subtail_from(self, tail: Array, label: Array) -> Array:
         return (tail << self.class_bits) + label
 
     def of_node(self, node: Array) -> Array:
-        """What a node adds to its entries' keys."""
+        """Shift a node's number into its field, so that it can be added to keys."""
         return node << self.width
 
     def of_column(self, column: Array) -> Array:
@@ -102,5 +103,5 @@ def is_missing_tail(tail: Array) -> Array:
 
 
 def missing_tail_beside(tail: Array, n_columns_on: Array) -> Array:
-    """The tail, in the same node, of the NaN rows of a later or an earlier column."""
+    """Name the tail of NaN rows that lies some columns on, or back, in the same node."""
     return tail_of((tail >> _KIND_BITS) + n_columns_on, MISSING_ROWS)

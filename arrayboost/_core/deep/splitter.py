@@ -1,4 +1,7 @@
-"""What a growing tree asks of a search."""
+"""What the grower asks of a splitter, which is whatever finds a level's best cuts.
+
+There are three: for axis splits on all the features, on a few drawn ones, and for oblique splits.
+"""
 
 from typing import NamedTuple, Protocol
 
@@ -6,11 +9,14 @@ from ..engine import Array, Engine
 from ..learners.learner import Settings, Task
 from ..segments import Segments
 from .candidates import BestCuts
-from .prefix_sums import Level
+from .level import Level
 
 
 class Frontier(NamedTuple):
-    """One level's nodes: the left children, then the right ones."""
+    """The level that is being split, with its rows listed node by node.
+
+    All the left children come before all the right ones.
+    """
 
     segments: Segments
     row: Array  # [position] int64: member * n_rows + row, by any class within a node
@@ -22,19 +28,20 @@ class Frontier(NamedTuple):
 
 
 class Move(NamedTuple):
-    """How rows move from one level's open nodes to the next's. None leaves them as they are."""
+    """Where each row went between two levels, so that its entries can follow it.
+
+    None leaves them as they are.
+    """
 
     position: Array | None  # [position before] afterwards; past the end if it has dropped out
     n_left: Array | None  # [1] the positions in left children. None at the roots
 
 
 class LevelCuts(NamedTuple):
-    """Each node's best cut. Where `best` is 0 there is none, and the rest is arbitrary."""
+    """Each node's best cut, and where the level's rows lie in relation to it."""
 
-    best: Array  # [node]
-    feature: Array  # [node] int64
+    cuts: BestCuts
     direction: Array | None  # [node, feature] float64
-    missing_right: Array  # [node] bool
     value: Array  # [position] float64: of the feature, or along the direction
     is_past: Array  # [position] bool: the value is present, and right of the cut
 
@@ -54,7 +61,7 @@ class Splitter(Protocol):
 
 
 class DeepTable(Protocol):
-    """X, readied for one kind of splitter."""
+    """A table that has been readied, once for all rounds, for one kind of splitter."""
 
     @property
     def X(self) -> Array:
@@ -64,18 +71,18 @@ class DeepTable(Protocol):
     def has_missing(self) -> bool: ...
 
     def splitter(self, engine: Engine, settings: Settings, task: Task, row: Array) -> Splitter:
-        """The splitter for a task. row: [position] the roots' rows."""
+        """Make the splitter for a task. row: [position] the roots' rows."""
 
 
 def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:
-    """Each position's row in X, counting on through its tables."""
+    """Turn the frontier's rows into X's, which differ if the members share one table."""
     if X.shape[0] == n_members:
         return frontier.row
     return frontier.row - frontier.segments.spread(frontier.member * X.shape[1])
 
 
 def is_past(engine: Engine, nodes: Segments, cuts: BestCuts, nearest: Array, value: Array) -> Array:
-    """Whether each position's value is right of its node's cut.
+    """Tell which rows lie right of their node's cut, from their values.
 
     nearest: [node] the value at the end of each winning prefix.
     """

@@ -1,6 +1,7 @@
-"""Which cuts a node may take: told by its sums or, for a stump, known before the rounds.
+"""Ruling out the cuts that a node may not take, such as those that leave a side empty.
 
-A stump's live rows never change. So no round need sum the weight, or count rows, only to tell
+A tree's node tells them from its sums. A stump's live rows never change, so its allowed cuts are
+worked out once, before the rounds. No round then need sum the weight, or count rows, only to tell
 where its cuts are. That halves what a two-class stump gathers.
 """
 
@@ -16,29 +17,37 @@ from .windows import Window, leaf_window, live_window
 
 
 class AllowedCuts(Protocol):
-    """Tells which of some cuts their nodes may take."""
+    """Says which cuts their nodes may take, so that the others can be given a score of 0."""
 
     @property
     def varies(self) -> Array | None:
-        """A [node, feature] mask of the features that vary, if some are known not to."""
+        """Which features are not constant in each node, if that is known beforehand.
+
+        It is a [node, feature] mask, or None if all vary or only the sums can tell.
+        """
 
     def valid(self, chooser: Chooser, sums: Sums) -> list[Array]:
-        """An int8 mask of the cuts that may be taken, for each way that NaN may go."""
+        """Flag the cuts that may be taken.
+
+        There is an int8 mask for NaN on the left and, if there is any NaN, one for NaN on the
+        right.
+        """
 
     def column_peaks(self, chooser: Chooser, sums: Sums) -> Array:
-        """The best score of such a cut in each [node, column], or 0 if it has none."""
+        """The best score that each node can get from each column, or 0 if it has no allowed cut."""
 
     def with_known_draws(self, query: LevelQuery) -> LevelQuery:
-        """The query with its draws of features settled, if that needs no sums."""
+        """Settle which features each node draws, if that can be done before any sums are known."""
 
 
 class CutsBySums:
-    """The cuts of a tree's nodes, whose sums say how much weight and how many rows they part."""
+    """Tells a tree's allowed cuts from the weight, and the rows, that each leaves on a side."""
 
     varies = None
 
     def valid(self, chooser: Chooser, sums: Sums) -> list[Array]:
-        engine, valid = chooser.engine, [parts_rows(chooser, sums)]
+        engine = chooser.engine
+        valid = [parts_rows(chooser, sums)]
         if sums.missing is not None:
             valid.append(valid[0] * engine.flags(sums.left[0, ...] > sums.missing[0, ...]))
         if chooser.min_rows is not None or chooser.min_weight is not None:
@@ -55,7 +64,7 @@ class CutsBySums:
 
 @dataclass(frozen=True)
 class KnownCuts:
-    """The cuts of each member's stump, whatever the weights come to."""
+    """A stump's allowed cuts, which depend on its live rows and not on the round's weights."""
 
     window: Window | None  # None if every row is live, and may be alone in a leaf
     varies: Array | None
@@ -72,8 +81,13 @@ class KnownCuts:
         min_rows: Array | None,
         lone_cuts: Cuts | None,
     ) -> "KnownCuts":
-        """Work out the cuts. live: [member, row] bool. min_rows: [member] in a leaf."""
-        xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+        """Find each member's allowed cuts.
+
+        live: [member, row] bool. min_rows: [member] the fewest in a leaf, if that is over 1.
+        lone_cuts: those that the search scores in every round, whose masks are then kept.
+        """
+        xp = engine.xp
+        n_tables, n_rows, n_features = columns.X.shape
         table = engine.arange(live.shape[0]) % n_tables
         column = (table * n_features)[:, None] + engine.arange(n_features)[None, :]
         window = None if bool(xp.all(live)) else live_window(engine, columns, live)
@@ -107,6 +121,7 @@ class KnownCuts:
         return query if query.draws is None else query.settled(self.varies)
 
     def _in_window(self, engine: Engine, cuts: Cuts) -> list[Array]:
+        """Flag the cuts that lie inside their member's window, for each way that NaN may go."""
         if (window := self.window) is None:
             if not self.has_missing:
                 return [cuts.is_cut]
@@ -121,13 +136,14 @@ class KnownCuts:
 
 
 def _peaks_where_valid(chooser: Chooser, sums: Sums, valid: list[Array]) -> Array:
+    """Each column's best score among the valid cuts, or 0 if it has none."""
     engine = chooser.engine
     has_cut = engine.xp.max(either_side(engine, valid), axis=2)
     return masked(engine, peaks_of(chooser, sums, valid), has_cut)
 
 
 def _leaves_enough(chooser: Chooser, cuts: Cuts, left: Array) -> Array:
-    """Flag the cuts whose [channel, ...] left sums leave enough on both sides."""
+    """Flag the cuts that leave the least weight, and the fewest rows, that a leaf must have."""
     engine = chooser.engine
     n_rows = None if chooser.min_rows is None else left[chooser.criterion.n_channels, ...]
     is_enough = chooser.leaves_enough(left[0, ...], n_rows, lambda x: cuts.spread(engine, x))
@@ -138,7 +154,8 @@ def _obeying(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
     """The valid cuts, less those that go against their feature's monotonic constraint."""
     if chooser.signs is None:
         return valid
-    engine, cuts = chooser.engine, sums.cuts
+    engine = chooser.engine
+    cuts = sums.cuts
 
     def obeys(left: Array) -> Array:
         channels = list(engine.xp.unstack(left[: 2 - sums.first, ...]))

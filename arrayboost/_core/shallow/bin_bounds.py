@@ -17,7 +17,10 @@ from .cut_sums import Summands, Sums, take_from_each
 
 
 class BinScores(NamedTuple):
-    """What the sums at the edges tell of the scores. The axes are [node, 1, edge or bin]."""
+    """The scores at the edges of some bins, and the most that a cut inside each could score.
+
+    The axes are [node, 1, edge] and [node, 1, bin].
+    """
 
     at_edges: Array  # to within the room that `least_candidate` leaves
     inside: Array  # an upper bound for each bin
@@ -31,9 +34,10 @@ def bin_scores(chooser: Chooser, left: Array) -> BinScores:
 
 
 def with_distances(chooser: Chooser, summands: Summands) -> Summands:
-    """The summands with, for a number, one more channel: weight times distance from the centre.
+    """Add the channel that bounding a numeric target needs: each row's distance from a centre.
 
-    The centre is the node's mean. For gradients it is 0, so that children can share their parent's.
+    It is weighted. The centre is the node's mean. For gradients it is 0, so that children can share
+    their parent's. Classes need no such channel.
     """
     engine, xp = chooser.engine, chooser.engine.xp
     if chooser.criterion.n_classes:
@@ -51,7 +55,9 @@ def with_distances(chooser: Chooser, summands: Summands) -> Summands:
 
 
 def _of_two_sums(chooser: Chooser, left: Array) -> BinScores:
-    engine, criterion, xp = chooser.engine, chooser.criterion, chooser.engine.xp
+    """Bound each bin by the corners of its box, for two classes or a number."""
+    engine, xp = chooser.engine, chooser.engine.xp
+    criterion = chooser.criterion
     constants = [x[:, None, None] for x in chooser.constants]
 
     def score(*sums: Array) -> Array:
@@ -94,7 +100,10 @@ def _rise_and_fall(chooser: Chooser, in_bins: Array) -> tuple[Array, Array]:
 
 
 def estimated_scores(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
-    """What `scores_of` gives for Gini's impurity, to within the room of `least_candidate`."""
+    """Estimate Gini's scores cheaply, to pick out the cuts that are worth `scores_of`.
+
+    They are right to within the room that `least_candidate` leaves.
+    """
     engine = chooser.engine
     total = take_from_each(engine, chooser.total, sums.cuts.node)
     return [
@@ -133,9 +142,13 @@ class _Gini(NamedTuple):
 
 
 def _of_many_classes(chooser: Chooser, left: Array) -> BinScores:
-    engine, xp, total = chooser.engine, chooser.engine.xp, chooser.total[:, :, None, None]
+    """Bound each bin by a ball around its box, for Gini's impurity with over two classes."""
+    engine, xp = chooser.engine, chooser.engine.xp
+    total = chooser.total[:, :, None, None]
     gini = _Gini.of(engine, total, left)
-    share, balance, surplus = gini.share, gini.balance, xp.sqrt(gini.surplus)
+    share = gini.share
+    balance = gini.balance
+    surplus = xp.sqrt(gini.surplus)
     node_weight, weight = engine.floats(total[0, ...]), engine.floats(left[0, ...])
 
     # Inside a bin, the surpluses stay within half its diagonal of the middle of those at its edges.

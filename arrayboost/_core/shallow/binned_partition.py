@@ -1,4 +1,8 @@
-"""One partition's live rows: sorted, binned by the whole table's edges, and summed."""
+"""One worker's share of the rows in a fit over Dask, readied for the shallow search.
+
+It is first sorted, to help find the whole table's bin edges. It is then binned by those edges, so
+that every partition's sums by bin can be added up.
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -26,7 +30,11 @@ class Sorted(NamedTuple):
 
     @classmethod
     def of(cls, engine: Engine, X: Array, target: Array, weight: Array) -> "Sorted":
-        xp, row, order, values, running = engine.xp, engine.arange(X.shape[1]), [], [], []
+        xp = engine.xp
+        row = engine.arange(X.shape[1])
+        order = []
+        values = []
+        running = []
         are_equal = bool(xp.all(weight == weight[:1]))
         for feature in range(X.shape[2]):
             column = _column(engine, X, row, feature)
@@ -42,7 +50,7 @@ class Sorted(NamedTuple):
         return cls(X, target, weight, order, values, None if are_equal else running)
 
     def distinct(self, engine: Engine, most: int) -> list[Array]:
-        """Each feature's lowest values."""
+        """List each feature's lowest distinct values, to tell whether it needs binning at all."""
         found = []
         for values in self.values:
             later = engine.true_positions(values[1:] != values[:-1])[: most - 1] + 1
@@ -52,11 +60,17 @@ class Sorted(NamedTuple):
     def weigh(
         self, engine: Engine, features: list[int], probes: Array
     ) -> tuple[Array, Array, Array]:
-        """The weight up to each [feature, probe] value, the highest value there, and the next."""
-        xp, found = engine.xp, []
+        """Answer one step of the search for the whole table's quantiles.
+
+        For each of the [feature, probe] values, it gives the weight of the rows up to it, the
+        highest value among those, and the next value above.
+        """
+        xp = engine.xp
+        found = []
         for feature, probe in zip(features, xp.unstack(probes), strict=True):
             values = self.values[feature]
-            count, size = xp.searchsorted(values, probe, side="right"), values.shape[0]
+            count = xp.searchsorted(values, probe, side="right")
+            size = values.shape[0]
             weight = (
                 count * self.weight[:1]
                 if self.running is None
@@ -75,7 +89,10 @@ class Sorted(NamedTuple):
 
 
 class Binned(NamedTuple):
-    """A partition in bins. Bin 0 holds NaN, and bin b the values over edge b - 2 up to b - 1."""
+    """A partition whose values have been replaced by the whole table's bins.
+
+    Bin 0 holds NaN, and bin b the values over edge b - 2 up to edge b - 1.
+    """
 
     target: Array  # [row]
     weight: Array  # [row]
@@ -87,10 +104,13 @@ class Binned(NamedTuple):
     @classmethod
     def of(cls, engine: Engine, rows: Sorted, edges: Array, layout: Layout) -> "Binned":
         """Bin the rows by [feature, edge] edges, which are padded with infinity."""
-        xp, n_rows, (n_features, n_edges) = engine.xp, rows.weight.shape[0], edges.shape
+        xp = engine.xp
+        n_rows = rows.weight.shape[0]
+        n_features, n_edges = edges.shape
         code = engine.full((n_features, n_rows), 0, xp.int16)
         order = engine.full((n_features, n_rows + 1), n_rows, xp.int32)
-        is_cut, stops = engine.full(order.shape, 0, xp.int8), []
+        is_cut = engine.full(order.shape, 0, xp.int8)
+        stops = []
         for feature, values in enumerate(rows.values):
             ends = [
                 engine.arange(1),
@@ -121,19 +141,23 @@ class Binned(NamedTuple):
         return cls(rows.target, rows.weight, columns, stop, packed, edge)
 
     def left_sums(self, engine: Engine, channels: Array, total: Array) -> Array:
-        """The [channel, node, feature, bin] sums of [channel, node, row] up to each bin's end."""
-        xp, left = engine.xp, self.packed.sums(engine, Summands(engine, channels, total)).left
+        """Sum each node's rows up to the end of every bin, which is what goes back to the client.
+
+        channels: [channel, node, row]. The result is [channel, node, feature, bin].
+        """
+        xp = engine.xp
+        left = self.packed.sums(engine, Summands(engine, channels, total)).left
         left = xp.take(left, engine.flat(self.edge), axis=3)
         return xp.reshape(left, (*total.shape, *self.edge.shape))
 
     def located(self, engine: Engine, cut: CodedSplits) -> CodedSplits:
-        """The whole table's cuts, with their positions among this partition's rows."""
+        """Find where the whole table's splits fall among this partition's rows."""
         stop = engine.lookup(self.stop, cut.column * self.stop.shape[1] + cut.code)
         return cut._replace(position=stop - 1)
 
 
 def _in_order(engine: Engine, column: Array) -> Array:
-    """The rows that are not NaN."""
+    """Sort the rows by their value in one column, leaving out those that are NaN."""
     xp = engine.xp
     if not bool(xp.any(missing := xp.isnan(column))):
         return xp.argsort(column, stable=False)

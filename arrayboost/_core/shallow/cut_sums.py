@@ -1,4 +1,7 @@
-"""Sums at cuts, as every layout gives them, and each node's best cut among them."""
+"""What every layout works with: the rows' channels going in, and the sums at cuts coming out.
+
+Once those sums are known, scoring them and choosing each node's best cut is the same for all.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +14,7 @@ from ..splits.criteria import masked
 
 
 class LevelQuery(NamedTuple):
-    """What a search must know of a level's nodes: how to score cuts, and on which features."""
+    """What the grower asks of a search: how to score each node, and on which features."""
 
     chooser: Chooser
     is_open: Array | None  # [node] bool. What is found for the others does not matter
@@ -20,7 +23,10 @@ class LevelQuery(NamedTuple):
     n_features: int
 
     def drawn(self, varies: Array | None) -> Array:
-        """The [node, draw] features to search. varies: [node, feature] bool, or None if all do."""
+        """The features that each node ends up drawing, given that constant ones may be drawn again.
+
+        varies: [node, feature] bool, or None if all do. The result is [node, draw].
+        """
         assert self.draws is not None
         if varies is None:
             return self.draws.features
@@ -28,14 +34,14 @@ class LevelQuery(NamedTuple):
         return self.draws.settled(self.chooser.engine, varies)
 
     def settled(self, varies: Array | None) -> "LevelQuery":
-        """The same query, with the features that its nodes draw as the usable ones."""
+        """Make the draws final, so that each node may use only the features that it drew."""
         usable = as_mask(self.chooser.engine, self.drawn(varies), self.n_features)
         return self._replace(usable=usable, draws=None)
 
 
 @dataclass
 class Summands:
-    """What a level's rows add to its nodes. A row adds 0 to every node but its own."""
+    """What each row adds to the sums of each node on one level. It adds 0 to all but its own."""
 
     engine: Engine
     channels: Array  # [channel, node, row]: the criterion's, and then any count of rows
@@ -43,33 +49,41 @@ class Summands:
     first: int = 0  # the channels before this one need not be summed at cuts
 
     @cached_property
-    def closed(self) -> Array:
-        """The channels from `first` on, with one more row that is worth minus their total."""
-        closing = -self.total[self.first :, :, None]
-        return self.engine.xp.concat([self.channels[self.first :, ...], closing], axis=2)
+    def with_cancelling_row(self) -> Array:
+        """The channels that are summed, with one more row that cancels each node's total.
+
+        Every sorted column ends on that row. So one running sum can pass through many columns, and
+        restart at 0 in each.
+        """
+        cancelling = -self.total[self.first :, :, None]
+        return self.engine.xp.concat([self.channels[self.first :, ...], cancelling], axis=2)
 
     def left_children(self) -> "Summands":
+        """Keep the left children alone, when the right ones' sums will come by subtraction."""
         half = self.total.shape[1] // 2
         return replace(self, channels=self.channels[:, :half, :], total=self.total[:, :half])
 
     def of_rows(self, row: Array) -> Array:
-        """What some rows add to the channels from `first` on. row: node * n_rows + row."""
+        """Gather what some rows add to the summed channels. A row is node * n_rows + row."""
         return take_from_each(self.engine, self.channels[self.first :, ...], row)
 
     def total_where(self, flags: Array) -> Array:
-        """The [channel, node] totals of the rows whose [node, row] flag is 1."""
+        """Add up the rows of each node that a [node, row] flag picks, as [channel, node]."""
         return self.engine.flagged_sum(self.channels, flags)[..., 0]
 
 
 def take_from_each(engine: Engine, channels: Array, index: Array) -> Array:
-    """The entries at `index` of each flattened channel, as [channel, *index.shape]."""
+    """Gather the same cells from every channel. `index` counts through a flattened channel."""
     xp = engine.xp
     found = xp.take(xp.reshape(channels, (channels.shape[0], -1)), engine.flat(index), axis=1)
     return xp.reshape(found, (-1, *index.shape))
 
 
 class Cuts(NamedTuple):
-    """Some cuts, by rising feature and position. Each array broadcasts to [node, column, cut]."""
+    """The places at which some sorted columns could be split, by rising feature and position.
+
+    Each array broadcasts to [node, column, cut].
+    """
 
     feature: Array  # int64
     position: Array  # the cut falls just after it
@@ -79,14 +93,14 @@ class Cuts(NamedTuple):
     all_cuts: bool = False  # no value is repeated, so only a column's last two positions are not
 
     def read(self, engine: Engine, by_feature: Array) -> Array:
-        """Each cut's entry in a [node, feature] table."""
+        """Give each cut the element of a [node, feature] array for its own node and feature."""
         if self.node is not None:
             return engine.lookup(by_feature, self.node * by_feature.shape[1] + self.feature)
         found = engine.xp.take(by_feature, engine.flat(self.feature), axis=1)
         return engine.xp.reshape(found, (-1, *self.feature.shape[1:]))
 
     def for_nodes(self, engine: Engine, n_nodes: int) -> "Cuts":
-        """The cuts of a level's nodes, from those of the roots, if each has a table of its own."""
+        """Repeat the roots' cuts for the nodes below them, if each tree has a table of its own."""
         n_tables = self.is_cut.shape[0]
         if n_tables in (1, n_nodes):
             return self
@@ -98,12 +112,12 @@ class Cuts(NamedTuple):
         return self._replace(position=position, is_cut=is_cut, n_missing=n_missing)
 
     def spread(self, engine: Engine, x: Array) -> Array:
-        """Each cut's entry in a [node] array."""
+        """Give each cut its own node's element of a [node] array."""
         return x[:, None, None] if self.node is None else engine.lookup(x, self.node)
 
 
 class Sums(NamedTuple):
-    """The sums of a level's channels over the rows left of some cuts."""
+    """How much of each channel lies left of each of some cuts, which is all that scoring needs."""
 
     cuts: Cuts
     left: Array  # [channel, node, column, cut], with NaN on the left
@@ -115,7 +129,7 @@ class Sums(NamedTuple):
         return [self.left] if self.missing is None else [self.left, self.left - self.missing]
 
     def with_right_children(self, engine: Engine, parents: "Sums") -> "Sums":
-        """The sums of a whole level, from its left children's and their parents'."""
+        """Complete a level's sums: a right child's are its parent's less its left sibling's."""
 
         def both(left: Array, parent: Array) -> Array:
             return engine.xp.concat([left, parent - left], axis=1)
@@ -125,7 +139,7 @@ class Sums(NamedTuple):
 
 
 class BestCuts(NamedTuple):
-    """Each node's best cut."""
+    """The cut that each node would take, as a feature and a position in its sorted order."""
 
     feature: Array  # [node] int64
     position: Array  # [node] int64
@@ -134,15 +148,20 @@ class BestCuts(NamedTuple):
 
 
 def parts_rows(chooser: Chooser, sums: Sums) -> Array:
-    """Whether each cut has some of its node's rows on both sides. The sums must have the weight."""
+    """Flag the cuts with some of their node's rows on both sides. The sums must have the weight."""
     weight = sums.left[0, ...]
     is_inside = (weight > 0) & (weight < sums.cuts.spread(chooser.engine, chooser.total[0, :]))
     return sums.cuts.is_cut * chooser.engine.flags(is_inside)
 
 
 def scores_of(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
-    """The [node, column, cut] scores for each way that NaN may go, with 0 where there is no cut."""
-    engine, criterion, cuts = chooser.engine, chooser.criterion, sums.cuts
+    """Score every cut, with 0 for those that are not `valid`.
+
+    There is a [node, column, cut] array for each way that NaN may go.
+    """
+    engine = chooser.engine
+    criterion = chooser.criterion
+    cuts = sums.cuts
     constants = [cuts.spread(engine, x) for x in chooser.constants]
     read = range(criterion.first_channel - sums.first, criterion.n_channels - sums.first)
     return [
@@ -152,8 +171,13 @@ def scores_of(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
 
 
 def peaks_of(chooser: Chooser, sums: Sums, valid: list[Array] | None) -> Array:
-    """The best score in each [node, column] that has a cut. No `valid` means `all_cuts`."""
-    engine, criterion = chooser.engine, chooser.criterion
+    """Find each column's best score for each node, in fewer passes than scoring every cut takes.
+
+    `valid` may be None if the cuts are `all_cuts`. A column with no valid cut gets an arbitrary
+    score.
+    """
+    engine = chooser.engine
+    criterion = chooser.criterion
     constants = [sums.cuts.spread(engine, x) for x in chooser.constants]
     read = slice(criterion.first_channel - sums.first, criterion.n_channels - sums.first)
     if valid is None:
@@ -165,8 +189,12 @@ def peaks_of(chooser: Chooser, sums: Sums, valid: list[Array] | None) -> Array:
 
 
 def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None = None) -> BestCuts:
-    """The winners among `scores_of`. Pass `best` if these cuts were picked out from more."""
-    engine, scores = chooser.engine, either_side(chooser.engine, sides)
+    """Pick each node's winner from `scores_of`, by the rule for ties.
+
+    If these cuts were picked out from more, pass the `best` score of them all.
+    """
+    engine = chooser.engine
+    scores = either_side(chooser.engine, sides)
     n_nodes, n_columns, n_cuts = scores.shape
     if best is None:
         best = engine.xp.max(engine.xp.reshape(scores, (n_nodes, -1)), axis=1)
@@ -190,4 +218,5 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
 
 
 def either_side(engine: Engine, sides: list[Array]) -> Array:
+    """Each cut's score with NaN on whichever side suits it better."""
     return engine.xp.maximum(*sides) if len(sides) > 1 else sides[0]

@@ -1,4 +1,7 @@
-"""The dense layout: a sum at every position."""
+"""The dense layout: one running sum gives the sums at every position of every column.
+
+It has the fewest operations, and none depends on the data, so it suits small tables and GPUs.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,7 @@ from .cut_sums import Cuts, Summands, Sums
 
 
 class Dense(NamedTuple):
-    """A tile of sorted columns. Each ends on a closing row, so one running sum restarts there."""
+    """Some sorted columns laid end to end, so that one running sum can pass through them all."""
 
     cuts: Cuts
     rows: Array  # [table * column * position], counting on through the tables
@@ -16,8 +19,9 @@ class Dense(NamedTuple):
 
     @classmethod
     def of(cls, engine: Engine, columns: Columns, features: slice) -> "Dense":
-        """Some neighbouring features of every table, for all the nodes."""
-        xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+        """Lay out a range of features, for all the nodes to search."""
+        xp = engine.xp
+        n_tables, n_rows, n_features = columns.X.shape
 
         def of_tile(by_column: Array) -> Array:
             return xp.reshape(by_column, (n_tables, n_features, -1))[:, features, :]
@@ -33,7 +37,7 @@ class Dense(NamedTuple):
 
     @classmethod
     def by_node(cls, engine: Engine, columns: Columns, features: Array) -> "Dense":
-        """Each node's own [node, column] features, of its member's table."""
+        """Lay out other features for each node, such as those it drew. features: [node, column]."""
         xp = engine.xp
         n_tables, n_rows, n_features = columns.X.shape
         column = feature = features[..., None]
@@ -51,13 +55,16 @@ class Dense(NamedTuple):
         return cls(cuts, engine.flat(rows), columns.has_missing)
 
     def sums(self, engine: Engine, summands: Summands) -> Sums:
-        xp, channels = engine.xp, summands.closed
+        """Gather the rows in sorted order, and run one sum through all the columns and nodes."""
+        xp = engine.xp
+        channels = summands.with_cancelling_row
         n_channels, n_nodes, _ = channels.shape
-        n_orders, n_columns, width = self.cuts.is_cut.shape
+        n_orders, n_columns, width = self.cuts.is_cut.shape  # an order for each table, or each node
         channels = xp.reshape(channels, (-1, n_orders * width))
         running = xp.cumulative_sum(engine.flat(xp.take(channels, self.rows, axis=1)))
+
         missing = None
-        if self.has_missing:  # in a column with no NaN, this reads the closing sum of 0
+        if self.has_missing:  # in a column with no NaN, this reads the 0 after the cancelling row
             last = (engine.flat(self.cuts.n_missing) + (width - 1)) % width
             last = last + engine.arange(n_orders * n_columns) * width
             missing = xp.take(xp.reshape(running, (-1, self.rows.shape[0])), last, axis=1)

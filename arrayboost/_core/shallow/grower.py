@@ -1,6 +1,8 @@
-"""Stumps and shallow trees as a weak learner, over rows that lie here or in many partitions.
+"""Growing a round's stumps or shallow trees, a level at a time, for all members together.
 
-A round does only what the next round depends on. The fitted form is worked out afterwards.
+The grower decides, and leaves the rows to others, so they may lie here or on Dask's workers. A
+round does only what the next round depends on. Thresholds and counts of rows are worked out
+afterwards, for many rounds at once.
 """
 
 from dataclasses import dataclass
@@ -29,22 +31,22 @@ from .thresholds_and_counts import NodeMeasures
 
 
 class RoundRows(Protocol):
-    """One round's rows, on their way down the trees."""
+    """The training rows during one round, which go down the trees a level at a time."""
 
     def statistics(self, is_last: bool) -> NodeStatistics:
-        """What the nodes of the level that they have reached come to."""
+        """Add up the rows of each node on the current level. is_last: it will not be searched."""
 
     def best_cuts(self, query: LevelQuery) -> BestCuts: ...
 
     def descend(self, choice: BestCuts, is_split: Array) -> CodedSplits:
-        """Go on to the next level."""
+        """Send the rows down to the next level, and return the splits that sent them."""
 
     def leaves(self) -> Array:
         """Each row's node on the last level, as [member, row]."""
 
 
 class TrainingRows(Protocol):
-    """The training rows, for all rounds."""
+    """The training rows as they stay from round to round, wherever they lie."""
 
     @property
     def has_out_of_bag(self) -> bool:
@@ -56,25 +58,34 @@ class TrainingRows(Protocol):
     def rows(self, channels: Channels) -> RoundRows: ...
 
     def totals(self) -> tuple[Array, Array]:
-        """Each member's count of live rows, and its input weight of all rows."""
+        """What each member's root holds: its count of live rows, and all the input weight."""
 
     def measure(self, cuts: list[CodedSplits]) -> list[NodeMeasures]:
-        """The measures of each level of some rounds' trees, which go by round, then by member."""
+        """Find the counts and the nearest values at some trees' splits, level by level.
+
+        The trees go by round, and then by member.
+        """
 
     def route(self, levels: list[Splits]) -> tuple[Array, list[Array]]:
-        """Each row's leaf by one round's thresholds, and each level's `input_right`."""
+        """Send every row down one round's trees by their thresholds, even if it is out of bag.
+
+        Returns each row's leaf, and the input weight that goes right on each level.
+        """
 
 
 class _Decided(NamedTuple):
-    """What was decided for a level's nodes."""
+    """Which of a level's nodes were split, where, and for what gain."""
 
-    cut: CodedSplits
+    splits: CodedSplits
     is_split: Array  # [node] bool
     gain: Array | None  # [node]
 
 
 class _Grown(NamedTuple):
-    """Some trees, as a round leaves them. Every array's last axis is a level's nodes."""
+    """A round's trees, before they have thresholds and counts of rows.
+
+    Every array's last axis is a level's nodes.
+    """
 
     statistics: list[NodeStatistics]  # for each level
     decided: list[_Decided]  # for each but the last
@@ -103,7 +114,7 @@ class ShallowLearner:
         signs: Array | None,
         bags: Array | None = None,
     ) -> "ShallowLearner":
-        """A learner over the table. `shape` has the numbers of members and of features."""
+        """Make a learner over some rows. `shape` has the numbers of members and features."""
         assert settings.max_depth is not None
         return cls(
             engine,
@@ -120,88 +131,103 @@ class ShallowLearner:
         return self.settings.is_random
 
     def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
-        engine, table, depth = self.engine, self.table.with_live(live), len(self.members) - 1
+        engine = self.engine
+        depth = len(self.members) - 1
+        table = self.table.with_live(live)
         rows = table.rows(channels)
         nodes = rows.statistics(is_last=False)
         growth = Growth(engine, self.settings, nodes, channels.damping, self.signs)
-        grown, member, in_use = _Grown([nodes], [], channels.damping), None, None
-        for level in range(1, depth + 1):
-            is_open, keys = growth.is_open(nodes, member, in_use), growth.keys(key)
-            chooser = growth.chooser(nodes, member, keys)
-            choice = rows.best_cuts(
-                self._query(chooser, is_open, self.members[level - 1], keys.draws)
-            )
-            is_split, gain = growth.splits(chooser, choice.best, nodes, member, is_open)
-            grown.decided.append(_Decided(rows.descend(choice, is_split), is_split, gain))
-            nodes, member = rows.statistics(is_last=level == depth), self.members[level]
-            grown.statistics.append(nodes)
-            if level < depth:
-                in_use, key = engine.xp.concat([is_split, is_split]), keys.children
+        grown = _Grown([nodes], [], channels.damping)
 
-        if table.has_out_of_bag:
-            leaves, trees = self._measured(table, growth, grown, self.members)
+        member = in_use = None  # at the roots, node i is member i's, and all are in use
+        for level in range(1, depth + 1):
+            is_open = growth.is_open(nodes, member, in_use)
+            keys = growth.keys(key)
+            chooser = growth.chooser(nodes, member, keys)
+            query = self._query(chooser, is_open, self.members[level - 1], keys.draws)
+            cuts = rows.best_cuts(query)
+            is_split, gain = growth.splits(chooser, cuts.best, nodes, member, is_open)
+            grown.decided.append(_Decided(rows.descend(cuts, is_split), is_split, gain))
+
+            nodes = rows.statistics(is_last=level == depth)
+            grown.statistics.append(nodes)
+            member = self.members[level]
+            if level < depth:
+                in_use = engine.xp.concat([is_split, is_split])
+                key = keys.children
+
+        if table.has_out_of_bag:  # whose leaves only the thresholds can tell
+            trees, leaves = self._finished(table, growth, grown, self.members)
             return Predictions(leaves, self._outputs(trees), member, trees)
         if self.settings.max_leaf_nodes is None and self.signs is None:
             return Predictions(rows.leaves(), growth.outputs(nodes, member, depth), member, grown)
         # A pruned or bounded leaf's output depends on the rest of its tree.
-        splits = [_unmeasured(engine, x.cut, self.n_features) for x in grown.decided]
+        splits = [_unmeasured(engine, x.splits, self.n_features) for x in grown.decided]
         trees = growth.trees(*_levels(growth, grown, self.members, splits))
         return Predictions(rows.leaves(), self._outputs(trees), member, grown)
 
     def collect(self, records: list[Any]) -> Nodes:
-        engine, n_members = self.engine, self.members[0].shape[0]
+        engine = self.engine
+        n_members = self.members[0].shape[0]
         if isinstance(records[0], Nodes):
             trees = join_rounds(engine, records, n_members)
         else:
             grown = _side_by_side(engine, records, n_members)
             growth = Growth(engine, self.settings, grown.statistics[0], grown.damping, self.signs)
             members = _members(engine, len(records) * n_members, len(grown.decided))
-            trees = self._measured(self.table, growth, grown, members)[1]
+            trees, _ = self._finished(self.table, growth, grown, members)
         return as_fitted(engine, self.settings.criterion, trees)
 
     def _query(
         self, chooser: Chooser, is_open: Array | None, member: Array, key: Array
     ) -> LevelQuery:
-        engine, n_drawn, n_features = self.engine, self.settings.max_features, self.n_features
+        """Put a level's question to the search, with any features that its nodes are limited to."""
+        engine = self.engine
+        n_drawn = self.settings.max_features
+        n_features = self.n_features
         bags = None if self.bags is None else engine.xp.take(self.bags, member, axis=0)
         in_bag = None if bags is None else marked(engine, bags, n_features)
         draws = None if n_drawn is None else Draws.of(engine, key, n_drawn, n_features, bags)
         return LevelQuery(chooser, is_open, in_bag, draws, n_features)
 
-    def _measured(
+    def _finished(
         self, table: TrainingRows, growth: Growth, grown: _Grown, members: list[Array]
-    ) -> tuple[Array | None, Nodes]:
-        """The finished trees and, if some rows are out of bag, every row's leaf."""
-        engine, xp, leaves = self.engine, self.engine.xp, None
-        measures, splits = table.measure([x.cut for x in grown.decided]), []
-        for (cut, _, _), found, children in zip(
-            grown.decided, measures, grown.statistics[1:], strict=True
-        ):
-            left, right = xp.unstack(xp.reshape(children.total[0, :], (2, -1)))
-            plain = _unmeasured(engine, cut, self.n_features)
-            missing = place_missing(
-                engine, plain.missing_right, found.n_missing > 0, cut.code != MISSING, left, right
-            )
-            nearest = found.highest_left, -found.minus_lowest_right
-            threshold = threshold_between(engine, *nearest, missing.is_alone)
-            splits.append(plain._replace(threshold=threshold, missing_right=missing.goes_right))
+    ) -> tuple[Nodes, Array | None]:
+        """Give grown trees their thresholds and counts of rows.
+
+        If some rows are out of bag, counting them finds every row's leaf, which is returned too.
+        """
+        engine = self.engine
+        measures = table.measure([x.splits for x in grown.decided])
+        by_level = zip(grown.decided, measures, grown.statistics[1:], strict=True)
+        splits = [
+            _with_thresholds(engine, decided.splits, found, children, self.n_features)
+            for decided, found, children in by_level
+        ]
         levels, gains = _levels(growth, grown, members, splits)
+
+        leaves = None
         input_right = [found.input_right for found in measures]
         if table.has_out_of_bag:
             leaves, input_right = table.route([level.splits for level in levels[:-1]])
 
+        # A left child has what its parent has, less what goes right.
         count, weight = (engine.lookup(x, members[0] % x.shape[0]) for x in table.totals())
         for depth, level in enumerate(levels):
             levels[depth] = level._replace(n_samples=count, input_weight=weight)
             if depth < len(measures):
-                count = xp.concat([count - measures[depth].n_right, measures[depth].n_right])
-                weight = xp.concat([weight - input_right[depth], input_right[depth]])
+                count = engine.xp.concat([count - measures[depth].n_right, measures[depth].n_right])
+                weight = engine.xp.concat([weight - input_right[depth], input_right[depth]])
         if len(measures) == 1:
             levels[0] = levels[0]._replace(input_missing=measures[0].input_missing)
-        return leaves, growth.trees(levels, gains)
+        return growth.trees(levels, gains), leaves
 
     def _outputs(self, trees: Nodes) -> Array:
-        """What each node of the last level predicts, or else its nearest ancestor in use."""
+        """What the rows in each place of the last level are predicted as.
+
+        Every row goes down to that level. If its real leaf is higher up, it gets that leaf's
+        output.
+        """
         engine, xp = self.engine, self.engine.xp
         first = self.members[0].shape[0]
         output = trees.output[:first]
@@ -216,33 +242,57 @@ class ShallowLearner:
 
 
 def _members(engine: Engine, n_members: int, depth: int) -> list[Array]:
+    """For each level, the member that each of its nodes belongs to."""
     return [engine.arange(n_members << level) % n_members for level in range(depth + 1)]
 
 
 def _unmeasured(engine: Engine, cut: CodedSplits, n_features: int) -> Splits:
-    """A level's splits, with no children yet. A threshold only tells whether NaN is alone."""
+    """Make stand-ins for a level's splits, good enough for pruning and constraints.
+
+    They have no children yet, and a threshold tells only whether NaN is parted from the rest.
+    """
     xp = engine.xp
     threshold = xp.where(cut.code == MISSING, -xp.inf, engine.floats(cut.column))
     missing_right = cut.column < 0 if cut.missing_right is None else cut.missing_right
     return Splits(None, cut.column % n_features, threshold, missing_right, None)
 
 
+def _with_thresholds(
+    engine: Engine,
+    coded: CodedSplits,
+    found: NodeMeasures,
+    children: NodeStatistics,
+    n_features: int,
+) -> Splits:
+    """A level's splits as a fitted tree holds them, but for the numbers of their children."""
+    plain = _unmeasured(engine, coded, n_features)
+    left, right = engine.xp.unstack(engine.xp.reshape(children.total[0, :], (2, -1)))
+    saw_missing = found.n_missing > 0
+    parts_values = coded.code != MISSING
+    missing = place_missing(engine, plain.missing_right, saw_missing, parts_values, left, right)
+    nearest = found.highest_left, -found.minus_lowest_right
+    threshold = threshold_between(engine, *nearest, missing.is_alone)
+    return plain._replace(threshold=threshold, missing_right=missing.goes_right)
+
+
 def _levels(
     growth: Growth, grown: _Grown, members: list[Array], splits: list[Splits]
 ) -> tuple[list[Nodes], list[Array]]:
-    """Each level's nodes and their gains, as `Growth.trees` takes them."""
+    """Turn a round's records into the nodes of each level, with their gains, for `Growth.trees`."""
     engine, xp = growth.engine, growth.engine.xp
-    levels, gains, in_use, first = [], [], members[0] >= 0, 0
+    levels = []
+    gains = []
+    in_use = members[0] >= 0
+    first = 0
     for depth, (nodes, member) in enumerate(zip(grown.statistics, members, strict=True)):
         level = growth.as_leaves(nodes, member, in_use, depth, first)
-        gain, first = xp.full_like(level.weight, -1.0), first + member.shape[0]
+        gain = xp.full_like(level.weight, -1.0)
+        first = first + member.shape[0]
         if depth < len(splits):
             _, is_split, gained = grown.decided[depth]
             own = splits[depth]._replace(left=first + 2 * engine.arange(member.shape[0]))
-            level, in_use = (
-                with_splits(engine, level, own, is_split),
-                xp.concat([is_split, is_split]),
-            )
+            level = with_splits(engine, level, own, is_split)
+            in_use = xp.concat([is_split, is_split])
             gain = gain if gained is None else xp.where(is_split, gained, gain)
         levels.append(level)
         gains.append(gain)
@@ -250,8 +300,12 @@ def _levels(
 
 
 def _side_by_side(engine: Engine, rounds: list[Any], n_members: int) -> Any:
-    """Some rounds' records, or like fields of them, as one whose members are all their trees."""
-    first, xp = rounds[0], engine.xp
+    """Join many rounds' records into one, as if all their trees had been members of one round.
+
+    It calls itself for each field.
+    """
+    first = rounds[0]
+    xp = engine.xp
     if first is None or len(rounds) == 1:
         return first
     if isinstance(first, tuple | list):

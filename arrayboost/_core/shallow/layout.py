@@ -1,4 +1,7 @@
-"""The layouts of the shallow search: how sorted columns are arranged for summing."""
+"""Arranging the sorted columns for summing, in the layout that the plan names.
+
+The layouts differ in which sums they work out, and so in speed. They all lead to the same cuts.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -19,7 +22,7 @@ from .search import (
 
 
 class Layout(NamedTuple):
-    """A layout, and the sizes of its parts. Every one gives the same cuts."""
+    """Which layout to use, and the sizes of its parts."""
 
     name: Literal["dense", "packed", "screened", "drawn"]
     features_in_a_tile: int | None = None  # of the dense one; None scores them all in one pass
@@ -33,7 +36,10 @@ class Layout(NamedTuple):
 def lay_out(
     engine: Engine, columns: Columns, settings: Settings, layout: Layout, labels: Array | None
 ) -> Search:
-    """Arrange the columns as the layout says. labels: [table, row], if its blocks go by class."""
+    """Arrange the columns as the layout says, and return the search over them.
+
+    labels: [table, row], if its blocks go by class.
+    """
     n_tables, n_rows, n_features = columns.X.shape
     if layout.name == "drawn":
         return DrawnFeatures(engine, columns)

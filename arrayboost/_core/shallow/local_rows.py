@@ -1,4 +1,4 @@
-"""The shallow grower's rows, where they all lie in one place."""
+"""The rows of the shallow grower, when they all lie on one device rather than on Dask's workers."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +20,7 @@ from .thresholds_and_counts import NodeMeasures, measured, routed
 def shallow_learner(
     engine: Engine, settings: Settings, search: Search, task: Task
 ) -> ShallowLearner:
-    """The learner for a task, over columns that have been laid out on this device."""
+    """Make the learner for a task, over columns that have been laid out on this device."""
     table = LocalTable.of(engine, settings, task, search)
     shape = task.live.shape[0], search.columns.X.shape[2]
     return ShallowLearner.of(engine, settings, table, shape, task.signs, task.features)
@@ -28,7 +28,7 @@ def shallow_learner(
 
 @dataclass(frozen=True)
 class LocalTable:
-    """The `TrainingRows` of a table that lies on one device."""
+    """The laid-out columns of a fit, with all that stays the same from round to round."""
 
     engine: Engine
     settings: Settings
@@ -42,9 +42,12 @@ class LocalTable:
 
     @classmethod
     def of(cls, engine: Engine, settings: Settings, task: Task, search: Search) -> "LocalTable":
-        xp, live = engine.xp, task.live
+        xp = engine.xp
+        live = task.live
         allowed = _allowed_cuts(engine, settings, live, search)
-        criterion, coded, classes = settings.criterion, None, None
+        criterion = settings.criterion
+        coded = None
+        classes = None
         if search.is_by_class and isinstance(criterion, ClassCriterion) and criterion.n_classes > 2:
             classes = RowClasses.of(engine, criterion, task.target[: search.columns.X.shape[0], :])
         else:
@@ -62,12 +65,15 @@ class LocalTable:
         return replace(anew, has_out_of_bag=True)  # so that its trees are measured at once
 
     def rows(self, channels: Channels) -> "LocalRows":
-        engine, settings, task = self.engine, self.settings, self.task
+        engine = self.engine
+        settings = self.settings
+        task = self.task
         coded = self.coded
         if channels.target is not task.target:
             coded = settings.criterion.coded(engine, channels.target)
         counts_rows = settings.counts_rows and not settings.is_plain_stump
-        live, paths = None if self.all_live else task.live, Paths(task.live.shape[0])
+        live = None if self.all_live else task.live
+        paths = Paths(task.live.shape[0])
         rows = NodeRows(
             engine, settings.criterion, channels.weight, coded, live, counts_rows, paths
         )
@@ -89,6 +95,7 @@ class LocalTable:
 
 
 def _allowed_cuts(engine: Engine, settings: Settings, live: Array, search: Search) -> AllowedCuts:
+    """Work out a stump's allowed cuts now. A tree's must wait for its nodes' sums."""
     if not settings.is_plain_stump:
         return CutsBySums()
     min_rows = None
@@ -99,7 +106,7 @@ def _allowed_cuts(engine: Engine, settings: Settings, live: Array, search: Searc
 
 
 class LocalRows:
-    """The `RoundRows` of a table that lies on one device."""
+    """One round's weights and targets, with the node that each row has reached so far."""
 
     def __init__(self, table: LocalTable, rows: NodeRows) -> None:
         self._table, self._rows = table, rows
@@ -109,8 +116,10 @@ class LocalRows:
         self._goes_right: Array = None  # [node, row] on that level
 
     def statistics(self, is_last: bool) -> NodeStatistics:
-        rows, target_range = self._rows, None
-        engine, criterion, xp = rows.engine, rows.criterion, rows.engine.xp
+        rows = self._rows
+        target_range = None
+        engine, xp = rows.engine, rows.engine.xp
+        criterion = rows.criterion
         if criterion.rescales:
             minus_lowest, highest = rows.extremes()
             target_range = TargetRange.between(engine, -minus_lowest, highest)
@@ -134,8 +143,10 @@ class LocalRows:
         return choice
 
     def descend(self, choice: BestCuts, is_split: Array) -> CodedSplits:
-        engine, columns = self._table.engine, self._table.search.columns
-        (n_tables, n_rows, n_features), column = columns.X.shape, choice.feature
+        engine = self._table.engine
+        columns = self._table.search.columns
+        n_tables, n_rows, n_features = columns.X.shape
+        column = choice.feature
         if n_tables > 1:
             column = column + engine.arange(column.shape[0]) % n_tables * n_features
         position = engine.xp.where(is_split, choice.position, n_rows - 1)
@@ -151,9 +162,10 @@ class LocalRows:
         return self._rows.paths.nodes(self._rows.engine)
 
     def _ready_summands(self) -> Array:
-        """Prepare the summands of a level to be searched, and return its [channel, node] totals."""
+        """Part the rows' channels by node, ready for the search, and return each node's totals."""
         rows, channels = self._rows, self._channels
-        engine, criterion, xp = rows.engine, rows.criterion, rows.engine.xp
+        engine, xp = rows.engine, rows.engine.xp
+        criterion = rows.criterion
         self._summands = None  # to make room for the next
         by_node = rows.by_node(channels[:-1, ...] if criterion.rescales else channels)
         if (classes := self._table.classes) is not None:

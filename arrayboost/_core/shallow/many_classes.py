@@ -24,7 +24,8 @@ class RowClasses:
     @classmethod
     def of(cls, engine: Engine, criterion: ClassCriterion, label: Array) -> "RowClasses":
         """Arrange the [table, row] labels."""
-        n_runs, table = label.shape[0] * criterion.n_classes, engine.arange(label.shape[0])
+        n_runs = label.shape[0] * criterion.n_classes
+        table = engine.arange(label.shape[0])
         run = engine.flat(table[:, None] * criterion.n_classes + engine.ints(label))
         in_order = engine.order_of(run, n_runs)
         runs = Segments.of(engine, engine.lookup(run, in_order), n_runs)
@@ -40,12 +41,14 @@ class RowClasses:
 
 @dataclass(kw_only=True)
 class ClassSummands(Summands):
-    """Summands whose `channels` hold only the weight. Their totals have every channel."""
+    """Summands that hold each row's weight alone, and write out the classes' only if asked."""
 
     classes: RowClasses
 
     def of_rows(self, row: Array) -> Array:
-        engine, criterion, label = self.engine, self.classes.criterion, self.classes.label
+        engine = self.engine
+        criterion = self.classes.criterion
+        label = self.classes.label
         indicators = criterion.coded(engine, engine.lookup(label, row % label.shape[0]))
         return indicators * engine.lookup(self.channels, row)
 

@@ -1,7 +1,7 @@
-"""A round's rows, and the node that each has reached.
+"""Keeping track of which node each row is in, without moving any row.
 
 A level of depth d has 2^d places in each member's tree, and its nodes go by place and then by
-member. A row's place is its path, with a bit for each level that sent it right.
+member. A row's place is its path from the root, with a bit for each level that sent it right.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ DEEPEST = 6  # twice a place must fit in int8
 
 
 class CodedSplits(NamedTuple):
-    """The cuts that a level's nodes take. One that does not split sends every row left."""
+    """A level's splits as positions in the sorted columns, before their thresholds are known.
+
+    A node that is not split sends every row left.
+    """
 
     column: Array  # [node] int64
     position: Array  # [node] int64: the last one on the left
@@ -33,25 +36,25 @@ class CodedSplits(NamedTuple):
 
 @dataclass(frozen=True)
 class Paths:
-    """Where each member's rows are on one level."""
+    """Which node each row has reached, in the tree of each member."""
 
     n_members: int
     n_places: int = 1
     place: Array | None = None  # [member, row] int8, or None at the roots
 
     def holds(self, engine: Engine) -> Array:
-        """Whether each place below the roots holds each row, as [place, member, row]."""
+        """Mark which rows are in each place of a level below the roots, as [place, member, row]."""
         places = engine.xp.astype(engine.arange(self.n_places), engine.xp.int8)
         return self.place == places[:, None, None]
 
     def own(self, engine: Engine, mask: Array) -> Array:
-        """A [node, row] mask, less the rows that are not in that node."""
+        """Narrow a [node, row] mask to the rows that are really in each node."""
         if self.place is None:
             return mask
         return mask & engine.xp.reshape(self.holds(engine), mask.shape)
 
     def below(self, engine: Engine, goes_right: Array) -> "Paths":
-        """The paths on the next level, given a [node, row] mask of the rows that go right."""
+        """Go down a level, given a [node, row] mask of the rows that would go right."""
         if self.place is None:
             return Paths(self.n_members, 2, engine.flags(goes_right))
         turns = engine.flags(self.own(engine, goes_right))
@@ -67,7 +70,7 @@ class Paths:
 
 @dataclass
 class NodeRows:
-    """Sums and extremes over each node's rows, of all the rows or of one partition."""
+    """Adds up a round's rows by node. They are all the rows, or those of one Dask partition."""
 
     engine: Engine
     criterion: Criterion
@@ -78,7 +81,10 @@ class NodeRows:
     paths: Paths
 
     def extremes(self) -> list[Array]:
-        """Minus each node's lowest live target, and its highest. An empty node has -inf."""
+        """Find the range of each node's live targets: minus the lowest, and the highest.
+
+        So both combine across partitions by a maximum. An empty node has -inf for both.
+        """
         engine, xp = self.engine, self.engine.xp
         if self.paths.place is None and self.live is None:
             return [-xp.min(self.target, axis=1), xp.max(self.target, axis=1)]
@@ -90,7 +96,9 @@ class NodeRows:
 
     def channels(self, target_range: TargetRange | None) -> Array:
         """What each row adds to its own node, as [channel, member, row]."""
-        engine, target, n_scored = self.engine, self.target, self.criterion.n_channels
+        engine = self.engine
+        target = self.target
+        n_scored = self.criterion.n_channels
         if target_range is not None:
             centre, divisor = self._by_row(target_range.centre, target_range.divisor(engine))
             target = target if self.live is None else engine.xp.where(self.live, target, centre)
@@ -103,14 +111,14 @@ class NodeRows:
         return engine.xp.concat([channels[:n_scored, ...], count, *squares])
 
     def by_node(self, channels: Array) -> Array:
-        """The channels as [channel, node, row], with 0 for the rows of other nodes."""
+        """Give each node its own copy of the channels, with 0 for the rows of other nodes."""
         if self.paths.place is None:
             return channels
         own = channels[:, None, ...] * self.engine.flags(self.paths.holds(self.engine))
         return self.engine.xp.reshape(own, (channels.shape[0], -1, channels.shape[2]))
 
     def totals(self, channels: Array) -> Array:
-        """The [channel, node] sums of what `by_node` gives, in less memory."""
+        """Add up each node's rows, as [channel, node], without the copies that `by_node` makes."""
         engine, xp = self.engine, self.engine.xp
         if self.paths.place is None:
             return xp.sum(channels, axis=2)
@@ -120,6 +128,7 @@ class NodeRows:
         return xp.concat([first, xp.reshape(others, (others.shape[0], -1))], axis=1)
 
     def _by_row(self, *by_node: Array) -> list[Array]:
+        """Give each row its own node's element of each array."""
         if self.paths.place is None:
             return [x[:, None] for x in by_node]
         node = self.engine.ints(self.paths.nodes(self.engine))
@@ -129,12 +138,10 @@ class NodeRows:
 def statistics_of(
     criterion: Criterion, total: Array, counts_rows: bool, target_range: TargetRange | None
 ) -> NodeStatistics:
-    """The nodes' statistics, from the [channel, node] totals of `NodeRows.channels`."""
+    """Name the parts of each node's totals: the scored channels, any count, and any squares."""
     n_scored = criterion.n_channels
     if total.shape[0] == n_scored:
         return NodeStatistics(total)
-    n_rows, squares = (
-        total[n_scored, :] if counts_rows else None,
-        None if target_range is None else total[-1, :],
-    )
+    n_rows = total[n_scored, :] if counts_rows else None
+    squares = None if target_range is None else total[-1, :]
     return NodeStatistics(total[:n_scored, :], n_rows, target_range, squares)

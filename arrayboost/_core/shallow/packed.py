@@ -1,12 +1,12 @@
-"""The packed layout: sums only at the edges of bins.
+"""The packed layout: it works out sums only at the edges of bins, and not at every row.
 
-The rows between two edges are a bin. They are gathered in chunks, which are added up in parallel,
-so the slow running sum sees one entry a chunk. Three things keep the gather cheap: a bin with most
-of its column's rows is left out, since it is the total less the rest; rows are taken in blocks
-whose weights stay in the cache; and one index fetches a row's every channel for every node.
+A bin is the rows between two edges. They are gathered in chunks of a few, which are added up side
+by side, so the slow running sum sees one number a chunk. Three things keep the gather cheap: a bin
+with most of its column's rows is left out, since it is the total less the rest; rows are taken in
+blocks whose weights stay in the cache; and one index fetches a row's every channel for every node.
 
-If each member has a table of its own, the tables' rows lie end to end in one block, and each
-column gathers only its own table's.
+If each member has a table of its own, the tables' rows lie end to end, and each column gathers only
+its own table's.
 """
 
 from dataclasses import dataclass
@@ -19,17 +19,17 @@ from .row_blocks import Blocks
 
 
 class Chunks(NamedTuple):
-    """The rows that some columns have in one block, in chunks that each lie within a bin."""
+    """The rows to gather from one block for some columns, in chunks that each lie within a bin."""
 
     cells: Array  # [place, chunk] a row of the block, or its length for padding
     end: Array  # [edge] the last chunk left of it
 
 
 class Anchors(NamedTuple):
-    """What turns one running sum through all the columns into each column's own.
+    """Where each column's sums start from, since one running sum passes through many columns.
 
-    An edge counts from its column's first one. After a bin that was left out, it counts back from
-    the last one, where the sum must be the node's total.
+    An edge counts from its column's first edge. After a bin that was left out, it counts back from
+    the last edge, where the sum must be the node's total.
     """
 
     first: Array  # [column] its first edge
@@ -39,10 +39,10 @@ class Anchors(NamedTuple):
 
 @dataclass(frozen=True)
 class Packed:
-    """Columns packed in bins, whose edges run from before the first row to after the last.
+    """Columns in the packed layout. Their edges run from before the first row to after the last.
 
-    Every table has a slot for each edge. A feature has as many slots as it has edges in any table,
-    and where a table has fewer it repeats its last.
+    Several tables must give sums of one shape, so their edges are put in slots. A feature has as
+    many slots as it has edges in any table, and a table with fewer repeats its last.
     """
 
     cuts: Cuts  # [table, 1, slot]
@@ -55,8 +55,12 @@ class Packed:
     chunks: list[list[Chunks]]  # by block
 
     def sums(self, engine: Engine, summands: Summands, parents: Sums | None = None) -> Sums:
-        """The sums at the edges. With `parents`, the summands are those of their left children."""
-        xp, n_tables = engine.xp, self.cuts.is_cut.shape[0]
+        """Work out the sums at every edge.
+
+        With the `parents`' sums, pass only the left children's summands. The right ones follow.
+        """
+        xp = engine.xp
+        n_tables = self.cuts.is_cut.shape[0]
         total = summands.total[self.first_channel :, :]
         running = self._running_sums(engine, summands)
         left = running - xp.take(
@@ -66,7 +70,8 @@ class Packed:
             left = xp.take(left, self.edge_of_slot, axis=0)
 
         left = xp.reshape(engine.flat(xp.matrix_transpose(left)), (left.shape[1], -1))
-        shape, missing = (*total.shape, 1, -1), None
+        shape = (*total.shape, 1, -1)
+        missing = None
         if self.after_missing is not None:
             missing = xp.reshape(xp.take(left, self.after_missing, axis=1), shape)
         sums = Sums(self.cuts, xp.reshape(left, shape), missing, self.first_channel)
@@ -75,12 +80,13 @@ class Packed:
         return sums._replace(cuts=self.cuts.for_nodes(engine, sums.left.shape[1]))
 
     def by_feature(self, x: Array) -> Array:
-        """Add up a [node, 1, slot] count over each feature's edges, as [node, feature]."""
+        """Add up a count over each feature's edges, from [node, 1, slot] to [node, feature]."""
         return self.slots.sum(self.slots.engine.ints(x[:, 0, :]))
 
     def _running_sums(self, engine: Engine, summands: Summands) -> Array:
         """Gather every bin, and run a sum through each tile of columns, as [edge, sum]."""
-        xp, blocks = engine.xp, self.blocks
+        xp = engine.xp
+        blocks = self.blocks
         gathered = blocks.to_gather(summands.channels[self.first_channel :, ...])
         weights = xp.reshape(gathered, (-1, blocks.rows[-1].stop))
 
@@ -100,8 +106,12 @@ class Packed:
         return blocks.added_up(engine, by_block, summands.total.shape[1])
 
     def _offsets(self, engine: Engine, running: Array, total: Array) -> Array:
-        """What to take off the running sums at each anchor, as [2 * column, sum]."""
-        xp, n_tables = engine.xp, self.cuts.is_cut.shape[0]
+        """What the running sum holds of other columns, at each column's first and last edge.
+
+        It is [2 * column, sum], in the order of `Anchors.of_edge`.
+        """
+        xp = engine.xp
+        n_tables = self.cuts.is_cut.shape[0]
         at_last = xp.take(running, self.anchors.last, axis=0)
         by_table = xp.matrix_transpose(xp.reshape(total, (-1, n_tables)))[:, None, :]
         from_last = xp.reshape(at_last, (n_tables, -1, running.shape[1])) - by_table

@@ -17,7 +17,7 @@ _MOST_WIDE_CELLS = 2**25  # a CPU gathers faster by int64, which up to here is w
 
 
 class _Bins(NamedTuple):
-    """The bins of some columns, each known by the edge that ends it."""
+    """The bins of a tile of columns. Each is known by the edge that ends it."""
 
     n_left: Array  # [edge] int64: the rows of its column up to it
     is_skipped: Array  # [edge] bool: its bin is not gathered
@@ -28,11 +28,12 @@ class _Bins(NamedTuple):
 def pack(
     engine: Engine, columns: Columns, blocks: Blocks, first_channel: int, n_sums: int, spacing: int
 ) -> Packed:
-    """Put an edge at every cut of every column, or about once in `spacing` rows.
+    """Build the packed layout, with an edge at every cut or else about once in `spacing` rows.
 
     n_sums: how many sums one index will fetch.
     """
-    xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+    xp = engine.xp
+    n_tables, n_rows, n_features = columns.X.shape
     tiles = engine.map(
         lambda tile: _find_bins(engine, columns, tile, blocks, n_sums, spacing),
         _column_tiles(engine, columns, blocks, n_sums),
@@ -61,7 +62,10 @@ def pack(
 
 
 def _column_tiles(engine: Engine, columns: Columns, blocks: Blocks, n_sums: int) -> list[slice]:
-    """The ranges of columns that are gathered together. Those mostly of one value go further."""
+    """Decide which columns are gathered in one call.
+
+    Columns that are mostly one value gather fewer rows, so more of them fit in a tile.
+    """
     n_columns, n_rows = columns.code.shape
     every = engine.arange(n_columns)
     # A column's middle value is the only one that can fill most of it.
@@ -74,7 +78,10 @@ def _column_tiles(engine: Engine, columns: Columns, blocks: Blocks, n_sums: int)
 
 
 def _slots(engine: Engine, edges: Segments, n_tables: int) -> tuple[Segments, Array]:
-    """The slots that all the tables share, by feature, and the [table, slot] edge in each."""
+    """Line the tables' edges up in slots that they share. Returns those, and the edge in each.
+
+    The slots are grouped by feature, and the edges are [table, slot].
+    """
     xp = engine.xp
     start, size = (xp.reshape(x, (n_tables, -1)) for x in (edges.start, edges.size))
     feature = xp.repeat(engine.arange(size.shape[1]), xp.max(size, axis=0))
@@ -84,7 +91,9 @@ def _slots(engine: Engine, edges: Segments, n_tables: int) -> tuple[Segments, Ar
 
 
 def _anchors(edges: Segments, is_skipped: Array) -> Anchors:
-    engine, n_columns = edges.engine, edges.start.shape[0]
+    """Note for each edge whether its sums count from the start of its column, or from the end."""
+    engine = edges.engine
+    n_columns = edges.start.shape[0]
     n_skipped = engine.running_sum(engine.ints(is_skipped))
     counts_back = n_skipped - edges.spread(edges.at(n_skipped, edges.start))
     of_edge = engine.xp.astype(edges.node + counts_back * n_columns, engine.xp.int32)
@@ -94,23 +103,23 @@ def _anchors(edges: Segments, is_skipped: Array) -> Anchors:
 def _find_bins(
     engine: Engine, columns: Columns, tile: slice, blocks: Blocks, n_sums: int, spacing: int
 ) -> _Bins:
-    xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+    """Place the edges of a tile of columns, and cut each block's share of a bin into chunks."""
+    xp = engine.xp
+    n_rows = columns.X.shape[1]
     edges = _edges(engine, columns.is_cut[tile, :], columns.n_missing[tile], spacing)
-    column, n_left = edges // (n_rows + 1), edges % (n_rows + 1)
+    column = edges // (n_rows + 1)
+    n_left = edges % (n_rows + 1)
     size = xp.concat([n_left[:1], n_left[1:] - n_left[:-1]]) * engine.flags(n_left > 0)
-    is_skipped = 2 * size > n_rows
-    gathered, n_blocks = engine.flags(~is_skipped), len(blocks.rows)
+    is_skipped = 2 * size > n_rows  # its sums are the node's total less the other bins'
+    gathered = engine.flags(~is_skipped)
+
+    n_blocks = len(blocks.rows)
     length = _chunk_length(int(xp.sum(size * gathered)) // (edges.shape[0] * n_blocks), n_sums)
     if spacing > 1 and n_blocks == 1:  # most bins are this long, so nothing is padded
         length = spacing
     is_wide = not engine.tuning.fixed_shapes and math.prod(columns.code.shape) <= _MOST_WIDE_CELLS
-
-    row = columns.order[tile, :-1]
-    if n_tables > 1:  # whose rows lie end to end
-        table = (engine.arange(tile.stop - tile.start) + tile.start) // n_features
-        row = row + table[:, None] * n_rows
-    row = engine.flat(row)
-    cells = blocks.members_of_each(engine, row)
+    row = _rows_in_order(engine, columns, tile)
+    cells = blocks.indices_of_each(engine, row)
 
     def chunks(block: int) -> Chunks:
         place = blocks.place_in(engine, block, engine.lookup(row, cells[block]))
@@ -122,18 +131,31 @@ def _find_bins(
     return _Bins(n_left, is_skipped, column + tile.start, list(map(chunks, range(n_blocks))))
 
 
+def _rows_in_order(engine: Engine, columns: Columns, tile: slice) -> Array:
+    """The sorted rows of one column after another. Several tables' rows are numbered end to end."""
+    n_tables, n_rows, n_features = columns.X.shape
+    row = columns.order[tile, :-1]
+    if n_tables > 1:
+        table = (engine.arange(tile.stop - tile.start) + tile.start) // n_features
+        row = row + table[:, None] * n_rows
+    return engine.flat(row)
+
+
 def _chunk_length(rows_per_bin: int, n_sums: int) -> int:
-    """A bin's last chunk is padded, which is cheap when one index serves many sums."""
+    """Choose how many rows go in a chunk.
+
+    A bin's last chunk is padded, which is cheap when one index serves many sums.
+    """
     length = max(rows_per_bin // 2 + 1, 3) if n_sums >= 4 else max(rows_per_bin // 4, 1)
     return min(length, _LONGEST_CHUNK)
 
 
 def _edges(engine: Engine, is_cut: Array, n_missing: Array, spacing: int) -> Array:
-    """The edges in rising order, each as column * (n_rows + 1) + the rows left of it.
+    """Choose the cuts that get an edge. Each is column * (n_rows + 1) + the rows left of it.
 
-    The edges are both ends, the cut after the missing values, the last cut in each
-    `spacing` positions, and the first after as many with none. So every other cut lies less than
-    `spacing` before an edge, in a bin of less than twice `spacing` rows.
+    The edges are both ends, the cut after the missing values, the last cut in each `spacing`
+    positions, and the first after as many with none. So every other cut lies less than `spacing`
+    before an edge, in a bin of less than twice `spacing` rows.
     """
     xp = engine.xp
     n_chosen, width = is_cut.shape
@@ -156,7 +178,11 @@ def _edges(engine: Engine, is_cut: Array, n_missing: Array, spacing: int) -> Arr
 def _in_chunks(
     engine: Engine, row: Array, stop: Array, gathered: Array, length: int, padding: int
 ) -> Chunks:
-    """Lay out the bins that end at `stop` in `row`. An empty chunk leads, to count from."""
+    """Cut a list of rows into padded chunks, so that none crosses from one bin into the next.
+
+    stop: [bin] where each ends in `row`. gathered: [bin] 0 if it is left out.
+    An empty chunk comes first, for the sums to count from.
+    """
     xp = engine.xp
     start = xp.concat([stop[:1], stop[:-1]])
     n_chunks = (stop - start + (length - 1)) // length * gathered

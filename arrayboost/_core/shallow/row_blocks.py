@@ -15,13 +15,13 @@ _ROWS_PER_EDGE = 128  # with fewer, reading each block's edges costs more than t
 
 @dataclass(frozen=True)
 class Blocks:
-    """The rows, in blocks of neighbours."""
+    """The rows, cut into blocks of neighbours that are gathered from one at a time."""
 
     rows: list[slice]
 
     @property
     def length(self) -> int:
-        """The rows of the longest block."""
+        """The number of rows in the longest block."""
         return int(max(block.stop - block.start for block in self.rows))
 
     def block_of(self, engine: Engine, row: Array) -> Array:
@@ -32,8 +32,8 @@ class Blocks:
         """The place of each of some rows in the block that holds them all."""
         return row - self.rows[block].start
 
-    def members_of_each(self, engine: Engine, row: Array) -> list[Array]:
-        """For each block, the rising indices at which a list of rows has one of its own."""
+    def indices_of_each(self, engine: Engine, row: Array) -> list[Array]:
+        """Sort a list of rows into blocks: for each, the rising indices at which its rows stand."""
         if len(self.rows) == 1:
             return [engine.arange(row.shape[0])]
         block = self.block_of(engine, row)
@@ -43,12 +43,16 @@ class Blocks:
         return [by_block[start:stop] for start, stop in pairwise(_on_host(starts))]
 
     def to_gather(self, channels: Array) -> Array:
-        """Those of the [channel, node, row] channels that must be gathered."""
+        """Pick the channels that must be gathered, when `added_up` can work out the others."""
         return channels
 
     def by_row(self, engine: Engine, weights: Array, index: int) -> Array:
-        """One block of [sum, row] weights as [row + 1, sum], with a last row of 0 to pad with."""
-        xp, own = engine.xp, self._of_block(engine, weights, self.rows[index])
+        """Turn one block's weights round, so that one index fetches all of a row's.
+
+        From [sum, row] it makes [row + 1, sum], whose last row of 0 pads the chunks.
+        """
+        xp = engine.xp
+        own = self._of_block(engine, weights, self.rows[index])
         n_sums = own.shape[0]  # a CPU gathers rows of four in two thirds of the time of three
         width = 4 if n_sums == 3 and not engine.tuning.fixed_shapes else n_sums
         by_row = engine.full((own.shape[1] + 1, width), 0, xp.int64)
@@ -56,7 +60,7 @@ class Blocks:
         return by_row
 
     def added_up(self, engine: Engine, by_block: list[Array], n_nodes: int) -> Array:
-        """The [edge, channel * node] sums of every channel, from what each block gathered."""
+        """Combine the blocks' running sums into every channel's, as [edge, channel * node]."""
         return reduce(engine.xp.add, by_block)
 
     def _of_block(self, engine: Engine, weights: Array, block: slice) -> Array:
@@ -102,7 +106,7 @@ class BlocksByClass(Blocks):
 
 
 def rows_in_a_block(tile_cells: int, n_sums: int, edges_each: int) -> int:
-    """The most rows whose sums stay in the cache, for columns with so many edges each."""
+    """Choose the size of a block, for rows with `n_sums` sums and columns with so many edges."""
     fewest = max(min(_FEWEST_ROWS, tile_cells), edges_each * _ROWS_PER_EDGE)
     return max(tile_cells // 2 // n_sums, fewest)
 
@@ -114,7 +118,8 @@ def cut_blocks(n_rows: int, most: int) -> Blocks:
 
 def cut_blocks_by_class(engine: Engine, label: Array, n_classes: int, most: int) -> BlocksByClass:
     """Cut rows with these labels into blocks of one class, and of at most `most`."""
-    xp, label = engine.xp, engine.ints(label)
+    xp = engine.xp
+    label = engine.ints(label)
     in_order = engine.order_of(label, n_classes)
     classes = Segments.of(engine, engine.lookup(label, in_order), n_classes)
     sizes = [_even_sizes(count, most) for count in _on_host(classes.size)]
@@ -144,7 +149,7 @@ def _ranges(sizes: list[int]) -> list[slice]:
 
 
 def _even_sizes(total: int, most: int) -> list[int]:
-    """The fewest sizes that make up a total. All are equal but the last, which may be smaller."""
+    """Cut a total into the fewest parts of at most `most`. All are equal but a smaller last one."""
     if total == 0:
         return []
     size = -(-total // -(-total // most))

@@ -19,7 +19,7 @@ _Scorer = Callable[[Chooser, Sums, list[Array]], list[Array]]  # as `scores_of`
 
 
 class Screen(NamedTuple):
-    """One level's search, from the sums at the edges of wide bins."""
+    """Finds one level's best cuts by ruling out most bins, and scanning the rest."""
 
     chooser: Chooser
     columns: Columns
@@ -29,11 +29,12 @@ class Screen(NamedTuple):
     valid_cuts: Callable[[Sums], list[Array]]
 
     def best_cuts(self, is_open: Array | None, usable: Array | None) -> BestCuts:
-        """Each node's best cut.
+        """Find each node's best cut, exactly as scoring them all would.
 
         is_open: [node] bool. usable: [node, feature] bool. None is all.
         """
-        chooser, engine = self.chooser, self.chooser.engine
+        chooser = self.chooser
+        engine = self.chooser.engine
         n_edges = self.at_edges.left.shape[3]
         bins = engine.true_positions(engine.flat(self._shortlist(is_open, usable)))
         if chooser.criterion.telescopes:  # its exact scores cost several times their estimates
@@ -47,8 +48,12 @@ class Screen(NamedTuple):
         return choose(chooser, sums.cuts, scores_of(chooser, sums, self.valid_cuts(sums)), best)
 
     def _peaks(self, bins: Array, scores: _Scorer) -> tuple[Segments, Array, Array]:
-        """Look into some bins. Returns their nodes, the best score in each, and each node's."""
-        chooser, engine = self.chooser, self.chooser.engine
+        """Scan some bins for their best scores.
+
+        Returns the bins grouped by node, each bin's best, and each node's.
+        """
+        chooser = self.chooser
+        engine = self.chooser.engine
         _, n_nodes, _, n_edges = self.at_edges.left.shape
 
         def of_tile(tile: slice) -> Array:
@@ -62,8 +67,12 @@ class Screen(NamedTuple):
         return nodes, peak, nodes.max(peak[None, :])[0, :]
 
     def _shortlist(self, is_open: Array | None, usable: Array | None) -> Array:
-        """A [node, 1, edge] mask of the bins that may tie for the best cut, and the first."""
-        chooser, (cuts, left, _, _) = self.chooser, self.at_edges
+        """Mark the bins that could hold their node's best cut, as [node, 1, edge].
+
+        Each node's first is always marked, so that none is left with no bin.
+        """
+        chooser = self.chooser
+        cuts, left, _, _ = self.at_edges
         engine, xp = chooser.engine, chooser.engine.xp
         width = cuts.position[..., 1:] - cuts.position[..., :-1]
         # A cut with no live row between it and the previous edge is the same cut as that edge.
@@ -86,11 +95,20 @@ class Screen(NamedTuple):
         return xp.concat([xp.ones_like(reaches[..., :1]), reaches], axis=2)
 
     def _look_into(self, bins: Array) -> Sums:
-        """The sums at the last `spacing` cuts of each bin. A bin is node * n_edges + edge."""
-        engine, columns, at_edges = self.chooser.engine, self.columns, self.at_edges
-        xp, n_rows, n_edges = engine.xp, columns.X.shape[1], at_edges.left.shape[3]
-        bins, summands = bins[:, None, None], self.summands
-        node, edge = bins // n_edges, bins % n_edges
+        """Work out the sums at every cut inside some bins, by counting back from their edges.
+
+        A bin is given as node * n_edges + edge, and its last `spacing` positions are covered.
+        """
+        engine = self.chooser.engine
+        columns = self.columns
+        at_edges = self.at_edges
+        xp = engine.xp
+        n_rows = columns.X.shape[1]
+        n_edges = at_edges.left.shape[3]
+        bins = bins[:, None, None]
+        summands = self.summands
+        node = bins // n_edges
+        edge = bins % n_edges
         feature = engine.lookup(at_edges.cuts.feature, edge)
         n_tables, _, n_features = columns.X.shape
         column = feature if n_tables == 1 else node % n_tables * n_features + feature

@@ -1,4 +1,7 @@
-"""The exact search for the best cut of every node on one level, with a class for each layout."""
+"""Finding the best cut of every node on one level, with a class for each layout.
+
+Each class works out sums in its own way, and hands them to `cut_sums.py` to be scored and chosen.
+"""
 
 import math
 from collections.abc import Callable
@@ -28,27 +31,31 @@ class Search(Protocol):
 
     @property
     def lone_cuts(self) -> Cuts | None:
-        """Its cuts, if it scores the same ones in one pass each time."""
+        """The cuts that it scores, if they never change, so that their masks can be kept."""
 
     @property
     def is_by_class(self) -> bool:
-        """Whether its layout tells each row's class."""
+        """Whether its rows are laid out by class, so that a row's weight alone need be gathered."""
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
     ) -> tuple[BestCuts, Sums | None]:
-        """The cuts, and any sums that are worth keeping as the `parents` of the next level."""
+        """Find each node's best cut.
+
+        Any sums that come with them are to be passed back as the `parents` of the next level.
+        """
 
 
 def best_among(
     query: LevelQuery, allowed: AllowedCuts, sums: Sums, by_feature: Callable[[Array], Array]
 ) -> BestCuts:
-    """Each node's best cut, from the sums at all the cuts.
+    """Score every cut that has a sum, and pick each node's best.
 
     by_feature: adds up something of each cut into [node, feature].
     """
     query = allowed.with_known_draws(query)
-    chooser, engine = query.chooser, query.chooser.engine
+    chooser = query.chooser
+    engine = query.chooser.engine
     if query.draws is not None:
         query = query.settled(by_feature(parts_rows(chooser, sums)) > 0)
     valid = allowed.valid(chooser, sums)
@@ -59,7 +66,7 @@ def best_among(
 
 @dataclass(frozen=True)
 class EveryPosition:
-    """The dense layout in one tile, which scores every position in one pass."""
+    """Searches a small table, by scoring every position of the dense layout in one pass."""
 
     engine: Engine
     columns: Columns
@@ -79,7 +86,10 @@ class EveryPosition:
 
 @dataclass(frozen=True)
 class BestColumnFirst:
-    """The dense layout in tiles. Each gives its columns' best scores, and the winner is redone."""
+    """Searches the dense layout in tiles, keeping only each column's best score.
+
+    The winning column is then summed again, to find where that score was.
+    """
 
     engine: Engine
     columns: Columns
@@ -93,7 +103,8 @@ class BestColumnFirst:
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
     ) -> tuple[BestCuts, None]:
-        engine, xp, chooser = self.engine, self.engine.xp, query.chooser
+        engine, xp = self.engine, self.engine.xp
+        chooser = query.chooser
         query = allowed.with_known_draws(query)
 
         def of_tile(tile: Dense) -> tuple[Array, Array | None]:
@@ -107,14 +118,15 @@ class BestColumnFirst:
             query = query.settled(engine.join(varies, axis=1))
         if query.usable is not None:
             scores = masked(engine, scores, engine.flags(query.usable))
-        best, feature = xp.max(scores, axis=1), engine.arange(scores.shape[1])[None, :, None]
+        best = xp.max(scores, axis=1)
+        feature = engine.arange(scores.shape[1])[None, :, None]
         winner = chooser.first_tie(scores[..., None], feature, chooser.least_tie(best))
         return _best_in(self.columns, chooser, allowed, summands, winner, best), None
 
 
 @dataclass(frozen=True)
 class DrawnFeatures:
-    """No layout at all: each stump sums only the few features that it draws."""
+    """Searches only the few features that each stump draws, and so needs no layout."""
 
     engine: Engine
     columns: Columns
@@ -124,7 +136,8 @@ class DrawnFeatures:
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
     ) -> tuple[BestCuts, None]:
-        engine, xp, chooser = self.engine, self.engine.xp, query.chooser
+        engine, xp = self.engine, self.engine.xp
+        chooser = query.chooser
         drawn = query.drawn(allowed.varies)
         if drawn.shape[1] == 1:
             return _best_in(self.columns, chooser, allowed, summands, drawn[:, 0], None), None
@@ -134,7 +147,7 @@ class DrawnFeatures:
             sums = Dense.by_node(engine, self.columns, drawn[:, tile]).sums(engine, summands)
             return allowed.column_peaks(chooser, sums)
 
-        tiles = engine.tiles(drawn.shape[1], math.prod(summands.closed.shape))
+        tiles = engine.tiles(drawn.shape[1], math.prod(summands.with_cancelling_row.shape))
         scores = engine.join(engine.map(peaks, tiles), axis=1)
         best = xp.max(scores, axis=1)
         place = chooser.first_tie(scores[..., None], drawn[..., None], chooser.least_tie(best))
@@ -144,7 +157,7 @@ class DrawnFeatures:
 
 @dataclass(frozen=True)
 class EveryEdge:
-    """The packed layout with an edge at every cut, all of which are scored."""
+    """Searches columns with few distinct values, whose packed layout has an edge at every cut."""
 
     engine: Engine
     columns: Columns
@@ -169,7 +182,7 @@ class EveryEdge:
 
 @dataclass(frozen=True)
 class ScreenedBins:
-    """The packed layout with wide bins, of which only those that could win are scanned."""
+    """Searches a packed layout with wide bins, by scanning only those that could win."""
 
     engine: Engine
     columns: Columns
@@ -187,14 +200,17 @@ class ScreenedBins:
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
     ) -> tuple[BestCuts, Sums | None]:
-        chooser, query = query.chooser, allowed.with_known_draws(query)
+        chooser = query.chooser
+        query = allowed.with_known_draws(query)
         sums = self._at_edges(chooser, summands, parents)
         valid = partial(allowed.valid, chooser)
         screen = Screen(chooser, self.columns, summands, sums, self.spacing, valid)
         return screen.best_cuts(query.is_open, query.usable), sums
 
     def _at_edges(self, chooser: Chooser, summands: Summands, parents: Sums | None) -> Sums:
-        engine, packed = self.engine, self.packed
+        """Work out a level's sums at the edges, taking what can be had from the level above."""
+        engine = self.engine
+        packed = self.packed
         if parents is None:
             return packed.sums(engine, with_distances(chooser, summands))
         if chooser.criterion.rescales:
@@ -211,7 +227,7 @@ def _best_in(
     feature: Array,
     best: Array | None,
 ) -> BestCuts:
-    """The best cut within one feature for each node."""
+    """Find the best cut of each node within the one feature that has been picked for it."""
     engine = chooser.engine
     sums = Dense.by_node(engine, columns, feature[:, None]).sums(engine, summands)
     return choose(chooser, sums.cuts, scores_of(chooser, sums, allowed.valid(chooser, sums)), best)

@@ -19,7 +19,8 @@ def in_pairs(summands: Summands) -> Summands:
     The channels are the left child's weight, each child's target, any count of the left child's
     rows, and both distances.
     """
-    engine, xp, n_pairs = summands.engine, summands.engine.xp, summands.total.shape[1] // 2
+    engine, xp = summands.engine, summands.engine.xp
+    n_pairs = summands.total.shape[1] // 2
     left, right = summands.channels[:, :n_pairs, :], summands.channels[:, n_pairs:, :]
     low, high = ((x[-1:, ...] + (2**_BITS_DROPPED - 1)) >> _BITS_DROPPED for x in (left, right))
     distances = low + (high << _HALF)
@@ -32,8 +33,11 @@ def of_each_child(engine: Engine, pairs: Sums, parents: Sums) -> Sums:
     xp = engine.xp
 
     def unpaired(pair: Array, parent: Array) -> Array:
-        weight, count, distances = pair[:1, ...], pair[3:-1, ...], pair[-1:, ...]
-        low, high = distances & (2**_HALF - 1), distances >> _HALF
+        weight = pair[:1, ...]
+        count = pair[3:-1, ...]
+        distances = pair[-1:, ...]
+        low = distances & (2**_HALF - 1)
+        high = distances >> _HALF
         left = [weight, pair[1:2, ...], count, low << _BITS_DROPPED]
         right = [
             parent[:1, ...] - weight,

@@ -13,7 +13,7 @@ from .node_rows import CodedSplits, Paths
 
 
 class NodeMeasures(NamedTuple):
-    """For each node of a level, how its rows divide at its cut, and the values on either side.
+    """How a level's rows divide at its splits, and the nearest value on either side of each.
 
     Each is [node]. Across partitions the last two combine by maximum, and the others add up.
     """
@@ -33,11 +33,13 @@ def measured(
     live: Array | None,
     input_weights: Array,
 ) -> list[NodeMeasures]:
-    """The measures of each level of some trees.
+    """Send the rows down some grown trees again, and take each level's `NodeMeasures`.
 
     live, input_weights: [member or 1, row]. None is all.
     """
-    xp, n_trees, n_rows = engine.xp, cuts[0].column.shape[0], columns.X.shape[1]
+    xp = engine.xp
+    n_trees = cuts[0].column.shape[0]
+    n_rows = columns.X.shape[1]
 
     def of_tile(tile: slice) -> list[NodeMeasures]:
         def of_trees(x: Array | None) -> Array:
@@ -68,9 +70,11 @@ def _measured(
     live: Array | None,
     input_weights: Array,
 ) -> list[NodeMeasures]:
-    """The measures of a tile of trees. `live` and `input_weights` have a row for each, or one."""
-    xp, n_rows = engine.xp, columns.X.shape[1]
-    paths, found = Paths(cuts[0].column.shape[0]), []
+    """Do what `measured` does, for as many trees as fit in a tile."""
+    xp = engine.xp
+    n_rows = columns.X.shape[1]
+    paths = Paths(cuts[0].column.shape[0])
+    found = []
 
     def count_and_weigh(mask: Array) -> list[Array]:
         own = xp.reshape(mask, (-1, paths.n_members, n_rows))
@@ -95,13 +99,17 @@ def _measured(
 def routed(
     engine: Engine, X: Array, levels: list[Splits], input_weights: Array
 ) -> tuple[Paths, list[Array]]:
-    """Every row's leaf by the thresholds, and each level's `input_right`.
+    """Send every row down by the thresholds, and weigh those that go right on each level.
 
-    A row that a tree was not fitted to may lie between two that it was, where no code can tell.
+    A row that a tree was not fitted to may lie between two that it was, where no code can tell its
+    side.
     """
-    xp, (n_tables, n_rows, _) = engine.xp, X.shape
-    n_trees, found = levels[0].feature.shape[0], []
-    paths, table = Paths(n_trees), engine.arange(n_trees)[:, None] % n_tables
+    xp = engine.xp
+    n_tables, n_rows, _ = X.shape
+    n_trees = levels[0].feature.shape[0]
+    found = []
+    paths = Paths(n_trees)
+    table = engine.arange(n_trees)[:, None] % n_tables
     for splits in levels:
         node = (
             engine.arange(n_trees)[:, None]
@@ -120,9 +128,14 @@ def routed(
 def _nearest(
     engine: Engine, columns: Columns, cut: CodedSplits, paths: Paths, live: Array | None
 ) -> list[Array]:
-    """Each node's highest value left of its cut, and minus its lowest right of it, or -inf."""
-    xp, (_, n_rows, n_features) = engine.xp, columns.X.shape
-    below, above = cut.position, cut.position + 1
+    """Find the two values that each node's threshold will lie between.
+
+    They are the highest on the left, and minus the lowest on the right, or -inf if there is none.
+    """
+    xp = engine.xp
+    _, n_rows, n_features = columns.X.shape
+    below = cut.position
+    above = cut.position + 1
     if paths.place is not None or live is not None:
         shape = (paths.n_places, paths.n_members, n_rows)
         is_own = live if paths.place is None else paths.holds(engine)

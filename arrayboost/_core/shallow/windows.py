@@ -1,6 +1,7 @@
-"""The stretch of each sorted column in which a stump's cut leaves enough live rows on both sides.
+"""Finding where a stump may cut each sorted column, once for all rounds.
 
-It depends on which rows are live, and not on their weights, so it is found once for all rounds.
+Too near either end, a cut leaves too few live rows on one side. The stretch between is the column's
+window. It depends on which rows are live, and not on their weights.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ _FIRST_LOOK = 32  # positions; a bag or a fold has a live row among the first fe
 
 
 class Window(NamedTuple):
-    """The positions, from `first` to before `last`, that have enough live rows on both sides."""
+    """The positions of each column at which a stump may cut: from `first` to before `last`."""
 
     first: Array  # [member, feature] int32
     last: Array
@@ -22,14 +23,15 @@ class Window(NamedTuple):
 
 
 def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
-    """The window of the cuts that have one of the [member, row] live rows on each side."""
+    """Find the window in which a cut has at least one live row on each side."""
     xp = engine.xp
     n_tables, n_rows, n_features = columns.X.shape
     n_members = live.shape[0]
     is_live = xp.reshape(engine.flags(live), (n_members // n_tables, -1))
 
     def nearest(start: Array, step: int) -> Array:
-        column, reach = engine.arange(start.shape[0]), min(_FIRST_LOOK, n_rows)
+        column = engine.arange(start.shape[0])
+        reach = min(_FIRST_LOOK, n_rows)
         steps = _distance(engine, columns, is_live, column, start, step, reach)
         position = xp.where(steps < n_rows, start + steps * step, n_rows)
         return xp.reshape(xp.astype(position, xp.int32), (n_members, n_features))
@@ -41,8 +43,9 @@ def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
 
 
 def leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> Window:
-    """The window of the cuts that leave each member's `least` live rows on each side."""
-    xp, (n_tables, n_rows, n_features) = engine.xp, columns.X.shape
+    """Find the window in which a cut leaves each member's `least` live rows on each side."""
+    xp = engine.xp
+    n_tables, n_rows, n_features = columns.X.shape
     member = engine.arange(live.shape[0])[:, None]
     n_live = xp.count_nonzero(live, axis=1)[:, None]
     fewest, most = bounds_on_a_side(n_live, least[:, None])
@@ -51,13 +54,14 @@ def leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> 
         column = member * (n_features if n_tables > 1 else 0) + engine.arange(n_features)[tile]
         rows = xp.take(columns.order, engine.flat(column), axis=0)[:, :-1]
         rows = xp.reshape(rows, (*column.shape, n_rows)) + member[..., None] * n_rows
+        # One running count of live rows goes through all the columns, so one search serves all.
         counted = engine.flat(engine.running_sum(engine.ints(engine.lookup(live, rows))))
         start = xp.reshape(engine.arange(column.shape[0] * column.shape[1]), column.shape) * n_rows
         before = engine.lookup(counted, start + (n_rows - 1)) - n_live
         n_missing = engine.lookup(columns.n_missing, column)
-        missing = xp.where(
-            n_missing > 0, engine.lookup(counted, xp.abs(start + n_missing - 1)) - before, 0
-        )
+        after_missing = engine.lookup(counted, xp.abs(start + n_missing - 1))
+        missing = xp.where(n_missing > 0, after_missing - before, 0)
+        # Each field of the window is the position at which the count reaches one of these.
         ranks = [fewest, most + 1, missing + fewest, xp.minimum(missing + most + 1, n_live)]
         return xp.stack([xp.searchsorted(counted, before + rank) - start for rank in ranks])
 
@@ -74,7 +78,11 @@ def _distance(
     step: int,
     reach: int,
 ) -> Array:
-    """The [member, column] steps from `start` to the first live row, or n_rows if there is none."""
+    """Count the steps along some columns from `start` to each member's first live row.
+
+    It looks `reach` steps ahead, and further only if it must. The result is [member, column], with
+    n_rows where there is no such row.
+    """
     xp = engine.xp
     _, n_rows, n_features = columns.X.shape
 
@@ -93,6 +101,7 @@ def _distance(
     is_open = xp.any(found == n_rows, axis=0) & (start < n_rows)
     if reach == n_rows or not bool(xp.any(is_open)):
         return found
+    # Look further along the few columns in which some member has found no live row yet.
     again = engine.true_positions(is_open)
     column, start = engine.lookup(column, again), engine.lookup(start, again)
     further = _distance(engine, columns, live, column, start, step, min(8 * reach, n_rows))

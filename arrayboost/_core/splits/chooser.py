@@ -36,7 +36,7 @@ class Chooser(NamedTuple):
     min_weight: Array | None
 
     def leaves_enough(self, weight: Array, n_rows: Array | None, spread: Spread) -> Array:
-        """Whether cuts that have some weight on one side leave enough on both."""
+        """Whether some cuts leave both sides the weight, and the rows, that a leaf must have."""
 
         def is_within(amount: Array, whole: Array, least: Array) -> Array:
             fewest, most = map(spread, bounds_on_a_side(whole, least))
@@ -50,9 +50,10 @@ class Chooser(NamedTuple):
         return is_enough
 
     def obeys(self, left: list[Array], feature: Array, is_alone: Array, spread: Spread) -> Array:
-        """Whether cuts with these sums on their left go the way of their features' signs.
+        """Whether some cuts keep to the monotonic constraints on their features.
 
-        is_alone: whether a cut only parts NaN from the rest, which may go either way.
+        left: the sums on their left. is_alone: whether one only parts NaN from the rest, which may
+        go either way.
         """
         engine = self.engine
         sign = engine.lookup(self.signs, feature) * engine.flags(~is_alone)
@@ -65,16 +66,17 @@ class Chooser(NamedTuple):
         return self.criterion.least_tie(self.engine, best, self.total)
 
     def least_candidate(self, reached: Array) -> Array:
-        """What the bound of a cut must reach, once some cut of its node has this score."""
+        """How high a bound or an estimate must be to matter, once a cut has `reached`."""
         return self.criterion.least_candidate(self.engine, reached, self.total)
 
     def first_tie(self, scores: Array, feature: Array, least: Array) -> Array:
-        """Each node's winner among [node, column, cut] scores, as a flat index within the node.
+        """Break each node's ties among cuts that lie in order of feature and threshold.
 
-        The cuts lie in order of feature and threshold, and `feature` broadcasts to them.
-        least: from `least_tie`.
+        scores: [node, column, cut], which `feature` broadcasts to. least: from `least_tie`. The
+        winner is given as a flat index within its node.
         """
-        engine, xp, n_nodes = self.engine, self.engine.xp, scores.shape[0]
+        engine, xp = self.engine, self.engine.xp
+        n_nodes = scores.shape[0]
         ties = scores >= least[:, None, None]
         if self.tie_key is None:
             return engine.first(xp.reshape(ties, (n_nodes, -1)))
@@ -84,9 +86,10 @@ class Chooser(NamedTuple):
     def first_tie_among(
         self, nodes: Segments, scores: Array, rank: Array, best: Array
     ) -> tuple[Array, Array]:
-        """Each node's winner among its own run of [cut] scores: its index, and its `rank`.
+        """Break each node's ties among a list of cuts, by their `rank` and then by their order.
 
-        Of equal ranks the first wins. A node in which no cut ties has the rank `NO_CUT`.
+        Returns each winner's index and its rank, which is `NO_CUT` if no cut of its node ties with
+        `best`.
         """
         engine, xp = self.engine, self.engine.xp
         rank = xp.where(scores >= nodes.spread(self.least_tie(best)), rank, NO_CUT)
@@ -95,13 +98,13 @@ class Chooser(NamedTuple):
         return cut * engine.flags(cut < rank.shape[0]), lowest
 
     def rank(self, node: Array, feature: Array) -> Array:
-        """Each feature's rank in its node. Of those that tie, the lowest rank wins."""
+        """Rank features for breaking ties: the lowest wins. In bags, each node shuffles them."""
         if self.tie_key is None:
             return feature
         return shuffled(self.engine.lookup(self.tie_key, node), feature)
 
     def rank_of_cuts(self, node: Array, feature: Array, code: Array, missing_right: Array) -> Array:
-        """A rank for each of some cuts that lie in no order, which tells thresholds apart too."""
+        """Rank unordered cuts for breaking ties: by feature, threshold and side of NaN."""
         within_feature = 2 * self.engine.ints(code) + self.engine.flags(missing_right)
         return (self.rank(node, feature) << 32) + within_feature
 
@@ -112,7 +115,7 @@ def bounds_on_a_side(whole: Array, least: Array) -> tuple[Array, Array]:
 
 
 class MissingSide(NamedTuple):
-    """What some splits do with NaN. Both are [node] bool."""
+    """Where some splits send NaN. Both are [node] bool."""
 
     goes_right: Array
     is_alone: Array  # the split only parts NaN, on the left, from all the rest

@@ -1,4 +1,8 @@
-"""The criteria for classes that keep a sum for each: the error, and Gini's impurity."""
+"""The criteria for classes that keep a sum for each class: the error, and Gini's impurity.
+
+Two classes need only two sums: the weight, and the signed weight, which is class 1's less class
+0's.
+"""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -10,10 +14,10 @@ from .regression import Variance
 
 
 class ClassCriterion(Criterion):
-    """A criterion whose channels are the weight and each class's or, with two, their difference."""
+    """A criterion for classes. It sums the weight, and each class's or else the signed weight."""
 
     def coded(self, engine: Engine, target: Array) -> Array:
-        """What a row's weight is multiplied by in each channel, as [channel, ...] int8."""
+        """Turn labels into what a row's weight is multiplied by in each channel: 0, 1 or -1."""
         xp = engine.xp
         ones = engine.full(target.shape, 1, xp.int8)
         if self.n_classes == 2:
@@ -25,18 +29,19 @@ class ClassCriterion(Criterion):
         return engine.by_rows(engine.xp.multiply, coded, weight)
 
     def by_class(self, engine: Engine, sums: Array) -> Array:
-        """The [class, ...] weights that some [channel, ...] sums stand for."""
+        """Recover each class's weight from the sums of the channels."""
         if self.n_classes > 2:
             return sums[1:, ...]
         return engine.xp.stack([sums[0, ...] - sums[1, ...], sums[0, ...] + sums[1, ...]]) >> 1
 
     def by_channel(self, engine: Engine, by_class: Array) -> Array:
-        """The [channel, node] sums that some [class, node] weights make."""
+        """Make the sums of the channels from each class's weight. It undoes `by_class`."""
         rest = by_class[1:, :] - by_class[:1, :] if self.n_classes == 2 else by_class
         return engine.xp.concat([engine.xp.sum(by_class, axis=0, keepdims=True), rest])
 
     def is_impure(self, engine: Engine, nodes: NodeStatistics) -> Array:
-        xp, total = engine.xp, nodes.total
+        xp = engine.xp
+        total = nodes.total
         heaviest = xp.abs(total[1, :]) if self.n_classes == 2 else xp.max(total[1:, :], axis=0)
         return heaviest < total[0, :]
 
@@ -54,7 +59,7 @@ class ClassCriterion(Criterion):
         return engine.xp.argmax(engine.flags(total[1:, :] >= bar), axis=0)
 
     def stump_labels(self, engine: Engine, total: Array) -> Array:
-        """The labels of some stumps' left leaves, and then of their right ones."""
+        """Label the leaves of some stumps, where all the left ones come before the right ones."""
         return self.labels(engine, total)
 
     def impurity(self, engine: Engine, shares: Array) -> Array:
@@ -68,7 +73,7 @@ class ClassCriterion(Criterion):
 
 
 class GiniOfFew(Variance, ClassCriterion):
-    """Gini impurity, which is the squared error of the classes' indicators."""
+    """Gini's impurity for a few classes, as the squared error of their indicators."""
 
     screens_many_classes = True
 
@@ -81,7 +86,7 @@ class GiniOfFew(Variance, ClassCriterion):
 
 
 class _Accuracy(ClassCriterion):
-    """A criterion whose scores are integers: a constant, less the weight that is misclassified."""
+    """A criterion that counts the weight that is classified correctly, in integers."""
 
     first_channel = 1
 
@@ -95,7 +100,7 @@ class _Accuracy(ClassCriterion):
 
 
 class Error(_Accuracy):
-    """The weight that is classified correctly when each side names its heaviest class."""
+    """Scores a cut by the weight that it gets right when each side names its heaviest class."""
 
     def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
         if self.n_classes == 2:
@@ -104,7 +109,8 @@ class Error(_Accuracy):
         return list(engine.xp.unstack(total[1:, :]))
 
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
-        xp, sums = engine.xp, list(left)
+        xp = engine.xp
+        sums = list(left)
         if self.n_classes == 2:
             half, without_a_cut = constants
             return xp.maximum(xp.abs(sums[0] - half), without_a_cut) + INTEGER_BASE
@@ -122,7 +128,7 @@ class Error(_Accuracy):
 
 
 class StumpError(_Accuracy):
-    """The textbook stump's error: two classes, and the two sides must name different ones."""
+    """The textbook stump's criterion: the error for two classes, with one named on each side."""
 
     peaks_at_extremes = True
 
@@ -137,7 +143,9 @@ class StumpError(_Accuracy):
         self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
     ) -> Array:
         """Each column's best score, which its highest and its lowest sum are enough to tell."""
-        xp, signed, (half,) = engine.xp, left[0, ...], constants
+        xp = engine.xp
+        signed = left[0, ...]
+        (half,) = constants
         if keep is not None:
             signed = xp.where(xp.astype(keep, xp.bool, copy=False), signed, half)
         half = half[..., 0]

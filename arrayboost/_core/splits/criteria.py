@@ -1,6 +1,7 @@
 """What every criterion does: it says what to sum over rows, scores cuts, and values nodes.
 
-A criterion sees a set of rows only through the sums of their channels. Channel 0 is the weight.
+A criterion sees a set of rows only through a few weighted sums, which it calls channels. Channel 0
+is the weight. The sums are integers, so they come out the same in any order.
 """
 
 from abc import ABC, abstractmethod
@@ -18,7 +19,7 @@ _MEAN_ROUNDING = 2.0**-44  # how far rounding can move the mean of numbers betwe
 
 
 class TargetRange(NamedTuple):
-    """The range of some nodes' numeric targets, each of which maps its own onto [-1, 1].
+    """The range of each node's numeric targets, which are scaled from it to [-1, 1] to be summed.
 
     So neither their scale, nor their offset, nor an outlier in another node costs any precision.
     """
@@ -35,6 +36,7 @@ class TargetRange(NamedTuple):
         return cls(centre, xp.maximum(highest - centre, centre - lowest))
 
     def divisor(self, engine: Engine) -> Array:
+        """What to divide by. Where all the targets are equal it is infinite, which makes them 0."""
         return engine.xp.where(self.radius > 0.0, self.radius, engine.xp.inf)
 
 
@@ -69,10 +71,11 @@ class Criterion(ABC):
 
     @property
     def n_summed(self) -> int:
+        """How many channels the score of a cut reads."""
         return self.n_channels - self.first_channel
 
     def coded(self, engine: Engine, target: Array) -> Array:
-        """The target as `channels` takes it, which can be kept while the target is the same."""
+        """Do the part of `channels` that needs no weights, so that rounds can share it."""
         return target
 
     @abstractmethod
@@ -83,18 +86,22 @@ class Criterion(ABC):
 
     @abstractmethod
     def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
-        """What `score` needs to know of each node, from its [channel, node] sums."""
+        """Work out what scoring needs to know of each node, once for all its cuts."""
 
     @abstractmethod
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
-        """Each cut's score, from its left sums from `first_channel` on. Higher is better."""
+        """Score some cuts, from their left sums of the channels from `first_channel` on.
+
+        Higher is better.
+        """
 
     def peak(
         self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
     ) -> Array:
-        """The best score along the last axis of [channel, ..., cut] sums, where `keep` is 1.
+        """Find the best score in each column, which some criteria can do without scoring every cut.
 
-        With no such cut, it is no more than any cut could score.
+        left: [channel, ..., cut]. Only cuts where `keep` is 1 count. With no such cut, the result
+        is no more than any cut could score.
         """
         scores = self.score(engine, engine.xp.unstack(left), constants)
         return engine.xp.max(scores if keep is None else masked(engine, scores, keep), axis=-1)
@@ -108,14 +115,14 @@ class Criterion(ABC):
         return best * (1.0 - 2.0**-TIE_BITS) - rough_root(engine, best) * (2 * _MEAN_ROUNDING)
 
     def least_candidate(self, engine: Engine, reached: Array, total: Array) -> Array:
-        """What a cut's estimate or bound must be to tie for the best, once a cut has `reached`.
+        """How high a bound or an estimate must be to matter, once a cut has `reached`.
 
-        It leaves room for the rounding of the estimate too.
+        That is a little under `least_tie`, to leave room for the rounding of the estimate.
         """
         return reached * (1.0 - 2.0 ** (2 - TIE_BITS)) - 2.0**-36
 
     def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
-        """The sign of each right leaf's prediction less its left's, with 0 for a tie.
+        """Whether the prediction rises (1), falls (-1) or ties (0) across each cut.
 
         left, whole: both channels' sums. extra: what a leaf adds to its weight.
         """
@@ -143,7 +150,7 @@ class Criterion(ABC):
 
     @abstractmethod
     def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
-        """The [node, class] shares or, for a number, each node's mean or step as [node, 1]."""
+        """What each node holds: its classes' shares, or its mean or Newton step as [node, 1]."""
 
     def variances(self, engine: Engine, nodes: NodeStatistics) -> Array | None:
         """Each node's impurity, or None if `as_fitted` works it out from the values."""
@@ -152,7 +159,10 @@ class Criterion(ABC):
     def as_fitted(
         self, engine: Engine, value: Array, output: Array, variance: Array
     ) -> tuple[Array, Array]:
-        """The value and the impurity that a model holds, once constraints have moved its nodes."""
+        """Work out the value and the impurity that a fitted model shows for each node.
+
+        That is done last, since constraints may have moved the nodes.
+        """
         return value, variance
 
 
@@ -167,9 +177,10 @@ def clipped(engine: Engine, x: Array, limit: Array | float) -> Array:
 
 
 def at_least_one(engine: Engine, weight: Array) -> Array:
+    """Replace a weight of 0 by 1, so that an empty node can be divided by."""
     return weight + engine.flags(weight == 0)
 
 
 def masked(engine: Engine, scores: Array, keep: Array) -> Array:
-    """The scores where the int8 `keep` is 1, and 0 elsewhere."""
+    """Set the scores of the cuts that are ruled out to 0. `keep` is int8."""
     return scores * (engine.floats(keep) if scores.dtype == engine.xp.float64 else keep)

@@ -8,10 +8,10 @@ from ..learners.learner import Nodes
 
 @dataclass
 class LeafBudget:
-    """Tells, level by level, which nodes `best_first` could still reach.
+    """Spares the search of nodes that `max_leaf_nodes` would prune anyway.
 
-    It makes a split once it has made those above it. So splits come in order of the least gain on
-    their way from the root, and none comes after the first `n_leaves - 1`.
+    `best_first` makes a split once it has made those above it. So splits come in order of the least
+    gain on their way from the root, and none comes after the first `n_leaves - 1`.
     """
 
     engine: Engine
@@ -24,7 +24,8 @@ class LeafBudget:
         """Whether each child may yet be split, from its parent's gain, which is -1 in a leaf."""
         engine, xp = self.engine, self.engine.xp
         least = gain if self.above is None else xp.minimum(gain, self.above)
-        self.above, found = xp.concat([least, least]), (least, member)
+        self.above = xp.concat([least, least])
+        found = (least, member)
         if self.leaders is not None:
             found = tuple(map(xp.concat, zip(self.leaders, found, strict=True)))
         order = xp.argsort(-found[0], stable=False)
@@ -47,7 +48,9 @@ def best_first(engine: Engine, nodes: Nodes, gain: Array, n_members: int, n_leav
 
     gain: [node], and -1 in a leaf. The roots come first. The older leaf wins a tie.
     """
-    xp, splits, number = engine.xp, nodes.splits, engine.arange(gain.shape[0])
+    xp = engine.xp
+    splits = nodes.splits
+    number = engine.arange(gain.shape[0])
     first_leaf = engine.arange(n_members)
     reached = first_leaf[:, None]  # [member, node] in the order in which they became leaves
     waiting = engine.lookup(gain, reached)

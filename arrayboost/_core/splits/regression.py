@@ -37,6 +37,11 @@ class Variance(Criterion):
         return engine.xp.max(gain, axis=-1) + FLOAT_BASE
 
     def _gain(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
+        """The squared error that each cut removes, per unit of its node's weight.
+
+        That is the left side's squared surplus over its share, divided by the product of the two
+        sides' weights.
+        """
         node_weight, *means = constants
         sums: Iterator[Array] = map(engine.floats, left)
         weight = next(sums)
@@ -55,7 +60,10 @@ class Variance(Criterion):
 
 
 class SquaredError(Variance):
-    """The squared error. Its channels are the weight, times 1, the scaled target and its square."""
+    """The squared error of a numeric target.
+
+    Its channels are the weight, and that times the scaled target and times its square.
+    """
 
     rescales = True
 
@@ -86,9 +94,10 @@ class SquaredError(Variance):
 
 
 class Newton(Criterion):
-    """The sum over the sides of G^2 / (H + s), for gradient G, Hessian H and smoothing s.
+    """Scores a cut by how far Newton's steps on its two sides would lower the loss.
 
-    Its weights are the rows' Hessians, and its targets their gradients in the same fixed point.
+    That is the sum over the sides of G^2 / (H + s), for gradient G, Hessian H and smoothing s. Its
+    weights are the rows' Hessians, and its targets their gradients in the same fixed point.
     """
 
     def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
@@ -109,7 +118,7 @@ class Newton(Criterion):
         return best / (constants[0] + constants[2])[..., 0] + FLOAT_BASE
 
     def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
-        """Each side pays the smoothing anew, so a cut can score less than none."""
+        """Split only if that beats no cut at all, since each side pays the smoothing anew."""
         return best >= self.least_tie(engine, self._without_a_cut(constants), total)
 
     def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
@@ -129,7 +138,8 @@ class Newton(Criterion):
         """The sum of G^2 / (H + s) over both sides, worked out in place to stay in the cache."""
         hessian, gradient = map(engine.floats, left)
         all_hessian, all_gradient, s = constants
-        on_left, on_right = engine.xp.square(gradient), engine.xp.square(all_gradient - gradient)
+        on_left = engine.xp.square(gradient)
+        on_right = engine.xp.square(all_gradient - gradient)
         divisor = all_hessian - hessian
         divisor += s
         on_right /= divisor
@@ -138,6 +148,7 @@ class Newton(Criterion):
         return on_left
 
     def _without_a_cut(self, constants: list[Array]) -> Array:
+        """The score of leaving a node whole."""
         hessian, gradient, s = constants
         step = gradient / (hessian + s)
         return step * step + FLOAT_BASE

@@ -1,4 +1,9 @@
-"""Gini and entropy, at one cost for any number of classes."""
+"""Gini and entropy, in a form that costs the same for any number of classes.
+
+On each side of a cut, both need only the sum over the classes of one term of each one's weight. A
+row that crosses the cut changes its own class's term alone. The terms are integers, so those
+changes telescope: they add up to the whole sum exactly.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -12,7 +17,7 @@ from .criteria import at_least_one, clipped
 
 
 class Telescoping(ClassCriterion):
-    """A criterion that sums one integer term a class, which the deep search does cheaply."""
+    """A criterion that is a sum of one integer term for each class, on each side of a cut."""
 
     telescopes = True
     score_of_no_gain = 1.0
@@ -25,9 +30,10 @@ class Telescoping(ClassCriterion):
     def score_of_terms(
         self, engine: Engine, side: Iterable[Array], constants: list[Array]
     ) -> Array:
-        """The score, which is the same from either side. It reads the first three constants.
+        """Score some cuts from their summed terms. Either side of a cut gives the same score.
 
         side: its weight, the sum of its terms, and the other side's sum less the node's.
+        constants: only the first three are read.
         """
 
     def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
@@ -48,6 +54,7 @@ class Telescoping(ClassCriterion):
         return self.score_of_terms(engine, (sums[0, ...], one, other - node_terms), constants[:3])
 
     def _terms(self, engine: Engine, sums: Array, unit: Array) -> Array:
+        """Add up the classes' terms for one side of some cuts, from its channels' sums."""
         # Where there is no cut, a side may seem to outweigh its node, and its term overflow.
         weights = clipped(
             engine, engine.floats(self.by_class(engine, sums)) * unit, 1.25 * self.whole
@@ -55,7 +62,7 @@ class Telescoping(ClassCriterion):
         return engine.xp.sum(self.term(engine, weights), axis=0)
 
     def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
-        """A score is 1 plus a difference of impurities, each of which is rounded."""
+        """The lowest score that ties. A score is 1 plus a difference of rounded impurities."""
         return best - (engine.xp.abs(best - 1.0) * 2.0**-TIE_BITS + 2.0**-47)
 
     def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
@@ -73,7 +80,7 @@ class Gini(Telescoping):
     screens_many_classes = True
 
     def least_candidate(self, engine: Engine, reached: Array, total: Array) -> Array:
-        """An estimate does not round the terms down, so it may be over the score by that much."""
+        """Leave more room, since an estimate does not round the terms down as a score does."""
         return super().least_candidate(engine, reached, total) - self.n_classes / self.whole
 
     def term(self, engine: Engine, weight: Array) -> Array:
