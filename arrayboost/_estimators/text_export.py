@@ -26,14 +26,14 @@ def export_text(tree: Any, *, max_depth: int | None = None) -> str:
     x0 >= 3: high (100%), weight 33.3%
     """
     check_integer("max_depth", max_depth, 1, optional=True)
-    return as_text(tree_text(tree), max_depth)
+    return as_text(tree_text(tree, in_full=True), max_depth)
 
 
-def tree_text(tree: Any) -> TreeText:
+def tree_text(tree: Any, in_full: bool) -> TreeText:
     if not isinstance(tree, LearnerEstimator):
         hint = " Pass one of its estimators_." * hasattr(tree, "estimators_")
         raise TypeError(
             f"This needs one of arrayboost's trees or stumps, not {type(tree).__name__}.{hint}"
         )
     arrays = tree._tree()
-    return tree_text_of(tree._state(), tree._labels, arrays.direction, arrays.threshold)
+    return tree_text_of(tree._state(), tree._labels, arrays.direction, arrays.threshold, in_full)

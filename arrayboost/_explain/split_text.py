@@ -12,6 +12,7 @@ from .._fitted.trees import Forest
 from .._types import Floats
 
 MISSING, PRESENT, RARE = "(missing)", "(present)", "(rare)"
+_DIGITS_SHOWN, _LONGEST_DECIMAL = 6, 10
 
 
 def as_users(threshold: float, kind: Kind | None) -> Any:
@@ -30,6 +31,23 @@ def as_users(threshold: float, kind: Kind | None) -> Any:
 def spelt(value: Any) -> str:
     """The shortest text that reads back as the value."""
     return str(value).removesuffix(".0" if isinstance(value, float) else " 00:00:00")
+
+
+def shortened(threshold: float, others: Floats) -> float:
+    """A threshold without the digits that tell a reader nothing.
+
+    One that lies midway between two short decimals keeps all its own. Any other keeps six, a
+    decimal place, and whatever more tells it from the `others` on its feature.
+    """
+    if not np.isfinite(threshold):
+        return threshold
+    roundings = [float(f"{threshold:.{digits}g}") for digits in range(1, 18)]
+    for rounded in roundings[:_LONGEST_DECIMAL]:
+        if abs(rounded - threshold) <= 4 * np.spacing(abs(threshold)):
+            return rounded
+    gap = np.abs(others[others != threshold] - threshold).min(initial=np.inf)
+    close = (x for x in roundings[_DIGITS_SHOWN - 1 :] if abs(x - threshold) <= min(gap / 4, 0.05))
+    return next(close)
 
 
 def as_level(level: str) -> str:
@@ -52,11 +70,12 @@ class TreeText(NamedTuple):
 
 
 def tree_text_of(
-    fitted: Fitted, classes: Any, direction: Floats | None, threshold: Floats
+    fitted: Fitted, classes: Any, direction: Floats | None, threshold: Floats, in_full: bool
 ) -> TreeText:
     """Put a lone tree's branches and predictions into words.
 
     direction, threshold: [node, ...] in the features' own units.
+    in_full: whether every number must read back as the model's own.
     """
     (models, schema), names = fitted, fitted.schema.feature_names
     forest = models.learners
@@ -64,12 +83,17 @@ def tree_text_of(
     branch, column_of = [""] * len(forest.left), schema.column_of_feature
     for node in np.flatnonzero(forest.left >= 0):
         cut, feature, left = float(threshold[node]), int(forest.feature[node]), forest.left[node]
+        shown = cut
+        if not in_full:
+            is_rival = (forest.feature == feature) & np.isfinite(threshold) & (direction is None)
+            shown = shortened(cut, threshold[is_rival])
         if direction is not None:
-            terms = [f"{x:+} {name}" for x, name in zip(direction[node], names, strict=True) if x]
-            branch[left : left + 2] = _compared(" ".join(terms), spelt(cut))
+            form = "+" if in_full else f"+.{_DIGITS_SHOWN}g"
+            terms = zip(direction[node], names, strict=True)
+            total = " ".join(f"{x:{form}} {name}" for x, name in terms if x)
+            branch[left : left + 2] = _compared(total, spelt(shown))
             continue
-        column = int(column_of[feature])
-        sides = _sides(schema, column, feature - schema.first_feature(column), names[feature], cut)
+        sides = _sides(schema, int(column_of[feature]), feature, names[feature], cut, shown)
         if cut > -np.inf:
             sides[int(forest.missing_right[node])] += " or missing"
         branch[left : left + 2] = sides
@@ -97,23 +121,29 @@ def as_text(tree: TreeText, max_depth: int | None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _sides(schema: Schema, column: int, place: int, feature_name: str, cut: float) -> list[str]:
-    """The conditions of a split's two sides. `place` is the feature's among its column's."""
+def _sides(
+    schema: Schema, column: int, feature: int, feature_name: str, cut: float, shown: float
+) -> list[str]:
+    """The conditions of a split's two sides. shown: its threshold, if that is a plain number."""
     name, categories = schema.column_names[column], schema.categories.get(column)
     if cut == -np.inf:
         return [f"{name} is missing", f"{name} is present"]
     if column in schema.booleans:
         return [f"{name} is False", f"{name} is True"]
     if categories is None:
-        return _compared(name, spelt(as_users(cut, schema.kinds[column] if schema.kinds else None)))
+        kind = schema.kinds[column] if schema.kinds else None
+        return _compared(
+            name, spelt(as_users(cut, kind) if kind in ("date", "duration") else shown)
+        )
     if categories.means is None:
+        place = feature - schema.first_feature(column)
         return [f"{name} {verb} {categories.levels[place]!r}" for verb in ("is not", "is")]
     if categories.is_ordered:
         rank = categories.means[:, 0]
         return _compared(
             name, repr(categories.levels[np.where(rank >= cut, rank, np.inf).argmin()])
         )
-    return _compared(feature_name, spelt(cut))
+    return _compared(feature_name, spelt(shown))
 
 
 def _compared(name: str, threshold: str) -> list[str]:

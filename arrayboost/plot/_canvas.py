@@ -66,3 +66,9 @@ def add_legend(ax: Axes, handles: list[Any], labels: Iterable[Any]) -> Any:
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=str(label), **PLAIN)
     return legend
+
+
+def name_the_curves(ax: Axes) -> None:
+    """Give the axes a legend of all its curves that have a label, from earlier calls too."""
+    lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    add_legend(ax, lines, [line.get_label() for line in lines])

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from .._batch.one_model import check_one_model
 from .._data.targets import label_numbers, one_target, one_weights
 from .._docstrings import shares_docs
+from .._explain.split_text import one_line
 from .._fitted.combiners import Votes
 from .._fitted.outside import on_host
 from .._runtime.backends import HOST, to_host
@@ -20,6 +21,7 @@ from ._canvas import (
     axes_or_new,
     check_rows_to_draw,
     draw_bars,
+    name_the_curves,
     padded_range,
     palette,
 )
@@ -150,13 +152,14 @@ def error_by_round(
     ax.plot(np.arange(1, len(errors) + 1), errors, label=label)
     ax.set(xlabel="learners", ylabel="error" if is_classifier(model) else "1 - R²")
     if label is not None:
-        lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
-        add_legend(ax, lines, [line.get_label() for line in lines])
+        name_the_curves(ax)
     return ax
 
 
 @shares_docs(error_by_round)
-def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+def margins(
+    model: Any, X: Any, y: Any, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw the distribution of the true class's lead over the best other, as a share of the votes.
 
     Under a rule whose leaves hold scores, which are no votes, it is the lead in probability.
@@ -185,9 +188,11 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     is_true = number[:, None] == np.arange(support.shape[1])
     lead = (support * is_true).sum(axis=1) - np.where(is_true, -np.inf, support).max(axis=1)
     ax = axes_or_new(ax)
-    ax.ecdf(np.minimum(lead, 1.0))
+    ax.ecdf(np.minimum(lead, 1.0), label=label)
     ax.axvline(0, color="0.6", linewidth=0.8)
     ax.set(xlabel="margin", ylabel="share of rows at or below it")
+    if label is not None:
+        name_the_curves(ax)
     return ax
 
 
@@ -200,7 +205,7 @@ def heaviest_rows(
     Parameters
     ----------
     X : array or data frame of shape (n_samples, n_features)
-        The training rows.
+        The training rows. A pandas frame's are named by its index, and others by their numbers.
     top : int, default=20
         How many rows to draw.
 
@@ -222,6 +227,6 @@ def heaviest_rows(
     weights = weights.mean(axis=1) if weights.ndim == 2 else weights
     target = one_target(y, len(weights), is_classifier(model))
     order = np.argsort(-weights, kind="stable")[:top]
-    return draw_bars(
-        axes_or_new(ax), [f"row {row}: {target[row]}" for row in order], weights[order], "weight"
-    )
+    index = X.index[order].tolist() if hasattr(X, "iloc") else order
+    names = [f"row {one_line(name)}: {y}" for name, y in zip(index, target[order], strict=True)]
+    return draw_bars(axes_or_new(ax), names, weights[order], "weight")

@@ -27,6 +27,7 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     """Draw a fitted tree or stump, from left to right.
 
     Each box says which of its parent's rows come there. The last ones say what is predicted.
+    Long thresholds are rounded. `export_text` has them in full.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ def tree(model: Any, *, max_depth: int | None = 4, ax: Axes | None = None) -> Ax
     """
     check_one_model(model, "tree")
     check_integer("max_depth", max_depth, 1, optional=True)
-    words = tree_text(model)
+    words = tree_text(model, in_full=False)
     depth, ends = _shown(words, max_depth)
     texts = {node: _text(words, node, node in ends) for node in depth}
     widths = np.zeros(max(depth.values()) + 1)  # of each level, in characters

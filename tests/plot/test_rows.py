@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_array_equal
@@ -53,3 +54,19 @@ def test_the_heaviest_row_is_the_mislabelled_one(backend, ax):
         boosted(None, 2).fit(x[:, None], labels), backend.column(x), labels, top=1, ax=ax
     )
     assert ax.get_yticklabels()[0].get_text() == "row 7: True"
+
+
+def test_a_frames_heaviest_row_is_named_by_its_index(ax):
+    frame = pd.DataFrame({"x": np.arange(40)}, index=[f"${number}$" for number in range(100, 140)])
+    labels = (frame.x >= 20) ^ (frame.x == 7)
+    plot.heaviest_rows(boosted(None, 2).fit(frame, labels), frame, labels, top=1, ax=ax)
+    (name,) = ax.get_yticklabels()
+    assert (name.get_text(), name.get_parse_math()) == ("row $107$: True", False)
+
+
+def test_labelled_margins_share_a_legend(ax):
+    model = boosted().fit(X, y)
+    assert plot.margins(model, X, y, ax=ax).get_legend() is None
+    for label in "_training", "$test$":
+        plot.margins(model, X, y, label=label, ax=ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_training", "$test$"]
