@@ -40,7 +40,7 @@ class Ensemble(Estimator):
         The number of CPU threads. None is `OMP_NUM_THREADS` if that is set, and otherwise all the
         cores. -1 is all the cores, and -2 all but one.
     verbose : int, default=0
-        1 shows a progress bar. 2 also says which search is used, and why.
+        1 shows a progress bar. 2 also prints the plan of the fit, with its reasons.
 
     Attributes
     ----------

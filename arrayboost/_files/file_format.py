@@ -1,4 +1,4 @@
-"""What saving and loading agree on. docs/files.md describes the format."""
+"""What saving and loading agree on. docs/file-format.md describes the format."""
 
 import hashlib
 import io

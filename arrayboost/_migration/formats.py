@@ -1,6 +1,6 @@
 """Brings the contents of older files and pickles up to the present format.
 
-docs/files.md says what each format lacks, and what that means for a model.
+docs/file-format.md says what each format lacks, and what that means for a model.
 """
 
 from typing import Any
