@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 _Documented = TypeVar("_Documented")
 _HEADING = re.compile(r"^(\w+)\n-+\n", re.MULTILINE)
-_ENTRY = re.compile(r"^(\w+).*(?:\n+ .*)*", re.MULTILINE)  # a name's line, and those under it
+_ENTRY = re.compile(r"^\**(\w+).*(?:\n+ .*)*", re.MULTILINE)  # a name's line, and those under it
 
 
 def shares_docs(*sources: Any) -> Callable[[_Documented], _Documented]:

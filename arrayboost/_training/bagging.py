@@ -145,7 +145,10 @@ def _bag_sizes(job: Job, data: TrainingData, bagging: Bagging) -> Ints:
 
 
 def _fit_trees(sampler: _Sampler, counts: Ints, index: Ints, drawn: Ints | None) -> Forest:
-    """Fit the bags' trees, of which model i has `counts[i]`. index: [bag] within its model."""
+    """Fit all the bags' trees, a slice at a time, and join them into one forest.
+
+    counts: [model] how many bags it has. index: [bag] its index among its model's bags.
+    """
     job, data = sampler.job, sampler.data
     settings = job.settings(sampler.n_features or data.X.shape[2])
 

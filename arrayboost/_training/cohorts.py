@@ -53,9 +53,10 @@ class Encoder(NamedTuple):
     shared_forms: SharedForms
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
-        """Yield the cohorts that some models fall into.
+        """Part some models into cohorts, and yield each with its encoded X.
 
-        Unless each has its own table, they must agree on the target encoding of its categories.
+        If the models share a table, pass only those that give its categories the same target
+        encoding.
         """
         table = self.inputs.table
         for alike, decimals in _by_precision(table, models):
@@ -104,7 +105,10 @@ class Encoder(NamedTuple):
             yield from self._subsets(self._sent(cohort))
 
     def _training(self, schema: Schema, models: Ints) -> Array:
-        """Some models' encoded X. One that is the same for any model is sent only once."""
+        """Encode the training X of some models.
+
+        A shared table with no categories is encoded and sent to the device once, and then reused.
+        """
         table = self.inputs.table
         if len(table.shape) == 3 or schema.categories:
             X = schema.encode(table, self.training(models[0]))

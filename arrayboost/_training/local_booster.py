@@ -24,7 +24,7 @@ from .checks import check_live_targets
 from .job import Job, TrainingData, rows_of, tables_of
 from .outside import OutsideLearner
 from .plan import FOR_OUTSIDE_LEARNERS
-from .resuming import origin_on, replay
+from .resuming import origin_on, retrace
 from .slices import Slice, fit_in_slices
 from .spec import Outside
 from .stopping import hardest_rows, with_same_width
@@ -73,7 +73,7 @@ class LocalBooster:
         self.is_perfect_already = False
         n_rounds = 0
         if prior is not None and prior.stops is not None:
-            rows, makes_no_error = replay(data.backend, prior, self.step.rule, rows, data.X)
+            rows, makes_no_error = retrace(data.backend, prior, self.step.rule, rows, data.X)
             self.is_perfect_already = makes_no_error and prior.stops.stop[0] == PERFECT
             n_rounds = int(prior.n_rounds[0])
         self._repeat_from(State(rows, data.backend.send(np.array([n_rounds]))))

@@ -102,7 +102,10 @@ def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
 
 
 def _columns_for_each(data: TrainingData, columns: Columns, owners: Ints) -> Columns:
-    """Copy shared columns for each member, since each is to be laid out by its own labels."""
+    """Give each member its own copy of the sorted columns, to be arranged by its labels.
+
+    A layout by class puts one class in each block of rows, and the members' labels may differ.
+    """
     if columns.X.shape[0] == len(owners):
         return columns
     return columns.select(data.engine, data.backend.send(np.zeros_like(owners)))

@@ -1,4 +1,4 @@
-"""Replaying rounds that were already fitted, to recover the rows' weights for a warm start."""
+"""Retracing rounds that were already fitted, to recover the rows' weights for a warm start."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def origin_on(backend: Backend, model: Models | None) -> Origin | None:
     return None if model is None else map_arrays(lambda x: backend.send(x.T), model.origin)
 
 
-def replay(
+def retrace(
     backend: Backend, model: Models, rule: Rule, rows: Array, X: Array
 ) -> tuple[Array, bool]:
     """Take the rows' state through a model's fitted rounds.

@@ -12,7 +12,7 @@ from .._data.mean_targets import TrainingTargets
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of
 from .._runtime.engines import engine_on
-from .resuming import origin_on, replay
+from .resuming import origin_on, retrace
 from .spec import Spec
 from .train import training_weights
 
@@ -35,6 +35,6 @@ def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs
         rule, rows = kind.start(
             engine, target, weights, model.n_classes, spec.loss, origin_on(backend, model)
         )
-        rows, _ = replay(backend, model, rule, rows, X)
+        rows, _ = retrace(backend, model, rule, rows, X)
         final = normalise(engine, rule.emphasis(rows), rule.live)[0] * (1 / TOTAL)
         return final[0, :] if n_members == 1 else engine.xp.matrix_transpose(final)

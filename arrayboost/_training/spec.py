@@ -138,9 +138,10 @@ class Spec:
 
     @property
     def ignores_constants(self) -> bool:
-        """Whether a feature that is constant in the live rows changes nothing in a model.
+        """Whether adding a feature that is constant in the live rows would change no model.
 
-        It does if features are drawn or shuffled, and if other rows are scored.
+        If so, models that lack some of a category's levels can train with those that have them. It
+        is false if features are drawn or shuffled, or if rows other than the live ones are scored.
         """
         learner = self.learner
         draws = not isinstance(learner, BuiltIn) or learner.max_features or learner.n_directions

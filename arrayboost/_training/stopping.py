@@ -103,9 +103,10 @@ def with_perfect_votes(booster: Booster, models: Ints, fitted: Models) -> Models
 def hardest_rows(
     backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], weights: Ints
 ) -> HardestRows:
-    """Find how far these rounds are from getting every row right, and the lightest row's weight.
+    """Find each model's worst error and lightest row, to size a perfect learner's vote.
 
-    The weights are fixed point.
+    Those are the most that a wrong class leads by on any live row, and the least of the live rows'
+    weights, which are fixed point.
     """
     decision = to_host(Predictor.new(fitted, backend).answers(engine, X).decision())
     if decision.shape[2] == 1:

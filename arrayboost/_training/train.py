@@ -185,7 +185,7 @@ def _job_of(
     rows: _Rows,
     cohort: Cohort,
 ) -> Job:
-    """Gather what is asked of one cohort's models."""
+    """Build the `Job` for one cohort: its models' arguments, classes and constraints."""
     models, inputs = cohort.models, rows.inputs
     present = rows_of(rows.present, models)
     classes = np.nonzero(present)[1].reshape(len(present), -1)

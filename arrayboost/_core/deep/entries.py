@@ -1,9 +1,9 @@
 """A matrix as lists of entries: the cells that differ from their column's commonest value.
 
 The values under that one are the column's rising tail, and those over it its falling tail. Each
-is listed from its far end inwards. For the column 0 0 5 -2 0 NaN 3:
+is listed from its far end inwards. Any NaN rows make a third tail. For the column 0 0 5 -2 0 NaN 3:
 
-    NaN rows: NaN     rising tail: -2     falling tail: 5 3
+    NaN tail: NaN     rising tail: -2     falling tail: 5 3
 
 Every cut then parts a prefix of some tail from the rest of the node, and the commonest value costs
 nothing. Each prefix is tried with the NaN rows and without. The indicators of one category share
@@ -88,7 +88,7 @@ class Entries(NamedTuple):
         return missing_tail_beside(tail, engine.lookup(self.legend.missing_column, column) - column)
 
     def for_each_sharer(self, engine: Engine, tail: Array) -> tuple[Array, Array]:
-        """Repeat some tails of NaN rows for each of the category's indicators that share them.
+        """Give each indicator of a category its own copy of the NaN tail that they share.
 
         Returns the copies, and which of the given tails each is a copy of.
         """

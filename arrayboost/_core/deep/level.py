@@ -25,7 +25,7 @@ class Level(NamedTuple):
 
     @property
     def sizes(self) -> tuple[int, int]:
-        """The numbers of its nodes and of its rows."""
+        """How many nodes, and how many rows, the level has."""
         return self.n_nodes, int(self.target.shape[0])
 
     @property

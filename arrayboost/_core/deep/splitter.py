@@ -53,7 +53,7 @@ class Splitter(Protocol):
     """
 
     def for_a_round(self) -> "Splitter":
-        """A splitter that holds nothing of any earlier round."""
+        """Return a splitter to start a round with, free of any earlier round's state."""
 
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, draw_key: Array

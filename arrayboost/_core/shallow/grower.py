@@ -181,7 +181,7 @@ class ShallowLearner:
     def _query(
         self, chooser: Chooser, is_open: Array | None, member: Array, key: Array
     ) -> LevelQuery:
-        """Put a level's question to the search, with any features that its nodes are limited to."""
+        """Build a level's `LevelQuery`, with the features that each node may split on."""
         engine = self.engine
         n_drawn = self.settings.max_features
         n_features = self.n_features
@@ -247,7 +247,7 @@ def _members(engine: Engine, n_members: int, depth: int) -> list[Array]:
 
 
 def _unmeasured(engine: Engine, cut: CodedSplits, n_features: int) -> Splits:
-    """Make stand-ins for a level's splits, good enough for pruning and constraints.
+    """Make `Splits` for pruning and constraints, before the real thresholds are worked out.
 
     They have no children yet, and a threshold tells only whether NaN is parted from the rest.
     """

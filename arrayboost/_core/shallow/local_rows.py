@@ -28,7 +28,10 @@ def shallow_learner(
 
 @dataclass(frozen=True)
 class LocalTable:
-    """The laid-out columns of a fit, with all that stays the same from round to round."""
+    """The shallow grower's data on one device: what stays the same from round to round.
+
+    `rows` adds one round's weights to it.
+    """
 
     engine: Engine
     settings: Settings

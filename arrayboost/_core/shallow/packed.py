@@ -84,7 +84,10 @@ class Packed:
         return self.slots.sum(self.slots.engine.ints(x[:, 0, :]))
 
     def _running_sums(self, engine: Engine, summands: Summands) -> Array:
-        """Gather every bin, and run a sum through each tile of columns, as [edge, sum]."""
+        """Take the running totals at every edge, which `sums` turns into each column's own.
+
+        They are [edge, sum], and run on from one column to the next within a tile.
+        """
         xp = engine.xp
         blocks = self.blocks
         gathered = blocks.to_gather(summands.channels[self.first_channel :, ...])

@@ -156,8 +156,8 @@ class DrawnFeatures:
 
 
 @dataclass(frozen=True)
-class EveryEdge:
-    """Searches columns with few distinct values, whose packed layout has an edge at every cut."""
+class _OverPacked:
+    """What the two searches over the packed layout share."""
 
     engine: Engine
     columns: Columns
@@ -170,6 +170,11 @@ class EveryEdge:
     @property
     def is_by_class(self) -> bool:
         return isinstance(self.packed.blocks, BlocksByClass)
+
+
+@dataclass(frozen=True)
+class EveryEdge(_OverPacked):
+    """Searches columns with few distinct values, whose packed layout has an edge at every cut."""
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
@@ -181,21 +186,10 @@ class EveryEdge:
 
 
 @dataclass(frozen=True)
-class ScreenedBins:
+class ScreenedBins(_OverPacked):
     """Searches a packed layout with wide bins, by scanning only those that could win."""
 
-    engine: Engine
-    columns: Columns
-    packed: Packed
     spacing: int
-
-    @property
-    def lone_cuts(self) -> Cuts:
-        return self.packed.cuts
-
-    @property
-    def is_by_class(self) -> bool:
-        return isinstance(self.packed.blocks, BlocksByClass)
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None

@@ -36,7 +36,10 @@ class TargetRange(NamedTuple):
         return cls(centre, xp.maximum(highest - centre, centre - lowest))
 
     def divisor(self, engine: Engine) -> Array:
-        """What to divide by. Where all the targets are equal it is infinite, which makes them 0."""
+        """The radius that scales a node's centred targets to [-1, 1], made safe to divide by.
+
+        A radius of 0 becomes infinity, so equal targets scale to 0.
+        """
         return engine.xp.where(self.radius > 0.0, self.radius, engine.xp.inf)
 
 
@@ -153,7 +156,7 @@ class Criterion(ABC):
         """What each node holds: its classes' shares, or its mean or Newton step as [node, 1]."""
 
     def variances(self, engine: Engine, nodes: NodeStatistics) -> Array | None:
-        """Each node's impurity, or None if `as_fitted` works it out from the values."""
+        """The variance of each node's numeric targets, or None if the criterion has no use for it."""
         return None
 
     def as_fitted(
