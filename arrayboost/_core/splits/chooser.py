@@ -1,6 +1,6 @@
-"""Which cuts a level's nodes may take, which of those wins, and where it sends NaN.
+"""Which cuts a level's nodes may take, which of those wins, and where the winner sends NaN.
 
-Both searches only find sums at cuts. They ask here what to make of them, so they agree.
+Both searches only find sums at cuts. They ask here what to make of the sums, so they agree.
 """
 
 from collections.abc import Callable
@@ -14,29 +14,33 @@ from .criteria import Criterion
 
 NO_CUT = 2**62  # later in the order of ties than any cut
 
-Spread = Callable[[Array], Array]  # gives each cut its node's entry of a [node] array
+# To spread a [node] array is to give each cut the element that belongs to the cut's own node.
+Spread = Callable[[Array], Array]
 
 
 class Chooser(NamedTuple):
     """Judges the cuts of some nodes. Unless a comment says otherwise, its arrays are [node].
 
     Of cuts that tie, the first feature wins, then the lowest threshold, then NaN on the left. The
-    first feature is the lowest, unless the nodes have keys that shuffle them.
+    first feature has the lowest index, unless the nodes have random keys that shuffle the features.
     """
 
     engine: Engine
     criterion: Criterion
-    constants: list[Array]
+    constants: list[Array]  # what the criterion has worked out for scoring each node
     total: Array  # [channel, node]
-    smoothing: Array | None
-    signs: Array | None  # [feature] int8: the way that each one's effect must go, if any must
-    tie_key: Array | None
-    n_rows: Array | None
-    min_rows: Array | None  # the least that a cut may leave on a side
-    min_weight: Array | None
+    smoothing: Array | None  # what Newton's steps add to the Hessian
+    signs: Array | None  # [feature] int8 monotonic constraints: 1 to rise, -1 to fall, or 0
+    tie_key: Array | None  # the random key that shuffles the features, if ties go at random
+    n_rows: Array | None  # the count of live rows
+    min_rows: Array | None  # the fewest live rows that a cut may leave on a side
+    min_weight: Array | None  # the least weight that a cut may leave on a side
 
     def leaves_enough(self, weight: Array, n_rows: Array | None, spread: Spread) -> Array:
-        """Whether some cuts leave both sides the weight, and the rows, that a leaf must have."""
+        """Whether some cuts leave both sides the weight, and the rows, that a leaf must have.
+
+        weight, n_rows: what lies on one side of each cut.
+        """
 
         def is_within(amount: Array, whole: Array, least: Array) -> Array:
             fewest, most = map(spread, bounds_on_a_side(whole, least))
@@ -52,8 +56,8 @@ class Chooser(NamedTuple):
     def obeys(self, left: list[Array], feature: Array, is_alone: Array, spread: Spread) -> Array:
         """Whether some cuts keep to the monotonic constraints on their features.
 
-        left: the sums on their left. is_alone: whether one only parts NaN from the rest, which may
-        go either way.
+        left: the sums left of the cuts. is_alone: whether a cut only parts NaN from the rest, in
+        which case the prediction may go either way.
         """
         engine = self.engine
         sign = engine.lookup(self.signs, feature) * engine.flags(~is_alone)
@@ -66,14 +70,14 @@ class Chooser(NamedTuple):
         return self.criterion.least_tie(self.engine, best, self.total)
 
     def least_candidate(self, reached: Array) -> Array:
-        """How high a bound or an estimate must be to matter, once a cut has `reached`."""
+        """How high a bound or an estimate must be to matter, once some cut has scored `reached`."""
         return self.criterion.least_candidate(self.engine, reached, self.total)
 
     def first_tie(self, scores: Array, feature: Array, least: Array) -> Array:
-        """Break each node's ties among cuts that lie in order of feature and threshold.
+        """Pick each node's winner among cuts that lie in order of feature and threshold.
 
         scores: [node, column, cut], which `feature` broadcasts to. least: from `least_tie`. The
-        winner is given as a flat index within its node.
+        winner is given as an index into its node's flattened scores.
         """
         engine, xp = self.engine, self.engine.xp
         n_nodes = scores.shape[0]
@@ -86,19 +90,20 @@ class Chooser(NamedTuple):
     def first_tie_among(
         self, nodes: Segments, scores: Array, rank: Array, best: Array
     ) -> tuple[Array, Array]:
-        """Break each node's ties among a list of cuts, by their `rank` and then by their order.
+        """Pick each node's winner from a flat list of cuts, which `nodes` groups by node.
 
-        Returns each winner's index and its rank, which is `NO_CUT` if no cut of its node ties with
-        `best`.
+        Of the cuts that tie with the node's `best`, the lowest `rank` wins, and then the earliest.
+        Returns each winner's index in the list and its rank, which is `NO_CUT` if no cut ties.
         """
         engine, xp = self.engine, self.engine.xp
         rank = xp.where(scores >= nodes.spread(self.least_tie(best)), rank, NO_CUT)
         lowest = xp.where(nodes.size > 0, -nodes.max(-rank[None, :])[0, :], NO_CUT)
         cut = nodes.first(rank == nodes.spread(lowest))
+        # A node with no cuts may be given an index past the end, so put 0 in its place.
         return cut * engine.flags(cut < rank.shape[0]), lowest
 
     def rank(self, node: Array, feature: Array) -> Array:
-        """Rank features for breaking ties: the lowest wins. In bags, each node shuffles them."""
+        """Rank features for ties: the lowest rank wins. With a `tie_key`, the ranks are random."""
         if self.tie_key is None:
             return feature
         return shuffled(self.engine.lookup(self.tie_key, node), feature)
@@ -129,12 +134,12 @@ def place_missing(
     left: Array,
     right: Array,
 ) -> MissingSide:
-    """Where the winning cuts send NaN.
+    """Decide where the winning cuts send NaN.
 
-    A cut that parts no values has NaN alone on its left. Any other sends it where the search chose
-    or, if its node had none, to the heavier side. Of equal sides, that is the left one.
+    A cut that parts no values has NaN alone on its left. Any other cut sends NaN where the search
+    chose or, if the node had no NaN, to the heavier side. Of equal sides, that is the left.
 
-    left, right: the sides' weights.
+    saw_missing: whether the node has live rows that are NaN. left, right: the sides' weights.
     """
     is_heavier = right - left > (left + right) >> TIE_BITS
     goes_right = engine.xp.where(saw_missing, chosen_right & parts_values, is_heavier)
@@ -142,9 +147,10 @@ def place_missing(
 
 
 def threshold_between(engine: Engine, lower: Array, upper: Array, is_alone: Array | None) -> Array:
-    """A threshold with lower < threshold <= upper: halfway, wherever float64 has such a number.
+    """Place each threshold halfway between the nearest values on the two sides of its cut.
 
-    It is minus infinity for a split that only parts NaN from the rest.
+    If float64 has no value between them, the threshold is `upper`, so lower < threshold <= upper.
+    A split that only parts NaN from the rest (`is_alone`) gets minus infinity.
     """
     xp = engine.xp
     halfway = xp.where(xp.isfinite(lower), lower, upper) * 0.5 + upper * 0.5

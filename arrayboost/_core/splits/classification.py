@@ -1,7 +1,7 @@
-"""The criteria for classes that keep a sum for each class: the error, and Gini's impurity.
+"""What the criteria for classes share, with the error and Gini's impurity for a few classes.
 
 Two classes need only two sums: the weight, and the signed weight, which is class 1's less class
-0's.
+0's. More classes need the weight, and a sum for each class.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from .regression import Variance
 
 
 class ClassCriterion(Criterion):
-    """A criterion for classes. It sums the weight, and each class's or else the signed weight."""
+    """A criterion for classes. It sums the weight, and the signed weight or each class's weight."""
 
     def coded(self, engine: Engine, target: Array) -> Array:
         """Turn labels into what a row's weight is multiplied by in each channel: 0, 1 or -1."""
@@ -46,7 +46,7 @@ class ClassCriterion(Criterion):
         return heaviest < total[0, :]
 
     def values(self, engine: Engine, nodes: NodeStatistics, smoothing: Array | None) -> Array:
-        """Each class's share of each node. An empty node has none of any class."""
+        """Each class's share of each node's weight. An empty node's shares are all 0."""
         by_class = engine.floats(engine.xp.matrix_transpose(self.by_class(engine, nodes.total)))
         return by_class / engine.floats(at_least_one(engine, nodes.total[0, :]))[:, None]
 
@@ -59,7 +59,7 @@ class ClassCriterion(Criterion):
         return engine.xp.argmax(engine.flags(total[1:, :] >= bar), axis=0)
 
     def stump_labels(self, engine: Engine, total: Array) -> Array:
-        """Label the leaves of some stumps, where all the left ones come before the right ones."""
+        """Label the leaves of some stumps. `total` has all the left leaves, and then the right."""
         return self.labels(engine, total)
 
     def impurity(self, engine: Engine, shares: Array) -> Array:
@@ -86,12 +86,16 @@ class GiniOfFew(Variance, ClassCriterion):
 
 
 class _Accuracy(ClassCriterion):
-    """A criterion that counts the weight that is classified correctly, in integers."""
+    """A criterion that scores a cut by the weight that it classifies correctly, in integers.
+
+    With two classes, half of the node's weight is left out of every score, so that the signed
+    weight is the only channel that a score reads.
+    """
 
     first_channel = 1
 
     def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
-        """The lowest score that ties: within a share of the least error, and a few more units."""
+        """The lowest score that ties: `best` less a tiny share of its error, and a few units."""
         perfect = total[0, :] >> 1 if self.n_classes == 2 else total[0, :]
         return best - ((perfect - best) >> TIE_BITS) - 16
 
@@ -113,6 +117,7 @@ class Error(_Accuracy):
         sums = list(left)
         if self.n_classes == 2:
             half, without_a_cut = constants
+            # The sides name different classes, or else the same class, which is as good as no cut.
             return xp.maximum(xp.abs(sums[0] - half), without_a_cut) + INTEGER_BASE
         right = (total - part for total, part in zip(constants, sums, strict=True))
         return reduce(xp.maximum, sums) + reduce(xp.maximum, right) + INTEGER_BASE
@@ -128,7 +133,7 @@ class Error(_Accuracy):
 
 
 class StumpError(_Accuracy):
-    """The textbook stump's criterion: the error for two classes, with one named on each side."""
+    """The textbook stump's criterion: the error, when the sides must name opposite classes."""
 
     peaks_at_extremes = True
 
@@ -142,11 +147,12 @@ class StumpError(_Accuracy):
     def peak(
         self, engine: Engine, left: Array, keep: Array | None, constants: list[Array]
     ) -> Array:
-        """Each column's best score, which its highest and its lowest sum are enough to tell."""
+        """Find each column's best score from just its highest and lowest signed sums."""
         xp = engine.xp
         signed = left[0, ...]
         (half,) = constants
         if keep is not None:
+            # A signed sum of `half` has the lowest score, so it stands in for ruled-out cuts.
             signed = xp.where(xp.astype(keep, xp.bool, copy=False), signed, half)
         half = half[..., 0]
         lead = xp.maximum(xp.max(signed, axis=-1) - half, half - xp.min(signed, axis=-1))
@@ -161,6 +167,7 @@ class StumpError(_Accuracy):
         return 1 - 2 * engine.flags(2 * left[-1] - whole[-1] > whole[0] >> TIE_BITS)
 
     def stump_labels(self, engine: Engine, total: Array) -> Array:
+        """Give class 1 to the side with the higher signed weight, and class 0 to the other."""
         n_stumps = total.shape[1] // 2
         tolerance = (total[0, :n_stumps] + total[0, n_stumps:]) >> TIE_BITS
         left = total[1, :n_stumps] - total[1, n_stumps:] > tolerance

@@ -2,6 +2,10 @@
 
 A criterion sees a set of rows only through a few weighted sums, which it calls channels. Channel 0
 is the weight. The sums are integers, so they come out the same in any order.
+
+A criterion's `constants` are the quantities that all the cuts of one node share, such as the node's
+mean. `total` is always the nodes' own sums, as [channel, node]. `smoothing` is what Newton's steps
+add to a node's Hessian, and is None for other criteria.
 """
 
 from abc import ABC, abstractmethod
@@ -13,15 +17,15 @@ from ..engine import Array, Engine
 from ..portable_math import rough_root
 from ..weights import TIE_BITS
 
-# A cut that exists scores over 0 by more than any tolerance, so a mask of 0 and 1 removes others.
+# A base is added to every score, so that a score of 0 can mean no cut, and never ties with a cut.
 INTEGER_BASE, FLOAT_BASE = 2**32, 2.0**-80
-_MEAN_ROUNDING = 2.0**-44  # how far rounding can move the mean of numbers between -1 and 1
+_MEAN_ROUNDING = 2.0**-44  # how far rounding can move the mean of values between -1 and 1
 
 
 class TargetRange(NamedTuple):
-    """The range of each node's numeric targets, which are scaled from it to [-1, 1] to be summed.
+    """The range of each node's numeric targets, which are scaled to [-1, 1] before they are summed.
 
-    So neither their scale, nor their offset, nor an outlier in another node costs any precision.
+    So no precision is lost to the targets' scale or offset, or to an outlier in another node.
     """
 
     centre: Array
@@ -32,6 +36,7 @@ class TargetRange(NamedTuple):
         """The range between each node's lowest and highest target. An empty node's is just 0."""
         xp = engine.xp
         lowest, highest = (xp.where(lowest <= highest, x, 0.0) for x in (lowest, highest))
+        # Halving first avoids overflow, and adding 0 turns -0.0 into 0.0.
         centre = xp.where(lowest < highest, lowest * 0.5 + highest * 0.5, lowest) + 0.0
         return cls(centre, xp.maximum(highest - centre, centre - lowest))
 
@@ -44,32 +49,32 @@ class TargetRange(NamedTuple):
 
 
 class NodeStatistics(NamedTuple):
-    """The summed weights and targets of some nodes' rows, and their count."""
+    """What is known of some nodes before they are searched: their sums and counts of rows."""
 
     total: Array  # [channel, node] int64, of the channels that cuts are scored by
-    n_rows: Array | None = None  # [node] the live ones, unless nothing reads that
+    n_rows: Array | None = None  # [node] the count of live rows, or None if no setting needs it
     target_range: TargetRange | None = None  # [node] if the criterion rescales
-    squares: Array | None = None  # [node] int64: then the sum of its last channel
+    squares: Array | None = None  # [node] int64: the summed squares of the targets, if it rescales
 
 
 @dataclass(frozen=True)
 class Criterion(ABC):
     """A measure of impurity, by which cuts are scored and nodes valued."""
 
-    n_classes: int  # at least 2, or 0 if the target is a number
+    n_classes: int  # at least 2, or 0 for a numeric target or for gradients
 
-    first_channel: ClassVar[int] = 0  # the score reads the channels from this one on
+    first_channel: ClassVar[int] = 0  # the first that a score reads: 1 if it needs no weight
     peaks_at_extremes: ClassVar[bool] = False  # the best cut has the highest or lowest left sum
-    telescopes: ClassVar[bool] = False
-    score_of_no_gain: ClassVar[float] = FLOAT_BASE  # if scores are floats
-    screens_many_classes: ClassVar[bool] = False  # `bin_bounds` can bound its scores for over two
+    telescopes: ClassVar[bool] = False  # it sums one term for each class: see `Telescoping`
+    score_of_no_gain: ClassVar[float] = FLOAT_BASE  # the base in every score, if scores are floats
+    screens_many_classes: ClassVar[bool] = False  # the screened layout can take over two classes
     rescales: ClassVar[bool] = False  # each node scales its targets by its own `TargetRange`
 
     # What is summed
 
     @property
     def n_channels(self) -> int:
-        """How many of the channels are summed at cuts."""
+        """How many channels describe a side of a cut: the weight, and those of the target."""
         return 1 + (self.n_classes if self.n_classes > 2 else 1)
 
     @property
@@ -78,7 +83,7 @@ class Criterion(ABC):
         return self.n_channels - self.first_channel
 
     def coded(self, engine: Engine, target: Array) -> Array:
-        """Do the part of `channels` that needs no weights, so that rounds can share it."""
+        """Turn targets into the form that `channels` takes, once for all the rounds' weights."""
         return target
 
     @abstractmethod
@@ -93,9 +98,10 @@ class Criterion(ABC):
 
     @abstractmethod
     def score(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
-        """Score some cuts, from their left sums of the channels from `first_channel` on.
+        """Score some cuts, so that the best has the highest score.
 
-        Higher is better.
+        left: the sums left of the cuts, for the channels from `first_channel` on.
+        constants: those of each cut's own node, in a shape that broadcasts to the sums.
         """
 
     def peak(
@@ -103,39 +109,40 @@ class Criterion(ABC):
     ) -> Array:
         """Find the best score in each column, which some criteria can do without scoring every cut.
 
-        left: [channel, ..., cut]. Only cuts where `keep` is 1 count. With no such cut, the result
-        is no more than any cut could score.
+        left: [channel, ..., cut]. Only cuts where `keep` is 1 count. A column with no such cut gets
+        a score that no real cut falls below.
         """
         scores = self.score(engine, engine.xp.unstack(left), constants)
         return engine.xp.max(scores if keep is None else masked(engine, scores, keep), axis=-1)
 
     def least_tie(self, engine: Engine, best: Array, total: Array) -> Array:
-        """The lowest score that only rounding could have put below the best.
+        """The lowest score that ties with `best`, because only rounding could have put it lower.
 
-        A gain is the square of a gap between means. So it moves by a share of itself when the
-        weights are rounded, and in proportion to its root when the means are.
+        A gain is the square of a gap between means. So rounding the weights moves a gain by a share
+        of itself, and rounding the means moves it in proportion to its square root.
         """
         return best * (1.0 - 2.0**-TIE_BITS) - rough_root(engine, best) * (2 * _MEAN_ROUNDING)
 
     def least_candidate(self, engine: Engine, reached: Array, total: Array) -> Array:
-        """How high a bound or an estimate must be to matter, once a cut has `reached`.
+        """How high a bound or an estimate must be to matter, once some cut has scored `reached`.
 
         That is a little under `least_tie`, to leave room for the rounding of the estimate.
         """
         return reached * (1.0 - 2.0 ** (2 - TIE_BITS)) - 2.0**-36
 
     def rise(self, engine: Engine, left: list[Array], whole: list[Array], extra: Array) -> Array:
-        """Whether the prediction rises (1), falls (-1) or ties (0) across each cut.
+        """Whether the prediction rises (1), falls (-1) or ties (0) from left to right of each cut.
 
-        left, whole: both channels' sums. extra: what a leaf adds to its weight.
+        Monotonic constraints are checked against this. left, whole: the sums of the weight and of
+        the target, left of the cut and in its whole node. extra: any smoothing, or else 0.
         """
         right = [total - part for total, part in zip(whole, left, strict=True)]
-        low, high = (
+        on_left, on_right = (
             engine.floats(signed) / (engine.floats(at_least_one(engine, weight)) + extra)
             for weight, signed in (left, right)
         )
         noise = 16 * _MEAN_ROUNDING
-        return engine.flags(high - low > noise) - engine.flags(low - high > noise)
+        return engine.flags(on_right - on_left > noise) - engine.flags(on_left - on_right > noise)
 
     def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
         """Whether to split an impure node whose best cut has this score."""
@@ -156,7 +163,7 @@ class Criterion(ABC):
         """What each node holds: its classes' shares, or its mean or Newton step as [node, 1]."""
 
     def variances(self, engine: Engine, nodes: NodeStatistics) -> Array | None:
-        """The variance of each node's numeric targets, or None if the criterion has no use for it."""
+        """The variance of each node's numeric targets, or None if the criterion needs none."""
         return None
 
     def as_fitted(
@@ -171,11 +178,13 @@ class Criterion(ABC):
 
 def gini_impurity(engine: Engine, shares: Array) -> Array:
     """Each node's Gini impurity, from its [node, class] shares."""
+    # The classes' terms are added as integers, so that every back end gives the same bits.
     mixing = engine.ints(shares * (1.0 - shares) * 2.0**60)
     return engine.floats(engine.xp.sum(mixing, axis=1)) * 2.0**-60
 
 
 def clipped(engine: Engine, x: Array, limit: Array | float) -> Array:
+    """Keep `x` between `-limit` and `limit`."""
     return engine.xp.where(x > limit, limit, engine.xp.where(x < -limit, -limit, x))
 
 
@@ -185,5 +194,5 @@ def at_least_one(engine: Engine, weight: Array) -> Array:
 
 
 def masked(engine: Engine, scores: Array, keep: Array) -> Array:
-    """Set the scores of the cuts that are ruled out to 0. `keep` is int8."""
+    """Set the scores of the cuts that are ruled out to 0. `keep` is int8, and 0 for those cuts."""
     return scores * (engine.floats(keep) if scores.dtype == engine.xp.float64 else keep)

@@ -14,11 +14,11 @@ from .criteria import (
     masked,
 )
 
-LARGEST_STEP = 256.0  # of a logarithm, such as the log-odds
+LARGEST_STEP = 256.0  # the longest Newton step, which is in a logarithm such as the log-odds
 
 
 class Variance(Criterion):
-    """Scores a cut by the squared error that it removes from the channels' means."""
+    """Scores a cut by the squared error that it removes, when each side predicts its means."""
 
     def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
         weight = engine.floats(at_least_one(engine, total[0, ...]))
@@ -39,8 +39,8 @@ class Variance(Criterion):
     def _gain(self, engine: Engine, left: Iterable[Array], constants: list[Array]) -> Array:
         """The squared error that each cut removes, per unit of its node's weight.
 
-        That is the left side's squared surplus over its share, divided by the product of the two
-        sides' weights.
+        A channel's surplus is its sum on the left, less what the node's mean would put there. The
+        gain is the sum of the squared surpluses, divided by the product of the two sides' weights.
         """
         node_weight, *means = constants
         sums: Iterator[Array] = map(engine.floats, left)
@@ -62,7 +62,8 @@ class Variance(Criterion):
 class SquaredError(Variance):
     """The squared error of a numeric target.
 
-    Its channels are the weight, and that times the scaled target and times its square.
+    Its channels are the weight, the weight times the scaled target, and the weight times the square
+    of the scaled target. The last is needed only for a node's variance, and is not summed at cuts.
     """
 
     rescales = True
@@ -96,8 +97,9 @@ class SquaredError(Variance):
 class Newton(Criterion):
     """Scores a cut by how far Newton's steps on its two sides would lower the loss.
 
-    That is the sum over the sides of G^2 / (H + s), for gradient G, Hessian H and smoothing s. Its
-    weights are the rows' Hessians, and its targets their gradients in the same fixed point.
+    That is the sum over the sides of G^2 / (H + s), for gradient G, Hessian H and smoothing s. A
+    score is that sum divided by the node's own H + s. The weights are the rows' Hessians, and the
+    targets are their negative gradients in the same fixed point.
     """
 
     def channels(self, engine: Engine, weight: Array, coded: Array) -> Array:
@@ -118,7 +120,7 @@ class Newton(Criterion):
         return best / (constants[0] + constants[2])[..., 0] + FLOAT_BASE
 
     def accepts(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:
-        """Split only if that beats no cut at all, since each side pays the smoothing anew."""
+        """Split only if the best cut is as good as none, since each side adds the smoothing."""
         return best >= self.least_tie(engine, self._without_a_cut(constants), total)
 
     def gain(self, engine: Engine, best: Array, constants: list[Array], total: Array) -> Array:

@@ -1,8 +1,8 @@
-"""Gini and entropy, in a form that costs the same for any number of classes.
+"""Gini and entropy, in a form that costs the same for any count of classes.
 
-On each side of a cut, both need only the sum over the classes of one term of each one's weight. A
-row that crosses the cut changes its own class's term alone. The terms are integers, so those
-changes telescope: they add up to the whole sum exactly.
+Both need only one sum for each side of a cut. The sum has a term for each class, which depends on
+that class's weight on the side. A row that crosses the cut changes its own class's term alone. The
+terms are integers, so those changes telescope: they add up to the whole sum exactly.
 """
 
 from abc import abstractmethod
@@ -21,10 +21,11 @@ class Telescoping(ClassCriterion):
 
     telescopes = True
     score_of_no_gain = 1.0
-    whole: ClassVar[float]  # what a node's weight is scaled to
+    whole: ClassVar[float]  # what a node's weight is scaled to, before the terms are taken
 
     @abstractmethod
-    def term(self, engine: Engine, weight: Array) -> Array: ...
+    def term(self, engine: Engine, weight: Array) -> Array:
+        """What a class adds to its side's sum, as int64, given the class's scaled weight there."""
 
     @abstractmethod
     def score_of_terms(
@@ -32,11 +33,15 @@ class Telescoping(ClassCriterion):
     ) -> Array:
         """Score some cuts from their summed terms. Either side of a cut gives the same score.
 
-        side: its weight, the sum of its terms, and the other side's sum less the node's.
-        constants: only the first three are read.
+        side: three arrays, which are one side's weight, that side's summed terms, and the other
+        side's summed terms less the node's. constants: only the first three are to be passed.
         """
 
     def constants(self, engine: Engine, total: Array, smoothing: Array | None) -> list[Array]:
+        """Work out each node's unit, weight and summed terms, followed by its other totals.
+
+        The unit is the factor that scales the node's weight to `whole`.
+        """
         weight = engine.floats(at_least_one(engine, total[0, :]))
         unit = engine.xp.full_like(weight, self.whole) / weight
         return [
@@ -70,10 +75,10 @@ class Telescoping(ClassCriterion):
 
 
 class Gini(Telescoping):
-    """Gini impurity, at one cost for any number of classes.
+    """Gini impurity, at one cost for any count of classes. A term is a class's squared weight.
 
-    Terms are rounded down. That can cost a side with under 2^-31 of the weight its purity, but
-    cannot make a cut look better than it is.
+    Terms are rounded down. So a side with under 2^-31 of its node's weight may get no credit for
+    being pure, but no cut can look better than it is.
     """
 
     whole = 2.0**31
@@ -90,18 +95,20 @@ class Gini(Telescoping):
         self, engine: Engine, side: Iterable[Array], constants: list[Array]
     ) -> Array:
         (weight, terms, change), (unit, node_weight, node_terms) = side, constants
+        # A side's purity is its summed terms over its weight. The small term avoids 0 / 0.
         purity = engine.floats(terms) / (engine.floats(weight) + 2.0**-60)
         purity += engine.floats(node_terms + change) / (
             engine.floats(node_weight - weight) + 2.0**-60
         )
+        # Bring the sides' purity to the scale of the node's terms, which is `whole` squared.
         return (purity / unit * self.whole - engine.floats(node_terms)) * 2.0**-62 + 1.0
 
 
 class Entropy(Telescoping):
-    """The information that a cut gains, in bits."""
+    """The information that a cut gains, in bits. A term is p log p, for a share p of the node."""
 
     whole = 1.0
-    _BITS = 2.0**-55 * 1.4426950408889634  # in one unit of a term
+    _BITS = 2.0**-55 * 1.4426950408889634  # the bits of information in one unit of a term
 
     def term(self, engine: Engine, weight: Array) -> Array:
         return engine.ints(
