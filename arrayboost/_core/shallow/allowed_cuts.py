@@ -1,8 +1,8 @@
 """Ruling out the cuts that a node may not take, such as those that leave a side empty.
 
-A tree's node tells them from its sums. A stump's live rows never change, so its allowed cuts are
-worked out once, before the rounds. No round then need sum the weight, or count rows, only to tell
-where its cuts are. That halves what a two-class stump gathers.
+A tree's node tells which cuts are allowed from its sums. A stump's live rows never change, so its
+allowed cuts are worked out once, before the rounds. No round then need sum the weight, or count
+rows, only to tell where the cuts are. That halves what a two-class stump gathers.
 """
 
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from .windows import Window, leaf_window, live_window
 
 
 class AllowedCuts(Protocol):
-    """Says which cuts their nodes may take, so that the others can be given a score of 0."""
+    """Says which cuts the nodes may take, so that the other cuts can be given a score of 0."""
 
     @property
     def varies(self) -> Array | None:
@@ -41,7 +41,7 @@ class AllowedCuts(Protocol):
 
 
 class CutsBySums:
-    """Tells a tree's allowed cuts from the weight, and the rows, that each leaves on a side."""
+    """Tells a tree's allowed cuts from the weight, and the rows, that a cut leaves on a side."""
 
     varies = None
 
@@ -49,6 +49,7 @@ class CutsBySums:
         engine = chooser.engine
         valid = [parts_rows(chooser, sums)]
         if sums.missing is not None:
+            # With NaN sent right, some weight must still remain on the left.
             valid.append(valid[0] * engine.flags(sums.left[0, ...] > sums.missing[0, ...]))
         if chooser.min_rows is not None or chooser.min_weight is not None:
             sides = zip(valid, sums.sides(), strict=True)
@@ -64,13 +65,16 @@ class CutsBySums:
 
 @dataclass(frozen=True)
 class KnownCuts:
-    """A stump's allowed cuts, which depend on its live rows and not on the round's weights."""
+    """A stump's allowed cuts, which depend on its live rows and not on the round's weights.
 
-    window: Window | None  # None if every row is live, and may be alone in a leaf
+    They lie in each column's window: the stretch that leaves enough rows on each side.
+    """
+
+    window: Window | None  # None if every row is live and `min_samples_leaf` sets no limit
     varies: Array | None
     has_missing: bool
     limits_rows: bool
-    kept: tuple[Cuts, list[Array]] | None = None  # the masks of a lone tile; many would be large
+    kept: tuple[Cuts, list[Array]] | None = None  # a search's `lone_cuts`, and their masks
 
     @classmethod
     def of(
@@ -83,14 +87,16 @@ class KnownCuts:
     ) -> "KnownCuts":
         """Find each member's allowed cuts.
 
-        live: [member, row] bool. min_rows: [member] the fewest in a leaf, if that is over 1.
-        lone_cuts: those that the search scores in every round, whose masks are then kept.
+        live: [member, row] bool. min_rows: [member] the fewest rows in a leaf, if there is a limit.
+        lone_cuts: the cuts that the search scores in every round, whose masks are then kept. A
+        search in many tiles has none, since all its masks would take too much memory.
         """
         xp = engine.xp
         n_tables, n_rows, n_features = columns.X.shape
         table = engine.arange(live.shape[0]) % n_tables
         column = (table * n_features)[:, None] + engine.arange(n_features)[None, :]
         window = None if bool(xp.all(live)) else live_window(engine, columns, live)
+        # A feature varies if its first and last live rows, in sorted order, have different codes.
         lowest = columns.code_at(engine, column, window.first if window else 0)
         varies = lowest != columns.code_at(engine, column, window.last if window else n_rows - 1)
         if min_rows is not None:
@@ -109,7 +115,8 @@ class KnownCuts:
 
     def column_peaks(self, chooser: Chooser, sums: Sums) -> Array:
         engine = chooser.engine
-        if self.limits_rows or chooser.signs is not None:  # so a column that varies may have no cut
+        if self.limits_rows or chooser.signs is not None:
+            # Even a column that varies may then have no allowed cut.
             return _peaks_where_valid(chooser, sums, self.valid(chooser, sums))
         is_cut_everywhere = sums.cuts.all_cuts and self.window is None and sums.missing is None
         peaks = peaks_of(chooser, sums, None if is_cut_everywhere else self.valid(chooser, sums))
@@ -143,7 +150,7 @@ def _peaks_where_valid(chooser: Chooser, sums: Sums, valid: list[Array]) -> Arra
 
 
 def _leaves_enough(chooser: Chooser, cuts: Cuts, left: Array) -> Array:
-    """Flag the cuts that leave the least weight, and the fewest rows, that a leaf must have."""
+    """Flag the cuts that leave both sides the weight, and the rows, that a leaf must have."""
     engine = chooser.engine
     n_rows = None if chooser.min_rows is None else left[chooser.criterion.n_channels, ...]
     is_enough = chooser.leaves_enough(left[0, ...], n_rows, lambda x: cuts.spread(engine, x))

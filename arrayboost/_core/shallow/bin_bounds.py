@@ -1,10 +1,13 @@
 """The most that any cut inside a bin could score, from the sums at the bin's two edges.
 
-With two classes, each class's weight on the left only grows through a bin, so the two lie in a
-box. Every criterion is convex in them, so no cut there scores more than the box's best corner. For
-a number, the box's sides are the weight and the sum of the targets less some centre, which can
-rise by those above it and fall by the rest. With many classes the corners are too many, so a ball
-is put around the box.
+With two classes, each class's weight on the left only grows through a bin, so the pair of weights
+stays within a box. Every criterion is convex in that pair, so no cut in the bin scores more than
+the box's best corner.
+
+For a numeric target, one side of the box is the weight, and the other is the sum of the targets
+less some centre. That sum can rise only by the targets above the centre, and fall only by the rest.
+
+With many classes the corners are too many, so a ball is put around the box.
 """
 
 from functools import reduce
@@ -22,7 +25,7 @@ class BinScores(NamedTuple):
     The axes are [node, 1, edge] and [node, 1, bin].
     """
 
-    at_edges: Array  # to within the room that `least_candidate` leaves
+    at_edges: Array  # the scores, to within the room that `least_candidate` leaves
     inside: Array  # an upper bound for each bin
 
 
@@ -36,8 +39,8 @@ def bin_scores(chooser: Chooser, left: Array) -> BinScores:
 def with_distances(chooser: Chooser, summands: Summands) -> Summands:
     """Add the channel that bounding a numeric target needs: each row's distance from a centre.
 
-    It is weighted. The centre is the node's mean. For gradients it is 0, so that children can share
-    their parent's. Classes need no such channel.
+    The distance is weighted, and the centre is the node's mean. For gradients the centre is 0 on
+    every level, so that a right child's sums can come by subtraction. Classes need no such channel.
     """
     engine, xp = chooser.engine, chooser.engine.xp
     if chooser.criterion.n_classes:
@@ -55,7 +58,7 @@ def with_distances(chooser: Chooser, summands: Summands) -> Summands:
 
 
 def _of_two_sums(chooser: Chooser, left: Array) -> BinScores:
-    """Bound each bin by the corners of its box, for two classes or a number."""
+    """Bound each bin by the corners of its box, for two classes or a numeric target."""
     engine, xp = chooser.engine, chooser.engine.xp
     criterion = chooser.criterion
     constants = [x[:, None, None] for x in chooser.constants]
@@ -75,9 +78,11 @@ def _of_two_sums(chooser: Chooser, left: Array) -> BinScores:
             score(w1, s1 - up),
         ]
     elif criterion.peaks_at_extremes:
+        # The score reads only the signed sum, so its highest and lowest values are enough.
         corners = [score(w0, s0 + up), score(w1, s1 - down)]
     else:
         corners = [
+            # The bin's rows of class 1 all come first, or they all come last.
             score(w0 + up, s0 + up),
             score(w1 - down, s1 - down),
             at_edges[..., :-1],
@@ -87,7 +92,12 @@ def _of_two_sums(chooser: Chooser, left: Array) -> BinScores:
 
 
 def _rise_and_fall(chooser: Chooser, in_bins: Array) -> tuple[Array, Array]:
-    """How far the signed sum can rise, and how far it can fall, on the way through each bin."""
+    """How far the signed sum can stray on the way through each bin, which gives the box's corners.
+
+    For a numeric target, the results are how far the sum can rise and how far it can fall. For two
+    classes, both are the bin's weight of class 1: the sum can rise that far above its value at the
+    bin's start, and lie that far below its value at the bin's end.
+    """
     engine = chooser.engine
     weight, net = in_bins[0, ...], in_bins[1, ...]
     if chooser.criterion.n_classes:
@@ -95,6 +105,7 @@ def _rise_and_fall(chooser: Chooser, in_bins: Array) -> tuple[Array, Array]:
         return of_class_1, of_class_1
     if chooser.criterion.rescales:
         net = net - engine.ints(_mean(chooser)[:, None, None] * engine.floats(weight))
+    # The distance is the rise plus the fall, and the net change is the rise less the fall.
     distance = in_bins[-1, ...]
     return (distance + net) >> 1, (distance - net) >> 1
 
@@ -117,17 +128,17 @@ def estimated_scores(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[A
 class _Gini(NamedTuple):
     """Gini's gain at some cuts, in plain floats.
 
-    A class's surplus is its weight on the left, less its share of the left's weight. A cut gains
-    the squared length of the surpluses, over the product of the two sides' weights.
+    A class's surplus is its weight on the left, less the weight that its share of the node would
+    put there. A cut gains the sum of the squared surpluses, over the product of the sides' weights.
     """
 
-    share: Array  # [class, ...] of each node
-    surplus: Array  # their squared length
-    balance: Array  # that product
+    share: Array  # [class, ...] each class's share of the node's weight
+    surplus: Array  # the sum of the squared surpluses
+    balance: Array  # the product of the two sides' weights
 
     @classmethod
     def of(cls, engine: Engine, total: Array, left: Array) -> "_Gini":
-        """From the [channel, ...] sums of the cuts' nodes, and of their left sides."""
+        """Work out the gain's parts from the [channel, ...] sums of nodes and of left sides."""
         node_weight, weight = engine.floats(total[0, ...]), engine.floats(left[0, ...])
         share = engine.floats(total[1:, ...]) / _at_least_one(engine, node_weight)
         surplus = engine.floats(left[1:, ...])
@@ -151,14 +162,16 @@ def _of_many_classes(chooser: Chooser, left: Array) -> BinScores:
     surplus = xp.sqrt(gini.surplus)
     node_weight, weight = engine.floats(total[0, ...]), engine.floats(left[0, ...])
 
-    # Inside a bin, the surpluses stay within half its diagonal of the middle of those at its edges.
+    # Take the surpluses as a vector. Inside a bin, that vector stays within half the box's diagonal
+    # of the point midway between its values at the two edges, which bounds its length.
     diagonal = _length(engine, engine.floats(left[1:, ..., 1:] - left[1:, ..., :-1]))
     unevenness = _length(engine, share - 1 / share.shape[0])
     diagonal += unevenness * (weight[..., 1:] - weight[..., :-1])
     longest = (surplus[..., :-1] + surplus[..., 1:] + diagonal) * 0.5
+    # The product of the sides' weights is concave, so in a bin it is least at one of the edges.
     in_the_middle = longest / xp.minimum(balance[..., :-1], balance[..., 1:])
     # Near a column's end the product vanishes, but so do the surpluses: a unit of weight on the
-    # light side can move them only so far.
+    # light side can lengthen their vector by at most `per_unit`.
     per_unit = xp.sqrt(xp.abs(1.0 - 2.0 * xp.min(share, axis=0) + _length(engine, share) ** 2))
     heavy_side = xp.maximum(node_weight - weight[..., 1:], weight[..., :-1])
     near_an_end = per_unit / _at_least_one(engine, heavy_side)
@@ -176,6 +189,6 @@ def _at_least_one(engine: Engine, x: Array) -> Array:
 
 
 def _mean(chooser: Chooser) -> Array:
-    """Each node's mean target."""
+    """Each node's mean target, on the scale at which the node's targets are summed."""
     weight, signed = chooser.engine.xp.unstack(chooser.engine.floats(chooser.total))
     return signed / (weight + 2.0**-60)

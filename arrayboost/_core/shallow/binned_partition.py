@@ -1,7 +1,7 @@
-"""One worker's share of the rows in a fit over Dask, readied for the shallow search.
+"""One partition of the rows in a fit over Dask, readied for the shallow search.
 
-It is first sorted, to help find the whole table's bin edges. It is then binned by those edges, so
-that every partition's sums by bin can be added up.
+The partition is first sorted, to help find the values at which the whole table's bins end. It is
+then binned by those values, so that every partition's sums by bin can be added up.
 """
 
 from dataclasses import replace
@@ -25,8 +25,8 @@ class Sorted(NamedTuple):
     target: Array  # [row]
     weight: Array  # [row] the input weights, in fixed point
     order: list[Array]  # [row] int32: by rising value, NaN first
-    values: list[Array]  # [present row] in that order
-    running: list[Array] | None  # [present row + 1] the weight before each, unless all are equal
+    values: list[Array]  # [present row] the values that are not NaN, in that order
+    running: list[Array] | None  # [present row + 1] the weight so far. None if weights are equal
 
     @classmethod
     def of(cls, engine: Engine, X: Array, target: Array, weight: Array) -> "Sorted":
@@ -50,7 +50,7 @@ class Sorted(NamedTuple):
         return cls(X, target, weight, order, values, None if are_equal else running)
 
     def distinct(self, engine: Engine, most: int) -> list[Array]:
-        """List each feature's lowest distinct values, to tell whether it needs binning at all."""
+        """List up to `most` of each feature's distinct values, to tell whether it needs binning."""
         found = []
         for values in self.values:
             later = engine.true_positions(values[1:] != values[:-1])[: most - 1] + 1
@@ -62,8 +62,8 @@ class Sorted(NamedTuple):
     ) -> tuple[Array, Array, Array]:
         """Answer one step of the search for the whole table's quantiles.
 
-        For each of the [feature, probe] values, it gives the weight of the rows up to it, the
-        highest value among those, and the next value above.
+        probes: [feature, probe] trial values. For each probe, the three results give the weight of
+        the rows up to the probe, the highest value among those rows, and the next value above.
         """
         xp = engine.xp
         found = []
@@ -76,6 +76,7 @@ class Sorted(NamedTuple):
                 if self.running is None
                 else engine.lookup(self.running[feature], count)
             )
+            # A column that is all NaN has nothing to look up, so read the probes and discard them.
             values = values if size else probe
             below = xp.where(
                 count > 0, engine.lookup(values, count - engine.flags(count > 0)), -xp.inf
@@ -91,19 +92,23 @@ class Sorted(NamedTuple):
 class Binned(NamedTuple):
     """A partition whose values have been replaced by the whole table's bins.
 
-    Bin 0 holds NaN, and bin b the values over edge b - 2 up to edge b - 1.
+    Bin 0 holds NaN. Bin b holds the values over `edges[b - 2]` and up to `edges[b - 1]`, where
+    `edges` has the feature's values at which bins end. A bin may be empty in this partition.
     """
 
     target: Array  # [row]
     weight: Array  # [row]
     columns: Columns  # whose codes are the bins
-    stop: Array  # [feature, bin] the rows up to the end of each
+    stop: Array  # [feature, bin] the count of rows up to the end of the bin
     packed: Packed
-    edge: Array  # [feature, bin] the edge that ends each
+    edge: Array  # [feature, bin] the index of the packed layout's edge that ends the bin
 
     @classmethod
     def of(cls, engine: Engine, rows: Sorted, edges: Array, layout: Layout) -> "Binned":
-        """Bin the rows by [feature, edge] edges, which are padded with infinity."""
+        """Bin the rows, and lay them out for summing.
+
+        edges: [feature, edge] the values at which the whole table's bins end, padded with infinity.
+        """
         xp = engine.xp
         n_rows = rows.weight.shape[0]
         n_features, n_edges = edges.shape
@@ -134,9 +139,10 @@ class Binned(NamedTuple):
         if layout.by_class:
             blocks = cut_blocks_by_class(engine, rows.target, 2, block_rows)
         packed = pack(engine, columns, blocks, 0, layout.n_gathered, 1)
-        edges = engine.flat(packed.cuts.feature * (n_rows + 1) + packed.cuts.position + 1)
-        edge = xp.searchsorted(edges, stop + features[:, None] * (n_rows + 1))
-        nowhere: Any = None  # an engine cannot travel, and summing does not need the slots' own
+        # An empty bin has no edge of its own, so find each bin's edge by the rows on its left.
+        packed_edges = engine.flat(packed.cuts.feature * (n_rows + 1) + packed.cuts.position + 1)
+        edge = xp.searchsorted(packed_edges, stop + features[:, None] * (n_rows + 1))
+        nowhere: Any = None  # an engine cannot be sent between workers, and `sums` is given one
         packed = replace(packed, slots=replace(packed.slots, engine=nowhere), after_missing=None)
         return cls(rows.target, rows.weight, columns, stop, packed, edge)
 

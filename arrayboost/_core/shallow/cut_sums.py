@@ -1,6 +1,8 @@
 """What every layout works with: the rows' channels going in, and the sums at cuts coming out.
 
-Once those sums are known, scoring them and choosing each node's best cut is the same for all.
+Once those sums are known, every layout scores them and chooses each node's best cut in one way.
+NaN may go to either side of a cut. So a list of `sides`, or of `valid` masks, has an array for NaN
+on the left and then, if there is any NaN, an array for NaN on the right.
 """
 
 from dataclasses import dataclass, replace
@@ -17,15 +19,15 @@ class LevelQuery(NamedTuple):
     """What the grower asks of a search: how to score each node, and on which features."""
 
     chooser: Chooser
-    is_open: Array | None  # [node] bool. What is found for the others does not matter
+    is_open: Array | None  # [node] bool: the open nodes, whose cuts alone matter. None is all
     usable: Array | None  # [node, feature] bool, unless every node may use every feature
-    draws: Draws | None  # among those, until they are `settled`
+    draws: Draws | None  # the features drawn for `max_features`, until they are `settled`
     n_features: int
 
     def drawn(self, varies: Array | None) -> Array:
-        """The features that each node ends up drawing, given that constant ones may be drawn again.
+        """The features that each node ends up with, since it draws again if most are constant.
 
-        varies: [node, feature] bool, or None if all do. The result is [node, draw].
+        varies: [node, feature] bool, or None if every feature varies. The result is [node, draw].
         """
         assert self.draws is not None
         if varies is None:
@@ -41,7 +43,7 @@ class LevelQuery(NamedTuple):
 
 @dataclass
 class Summands:
-    """What each row adds to the sums of each node on one level. It adds 0 to all but its own."""
+    """What each row adds to the sums of each node on one level. It adds 0 outside its own node."""
 
     engine: Engine
     channels: Array  # [channel, node, row]: the criterion's, and then any count of rows
@@ -64,7 +66,7 @@ class Summands:
         return replace(self, channels=self.channels[:, :half, :], total=self.total[:, :half])
 
     def of_rows(self, row: Array) -> Array:
-        """Gather what some rows add to the summed channels. A row is node * n_rows + row."""
+        """Gather what some rows add to the summed channels. `row` holds node * n_rows + row."""
         return take_from_each(self.engine, self.channels[self.first :, ...], row)
 
     def total_where(self, flags: Array) -> Array:
@@ -86,11 +88,11 @@ class Cuts(NamedTuple):
     """
 
     feature: Array  # int64
-    position: Array  # the cut falls just after it
+    position: Array  # the cut falls just after this position
     is_cut: Array  # int8: whether the value changes there
-    n_missing: Array  # the rows of its column that are NaN, which sort first
-    node: Array | None = None  # [any, 1, 1] whose they are, unless all have the same cuts
-    all_cuts: bool = False  # no value is repeated, so only a column's last two positions are not
+    n_missing: Array  # the count of the column's rows that are NaN, which sort first
+    node: Array | None = None  # [any, 1, 1] the cuts' nodes, or None if axis 0 is the node
+    all_cuts: bool = False  # no value repeats, so all but a column's last two positions are cuts
 
     def read(self, engine: Engine, by_feature: Array) -> Array:
         """Give each cut the element of a [node, feature] array for its own node and feature."""
@@ -121,8 +123,8 @@ class Sums(NamedTuple):
 
     cuts: Cuts
     left: Array  # [channel, node, column, cut], with NaN on the left
-    missing: Array | None  # broadcasts to that: of the NaN rows, if there are any anywhere
-    first: int = 0  # the channel that these start from
+    missing: Array | None  # the NaN rows' sums, which broadcast to `left`. None if there is no NaN
+    first: int = 0  # the index of the channel in `left[0]`. Earlier channels were not summed
 
     def sides(self) -> list[Array]:
         """The left sums with NaN on the left and, if there is any, with NaN on the right."""
@@ -148,7 +150,10 @@ class BestCuts(NamedTuple):
 
 
 def parts_rows(chooser: Chooser, sums: Sums) -> Array:
-    """Flag the cuts with some of their node's rows on both sides. The sums must have the weight."""
+    """Flag the cuts that have some of their node's live rows on both sides.
+
+    The sums must include channel 0, the weight.
+    """
     weight = sums.left[0, ...]
     is_inside = (weight > 0) & (weight < sums.cuts.spread(chooser.engine, chooser.total[0, :]))
     return sums.cuts.is_cut * chooser.engine.flags(is_inside)
@@ -173,8 +178,8 @@ def scores_of(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
 def peaks_of(chooser: Chooser, sums: Sums, valid: list[Array] | None) -> Array:
     """Find each column's best score for each node, in fewer passes than scoring every cut takes.
 
-    `valid` may be None if the cuts are `all_cuts`. A column with no valid cut gets an arbitrary
-    score.
+    `valid` may be None if the cuts have `all_cuts` set and there is no NaN. A column with no valid
+    cut gets an arbitrary score.
     """
     engine = chooser.engine
     criterion = chooser.criterion
@@ -189,9 +194,9 @@ def peaks_of(chooser: Chooser, sums: Sums, valid: list[Array] | None) -> Array:
 
 
 def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None = None) -> BestCuts:
-    """Pick each node's winner from `scores_of`, by the rule for ties.
+    """Pick each node's winning cut by the rule for ties. `sides` comes from `scores_of`.
 
-    If these cuts were picked out from more, pass the `best` score of them all.
+    If these cuts were picked out from a larger set, pass each node's `best` score in that set.
     """
     engine = chooser.engine
     scores = either_side(chooser.engine, sides)
@@ -202,6 +207,7 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
     place = chooser.first_tie(scores, cuts.feature, least)
 
     def at_place(x: Array) -> Array:
+        # Read the winner's element of an array that may be broadcast along any of the three axes.
         index = place
         if x.shape[2] < n_cuts:
             index = place // n_cuts
@@ -211,6 +217,7 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
             index = index + engine.arange(n_nodes) * (x.shape[1] * x.shape[2])
         return engine.lookup(x, index)
 
+    # NaN goes right only if the cut does not tie for the best with NaN on the left.
     missing_right = at_place(sides[0]) < least if len(sides) > 1 else None
     return BestCuts(
         at_place(cuts.feature), engine.ints(at_place(cuts.position)), missing_right, best
@@ -218,5 +225,5 @@ def choose(chooser: Chooser, cuts: Cuts, sides: list[Array], best: Array | None 
 
 
 def either_side(engine: Engine, sides: list[Array]) -> Array:
-    """Each cut's score with NaN on whichever side suits it better."""
+    """Each cut's score with NaN on whichever side scores higher. It merges masks too."""
     return engine.xp.maximum(*sides) if len(sides) > 1 else sides[0]

@@ -14,7 +14,7 @@ class Dense(NamedTuple):
     """Some sorted columns laid end to end, so that one running sum can pass through them all."""
 
     cuts: Cuts
-    rows: Array  # [table * column * position], counting on through the tables
+    rows: Array  # [table * column * position] the rows to gather, offset by table or node
     has_missing: bool
 
     @classmethod
@@ -37,7 +37,10 @@ class Dense(NamedTuple):
 
     @classmethod
     def by_node(cls, engine: Engine, columns: Columns, features: Array) -> "Dense":
-        """Lay out other features for each node, such as those it drew. features: [node, column]."""
+        """Lay out each node's own choice of features, such as those that the node drew.
+
+        features: [node, column].
+        """
         xp = engine.xp
         n_tables, n_rows, n_features = columns.X.shape
         column = feature = features[..., None]
@@ -64,7 +67,9 @@ class Dense(NamedTuple):
         running = xp.cumulative_sum(engine.flat(xp.take(channels, self.rows, axis=1)))
 
         missing = None
-        if self.has_missing:  # in a column with no NaN, this reads the 0 after the cancelling row
+        if self.has_missing:
+            # NaN sorts first, so its sums are those at the last NaN row. In a column with no NaN,
+            # the index wraps round to the cancelling row, where the running sum is 0.
             last = (engine.flat(self.cuts.n_missing) + (width - 1)) % width
             last = last + engine.arange(n_orders * n_columns) * width
             missing = xp.take(xp.reshape(running, (-1, self.rows.shape[0])), last, axis=1)

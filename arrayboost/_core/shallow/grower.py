@@ -1,8 +1,10 @@
 """Growing a round's stumps or shallow trees, a level at a time, for all members together.
 
-The grower decides, and leaves the rows to others, so they may lie here or on Dask's workers. A
-round does only what the next round depends on. Thresholds and counts of rows are worked out
-afterwards, for many rounds at once.
+The grower makes the decisions. It reaches the rows only through `TrainingRows` and `RoundRows`, so
+they may lie here or on Dask's workers. A round does only what the next round depends on. The trees
+are measured afterwards, for many rounds at once: that is, given thresholds and counts of rows.
+
+A row's input weight is the weight that it had before any boosting or bagging.
 """
 
 from dataclasses import dataclass
@@ -34,9 +36,13 @@ class RoundRows(Protocol):
     """The training rows during one round, which go down the trees a level at a time."""
 
     def statistics(self, is_last: bool) -> NodeStatistics:
-        """Add up the rows of each node on the current level. is_last: it will not be searched."""
+        """Add up the rows of each node on the current level.
 
-    def best_cuts(self, query: LevelQuery) -> BestCuts: ...
+        is_last: whether this is the level of the leaves, which will not be searched.
+        """
+
+    def best_cuts(self, query: LevelQuery) -> BestCuts:
+        """Find the best cut of each node on the current level. Call `statistics` first."""
 
     def descend(self, choice: BestCuts, is_split: Array) -> CodedSplits:
         """Send the rows down to the next level, and return the splits that sent them."""
@@ -53,17 +59,18 @@ class TrainingRows(Protocol):
         """Whether some rows have an input weight, but are not fitted to."""
 
     def with_live(self, live: Array) -> "TrainingRows":
-        """The same table with these live rows. It is this one, if they are its own."""
+        """The same rows, with this mask of which are live. It is `self` if the mask is its own."""
 
-    def rows(self, channels: Channels) -> RoundRows: ...
+    def rows(self, channels: Channels) -> RoundRows:
+        """Start a round with these weights and targets, and with every row at its root."""
 
     def totals(self) -> tuple[Array, Array]:
-        """What each member's root holds: its count of live rows, and all the input weight."""
+        """What each member's root holds: the count of live rows, and all the input weight."""
 
     def measure(self, cuts: list[CodedSplits]) -> list[NodeMeasures]:
-        """Find the counts and the nearest values at some trees' splits, level by level.
+        """Count the rows at some trees' splits, and find the values that thresholds lie between.
 
-        The trees go by round, and then by member.
+        `cuts` and the result have an item for each level. The trees go by round, then by member.
         """
 
     def route(self, levels: list[Splits]) -> tuple[Array, list[Array]]:
@@ -78,7 +85,7 @@ class _Decided(NamedTuple):
 
     splits: CodedSplits
     is_split: Array  # [node] bool
-    gain: Array | None  # [node]
+    gain: Array | None  # [node], or None if no setting reads it
 
 
 class _Grown(NamedTuple):
@@ -88,7 +95,7 @@ class _Grown(NamedTuple):
     """
 
     statistics: list[NodeStatistics]  # for each level
-    decided: list[_Decided]  # for each but the last
+    decided: list[_Decided]  # for each level but the last
     damping: Damping | None
 
 
@@ -100,9 +107,9 @@ class ShallowLearner:
     settings: Settings
     table: TrainingRows
     n_features: int
-    members: list[Array]  # for each level, [node] whose each is
-    signs: Array | None
-    bags: Array | None  # [member, draw] the features that each may use, unless all
+    members: list[Array]  # for each level, the member that each node belongs to, as [node]
+    signs: Array | None  # [feature] the monotonic constraints, if there are any
+    bags: Array | None  # [member, draw] the features that each member may use. None is all
 
     @classmethod
     def of(
@@ -114,7 +121,7 @@ class ShallowLearner:
         signs: Array | None,
         bags: Array | None = None,
     ) -> "ShallowLearner":
-        """Make a learner over some rows. `shape` has the numbers of members and features."""
+        """Make a learner over some rows. `shape` has the counts of members and of features."""
         assert settings.max_depth is not None
         return cls(
             engine,
@@ -139,6 +146,7 @@ class ShallowLearner:
         growth = Growth(engine, self.settings, nodes, channels.damping, self.signs)
         grown = _Grown([nodes], [], channels.damping)
 
+        # Every level has all its nodes, but a node is in use only if its parent was split.
         member = in_use = None  # at the roots, node i is member i's, and all are in use
         for level in range(1, depth + 1):
             is_open = growth.is_open(nodes, member, in_use)
@@ -156,7 +164,7 @@ class ShallowLearner:
                 in_use = engine.xp.concat([is_split, is_split])
                 key = keys.children
 
-        if table.has_out_of_bag:  # whose leaves only the thresholds can tell
+        if table.has_out_of_bag:  # only thresholds can place those rows, so measure the trees now
             trees, leaves = self._finished(table, growth, grown, self.members)
             return Predictions(leaves, self._outputs(trees), member, trees)
         if self.settings.max_leaf_nodes is None and self.signs is None:
@@ -169,7 +177,7 @@ class ShallowLearner:
     def collect(self, records: list[Any]) -> Nodes:
         engine = self.engine
         n_members = self.members[0].shape[0]
-        if isinstance(records[0], Nodes):
+        if isinstance(records[0], Nodes):  # `fit` has measured these already
             trees = join_rounds(engine, records, n_members)
         else:
             grown = _side_by_side(engine, records, n_members)
@@ -195,7 +203,8 @@ class ShallowLearner:
     ) -> tuple[Nodes, Array | None]:
         """Give grown trees their thresholds and counts of rows.
 
-        If some rows are out of bag, counting them finds every row's leaf, which is returned too.
+        If some rows are out of bag, every row is sent down by the thresholds, and the leaves that
+        they reach are returned too. Otherwise the second result is None.
         """
         engine = self.engine
         measures = table.measure([x.splits for x in grown.decided])
@@ -218,24 +227,24 @@ class ShallowLearner:
             if depth < len(measures):
                 count = engine.xp.concat([count - measures[depth].n_right, measures[depth].n_right])
                 weight = engine.xp.concat([weight - input_right[depth], input_right[depth]])
-        if len(measures) == 1:
+        if len(measures) == 1:  # only a stump records the input weight of its NaN rows
             levels[0] = levels[0]._replace(input_missing=measures[0].input_missing)
         return growth.trees(levels, gains), leaves
 
     def _outputs(self, trees: Nodes) -> Array:
-        """What the rows in each place of the last level are predicted as.
+        """Find what each node of the last level predicts for its rows.
 
-        Every row goes down to that level. If its real leaf is higher up, it gets that leaf's
-        output.
+        Every row goes down to that level, even if its real leaf is higher up. A node below a real
+        leaf is given that leaf's output.
         """
         engine, xp = self.engine, self.engine.xp
         first = self.members[0].shape[0]
         output = trees.output[:first]
         for depth, member in enumerate(self.members[1:], 1):
-            number = first + numbers_within(engine, member.shape[0], depth)
-            in_use = engine.lookup(trees.tree, number) >= 0
+            index = first + numbers_within(engine, member.shape[0], depth)
+            in_use = engine.lookup(trees.tree, index) >= 0
             output = xp.where(
-                in_use, engine.lookup(trees.output, number), xp.concat([output, output])
+                in_use, engine.lookup(trees.output, index), xp.concat([output, output])
             )
             first += member.shape[0]
         return engine.ints(output) if self.settings.gives_labels else output
@@ -249,10 +258,12 @@ def _members(engine: Engine, n_members: int, depth: int) -> list[Array]:
 def _unmeasured(engine: Engine, cut: CodedSplits, n_features: int) -> Splits:
     """Make `Splits` for pruning and constraints, before the real thresholds are worked out.
 
-    They have no children yet, and a threshold tells only whether NaN is parted from the rest.
+    The splits have no children yet. A threshold is -inf if its split only parts NaN from the rest,
+    and is otherwise an arbitrary finite value.
     """
     xp = engine.xp
     threshold = xp.where(cut.code == MISSING, -xp.inf, engine.floats(cut.column))
+    # No column's index is negative, so the comparison just makes an array of False.
     missing_right = cut.column < 0 if cut.missing_right is None else cut.missing_right
     return Splits(None, cut.column % n_features, threshold, missing_right, None)
 
@@ -264,7 +275,7 @@ def _with_thresholds(
     children: NodeStatistics,
     n_features: int,
 ) -> Splits:
-    """A level's splits as a fitted tree holds them, but for the numbers of their children."""
+    """Give a level's splits their thresholds and their side for NaN, but no children yet."""
     plain = _unmeasured(engine, coded, n_features)
     left, right = engine.xp.unstack(engine.xp.reshape(children.total[0, :], (2, -1)))
     saw_missing = found.n_missing > 0
@@ -302,7 +313,7 @@ def _levels(
 def _side_by_side(engine: Engine, rounds: list[Any], n_members: int) -> Any:
     """Join many rounds' records into one, as if all their trees had been members of one round.
 
-    It calls itself for each field.
+    It calls itself for each field of a record, until it reaches the arrays.
     """
     first = rounds[0]
     xp = engine.xp
@@ -312,6 +323,7 @@ def _side_by_side(engine: Engine, rounds: list[Any], n_members: int) -> Any:
         fields = [_side_by_side(engine, list(x), n_members) for x in zip(*rounds, strict=True)]
         return fields if isinstance(first, list) else type(first)(*fields)
     leading = first.shape[:-1]
+    # The nodes must go by their place in a tree first, and then by round and by member.
     by_round = xp.reshape(
         xp.concat(rounds, axis=len(leading)),
         (-1, len(rounds), first.shape[-1] // n_members, n_members),

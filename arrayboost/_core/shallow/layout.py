@@ -22,15 +22,18 @@ from .search import (
 
 
 class Layout(NamedTuple):
-    """Which layout to use, and the sizes of its parts."""
+    """Which layout to use, and the sizes of its parts.
+
+    "drawn" is for stumps that search only the few features that they draw, and lays nothing out.
+    """
 
     name: Literal["dense", "packed", "screened", "drawn"]
-    features_in_a_tile: int | None = None  # of the dense one; None scores them all in one pass
-    # Of the packed and the screened one:
-    n_gathered: int = 1  # the most sums that one index fetches
+    features_in_a_tile: int | None = None  # for the dense layout. None scores all in one pass
+    # For the packed and screened layouts, which gather from one block of rows at a time:
+    n_gathered: int = 1  # the most sums that are fetched by one row's index
     block_rows: int = 0  # the most rows in a block. Several tables make one block
     by_class: bool = False  # each block holds one class
-    spacing: int = 1  # the screen has an edge about once in so many rows
+    spacing: int = 1  # the screened layout has an edge about once in this many rows
 
 
 def lay_out(
@@ -38,7 +41,7 @@ def lay_out(
 ) -> Search:
     """Arrange the columns as the layout says, and return the search over them.
 
-    labels: [table, row], if its blocks go by class.
+    labels: [table, row] the rows' classes, which are needed only if the layout is `by_class`.
     """
     n_tables, n_rows, n_features = columns.X.shape
     if layout.name == "drawn":
@@ -54,6 +57,7 @@ def lay_out(
     if layout.by_class:
         n_classes = settings.criterion.n_classes or 2  # LogitBoost's criterion has none of its own
         blocks = cut_blocks_by_class(engine, engine.flat(labels), n_classes, block_rows)
+    # A plain stump knows its allowed cuts beforehand, so it sums only what its score reads.
     skips_weight = settings.is_plain_stump and layout.name == "packed" and not layout.by_class
     first_channel = settings.criterion.first_channel if skips_weight else 0
     packed = pack(engine, columns, blocks, first_channel, layout.n_gathered, layout.spacing)

@@ -28,9 +28,9 @@ def shallow_learner(
 
 @dataclass(frozen=True)
 class LocalTable:
-    """The shallow grower's data on one device: what stays the same from round to round.
+    """The `TrainingRows` on one device: the data that stays the same from round to round.
 
-    `rows` adds one round's weights to it.
+    `rows` adds one round's weights to that data.
     """
 
     engine: Engine
@@ -39,7 +39,7 @@ class LocalTable:
     search: Search
     allowed: AllowedCuts
     coded: Array  # the task's target, as the criterion codes it
-    classes: RowClasses | None  # in its place, if the search sums many classes as one
+    classes: RowClasses | None  # in place of `coded`, if over two classes are laid out by class
     all_live: bool
     has_out_of_bag: bool
 
@@ -65,7 +65,8 @@ class LocalTable:
         if live is self.task.live:
             return self
         anew = self.of(self.engine, self.settings, self.task._replace(live=live), self.search)
-        return replace(anew, has_out_of_bag=True)  # so that its trees are measured at once
+        # The flag has the trees measured at once. Later, `collect` would use the wrong live rows.
+        return replace(anew, has_out_of_bag=True)
 
     def rows(self, channels: Channels) -> "LocalRows":
         engine = self.engine
@@ -98,7 +99,11 @@ class LocalTable:
 
 
 def _allowed_cuts(engine: Engine, settings: Settings, live: Array, search: Search) -> AllowedCuts:
-    """Work out a stump's allowed cuts now. A tree's must wait for its nodes' sums."""
+    """Work out the allowed cuts now, if the learner is a plain stump.
+
+    A plain stump has no setting that makes its allowed cuts depend on the round's weights. Any
+    other learner must wait for its nodes' sums.
+    """
     if not settings.is_plain_stump:
         return CutsBySums()
     min_rows = None
@@ -109,14 +114,14 @@ def _allowed_cuts(engine: Engine, settings: Settings, live: Array, search: Searc
 
 
 class LocalRows:
-    """One round's weights and targets, with the node that each row has reached so far."""
+    """The `RoundRows` on one device: a round's weights and targets, and each row's node so far."""
 
     def __init__(self, table: LocalTable, rows: NodeRows) -> None:
         self._table, self._rows = table, rows
         self._channels: Array = None  # [channel, member, row]
         self._summands: Any = None  # of the last level that was searched
-        self._parents: Sums | None = None
-        self._goes_right: Array = None  # [node, row] on that level
+        self._parents: Sums | None = None  # that level's sums at cuts, if the search keeps them
+        self._goes_right: Array = None  # [node, row] whether that level's splits send a row right
 
     def statistics(self, is_last: bool) -> NodeStatistics:
         rows = self._rows
@@ -129,9 +134,11 @@ class LocalRows:
         if self._table.classes is not None:
             self._channels = rows.weight[None, ...]
         elif target_range is not None or self._channels is None:
+            # The channels are the same on every level, unless the nodes rescale their targets.
             self._channels = rows.channels(target_range)
 
         if is_last and target_range is None:
+            # The leaves need only totals, which their parents' summands can give.
             right = self._summands.total_where(engine.flags(self._goes_right))
             total = xp.concat([self._summands.total - right, right], axis=1)
         elif is_last:
@@ -152,6 +159,7 @@ class LocalRows:
         column = choice.feature
         if n_tables > 1:
             column = column + engine.arange(column.shape[0]) % n_tables * n_features
+        # A node that is not split is cut after the last position, so that all its rows go left.
         position = engine.xp.where(is_split, choice.position, n_rows - 1)
         missing_right = None if choice.missing_right is None else choice.missing_right & is_split
         cut = CodedSplits(
@@ -169,7 +177,7 @@ class LocalRows:
         rows, channels = self._rows, self._channels
         engine, xp = rows.engine, rows.engine.xp
         criterion = rows.criterion
-        self._summands = None  # to make room for the next
+        self._summands = None  # free the last level's before this level's are made
         by_node = rows.by_node(channels[:-1, ...] if criterion.rescales else channels)
         if (classes := self._table.classes) is not None:
             total = classes.total(engine, by_node[0, ...])
@@ -178,6 +186,6 @@ class LocalRows:
         total = xp.sum(by_node, axis=2)
         first = criterion.first_channel if self._table.settings.is_plain_stump else 0
         self._summands = Summands(engine, by_node, total, first)
-        if criterion.rescales:  # its last channel is not summed at cuts
+        if criterion.rescales:  # the squared targets need a total, but no sums at cuts
             return xp.concat([total, rows.totals(channels[-1:, ...])])
         return total

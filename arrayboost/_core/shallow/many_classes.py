@@ -1,7 +1,8 @@
 """Summing many classes at the cost of one.
 
-A criterion has a channel for each class, which is 0 in most rows. Where the layout's blocks go by
-class, those are never written out: a row adds only its weight, and its block tells the class.
+A criterion has a channel for each class, which is 0 in most rows. Where each of the layout's blocks
+of rows holds one class, those channels are never written out: a row adds only its weight, and its
+block tells the class.
 """
 
 from dataclasses import dataclass
@@ -19,11 +20,11 @@ class RowClasses:
     criterion: ClassCriterion
     label: Array  # [table * row]
     in_order: Array  # [table * row] the rows by table, and then by class
-    runs: Segments  # of those, one for each table and class
+    runs: Segments  # the stretches of `in_order`, one for each table and class
 
     @classmethod
     def of(cls, engine: Engine, criterion: ClassCriterion, label: Array) -> "RowClasses":
-        """Arrange the [table, row] labels."""
+        """Sort the rows by class, once for all rounds. label: [table, row]."""
         n_runs = label.shape[0] * criterion.n_classes
         table = engine.arange(label.shape[0])
         run = engine.flat(table[:, None] * criterion.n_classes + engine.ints(label))
@@ -32,7 +33,7 @@ class RowClasses:
         return cls(criterion, engine.flat(label), in_order, runs)
 
     def total(self, engine: Engine, weight: Array) -> Array:
-        """The criterion's [channel, node] totals, from [node, row] weights."""
+        """Add up each node's weight by class, from [node, row] to [channel, node] totals."""
         xp = engine.xp
         in_order = xp.take(xp.reshape(weight, (-1, self.label.shape[0])), self.in_order, axis=1)
         by_class = xp.reshape(self.runs.sum(in_order), (weight.shape[0], -1))
@@ -41,7 +42,7 @@ class RowClasses:
 
 @dataclass(kw_only=True)
 class ClassSummands(Summands):
-    """Summands that hold each row's weight alone, and write out the classes' only if asked."""
+    """Summands that hold only the rows' weights, and make the classes' channels when asked."""
 
     classes: RowClasses
 

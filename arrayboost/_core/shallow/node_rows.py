@@ -1,7 +1,7 @@
 """Keeping track of which node each row is in, without moving any row.
 
 A level of depth d has 2^d places in each member's tree, and its nodes go by place and then by
-member. A row's place is its path from the root, with a bit for each level that sent it right.
+member. A row's place is its path from the root: bit k is 1 if the row went right at depth k.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ..engine import Array, Engine
 from ..sorted_columns import MISSING, Columns
 from ..splits.criteria import Criterion, NodeStatistics, TargetRange
 
-DEEPEST = 6  # twice a place must fit in int8
+DEEPEST = 6  # the greatest depth of tree for this search: twice a place must fit in int8
 
 
 class CodedSplits(NamedTuple):
@@ -21,8 +21,8 @@ class CodedSplits(NamedTuple):
     """
 
     column: Array  # [node] int64
-    position: Array  # [node] int64: the last one on the left
-    code: Array  # [node] the highest on the left
+    position: Array  # [node] int64: the last position on the left
+    code: Array  # [node] the highest code on the left
     missing_right: Array | None  # [node] bool; None if no value is missing anywhere
 
     def goes_right(self, engine: Engine, columns: Columns) -> Array:
@@ -62,7 +62,7 @@ class Paths:
         return Paths(self.n_members, 2 * self.n_places, self.place + turns * self.n_places)
 
     def nodes(self, engine: Engine) -> Array:
-        """Each row's node below the roots, as [member, row]."""
+        """The index of each row's node in its level, as [member, row]. It is not for the roots."""
         if self.n_members == 1:
             return self.place
         return engine.ints(self.place) * self.n_members + engine.arange(self.n_members)[:, None]
@@ -77,13 +77,14 @@ class NodeRows:
     weight: Array  # [member, row]
     target: Array  # as the criterion codes it
     live: Array | None  # [member, row] bool, or None if all are
-    counts_rows: bool  # whether a channel counts the live rows, after those that score cuts
+    counts_rows: bool  # whether one more channel counts the live rows, after the scored channels
     paths: Paths
 
     def extremes(self) -> list[Array]:
-        """Find the range of each node's live targets: minus the lowest, and the highest.
+        """Find the range of each node's live targets, as minus the lowest and the highest.
 
-        So both combine across partitions by a maximum. An empty node has -inf for both.
+        The lowest is negated so that both combine across partitions by a maximum. An empty node has
+        -inf for both.
         """
         engine, xp = self.engine, self.engine.xp
         if self.paths.place is None and self.live is None:
@@ -101,12 +102,14 @@ class NodeRows:
         n_scored = self.criterion.n_channels
         if target_range is not None:
             centre, divisor = self._by_row(target_range.centre, target_range.divisor(engine))
+            # A dead row's target may lie far outside the range, and could overflow when scaled.
             target = target if self.live is None else engine.xp.where(self.live, target, centre)
             target = (target - centre) / divisor
         channels = self.criterion.channels(engine, self.weight, target)
         if not self.counts_rows:
             return channels
         count = engine.ints(self.weight > 0)[None, ...]
+        # The count goes before any squared targets, since they alone are not summed at cuts.
         squares = [channels[n_scored:, ...]] * self.criterion.rescales
         return engine.xp.concat([channels[:n_scored, ...], count, *squares])
 
@@ -122,6 +125,7 @@ class NodeRows:
         engine, xp = self.engine, self.engine.xp
         if self.paths.place is None:
             return xp.sum(channels, axis=2)
+        # The first place needs no sum of its own: it has whatever the other places leave.
         later = engine.flags(self.paths.holds(engine)[1:, ...])
         others = xp.stack([engine.flagged_sum(x, later)[..., 0] for x in xp.unstack(channels)])
         first = xp.sum(channels, axis=2) - xp.sum(others, axis=1)
@@ -138,7 +142,7 @@ class NodeRows:
 def statistics_of(
     criterion: Criterion, total: Array, counts_rows: bool, target_range: TargetRange | None
 ) -> NodeStatistics:
-    """Name the parts of each node's totals: the scored channels, any count, and any squares."""
+    """Part [channel, node] totals into the scored channels, any count of rows and any squares."""
     n_scored = criterion.n_channels
     if total.shape[0] == n_scored:
         return NodeStatistics(total)

@@ -1,12 +1,13 @@
 """The packed layout: it works out sums only at the edges of bins, and not at every row.
 
-A bin is the rows between two edges. They are gathered in chunks of a few, which are added up side
-by side, so the slow running sum sees one number a chunk. Three things keep the gather cheap: a bin
-with most of its column's rows is left out, since it is the total less the rest; rows are taken in
-blocks whose weights stay in the cache; and one index fetches a row's every channel for every node.
+A bin is the rows between two edges. They are gathered in chunks of a few rows, and the chunks are
+added up side by side, so the slow running sum sees only one value for each chunk. Three things keep
+the gather cheap: a bin with most of its column's rows is left out, since its sums are the total
+less the rest; rows are taken in blocks whose weights stay in the cache; and one index fetches all
+of a row's sums, where a sum is one channel of one node.
 
 If each member has a table of its own, the tables' rows lie end to end, and each column gathers only
-its own table's.
+its own table's rows.
 """
 
 from dataclasses import dataclass
@@ -21,8 +22,8 @@ from .row_blocks import Blocks
 class Chunks(NamedTuple):
     """The rows to gather from one block for some columns, in chunks that each lie within a bin."""
 
-    cells: Array  # [place, chunk] a row of the block, or its length for padding
-    end: Array  # [edge] the last chunk left of it
+    cells: Array  # [place, chunk] a row's index in the block, or the block's length for padding
+    end: Array  # [edge] the index of the last chunk left of the edge
 
 
 class Anchors(NamedTuple):
@@ -32,9 +33,9 @@ class Anchors(NamedTuple):
     the last edge, where the sum must be the node's total.
     """
 
-    first: Array  # [column] its first edge
-    last: Array  # [column] its last
-    of_edge: Array  # [edge] int32: its column, plus the number of columns if it counts back
+    first: Array  # [column] the index of the column's first edge
+    last: Array  # [column] the index of the column's last edge
+    of_edge: Array  # [edge] int32: the edge's column, plus the count of columns if it counts back
 
 
 @dataclass(frozen=True)
@@ -42,22 +43,23 @@ class Packed:
     """Columns in the packed layout. Their edges run from before the first row to after the last.
 
     Several tables must give sums of one shape, so their edges are put in slots. A feature has as
-    many slots as it has edges in any table, and a table with fewer repeats its last.
+    many slots as the most edges that it has in any table. A table with fewer repeats its last edge.
     """
 
     cuts: Cuts  # [table, 1, slot]
     slots: Segments  # by feature
-    edge_of_slot: Array | None  # [table * slot], unless there is one table, whose edges they are
-    after_missing: Array | None  # [table * slot] the slot that ends its column's NaN, if any has
+    edge_of_slot: Array | None  # [table * slot], or None for one table, whose slots are its edges
+    after_missing: Array | None  # [table * slot] the slot that ends the column's NaN, if any
     anchors: Anchors
-    first_channel: int  # that it sums
+    first_channel: int  # the channels before this one are not summed
     blocks: Blocks
-    chunks: list[list[Chunks]]  # by block
+    chunks: list[list[Chunks]]  # by block, and then by tile of columns
 
     def sums(self, engine: Engine, summands: Summands, parents: Sums | None = None) -> Sums:
         """Work out the sums at every edge.
 
-        With the `parents`' sums, pass only the left children's summands. The right ones follow.
+        With the `parents`' sums, pass only the left children's summands. The right children's sums
+        then come by subtraction.
         """
         xp = engine.xp
         n_tables = self.cuts.is_cut.shape[0]
@@ -69,6 +71,7 @@ class Packed:
         if n_tables > 1:
             left = xp.take(left, self.edge_of_slot, axis=0)
 
+        # Flattening copies the transpose, so that the slots of each sum lie together in memory.
         left = xp.reshape(engine.flat(xp.matrix_transpose(left)), (left.shape[1], -1))
         shape = (*total.shape, 1, -1)
         missing = None
@@ -109,9 +112,10 @@ class Packed:
         return blocks.added_up(engine, by_block, summands.total.shape[1])
 
     def _offsets(self, engine: Engine, running: Array, total: Array) -> Array:
-        """What the running sum holds of other columns, at each column's first and last edge.
+        """Find what to subtract from the running sums, to leave each column's own sums.
 
-        It is [2 * column, sum], in the order of `Anchors.of_edge`.
+        The result is [2 * column, sum], and `Anchors.of_edge` indexes it. The first half is for
+        edges that count from their column's start, and the second for those that count back.
         """
         xp = engine.xp
         n_tables = self.cuts.is_cut.shape[0]

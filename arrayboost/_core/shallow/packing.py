@@ -1,4 +1,7 @@
-"""Building the packed layout: placing the edges, and cutting each bin's rows into chunks."""
+"""Building the packed layout: placing the edges, and cutting each bin's rows into chunks.
+
+`packed.py` explains chunks, blocks, slots and anchors, and sums over what is built here.
+"""
 
 import math
 from typing import NamedTuple
@@ -12,15 +15,17 @@ from .packed import Anchors, Chunks, Packed
 from .row_blocks import Blocks
 
 _LONGEST_CHUNK = 16
-_TILES_GATHERED = 2  # at once. They are read only once, so fewer calls matter more than the cache
-_MOST_WIDE_CELLS = 2**25  # a CPU gathers faster by int64, which up to here is worth its memory
+# The tiles that one call gathers. They are read only once, so few calls matter more than the cache.
+_TILES_GATHERED = 2
+# A CPU gathers faster by int64 indices, which are worth their memory for up to this many cells.
+_MOST_WIDE_CELLS = 2**25
 
 
 class _Bins(NamedTuple):
-    """The bins of a tile of columns. Each is known by the edge that ends it."""
+    """The bins of a tile of columns. A bin has the index of the edge that ends it."""
 
-    n_left: Array  # [edge] int64: the rows of its column up to it
-    is_skipped: Array  # [edge] bool: its bin is not gathered
+    n_left: Array  # [edge] int64: the count of the column's rows left of the edge
+    is_skipped: Array  # [edge] bool: the bin holds most of its column, and so is not gathered
     column: Array  # [edge] int64
     chunks: list[Chunks]  # by block
 
@@ -30,7 +35,8 @@ def pack(
 ) -> Packed:
     """Build the packed layout, with an edge at every cut or else about once in `spacing` rows.
 
-    n_sums: how many sums one index will fetch.
+    first_channel: the channels before this one are not summed.
+    n_sums: how many sums will be fetched by one row's index.
     """
     xp = engine.xp
     n_tables, n_rows, n_features = columns.X.shape
@@ -46,7 +52,7 @@ def pack(
     n_missing = engine.lookup(columns.n_missing, column)
     is_cut = engine.flags((n_left > 0) & (n_left < n_rows))
     cuts = Cuts(slots.node[None, None, :], xp.astype(n_left - 1, xp.int32), is_cut, n_missing)
-    # A column's NaN rows are its first bin. With none, its first edge has the sums of 0.
+    # A column's NaN rows end at its second edge. With no NaN, read the first, whose sums are 0.
     first_slot = slots.spread(slots.start) + engine.arange(n_tables)[:, None] * slots.node.shape[0]
     after_missing = engine.flat(first_slot + engine.flags(n_missing[:, 0, :] > 0))
     return Packed(
@@ -72,15 +78,15 @@ def _column_tiles(engine: Engine, columns: Columns, blocks: Blocks, n_sums: int)
     middle, lower, upper = (columns.code_at(engine, every, n_rows * i // 4) for i in (2, 1, 3))
     n_sparse = int(engine.xp.count_nonzero((middle == lower) | (middle == upper)))
     cells_each = int(min(blocks.length, n_rows) * n_sums * (1 - 0.8 * n_sparse / n_columns))
-    # Laying them out takes memory for their cells in all the blocks, which few long columns fill.
+    # Building a tile takes memory for its cells in all the blocks, so limit the columns in one.
     least = n_rows // (64 if n_rows > engine.tuning.tile_cells else 8)
     return engine.tiles(n_columns, max(cells_each // _TILES_GATHERED, least), MOST_MEMBERS)
 
 
 def _slots(engine: Engine, edges: Segments, n_tables: int) -> tuple[Segments, Array]:
-    """Line the tables' edges up in slots that they share. Returns those, and the edge in each.
+    """Line the tables' edges up in slots that they share, so that their sums have one shape.
 
-    The slots are grouped by feature, and the edges are [table, slot].
+    Returns the slots, grouped by feature, and the index of the edge in each, as [table, slot].
     """
     xp = engine.xp
     start, size = (xp.reshape(x, (n_tables, -1)) for x in (edges.start, edges.size))
@@ -95,6 +101,7 @@ def _anchors(edges: Segments, is_skipped: Array) -> Anchors:
     engine = edges.engine
     n_columns = edges.start.shape[0]
     n_skipped = engine.running_sum(engine.ints(is_skipped))
+    # A column has at most one skipped bin, so this is 0 before that bin and 1 from its end on.
     counts_back = n_skipped - edges.spread(edges.at(n_skipped, edges.start))
     of_edge = engine.xp.astype(edges.node + counts_back * n_columns, engine.xp.int32)
     return Anchors(edges.start, edges.stop - 1, of_edge)
@@ -123,6 +130,7 @@ def _find_bins(
 
     def chunks(block: int) -> Chunks:
         place = blocks.place_in(engine, block, engine.lookup(row, cells[block]))
+        # An edge less its column's index is the edge's place in `row`, the flat list of rows.
         stop = xp.searchsorted(cells[block], edges - column)
         padding = blocks.rows[block].stop - blocks.rows[block].start
         laid_out = _in_chunks(engine, place, stop, gathered, length, padding)
@@ -132,7 +140,7 @@ def _find_bins(
 
 
 def _rows_in_order(engine: Engine, columns: Columns, tile: slice) -> Array:
-    """The sorted rows of one column after another. Several tables' rows are numbered end to end."""
+    """List the sorted rows of one column after another. Several tables' rows lie end to end."""
     n_tables, n_rows, n_features = columns.X.shape
     row = columns.order[tile, :-1]
     if n_tables > 1:
@@ -151,17 +159,19 @@ def _chunk_length(rows_per_bin: int, n_sums: int) -> int:
 
 
 def _edges(engine: Engine, is_cut: Array, n_missing: Array, spacing: int) -> Array:
-    """Choose the cuts that get an edge. Each is column * (n_rows + 1) + the rows left of it.
+    """Choose the cuts that get an edge, and give each as column * (n_rows + 1) + rows on its left.
 
-    The edges are both ends, the cut after the missing values, the last cut in each `spacing`
-    positions, and the first after as many with none. So every other cut lies less than `spacing`
-    before an edge, in a bin of less than twice `spacing` rows.
+    Both ends of a column are edges, and so is the cut after its NaN rows. The column is then taken
+    in stretches of `spacing` positions. A stretch's last cut is an edge, and so is its first if the
+    stretch before has no cut. So any other cut lies less than `spacing` before an edge, in a bin of
+    less than twice `spacing` rows.
     """
     xp = engine.xp
     n_chosen, width = is_cut.shape
     if spacing > 1:
         padding = engine.full((n_chosen, -width % spacing), 0, xp.int8)
         cuts = xp.reshape(xp.concat([is_cut, padding], axis=1), (n_chosen, -1, spacing))
+        # Places in a stretch count from 1, so that 0 can stand for no cut.
         place = xp.astype(engine.arange(spacing) + 1, xp.int32)
         last = xp.max(cuts * place, axis=2, keepdims=True)
         after_none = engine.flags(xp.roll(last, 1, axis=1) == 0)
@@ -178,9 +188,10 @@ def _edges(engine: Engine, is_cut: Array, n_missing: Array, spacing: int) -> Arr
 def _in_chunks(
     engine: Engine, row: Array, stop: Array, gathered: Array, length: int, padding: int
 ) -> Chunks:
-    """Cut a list of rows into padded chunks, so that none crosses from one bin into the next.
+    """Cut a list of rows into padded chunks, so that no chunk crosses from one bin into the next.
 
-    stop: [bin] where each ends in `row`. gathered: [bin] 0 if it is left out.
+    stop: [bin] where each bin ends in `row`. gathered: [bin] 0 if the bin is left out.
+    padding: the index of the row of zeros that fills a short chunk.
     An empty chunk comes first, for the sums to count from.
     """
     xp = engine.xp
@@ -189,10 +200,11 @@ def _in_chunks(
     end = xp.cumulative_sum(n_chunks)
     if int(end[-1]) == 0:  # as when these columns' tables have no row of a block's class
         return Chunks(engine.full((length, 1), padding, xp.int64), end)
-    owner = xp.concat([end[:1] * 0, xp.repeat(engine.arange(end.shape[0]), n_chunks)])
-    chunk = engine.arange(owner.shape[0])
-    first = engine.lookup(start - (end - n_chunks + 1) * length, owner) + chunk * length
+    bin_of = xp.concat([end[:1] * 0, xp.repeat(engine.arange(end.shape[0]), n_chunks)])
+    chunk = engine.arange(bin_of.shape[0])
+    # Find where each chunk starts in `row`. A bin's first chunk is `end - n_chunks + 1`.
+    first = engine.lookup(start - (end - n_chunks + 1) * length, bin_of) + chunk * length
     place = first[None, :] + engine.arange(length)[:, None]
-    is_row = engine.flags((place < engine.lookup(stop, owner)[None, :]) & (chunk > 0)[None, :])
+    is_row = engine.flags((place < engine.lookup(stop, bin_of)[None, :]) & (chunk > 0)[None, :])
     cells = (engine.lookup(row, place * is_row) - padding) * is_row + padding
     return Chunks(cells, end)

@@ -24,9 +24,9 @@ class Screen(NamedTuple):
     chooser: Chooser
     columns: Columns
     summands: Summands
-    at_edges: Sums  # [channel, node, 1, edge] of every channel, `with_distances`
+    at_edges: Sums  # [channel, node, 1, edge] with any channel that `with_distances` adds
     spacing: int  # every cut lies less than this many positions before some edge
-    valid_cuts: Callable[[Sums], list[Array]]
+    valid_cuts: Callable[[Sums], list[Array]]  # flags the allowed cuts, as `AllowedCuts.valid`
 
     def best_cuts(self, is_open: Array | None, usable: Array | None) -> BestCuts:
         """Find each node's best cut, exactly as scoring them all would.
@@ -37,20 +37,22 @@ class Screen(NamedTuple):
         engine = self.chooser.engine
         n_edges = self.at_edges.left.shape[3]
         bins = engine.true_positions(engine.flat(self._shortlist(is_open, usable)))
-        if chooser.criterion.telescopes:  # its exact scores cost several times their estimates
+        if chooser.criterion.telescopes:
+            # Exact scores cost several times their estimates, so thin the list by estimates first.
             nodes, peak, best = self._peaks(bins, estimated_scores)
             bins = engine.lookup(bins, engine.true_positions(_may_tie(chooser, nodes, peak, best)))
 
         nodes, peak, best = self._peaks(bins, scores_of)
         rank = chooser.rank(nodes.node, engine.lookup(self.at_edges.cuts.feature, bins % n_edges))
         winner, _ = chooser.first_tie_among(nodes, peak, rank, best)
+        # Only each bin's best score was kept, so scan the winning bins again to find the cuts.
         sums = self._look_into(engine.lookup(bins, winner))
         return choose(chooser, sums.cuts, scores_of(chooser, sums, self.valid_cuts(sums)), best)
 
     def _peaks(self, bins: Array, scores: _Scorer) -> tuple[Segments, Array, Array]:
         """Scan some bins for their best scores.
 
-        Returns the bins grouped by node, each bin's best, and each node's.
+        Returns the bins grouped by node, the best score in each bin, and the best in each node.
         """
         chooser = self.chooser
         engine = self.chooser.engine
@@ -69,7 +71,7 @@ class Screen(NamedTuple):
     def _shortlist(self, is_open: Array | None, usable: Array | None) -> Array:
         """Mark the bins that could hold their node's best cut, as [node, 1, edge].
 
-        Each node's first is always marked, so that none is left with no bin.
+        Each node's first bin is always marked, so that no node is left without one.
         """
         chooser = self.chooser
         cuts, left, _, _ = self.at_edges
@@ -77,6 +79,7 @@ class Screen(NamedTuple):
         width = cuts.position[..., 1:] - cuts.position[..., :-1]
         # A cut with no live row between it and the previous edge is the same cut as that edge.
         has_rows = left[0, ..., 1:] > left[0, ..., :-1]
+        # The edges are so placed that a bin of twice `spacing` rows or more has no cut inside.
         has_inner_cuts = engine.flags((width > 1) & (width < 2 * self.spacing) & has_rows)
 
         sides = [bin_scores(chooser, sums) for sums in self.at_edges.sides()]
@@ -123,7 +126,7 @@ class Screen(NamedTuple):
         def at_the_edge(sums: Array) -> Array:
             return take_from_each(engine, sums[summands.first : summands.total.shape[0], ...], bins)
 
-        # Before a column's first position this sums a wrong row, which cancels at the real ones.
+        # A position before the column's start reads a wrong row, which cancels in counting back.
         rows = engine.lookup(columns.order, cell) + node * n_rows
         left = xp.cumulative_sum(summands.of_rows(rows), axis=3)
         left += at_the_edge(at_edges.left) - left[..., -1:]

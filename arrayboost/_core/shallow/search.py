@@ -31,18 +31,22 @@ class Search(Protocol):
 
     @property
     def lone_cuts(self) -> Cuts | None:
-        """The cuts that it scores, if they never change, so that their masks can be kept."""
+        """The cuts that every round scores, if they are one fixed set, or else None.
+
+        A stump can then work out once which of them are allowed, and keep the masks.
+        """
 
     @property
     def is_by_class(self) -> bool:
-        """Whether its rows are laid out by class, so that a row's weight alone need be gathered."""
+        """Whether each block of rows holds one class, so that fewer channels need be gathered."""
 
     def best_cuts(
         self, query: LevelQuery, allowed: AllowedCuts, summands: Summands, parents: Sums | None
     ) -> tuple[BestCuts, Sums | None]:
         """Find each node's best cut.
 
-        Any sums that come with them are to be passed back as the `parents` of the next level.
+        If sums are returned too, pass them back as the `parents` of the next level, whose right
+        children's sums then come by subtraction.
         """
 
 
@@ -51,7 +55,8 @@ def best_among(
 ) -> BestCuts:
     """Score every cut that has a sum, and pick each node's best.
 
-    by_feature: adds up something of each cut into [node, feature].
+    by_feature: reduces a flag of each cut to [node, feature], with a result over 0 wherever a
+    feature has a flagged cut. That tells which features vary within a node.
     """
     query = allowed.with_known_draws(query)
     chooser = query.chooser
@@ -141,6 +146,7 @@ class DrawnFeatures:
         drawn = query.drawn(allowed.varies)
         if drawn.shape[1] == 1:
             return _best_in(self.columns, chooser, allowed, summands, drawn[:, 0], None), None
+        # `first_tie` needs the features in rising order.
         drawn = xp.sort(drawn, axis=1, stable=False)
 
         def peaks(tile: slice) -> Array:
@@ -182,6 +188,7 @@ class EveryEdge(_OverPacked):
         summed = summands if parents is None else summands.left_children()
         sums = self.packed.sums(self.engine, summed, parents)
         choice = best_among(query, allowed, sums, self.packed.by_feature)
+        # A child that rescales its targets can make no use of its parent's sums.
         return choice, None if query.chooser.criterion.rescales else sums
 
 
@@ -221,7 +228,11 @@ def _best_in(
     feature: Array,
     best: Array | None,
 ) -> BestCuts:
-    """Find the best cut of each node within the one feature that has been picked for it."""
+    """Find the best cut of each node within the one feature that has been picked for the node.
+
+    best: [node] the best score over all the features, by which ties are judged. It is None if no
+    other feature was scored.
+    """
     engine = chooser.engine
     sums = Dense.by_node(engine, columns, feature[:, None]).sums(engine, summands)
     return choose(chooser, sums.cuts, scores_of(chooser, sums, allowed.valid(chooser, sums)), best)

@@ -1,23 +1,25 @@
-"""Gathering fewer sums for the children of regression nodes.
+"""Gathering fewer sums for the children of regression nodes, in the screened layout.
 
 A right child's sums are usually its parent's less its sibling's. Each regression node scales its
-targets anew, so that holds only for its weight and its count of rows. Its targets must be summed
-for both children. But their distances only go into bounds, so they can be rounded up until two fit
-in one integer. That leaves four sums to gather for a pair of children, in place of six.
+targets anew, so that holds only for the weight and the count of rows. The targets must be summed
+for both children, and so must the distances from the mean that `with_distances` adds. But distances
+only go into bounds, so they can be rounded up until two fit in one integer. That leaves four sums
+to gather for a pair of children, in place of six.
 """
 
 from ..engine import Array, Engine
 from .cut_sums import Summands, Sums
 
-_BITS_DROPPED = 23  # of a distance. A node's then add up to under 2^30, and 1 more for each row
-_HALF = 32  # bits
+# Without these low bits, a node's distances add up to under 2^30, and at most 1 more for each row.
+_BITS_DROPPED = 23
+_HALF = 32  # the right child's distance lies above this many bits, and the left child's within them
 
 
 def in_pairs(summands: Summands) -> Summands:
-    """What to gather for each pair of siblings, from their summands `with_distances`.
+    """Merge the summands of each pair of siblings, so that one gather serves both.
 
-    The channels are the left child's weight, each child's target, any count of the left child's
-    rows, and both distances.
+    The summands come from `with_distances`. The merged channels are the left child's weight, each
+    child's target, any count of the left child's rows, and both distances in one integer.
     """
     engine, xp = summands.engine, summands.engine.xp
     n_pairs = summands.total.shape[1] // 2
@@ -29,7 +31,7 @@ def in_pairs(summands: Summands) -> Summands:
 
 
 def of_each_child(engine: Engine, pairs: Sums, parents: Sums) -> Sums:
-    """Every child's sums, from those that were gathered `in_pairs` and from the parents'."""
+    """Recover every child's sums from those that were gathered `in_pairs`, and the parents'."""
     xp = engine.xp
 
     def unpaired(pair: Array, parent: Array) -> Array:

@@ -1,6 +1,7 @@
 """What a fitted tree holds that no later round depends on: thresholds, and counts of rows.
 
-These are worked out afterwards, for many rounds' trees at once. Each tree stands as a member.
+To measure a tree is to work these out. That is done afterwards, for many rounds' trees at once,
+with each tree treated as a member of its own.
 """
 
 from typing import NamedTuple
@@ -13,17 +14,17 @@ from .node_rows import CodedSplits, Paths
 
 
 class NodeMeasures(NamedTuple):
-    """How a level's rows divide at its splits, and the nearest value on either side of each.
+    """How a level's rows divide at its splits, and the nearest values on either side of a split.
 
-    Each is [node]. Across partitions the last two combine by maximum, and the others add up.
+    Every field is [node]. Across partitions the last two combine by maximum, and the others add up.
     """
 
-    n_right: Array  # the live rows that go right
-    input_right: Array  # the input weight that does
-    n_missing: Array  # the live rows that are NaN in the node's feature
-    input_missing: Array  # the input weight that is
-    highest_left: Array  # of the live rows' values
-    minus_lowest_right: Array
+    n_right: Array  # the count of live rows that go right
+    input_right: Array  # the input weight that goes right
+    n_missing: Array  # the count of live rows that are NaN in the node's feature
+    input_missing: Array  # the input weight of the rows that are NaN there
+    highest_left: Array  # the highest value of a live row on the left
+    minus_lowest_right: Array  # the lowest on the right, negated
 
 
 def measured(
@@ -35,7 +36,7 @@ def measured(
 ) -> list[NodeMeasures]:
     """Send the rows down some grown trees again, and take each level's `NodeMeasures`.
 
-    live, input_weights: [member or 1, row]. None is all.
+    live, input_weights: [member or 1, row]. `live` is None if every row is live.
     """
     xp = engine.xp
     n_trees = cuts[0].column.shape[0]
@@ -101,8 +102,8 @@ def routed(
 ) -> tuple[Paths, list[Array]]:
     """Send every row down by the thresholds, and weigh those that go right on each level.
 
-    A row that a tree was not fitted to may lie between two that it was, where no code can tell its
-    side.
+    A row that is out of bag may lie between the two nearest rows that the tree was fitted to. Only
+    the threshold can tell that row's side, and its code cannot.
     """
     xp = engine.xp
     n_tables, n_rows, _ = X.shape
@@ -137,6 +138,7 @@ def _nearest(
     below = cut.position
     above = cut.position + 1
     if paths.place is not None or live is not None:
+        # The rows next to the cut may be dead or in other nodes, so find the node's own nearest.
         shape = (paths.n_places, paths.n_members, n_rows)
         is_own = live if paths.place is None else paths.holds(engine)
         is_own = is_own if paths.place is None or live is None else is_own & live

@@ -10,7 +10,7 @@ from ..engine import Array, Engine
 from ..sorted_columns import Columns
 from ..splits.chooser import bounds_on_a_side
 
-_FIRST_LOOK = 32  # positions; a bag or a fold has a live row among the first few
+_FIRST_LOOK = 32  # the positions to try first: a bag or a fold has a live row among the first few
 
 
 class Window(NamedTuple):
@@ -18,7 +18,7 @@ class Window(NamedTuple):
 
     first: Array  # [member, feature] int32
     last: Array
-    first_present: Array  # the same, for when NaN goes right
+    first_present: Array  # `first` and `last` again, for when NaN goes right
     last_present: Array
 
 
@@ -30,6 +30,7 @@ def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
     is_live = xp.reshape(engine.flags(live), (n_members // n_tables, -1))
 
     def nearest(start: Array, step: int) -> Array:
+        # Find each member's first live position from `start`, going forwards (1) or back (-1).
         column = engine.arange(start.shape[0])
         reach = min(_FIRST_LOOK, n_rows)
         steps = _distance(engine, columns, is_live, column, start, step, reach)
@@ -43,7 +44,7 @@ def live_window(engine: Engine, columns: Columns, live: Array) -> Window:
 
 
 def leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> Window:
-    """Find the window in which a cut leaves each member's `least` live rows on each side."""
+    """Find the window in which a cut leaves `least` or more live rows on each side."""
     xp = engine.xp
     n_tables, n_rows, n_features = columns.X.shape
     member = engine.arange(live.shape[0])[:, None]
@@ -57,7 +58,7 @@ def leaf_window(engine: Engine, columns: Columns, live: Array, least: Array) -> 
         # One running count of live rows goes through all the columns, so one search serves all.
         counted = engine.flat(engine.running_sum(engine.ints(engine.lookup(live, rows))))
         start = xp.reshape(engine.arange(column.shape[0] * column.shape[1]), column.shape) * n_rows
-        before = engine.lookup(counted, start + (n_rows - 1)) - n_live
+        before = engine.lookup(counted, start + (n_rows - 1)) - n_live  # earlier columns' count
         n_missing = engine.lookup(columns.n_missing, column)
         after_missing = engine.lookup(counted, xp.abs(start + n_missing - 1))
         missing = xp.where(n_missing > 0, after_missing - before, 0)
@@ -80,30 +81,31 @@ def _distance(
 ) -> Array:
     """Count the steps along some columns from `start` to each member's first live row.
 
-    It looks `reach` steps ahead, and further only if it must. The result is [member, column], with
-    n_rows where there is no such row.
+    It tries `reach` steps, and goes further only if it must. The result is [member, column], with
+    n_rows where there is no such row. If each member has a table of its own, their rows lie end to
+    end in `live`, and they count as one member.
     """
     xp = engine.xp
     _, n_rows, n_features = columns.X.shape
 
-    def look(tile: slice) -> Array:
+    def scan(tile: slice) -> Array:
         position = start[tile][:, None] + engine.arange(reach)[None, :] * step
         inside = engine.flags((position >= 0) & (position < n_rows))
         these = column[tile][:, None]
         rows = engine.lookup(columns.order, these * (n_rows + 1) + position * inside)
-        entry = rows + these // n_features * n_rows
-        is_live = xp.take(live, engine.flat(entry), axis=1)
-        is_live = xp.reshape(is_live, (-1, *entry.shape)) * inside
+        live_index = rows + these // n_features * n_rows
+        is_live = xp.take(live, engine.flat(live_index), axis=1)
+        is_live = xp.reshape(is_live, (-1, *live_index.shape)) * inside
         return xp.where(xp.max(is_live, axis=2) > 0, xp.argmax(is_live, axis=2), n_rows)
 
     tiles = engine.tiles(column.shape[0], reach * max(live.shape[0] // 8, 1))
-    found = engine.join(engine.map(look, tiles), axis=1)
-    is_open = xp.any(found == n_rows, axis=0) & (start < n_rows)
-    if reach == n_rows or not bool(xp.any(is_open)):
+    found = engine.join(engine.map(scan, tiles), axis=1)
+    is_unfound = xp.any(found == n_rows, axis=0) & (start < n_rows)
+    if reach == n_rows or not bool(xp.any(is_unfound)):
         return found
     # Look further along the few columns in which some member has found no live row yet.
-    again = engine.true_positions(is_open)
+    again = engine.true_positions(is_unfound)
     column, start = engine.lookup(column, again), engine.lookup(start, again)
     further = _distance(engine, columns, live, column, start, step, min(8 * reach, n_rows))
     found, further = xp.matrix_transpose(found), xp.matrix_transpose(further)
-    return xp.matrix_transpose(engine.put_back(found, is_open, further))
+    return xp.matrix_transpose(engine.put_back(found, is_unfound, further))
