@@ -1,7 +1,7 @@
 """Finding axis splits from entries that are sorted once, and then follow their rows down.
 
 On each level the entries that go left are put before those that go right. That keeps each node's
-together and in order, so nothing is ever sorted again.
+entries together and in order, so they need no new sort on the way down.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from .prefix_sums import Allowed, candidates
 from .sort_keys import is_missing_tail
 from .splitter import Frontier, LevelCuts, Move, Splitter, is_past, rows_in_x
 
-# Tiles' worth of entries that are kept ready at the roots, on a CPU.
+# The most tiles' worth of entries that are kept in the roots' order from round to round.
 _MOST_KEPT, _MOST_KEPT_FOR_STUMPS = 16, 4
 
 
@@ -48,25 +48,33 @@ class EntryTable:
 
 @dataclass(frozen=True)
 class Roots:
-    """Numbers X's entries by their rows' positions in the roots, where every tree starts."""
+    """Arranges X's entries for the roots, where every round's trees start.
+
+    Each root gets the entries of its own live rows and features. An entry then names its row by
+    that row's position among the roots' rows.
+    """
 
     engine: Engine
     settings: Settings
     task: Task
     X: Array
     tiles: list[Entries]
-    position: Array  # [member or 1, row] among the roots' rows; -1 unless it is live
-    node: Array  # [position]
+    position: Array  # [member or 1, row] a row's position among the roots' rows; -1 if dead
+    node: Array  # [position] the root that the row is in
     target: Array  # [position]
-    is_ready: bool = False  # the tiles are already in that order
+    is_ready: bool = False  # the tiles have been through `placed` already
 
     def made_ready(self) -> "Roots":
-        """Do that work once for all rounds, if it takes little memory or a graph needs it."""
+        """Arrange the tiles once for all rounds, if that takes little memory or a graph needs it.
+
+        Otherwise every round arranges each tile anew, as it comes to it.
+        """
         engine = self.engine
         tuning = self.engine.tuning
         n_entries = sum(tile.row.shape[0] for tile in self.tiles) * self.position.shape[0]
         most = _MOST_KEPT_FOR_STUMPS if self.settings.max_depth == 1 else _MOST_KEPT
-        # Dropping entries reads a count from the device. And a GPU has room for a dense X's.
+        # Dropping entries reads a count from the device, which a captured round cannot do. And a
+        # GPU that holds a dense X has room for its arranged entries too.
         drops_entries = self._has_dead_rows or self.task.features is not None
         is_needed = tuning.fixed_shapes and (drops_entries or not isinstance(self.X, Compact))
         if n_entries > most * tuning.tile_cells and not is_needed:
@@ -74,7 +82,7 @@ class Roots:
         return replace(self, tiles=engine.map(self.placed, self.tiles), is_ready=True)
 
     def in_bag(self, member: Array, feature: Array) -> Array:
-        """Whether each member may use each feature, if the members have features of their own."""
+        """Whether these members may use these features. Call it only if bags draw features."""
         return self.engine.lookup(self._bags, member * self.X.shape[2] + feature)
 
     @property
@@ -86,7 +94,7 @@ class Roots:
         return marked(self.engine, self.task.features, self.X.shape[2])
 
     def placed(self, tile: Entries) -> Entries:
-        """Copy a tile for each root, without the dead rows and the features that its bag lacks."""
+        """Give each root its copy of a tile, less dead rows and the features its bag lacks."""
         if self.is_ready:
             return tile
         engine, xp = self.engine, self.engine.xp
@@ -103,6 +111,7 @@ class Roots:
             tail = tile.format.tail(tile.key)
             feature = tile.feature_of(engine, tail)
             is_kept = self.in_bag(engine.lookup(self.node, tile.row), feature)
+            # A category's NaN tail is listed under its first indicator, which a bag may lack.
             if tile.shares_missing:
                 is_kept = is_kept | is_missing_tail(tail)
             tile = tile.select(engine, engine.true_positions(is_kept))
@@ -128,13 +137,14 @@ class AxisSplitter:
         engine = self.roots.engine
         X = self.roots.X
         settings = self.roots.settings
+        # Only the roots have no `n_left`. They start from X's tiles, and later levels carry on.
         tiles = self.tiles = list(self.roots.tiles) if move.n_left is None else self.tiles
         n_positions = frontier.row.shape[0]
 
         def advance(index: int) -> Entries:
             tile = self.roots.placed(tiles[index]) if move.n_left is None else tiles[index]
             tile = _moved(engine, tile, move, n_positions)
-            if settings.max_depth != 1:
+            if settings.max_depth != 1:  # a stump has no next level to keep the tile for
                 tiles[index] = tile
             return tile
 
@@ -165,7 +175,8 @@ class AxisSplitter:
     ) -> list[list[Candidates]]:
         """Search each node on only the features that it draws.
 
-        advance: brings a tile down to this level.
+        advance: brings the tile with a given index down to this level.
+        in_bag: tells which features a node's bag has, unless it has them all.
         """
         engine = self.roots.engine
         settings = self.roots.settings
@@ -203,7 +214,7 @@ class AxisSplitter:
 def _moved(engine: Engine, tile: Entries, move: Move, n_positions: int) -> Entries:
     """Bring a tile's entries down to the next level, and drop those of finished leaves.
 
-    All that go left come before all that go right, so each node's stay together and in order.
+    All that go left come before all that go right, so a node's entries stay together and in order.
     """
     if move.position is None:
         return tile

@@ -16,7 +16,7 @@ from .entries import Legend
 from .sort_keys import KeyFormat
 
 _FEWEST_TO_NARROW = 1500  # cuts; with fewer, a first rough pass costs more than it saves
-_SAMPLED = 16  # one cut in so many gives each node a score that its best must reach
+_SAMPLED = 16  # that pass samples one cut in so many, for a score that a node's best must reach
 
 
 class Prefixes(NamedTuple):
@@ -24,18 +24,18 @@ class Prefixes(NamedTuple):
 
     key: Array  # [cut] of the prefix's last entry, with its node and no class
     sums: list[Array]  # [cut] over the prefix, of each channel or term
-    n_rows: Array | None  # [cut] its rows, unless nothing reads that
-    keep: Array | None  # [cut] bool: whether it is a cut, unless all are
-    spread: Spread
+    n_rows: Array | None  # [cut] the count of rows in the prefix, unless nothing reads that
+    keep: Array | None  # [cut] bool: whether the cut may be taken. None if all may
+    spread: Spread  # gives each cut its own node's element of a [node] array
     has_missing: bool = False  # the prefix holds its column's NaN rows too
 
 
 class BestCuts(NamedTuple):
-    """The cut that each node would take. Where `best` is 0, it has none."""
+    """The cut that each node would take, as [node] arrays. A node whose `best` is 0 has none."""
 
-    best: Array
-    feature: Array
-    end: Array  # where the prefix ends, in its legend's terms: as a rule, a row with that value
+    best: Array  # the cut's score
+    feature: Array  # or, of an oblique cut, the index of its direction
+    end: Array  # where the prefix ends, from `Legend.end_of`: as a rule, its last row
     is_falling: Array  # the prefix goes right
     missing_right: Array
 
@@ -46,17 +46,17 @@ class Candidates:
 
     legend: Legend
     format: KeyFormat
-    segments: Segments  # of the cuts
+    segments: Segments  # which cuts are each node's
     key: Array  # [cut]
     score: Array  # [cut]
-    best: Array  # [node]
+    best: Array  # [node] the best score in this tile
     has_missing: bool  # the NaN rows go with the prefix
 
     @classmethod
     def among(
         cls, chooser: Chooser, legend: Legend, format: KeyFormat, prefixes: Prefixes
     ) -> "Candidates | None":
-        """Score some cuts, and keep those that may be the best of their node, if any."""
+        """Score some cuts, and keep those that may be their node's best. None means no cuts."""
         engine = chooser.engine
         criterion = chooser.criterion
         n_nodes = chooser.total.shape[1]
@@ -65,7 +65,7 @@ class Candidates:
         if key.shape[0] == 0:
             return None
         segments = Segments.of(engine, format.node(key), n_nodes)
-        if not criterion.telescopes:  # whose score is the same from either side
+        if not criterion.telescopes:  # a telescoped score is the same from either side
             # A falling prefix is a right side, so the left is the rest of its node.
             is_falling = engine.flags(format.is_falling(key))
             totals = engine.xp.unstack(chooser.total[criterion.first_channel :, :])
@@ -75,6 +75,7 @@ class Candidates:
             ]
         score = masked(engine, _scores(chooser, sums, segments.spread), engine.flags(keep))
         best = _best(segments, score)
+        # Where there are many cuts, keep only those that tie with their node's best in this tile.
         if not engine.tuning.fixed_shapes and key.shape[0] > _FEWEST_TO_NARROW // 4:
             ties = engine.true_positions(score >= segments.spread(chooser.least_tie(best)))
             key, score = engine.lookup(key, ties), engine.lookup(score, ties)
@@ -82,9 +83,10 @@ class Candidates:
         return cls(legend, format, segments, key, score, best, prefixes.has_missing)
 
     def first_ties(self, chooser: Chooser, best: Array) -> list[Array]:
-        """Pick this tile's winner for each node, among the cuts that tie with its `best` score.
+        """Pick this tile's winner for each node, among the cuts that tie with the node's `best`.
 
-        Returns their rank among ties, and then the fields of `BestCuts` after its first.
+        Returns [node] arrays: the winner's rank, of which the lowest wins among the tiles, and then
+        the fields of `BestCuts` from `feature` on.
         """
         engine = chooser.engine
         legend = self.legend
@@ -117,10 +119,10 @@ def best_among(chooser: Chooser, tiles: list[list[Candidates]]) -> BestCuts | No
 
 
 def _likely(chooser: Chooser, format: KeyFormat, prefixes: Prefixes) -> Prefixes:
-    """Drop the cuts that score less than the best of a sample, if the nodes have many cuts.
+    """Save work by dropping the cuts that score clearly less than a sampled cut of their node.
 
-    This rough pass takes every prefix for a left side, which changes a score by no more than its
-    rounding.
+    That is done only if the nodes have many cuts. This rough pass takes every prefix for a left
+    side, which changes a score by no more than its rounding.
     """
     engine = chooser.engine
     n_nodes = chooser.total.shape[1]

@@ -1,7 +1,8 @@
 """Letting nodes draw features when every feature's entries are carried down the tree.
 
-A draw must know which features vary in a node, and the entries tell that. Those of the features
-that are not drawn are then left out of the level's search.
+A draw must know which features vary in a node, and the entries tell that. The entries of features
+that a node has not drawn are then left out of the level's search. A node and a feature make a pair,
+which is held as one integer: node * n_features + feature.
 """
 
 from typing import NamedTuple
@@ -14,18 +15,18 @@ from .sort_keys import is_missing_tail
 
 
 class Tails(NamedTuple):
-    """Where each node's entries of each feature lie in a tile, and whether they vary."""
+    """Where each tail lies in a tile, and whether its feature varies in its node."""
 
-    first: Array  # [tail] its first entry
+    first: Array  # [tail] the index of its first entry
     size: Array  # [tail]
-    pair: Array  # [tail] node * n_features + feature, or -1 if that does not vary in the node
+    pair: Array  # [tail] its node and feature, or -1 if the feature does not vary in the node
     is_shared: Array | None  # [tail] bool: NaN rows, which other features of the tile may have too
     varying: Array  # every pair that varies, some of them more than once, and perhaps -1
 
     @classmethod
     def of(cls, engine: Engine, nodes: Segments, entries: Entries, n_features: int) -> "Tails":
         format = entries.format
-        # In the narrowest integers, since this reads every entry.
+        # Name each entry's tail, in 32 bits if they are enough, since this reads every entry.
         of_nodes = format.tail(format.of_node(nodes.node))
         if format.tail(format.n_keys(nodes.start.shape[0])) < 2**31:
             of_nodes = engine.xp.astype(of_nodes, engine.xp.int32)
@@ -38,6 +39,7 @@ class Tails(NamedTuple):
             value = format.value(entries.key)
             changes = engine.running_sum(engine.ints(value != previous(engine, value)))
         node = format.node_of(tail)
+        # A feature varies if a tail has two values, or lacks some of its node's rows.
         varies = engine.lookup(changes, first) != engine.lookup(changes, last)
         varies = varies | (size < engine.lookup(nodes.size, node))
 
@@ -48,6 +50,7 @@ class Tails(NamedTuple):
         pair = pairs(tail, varies)
         if not entries.shares_missing:
             return cls(first, size, pair, None, pair)
+        # If a category is NaN in only some of a node's rows, all its indicators vary there.
         is_shared = varies & is_missing_tail(tail)
         shared = engine.lookup(tail, engine.true_positions(is_shared))
         shared = entries.for_each_sharer(engine, shared)[0]
@@ -64,13 +67,16 @@ class Tails(NamedTuple):
 
 
 def drawn_pairs(engine: Engine, draws: Draws, varying: Array, n_features: int) -> Array:
-    """Make each node's draw of features final, as sorted pairs: node * n_features + feature.
+    """Settle which features each node searches, and return the pairs in sorted order.
 
-    varying: the pairs that vary, as in `Tails.varying`, within any bags.
+    A node that drew mostly constant features draws again, from those that vary.
+
+    varying: as in `Tails.varying`, but without any features that a node's bag lacks.
     """
     xp = engine.xp
     first = engine.arange(draws.start.shape[0]) * n_features
     pair = xp.sort(varying, stable=False)
+    # Drop the repeats, and -1 too: plus 1, it equals the 0 that `previous` starts with.
     pair = engine.lookup(pair, engine.true_positions(pair + 1 != previous(engine, pair + 1)))
     features = draws.features
     if pair.shape[0]:

@@ -22,17 +22,20 @@ from .prefix_sums import candidates
 from .sort_keys import FALLING, MISSING_ROWS, RISING, KeyFormat
 from .splitter import Frontier, LevelCuts, Move, Splitter, rows_in_x
 
-_MOST_LISTED = 0.8  # of the cells. With more, leaving out the others costs more than it saves
+# If more than this share of the cells differ from their column's commonest value, every cell is
+# made an entry. Leaving out so few would cost more than it saves.
+_MOST_LISTED = 0.8
 
 
 class CellKeys(NamedTuple):
-    """Each cell's share of a sort key, worked out once so that a level can list entries quickly.
+    """Each cell's part of a sort key, worked out once so that a level can list entries quickly.
 
-    It says which tail the cell is in, and how far along it. A cell that makes no entry has 0.
+    That part says which tail the cell is in, and how far along the tail. It is 0 for a cell that
+    makes no entry.
     """
 
     key: Array  # [column, row] in the narrowest integers that hold it
-    format: KeyFormat  # with no columns
+    format: KeyFormat  # with no bits for the column
     share: float  # of the cells that make entries
     has_missing: bool
 
@@ -49,7 +52,7 @@ class CellKeys(NamedTuple):
         share = int(xp.count_nonzero(sample != common)) / (n_columns * sample.shape[1])
         if share > _MOST_LISTED:
             share = 1.0
-            common = xp.full_like(common, top)
+            common = xp.full_like(common, top)  # above every code, so every tail is a rising one
         format = KeyFormat.of(1, top, n_classes)
         missing, rising, falling = (
             format.key(format.subtail_from(x, 0), 0) for x in (MISSING_ROWS, RISING, FALLING)
@@ -79,12 +82,13 @@ class DrawnTable:
 class _DrawnLegend(Legend):
     """The legend of entries that were listed for one level, where each node has its own features.
 
-    Its features are [node, column], and its values count from a tail's far end.
+    Here `feature` is [node, column]. A key's value field is the cell's code in a rising tail, and
+    counts down from the top code in a falling tail, so no lookup is needed to read it.
     """
 
     def feature_of(self, engine: Engine, format: KeyFormat, tail: Array) -> Array:
-        place = format.node_of(tail) * self.feature.shape[1] + format.column_of(tail)
-        return engine.lookup(self.feature, place)
+        index = format.node_of(tail) * self.feature.shape[1] + format.column_of(tail)
+        return engine.lookup(self.feature, index)
 
     def code_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
         value, kind = format.value(key), format.kind(key)
@@ -92,7 +96,7 @@ class _DrawnLegend(Legend):
         return format.key(kind, rising)
 
     def end_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
-        """The keys without their node and column, so that `CellKeys` can be compared with them."""
+        """Strip the keys of their node and column, so they can be compared with `CellKeys`."""
         return format.key(format.kind(key), format.value(key))
 
 
@@ -117,7 +121,7 @@ class DrawnSplitter:
         nodes = frontier.segments
         n_tables, n_rows, n_features = X.shape
         row = rows_in_x(frontier, X, self.task.live.shape[0])
-        # Where each position's row would be in the cells of its table's first feature.
+        # Each row's flat index in `cells.key` for feature 0. Feature f is f * n_rows further on.
         cell = row if n_tables == 1 else row + row // n_rows * (n_rows * (n_features - 1))
         features, keys = self._drawn(frontier, cell, draw_key)
 
@@ -133,9 +137,9 @@ class DrawnSplitter:
         return LevelCuts(cuts, None, value, past)
 
     def _drawn(self, frontier: Frontier, cell: Array, draw_key: Array) -> tuple[Array, Array]:
-        """Draw each node's features, and fetch its rows' sort keys for them.
+        """Draw each node's features, and fetch its rows' sort keys for those features.
 
-        They are [node, draw] and [draw, position].
+        Returns the features as [node, draw], and the keys as [draw, position].
         """
         engine, xp = self.engine, self.engine.xp
         nodes = frontier.segments
@@ -217,6 +221,7 @@ class DrawnSplitter:
         """Tell which rows lie right of their node's cut, from their keys for its feature."""
         format = self.cells.format
         plain = self.cells.format.classless
+        # A prefix's cells have the keys after the start of its tail, up to its end.
         start = format.key(format.subtail_from(plain.tail(cuts.end), 0), 0)
         end = start + plain.value(cuts.end)
         # NaN is never past the cut. It comes first, so it can count as part of a rising prefix.
@@ -233,7 +238,10 @@ def _narrowest(engine: Engine, n_bits: int) -> Any:
 
 
 def _varying(nodes: Segments, keys: Array) -> Array:
-    """Tell whether a node's rows differ in their keys, for each row of [any, position] keys."""
+    """Tell whether each feature varies in each node, from whether the rows' keys differ.
+
+    keys: [feature, position]. The result is [feature, node].
+    """
     engine, xp = nodes.engine, nodes.engine.xp
 
     def of_tile(tile: slice) -> Array:

@@ -1,7 +1,7 @@
 """A matrix as lists of entries: the cells that differ from their column's commonest value.
 
-The values under that one are the column's rising tail, and those over it its falling tail. Each
-is listed from its far end inwards. Any NaN rows make a third tail. For the column 0 0 5 -2 0 NaN 3:
+A column's lower values make its rising tail, and its higher values its falling tail. A tail is
+listed from its far end inwards. Any NaN rows make a third tail. For the column 0 0 5 -2 0 NaN 3:
 
     NaN tail: NaN     rising tail: -2     falling tail: 5 3
 
@@ -17,22 +17,24 @@ from .sort_keys import KeyFormat, missing_tail_beside, tail_of
 
 
 class Legend(NamedTuple):
-    """Translates the column and value numbers in a tile's sort keys back to X's features and rows.
+    """Tells what the column and value fields of a tile's sort keys stand for, as on a map.
 
-    A value has the number of its last entry.
+    A column field leads to a feature of X, and a value field to a row that has the value. Entries
+    of equal value share a value field: the index that the last of them had when they were listed.
     """
 
     feature: Array  # [column] int64
-    missing_column: Array  # [column] which lists its NaN rows: itself, or its category's first
-    # [value] a row that has it or, of a bin, the one nearest the next. Along a direction, itself.
+    missing_column: Array  # [column] whose NaN tail it uses: its own, or its category's first
+    # [value] the row at which a prefix with this last value ends. In a bin, that is the row nearest
+    # the cut. For an oblique split it is no row, but the projected value itself.
     end: Array
-    code: Array  # [value] rising with the value
+    code: Array  # [value] an integer that rises with the value
 
     def feature_of(self, engine: Engine, format: KeyFormat, tail: Array) -> Array:
         return engine.lookup(self.feature, format.column_of(tail))
 
     def code_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
-        """A number that rises with each key's value, by which tied thresholds are put in order."""
+        """Each key's code, which rises with its value and so puts tied thresholds in order."""
         return engine.lookup(self.code, format.value(key))
 
     def end_of(self, engine: Engine, format: KeyFormat, key: Array) -> Array:
@@ -45,11 +47,11 @@ class Entries(NamedTuple):
 
     legend: Legend
     format: KeyFormat
-    row: Array  # [entry] in X at first, and in a tree the position among its level's rows
-    key: Array  # [entry] without the node
+    row: Array  # [entry] its row of X when listed; in a tree, that row's position in the level
+    key: Array  # [entry] its sort key, without the node unless `has_nodes`
     has_missing: bool = False
-    shares_missing: bool = False  # some columns are a category's indicators
-    has_nodes: bool = False  # the keys have their nodes after all, being for one level only
+    shares_missing: bool = False  # some columns are a category's indicators, with one NaN tail
+    has_nodes: bool = False  # the keys hold their nodes, as they were listed for one level only
 
     def select(self, engine: Engine, index: Array) -> "Entries":
         return self._replace(row=engine.lookup(self.row, index), key=engine.lookup(self.key, index))
@@ -64,13 +66,19 @@ class Entries(NamedTuple):
         return engine.lookup(self.format.of_node(node), self.row) + self.key
 
     def by_node(self, engine: Engine, node: Array, n_nodes: int) -> "Entries":
-        """Group the entries by their rows' [position] node, keeping their order within each."""
+        """Group the entries by node, and keep their order within a node.
+
+        node: [position] of the level's rows.
+        """
         return self.select(engine, engine.order_of(engine.lookup(node, self.row), n_nodes))
 
     def by_class(
         self, engine: Engine, node: Array, n_nodes: int, label: Array, n_classes: int
     ) -> "Entries":
-        """Group the entries of each tail by class, for telescoping. The arrays are [position]."""
+        """Group the entries by node, and those of each tail by class, for telescoping.
+
+        node, label: [position] of the level's rows.
+        """
         old = self.format
         new = self.format._replace(class_bits=(n_classes - 1).bit_length())
         subtail = new.subtail_from(old.tail(self.key), engine.lookup(label, self.row))
@@ -83,14 +91,15 @@ class Entries(NamedTuple):
         return self.legend.feature_of(engine, self.format, tail)
 
     def missing_tail_of(self, engine: Engine, tail: Array) -> Array:
-        """Find the NaN rows that go with some tails: those of the same column, in the same node."""
+        """Name the NaN tail that goes with each tail: its column's or category's, in its node."""
         column = self.format.column_of(tail)
         return missing_tail_beside(tail, engine.lookup(self.legend.missing_column, column) - column)
 
     def for_each_sharer(self, engine: Engine, tail: Array) -> tuple[Array, Array]:
         """Give each indicator of a category its own copy of the NaN tail that they share.
 
-        Returns the copies, and which of the given tails each is a copy of.
+        Returns the copies, and for each copy the index of its original among the given tails. An
+        ordinary column's NaN tail gets one copy.
         """
         column = self.format.column_of(tail)
         count = engine.xp.searchsorted(self.legend.missing_column, column, side="right") - column
@@ -116,13 +125,15 @@ def entries_of_level(
     position: Array,
     sizes: tuple[int, int],
 ) -> Entries:
-    """Sort entries that were listed for one level only, whose keys have their nodes already.
+    """Make a tile by sorting entries that were listed for one level, with nodes in their keys.
 
-    position: broadcasts to the keys. sizes: the numbers of the level's nodes and positions.
+    position: of each entry's row; it broadcasts to the keys.
+    sizes: the counts of the level's nodes and positions.
     """
     xp = engine.xp
     n_keys = format.n_keys(sizes[0])
     bits = sizes[1].bit_length()
+    # If the position fits under the key, a plain sort carries it along, and is quicker.
     if n_keys << bits < 2**63:
         packed = xp.sort(engine.flat((key << bits) + position), stable=False)
         return Entries(legend, format, packed & ((1 << bits) - 1), packed >> bits, has_nodes=True)
@@ -146,7 +157,7 @@ class Size(NamedTuple):
         )
 
     def fits_one_tile(self, most_entries: int, n_subtails: int) -> bool:
-        """Whether they are few enough for one tile, and its sort keys would fit in an integer.
+        """Whether the entries are few enough for one tile, whose sort keys would fit in int64.
 
         n_subtails: the most nodes that a level can have, times the classes.
         """
@@ -155,7 +166,7 @@ class Size(NamedTuple):
 
 
 def joined(engine: Engine, tiles: list[Entries]) -> Entries:
-    """Join some tiles into one, with their columns and values numbered on from each other."""
+    """Join some tiles into one, numbering each tile's columns and values on from the last's."""
     if len(tiles) == 1:
         return tiles[0]
     legend = Legend(*map(engine.join, zip(*(tile.legend for tile in tiles), strict=True)))
@@ -174,6 +185,7 @@ def joined(engine: Engine, tiles: list[Entries]) -> Entries:
         )
         missing.append(tile.legend.missing_column + before.n_columns)
         before = before.plus(tile)
+    # A newly listed tile has one array for its rows and its legend's ends, which saves memory.
     are_listed = all(tile.row is tile.legend.end for tile in tiles)
     row = legend.end if are_listed else engine.join(tile.row for tile in tiles)
     has_missing = any(x.has_missing for x in tiles)

@@ -11,7 +11,9 @@ from ..sorted_columns import MISSING, codes_in_order, for_column_tiles, take_per
 from .entries import Entries, Size, entries_of, joined
 from .sort_keys import FALLING, MISSING_ROWS, RISING, tail_of
 
-SAMPLES = 64  # of a column, to find its commonest value. Any other would give the same cuts
+# The cells of a column that are sampled to guess its commonest value. A wrong guess costs time and
+# memory, but gives the same cuts.
+SAMPLES = 64
 
 
 def list_entries(
@@ -22,18 +24,20 @@ def list_entries(
     most: int,
     n_subtails: int,
 ) -> list[Entries]:
-    """List X's entries in tiles. Rows count on through the tables.
+    """List all of X's entries, in tiles that the search can scan one at a time.
+
+    If X has several tables, their rows are numbered as if they lay end to end.
 
     weights: [table, row] fixed point, to place any bins.
-
-    Tiles are joined while they have no more than `most` entries. n_subtails: the most nodes that a
-    level can have, times the classes.
+    most: small tiles are joined for as long as that gives no more than so many entries.
+    n_subtails: the most nodes that a level can have, times the classes. The sort keys must leave
+    room for those.
     """
     found = [tile for pair in _of_matrix(engine, X, weights, max_bins) for tile in pair]
     tiles = []
     waiting = []
     size = Size()
-    while found:  # which frees them on the way
+    while found:  # popping frees the small tiles as they are joined
         waiting.append(found.pop(0))
         size = size.plus(waiting[-1])
         if not found or not size.plus(found[0]).fits_one_tile(most, n_subtails):
@@ -51,7 +55,8 @@ def _of_matrix(
 
     def of_stored(stored: Stored) -> list[Entries]:
         own = None if weights is None else _weights_of(engine, stored.row, weights)
-        # Unlisted rows can have no entries, so their value must be the one that is left out.
+        # The rows that a sparse column does not store can make no entries, so their value must be
+        # the one that is left out.
         is_unlisted = (stored.row[:, 0] < 0) & (own is None or own[:, 0] > 0)
         return _of_tile(engine, stored, own, max_bins, is_unlisted)
 
@@ -70,8 +75,8 @@ def _of_matrix(
 def _of_category(engine: Engine, features: Array, level: Array) -> Entries:
     """List the entries of all a category's indicators at once, from each row's level.
 
-    A row is an entry of its own level's indicator or, if it has none, of the NaN rows that they
-    share.
+    A row is an entry of its own level's indicator. A row whose level is missing goes in the NaN
+    tail, which the indicators share.
     """
     xp = engine.xp
     is_missing = engine.xp.isnan(level)
@@ -88,7 +93,10 @@ def _of_category(engine: Engine, features: Array, level: Array) -> Entries:
 
 
 def _weights_of(engine: Engine, row: Array, weights: Array) -> Array:
-    """Weigh the cells of some sparse columns. Each one's first stands for all its unlisted rows."""
+    """Give each cell of some sparse columns its row's weight, for placing bins.
+
+    A column's first cell stands for all the rows that are not stored, and gets their total weight.
+    """
     is_listed = engine.flags(row >= 0)
     own = engine.lookup(weights, row * is_listed) * is_listed
     rest = engine.xp.sum(weights) - engine.xp.sum(own[:, 1:], axis=1, keepdims=True)
@@ -104,8 +112,10 @@ def _of_tile(
 ) -> list[Entries]:
     """List some columns' entries: a tile of their rising tails, and one of their falling tails.
 
-    A tile that would be empty is left out.
-    is_unlisted: [column] whether a sparse one has live rows that it does not store.
+    Both tiles hold the NaN tails, so that either can be searched alone. A tile that would be empty
+    is left out.
+
+    is_unlisted: [column] whether a sparse column has live rows that it does not store.
     """
     xp = engine.xp
     width = stored.value.shape[1]
@@ -115,10 +125,10 @@ def _of_tile(
     if is_unlisted is not None:
         of_unlisted = take_per_column(engine, codes, engine.first(order == 0)[:, None])
         common = xp.where(is_unlisted[:, None], of_unlisted, common)
-    if weights is not None:  # binning has given the other rows false values
+    if weights is not None:  # binning has given the dead rows false values, so they are dropped
         rows = xp.where(take_per_column(engine, weights, order) > 0, rows, -1)
     rows, codes = (xp.astype(x, xp.int32) for x in (rows, codes))
-    del order  # a tile can be a whole column
+    del order  # to free memory, since a tile can be a whole column
 
     rising = _tails(engine, stored.feature, RISING, rows, codes, codes < common)
 
@@ -151,7 +161,7 @@ def _tails(
 
 
 def commonest(engine: Engine, codes: Array) -> Array:
-    """Guess each column's commonest value from a sample, since that is the one to leave out.
+    """Guess the code of each column's commonest value, which is the value to leave out.
 
     codes: [column, position] in order. The result is [column, 1], and is never NaN's code.
     """
@@ -161,7 +171,8 @@ def commonest(engine: Engine, codes: Array) -> Array:
     key = engine.flat(sample + (engine.arange(n_columns) * (width + 1))[:, None])
     runs = EqualRuns.of(engine, key)
     merit = runs.size
-    if width > engine.tuning.tile_cells:  # its longer tail will set the memory of a round
+    if width > engine.tuning.tile_cells:
+        # The longer tail will set the memory of a round, so favour a value that keeps it short.
         first = runs.first % sample.shape[1]
         merit = 2 * merit + xp.minimum(first + runs.size, sample.shape[1] - first)
     merit = xp.reshape(runs.spread(merit), sample.shape)

@@ -1,6 +1,6 @@
 """Growing a round's trees a level at a time, with the rows of each node kept together.
 
-The level that is being split is the frontier. Its rows are listed node by node, and a row's place
+The level that is being split is the frontier. Its rows are listed node by node, and a row's index
 in that list is its position. Finished leaves drop out with their rows.
 """
 
@@ -30,7 +30,7 @@ from .splitter import Frontier, Move, Splitter
 class _LevelSplits(NamedTuple):
     """The splits of a level's open nodes, and the children that they make."""
 
-    splits: Splits  # numbered from the next level's first node
+    splits: Splits  # whose children are numbered on from the next level's first node
     is_split: Array  # [node] bool
     gain: Array | None  # [node]
     children: Children
@@ -44,8 +44,8 @@ class Grower:
     settings: Settings
     splitter: Splitter
     has_missing: bool
-    n_oblique: int  # the features in a direction, or 0
-    signs: Array | None  # [feature]
+    n_oblique: int  # the count of features in an oblique direction, or 0 for axis splits
+    signs: Array | None  # [feature] any monotonic constraints
     is_sorted: bool  # each node's rows are in order of target
 
     def grow(self, frontier: Frontier, channels: Channels) -> tuple[Nodes, int]:
@@ -114,7 +114,10 @@ class Grower:
         return growth.trees(levels, gains), len(levels) - 1
 
     def _leaf_budget(self, roots: Frontier) -> LeafBudget | None:
-        """Make what spares the search of nodes that would be pruned, if nodes can drop out."""
+        """Make the budget that skips nodes which `max_leaf_nodes` would prune anyway.
+
+        There is none with fixed shapes, under which no node can drop out.
+        """
         n_leaves = self.settings.max_leaf_nodes
         if n_leaves is None or self.engine.tuning.fixed_shapes:
             return None
@@ -142,7 +145,7 @@ class Grower:
         is_split, gain = growth.splits(chooser, cuts.best, nodes, frontier.member, frontier.in_use)
 
         missing = side_of_missing(engine, level, found, self.has_missing)
-        del level  # its channels are as large as the rows
+        del level  # to free its channels, which have an element for every row
         is_alone = missing.is_alone if self.has_missing else None
         goes_right = found.is_past
         if self.has_missing:
@@ -157,11 +160,11 @@ class Grower:
 
 
 def _among_all(engine: Engine, cuts: _LevelSplits, is_open: Array) -> _LevelSplits:
-    """Put the open nodes' splits back at their places in the whole level, among its leaves."""
-    place = (engine.running_sum(engine.ints(is_open)) - 1) * engine.flags(is_open)
+    """Widen the open nodes' splits to the whole level, in which the other nodes are not split."""
+    open_index = (engine.running_sum(engine.ints(is_open)) - 1) * engine.flags(is_open)
 
     def placed(x: Array | None) -> Array:
-        return x if x is None else engine.xp.take(x, place, axis=0)
+        return x if x is None else engine.xp.take(x, open_index, axis=0)
 
     splits = Splits(*map(placed, cuts.splits))
     is_split = is_open & placed(cuts.is_split)

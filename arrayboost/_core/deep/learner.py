@@ -28,7 +28,8 @@ class DeepLearner:
     ) -> "DeepLearner":
         """Make the learner for a task, with its live rows in order of member and of target."""
         n_members, n_rows = task.live.shape
-        by_target = engine.xp.argsort(task.target, axis=1, stable=True)  # X is read in rising rows
+        # A stable sort leaves the rows of one target in rising order, in which X is quicker read.
+        by_target = engine.xp.argsort(task.target, axis=1, stable=True)
         every = engine.flat(by_target + (engine.arange(n_members) * n_rows)[:, None])
         row = engine.lookup(every, engine.true_positions(engine.lookup(task.live, every)))
         return cls(engine, settings, task, table, row, table.splitter(engine, settings, task, row))
@@ -41,7 +42,8 @@ class DeepLearner:
         engine = self.engine
         settings = self.settings
         task = self.task
-        is_sorted = channels.target is task.target  # which only classes must be
+        is_sorted = channels.target is task.target  # `self.row` is in that target's order
+        # New live rows, or new classes, need the rows listed anew. Numbers may be in any order.
         if live is not task.live or (settings.criterion.n_classes and not is_sorted):
             task = task._replace(target=channels.target, live=live)
             return self.prepare(engine, settings, self.table, task).fit(channels, live, key)
@@ -62,12 +64,13 @@ class DeepLearner:
 
         # Every row goes down its tree by the thresholds, even one that it was not fitted to.
         leaf = descend(engine, nodes.splits, depth, member[:, None], X, has_missing)[:, 0, :]
+        # Group the rows by leaf, to add up the input weight that each leaf holds.
         in_order, row = engine.sorted_by(engine.flat(leaf), engine.arange(n_members * n_rows))
         leaves = Segments.of(engine, in_order, nodes.tree.shape[0])
         held = leaves.sum(engine.lookup(task.input_weights, row))
         output = engine.ints(nodes.output) if settings.gives_labels else nodes.output
-        owner = engine.xp.where(nodes.tree < 0, 0, nodes.tree)
-        return Predictions(leaf, output, owner, nodes._replace(input_weight=held))
+        member_of_node = engine.xp.where(nodes.tree < 0, 0, nodes.tree)
+        return Predictions(leaf, output, member_of_node, nodes._replace(input_weight=held))
 
     def collect(self, records: list[Nodes]) -> Nodes:
         nodes = join_rounds(self.engine, records, self.task.live.shape[0])

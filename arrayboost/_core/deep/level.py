@@ -9,13 +9,13 @@ from .sort_keys import KeyFormat
 
 
 class Level(NamedTuple):
-    """The nodes of one depth that are to be searched, with what their rows add to them.
+    """The nodes of one depth that are to be searched, and what each row adds to a cut's sums.
 
-    Within each node, the rows are in order of any classes.
+    If the target is a class, each node's rows are in order of class.
     """
 
     chooser: Chooser
-    segments: Segments
+    segments: Segments  # which positions are each node's
     target: Array  # [position]
     channels: list[Array]  # [position] int64 each; only the weight, if the criterion telescopes
 

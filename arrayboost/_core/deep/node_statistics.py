@@ -38,7 +38,9 @@ def summarise(
     target: Array,
     is_sorted: bool,
 ) -> tuple[NodeStatistics, LevelRows]:
-    """Add up each node's rows. They come back too, with any numeric targets scaled to their node.
+    """Add up each node's rows, and scale any numeric targets to their node's range.
+
+    Returns the nodes' statistics, and the rows with their scaled targets.
 
     is_sorted: whether each node's rows are in order of target. Classes always are.
     """
@@ -46,6 +48,7 @@ def summarise(
     n_classes = criterion.n_classes
     n_nodes = nodes.start.shape[0]
     if isinstance(criterion, ClassCriterion):
+        # A node's rows of one class lie together, so one running sum weighs every class.
         classes = Segments.of(engine, nodes.node * n_classes + target, n_nodes * n_classes)
         by_class = xp.matrix_transpose(xp.reshape(classes.sum(weight), (n_nodes, n_classes)))
         statistics = NodeStatistics(criterion.by_channel(engine, by_class), nodes.size)

@@ -58,18 +58,19 @@ class ObliqueSplitter:
                 marked(engine, self.task.features, n_features), frontier.member, axis=0
             )
 
-        def directions(number: Array | int) -> Array:
-            drawn = draw_directions(engine, derive(draw_key, number), n_features)
+        def directions(index: Array | int) -> Array:
+            drawn = draw_directions(engine, derive(draw_key, index), n_features)
             return drawn if usable is None else xp.where(usable, drawn, 0.0)
 
         def search(tile: slice) -> list[Candidates]:
-            numbers = range(tile.start, tile.stop)
-            values = [project(engine, all_rows, row, directions(x), nodes.node) for x in numbers]
+            indices = range(tile.start, tile.stop)
+            values = [project(engine, all_rows, row, directions(x), nodes.node) for x in indices]
             return self._candidates(level, xp.stack(values), tile.start)
 
         tiles = engine.tiles(self.settings.n_directions, row.shape[0])
         if (cuts := best_among(level.chooser, engine.map(search, tiles))) is None:
             return None
+        # A cut's feature is here its direction's index, from which the winner is drawn again.
         direction = directions(cuts.feature)
         value = project(engine, all_rows, row, direction, nodes.node)
         past = is_past(engine, nodes, cuts, cuts.end, value)
@@ -79,7 +80,10 @@ class ObliqueSplitter:
     def _candidates(self, level: Level, values: Array, first: int) -> list[Candidates]:
         """Sort the rows along some directions, and find the cuts that may be best.
 
-        values: [direction, position]. Each direction makes one rising tail.
+        Each direction makes one rising tail, of all its node's rows.
+
+        values: [direction, position] the projections. first: the index of the first of these
+        directions.
         """
         engine = self.engine
         direction = self.engine.arange(values.shape[0])

@@ -18,9 +18,10 @@ def side_of_missing(
     whole = level.chooser.total[0, :]
     right = nodes.sum(weight * engine.flags(found.is_past))
     if not has_missing:
-        never = right < 0
+        never = right < 0  # all false, since no weight is negative
         return place_missing(engine, never, never, ~never, whole - right, right)
     missing = nodes.sum(weight * engine.flags(engine.xp.isnan(found.value)))
+    # A cut parts values if both its sides have some. Otherwise it only parts NaN from the rest.
     parts_values = (right > 0) & (right + missing < whole)
     chosen_right = found.cuts.missing_right
     return place_missing(engine, chosen_right, missing > 0, parts_values, whole - right, right)
@@ -31,6 +32,7 @@ def with_missing_rows(
 ) -> Array:
     """Whether each position's row goes right, once NaN has been given its side."""
     is_missing = engine.xp.isnan(found.value)
+    # A split that has NaN alone on its left sends every other row right.
     is_past = found.is_past | (nodes.spread(missing.is_alone) & ~is_missing)
     return is_past | (is_missing & nodes.spread(missing.goes_right))
 
@@ -39,8 +41,8 @@ class Children(NamedTuple):
     """The next level, and how the rows came to their positions in it."""
 
     frontier: Frontier
-    order: Array  # [position among the children] where its row was
-    move: Move  # the other way round
+    order: Array  # [new position] the old position of the row that is now there
+    move: Move  # the inverse: the new position of each old one
 
 
 def children_of(
@@ -54,7 +56,8 @@ def children_of(
     n_parents = is_split.shape[0]
     order = engine.left_then_right(~goes_right, goes_right)
 
-    # A row's new position is the number of rows before it on its own side.
+    # A row's new position is the count of rows before it on its own side, plus `n_left` if that
+    # side is the right.
     is_right = engine.ints(goes_right)
     n_right_so_far = engine.running_sum(is_right)
     n_left = goes_right.shape[0] - n_right_so_far[-1:]
@@ -71,9 +74,13 @@ def children_of(
 def thresholds_between(
     engine: Engine, children: Segments, value: Array, is_alone: Array | None
 ) -> Array:
-    """Put each split's threshold between its left child's highest value and its right's lowest."""
+    """Put each split's threshold between its left child's highest value and its right's lowest.
+
+    value: [position] among the children. is_alone: [parent] its split only parts NaN from the rest.
+    """
     xp = engine.xp
     n_parents = children.start.shape[0] // 2
+    # With the right children's values negated, one maximum finds both sides' nearest values.
     value = value * engine.floats(1 - 2 * engine.flags(children.node >= n_parents))
     if is_alone is not None:
         value = xp.where(xp.isnan(value), -xp.inf, value)
@@ -86,8 +93,8 @@ class OpenNodes(NamedTuple):
 
     frontier: Frontier
     move: Move  # from the level above
-    node: Array  # [open node] which of the whole level's it is
-    position: Array  # [position] where its row was in the whole level
+    node: Array  # [open node] its index in the whole level
+    position: Array  # [position] the position that the row had in the whole level
 
 
 def only_open(engine: Engine, frontier: Frontier, is_open: Array, move: Move) -> OpenNodes:

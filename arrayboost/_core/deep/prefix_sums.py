@@ -19,7 +19,7 @@ from .level import Level
 from .sort_keys import KeyFormat, is_missing_tail
 from .terms import Terms, are_distinct, terms_of
 
-Allowed = Callable[[Array, Array], Array]  # whether each node may split on each feature
+Allowed = Callable[[Array, Array], Array]  # from nodes and features: whether those may be paired
 
 
 def candidates(level: Level, entries: Entries, allowed: Allowed | None = None) -> list[Candidates]:
@@ -44,9 +44,9 @@ class _AlongTails(NamedTuple):
     """Finds each cut's own tail in a tile, so that a running sum can be restarted there."""
 
     key: Array  # [cut]
-    is_cut: Array | None  # [cut] bool, unless all are. Those inside a run of one value are not
-    ends: Array | None  # [cut] which term each ends at, unless there is one for every term
-    tails: EqualRuns
+    is_cut: Array | None  # [cut] bool: false inside a run of one value. None if all are true
+    ends: Array | None  # [cut] the index of its last item of `Terms`. None if every item is listed
+    tails: EqualRuns  # which cuts are each tail's
     tail: Array  # [tail] with its node
     format: KeyFormat
 
@@ -54,6 +54,7 @@ class _AlongTails(NamedTuple):
     def of(cls, engine: Engine, format: KeyFormat, key: Array) -> "_AlongTails":
         is_cut = is_last_of_equal(engine, key)
         ends = None
+        # Where values repeat a lot, list only the real cuts, and save masking the rest.
         if not engine.tuning.fixed_shapes and not are_distinct(engine, is_cut):
             is_cut, ends = None, engine.true_positions(is_cut)
             key = engine.lookup(key, ends)
@@ -61,13 +62,13 @@ class _AlongTails(NamedTuple):
         return cls(key, is_cut, ends, tails, format.tail(engine.lookup(key, tails.first)), format)
 
     def spread(self, by_node: Array) -> Array:
-        """Give each cut its node's element."""
+        """Give each cut its own node's element of a [node] array."""
         if by_node.shape[0] == 1:
             return by_node
         return self.tails.spread(self.tails.engine.lookup(by_node, self.format.node_of(self.tail)))
 
     def in_prefix(self, running: Array) -> Array:
-        """Each cut's sum from the start of its own tail, given one running sum over all terms."""
+        """Each cut's sum from the start of its own tail, from one running sum through the tile."""
         if self.ends is not None:
             running = self.tails.engine.lookup(running, self.ends)
         return running - self.tails.before(running)
@@ -79,7 +80,11 @@ class _AlongTails(NamedTuple):
 
 
 def _prefixes(chooser: Chooser, entries: Entries, terms: Terms) -> Iterator[Prefixes]:
-    """Yield a tile's cuts with their sums: one set of them or, if there is NaN, three."""
+    """Yield a tile's cuts with their sums, in one set or, if the tile has NaN, in three.
+
+    The three are the prefixes without their column's NaN rows, the prefixes with them, and the NaN
+    rows alone.
+    """
     engine = chooser.engine
     along = _AlongTails.of(engine, entries.format.classless, terms.key)
     sums = [along.in_prefix(engine.running_sum(x)) for x in terms.alone]
@@ -106,11 +111,12 @@ def _without_and_with_missing(
 
     # The NaN rows are a tail of their own, whose last cut has their sums.
     wanted = entries.missing_tail_of(engine, tail)
-    place = engine.xp.searchsorted(tail[:-1], wanted)
-    has_missing = engine.lookup(tail, place) == wanted
-    missing_end = engine.lookup(tails.last, place)
+    index = engine.xp.searchsorted(tail[:-1], wanted)
+    has_missing = engine.lookup(tail, index) == wanted
+    missing_end = engine.lookup(tails.last, index)
 
-    # A prefix with every row but the NaN rows is the cut that those make alone, so it is left out.
+    # A prefix that has all its node's rows but the NaN ones repeats a cut of `_missing_alone`, so
+    # it is left out.
     weight = prefixes.sums[0]
     present = engine.lookup(chooser.total[0, :], along.format.node_of(tail))
     present = present - engine.lookup(weight, missing_end) * engine.flags(has_missing)
@@ -134,10 +140,10 @@ def _without_and_with_missing(
 def _missing_alone(
     engine: Engine, entries: Entries, along: _AlongTails, prefixes: Prefixes
 ) -> Prefixes:
-    """The cuts that part a column's NaN rows from all the rest.
+    """List the cuts that part a column's NaN rows from all the rest of a node.
 
-    A category's indicators each have that cut. With fixed shapes only the first is listed, which
-    is the one that wins their tie.
+    Every indicator of a category has that cut. With fixed shapes only the first indicator's is
+    listed, since that one wins their tie.
     """
     format = along.format
     of_missing = is_missing_tail(along.tail)
@@ -169,6 +175,7 @@ def _checked(
         checks.append(allowed(format.node(key), entries.feature_of(engine, format.tail(key))))
     if chooser.signs is not None:
         tail, is_falling = format.tail(key), format.is_falling(key)
+        # The weight and the signed sum on the left, which is the rest of a falling prefix's node.
         left = [
             engine.xp.where(is_falling, spread(chooser.total[channel, :]) - x, x)
             for channel, x in enumerate([sums[0], sums[-1]])
@@ -176,5 +183,6 @@ def _checked(
         checks.append(
             chooser.obeys(left, entries.feature_of(engine, tail), is_missing_tail(tail), spread)
         )
+    # A telescoped score reads the weight and the two sides' terms, but no signed weight.
     read = sums[:3] if criterion.telescopes else sums[criterion.first_channel :]
     return prefixes._replace(sums=read, keep=reduce(and_, checks))

@@ -7,8 +7,11 @@ From the highest bits to the lowest:
     '--------- subtail ---------'
 
 The kind is rising, falling or NaN, and a subtail is the entries of one class within a tail. So one
-comparison tells whether two entries are of the same tail, and one sort orders them all. Keys are
-kept without a node, and have a class only if the criterion telescopes.
+comparison tells whether two entries are of the same tail, and one sort orders them all. The value
+field is not the cell's value, but an integer that rises along the tail.
+
+Keys that go from level to level are stored without a node. A key has a class only if the criterion
+telescopes, which `terms.py` explains.
 """
 
 from typing import NamedTuple
@@ -38,6 +41,7 @@ class KeyFormat(NamedTuple):
 
     @property
     def classless(self) -> "KeyFormat":
+        """The format that the same keys have once their class is taken out."""
         return self._replace(class_bits=0)
 
     # Making keys
@@ -50,7 +54,7 @@ class KeyFormat(NamedTuple):
         return (tail << self.class_bits) + label
 
     def of_node(self, node: Array) -> Array:
-        """Shift a node's number into its field, so that it can be added to keys."""
+        """Shift a node's index into its field, so that it can be added to keys."""
         return node << self.width
 
     def of_column(self, column: Array) -> Array:
@@ -60,6 +64,7 @@ class KeyFormat(NamedTuple):
         return label << self.value_bits
 
     def n_keys(self, n_nodes: int) -> int:
+        """A bound that all the keys of so many nodes lie under."""
         return n_nodes << self.width
 
     # Reading keys
@@ -95,6 +100,7 @@ class KeyFormat(NamedTuple):
 
 
 def tail_of(column: Array | int, kind: Array | int) -> Array:
+    """Pack a column and a kind into the integer that names a tail."""
     return (column << _KIND_BITS) + kind
 
 
@@ -103,5 +109,5 @@ def is_missing_tail(tail: Array) -> Array:
 
 
 def missing_tail_beside(tail: Array, n_columns_on: Array) -> Array:
-    """Name the tail of NaN rows that lies some columns on, or back, in the same node."""
+    """Name the NaN tail of the column that is `n_columns_on` from a tail's, in the same node."""
     return tail_of((tail >> _KIND_BITS) + n_columns_on, MISSING_ROWS)

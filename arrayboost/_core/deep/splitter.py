@@ -1,6 +1,7 @@
 """What the grower asks of a splitter, which is whatever finds a level's best cuts.
 
-There are three: for axis splits on all the features, on a few drawn ones, and for oblique splits.
+There are three splitters: `AxisSplitter` carries all the features down the tree, `DrawnSplitter`
+lists a few drawn features on each level, and `ObliqueSplitter` cuts along directions.
 """
 
 from typing import NamedTuple, Protocol
@@ -18,46 +19,46 @@ class Frontier(NamedTuple):
     All the left children come before all the right ones.
     """
 
-    segments: Segments
-    row: Array  # [position] int64: member * n_rows + row, by any class within a node
+    segments: Segments  # which positions are each node's
+    row: Array  # [position] int64: member * n_rows + row. Any classes are in order within a node
     member: Array  # [node] int64
-    random_key: (
-        Array  # [node] int64, from the path to the node; kept up only if draws or ties read it
-    )
+    random_key: Array  # [node] int64: a hash of the path to the node, if draws or ties read it
     in_use: Array  # [node] bool: false below a node that did not split
 
 
 class Move(NamedTuple):
     """Where each row went between two levels, so that its entries can follow it.
 
-    None leaves them as they are.
+    If `position` is None, no row has moved.
     """
 
-    position: Array | None  # [position before] afterwards; past the end if it has dropped out
-    n_left: Array | None  # [1] the positions in left children. None at the roots
+    position: Array | None  # [old position] the new one; past the end if the row dropped out
+    n_left: Array | None  # [1] the count of positions in left children. None at the roots
 
 
 class LevelCuts(NamedTuple):
     """Each node's best cut, and where the level's rows lie in relation to it."""
 
     cuts: BestCuts
-    direction: Array | None  # [node, feature] float64
-    value: Array  # [position] float64: of the feature, or along the direction
-    is_past: Array  # [position] bool: the value is present, and right of the cut
+    direction: Array | None  # [node, feature] float64, if the splits are oblique
+    value: Array  # [position] float64: the row's value in its node's feature, or direction
+    is_past: Array  # [position] bool: the value is not NaN, and lies right of the cut
 
 
 class Splitter(Protocol):
-    """Finds the cuts of one round's trees. It is called once a level, from the roots down.
-
-    draw_key: [node] what each draws its features or directions from.
-    """
+    """Finds the cuts of one round's trees. It is called once a level, from the roots down."""
 
     def for_a_round(self) -> "Splitter":
         """Return a splitter to start a round with, free of any earlier round's state."""
 
     def best_cuts(
         self, frontier: Frontier, level: Level, move: Move, draw_key: Array
-    ) -> LevelCuts | None: ...
+    ) -> LevelCuts | None:
+        """Find each node's best cut, or return None if no node has a cut.
+
+        move: how the rows came here from the level above.
+        draw_key: [node] the random key that a node draws its features or directions from.
+        """
 
 
 class DeepTable(Protocol):
@@ -84,7 +85,8 @@ def rows_in_x(frontier: Frontier, X: Array, n_members: int) -> Array:
 def is_past(engine: Engine, nodes: Segments, cuts: BestCuts, nearest: Array, value: Array) -> Array:
     """Tell which rows lie right of their node's cut, from their values.
 
-    nearest: [node] the value at the end of each winning prefix.
+    nearest: [node] the last value in the winning prefix, which is the nearest to the cut.
     """
+    # A falling prefix is the right side, last value and all. Otherwise that side starts above it.
     just_above = engine.xp.nextafter(nearest, engine.xp.full_like(nearest, engine.xp.inf))
     return value >= nodes.spread(engine.xp.where(cuts.is_falling, nearest, just_above))

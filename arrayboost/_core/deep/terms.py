@@ -16,12 +16,16 @@ from .level import Level
 
 
 class Terms(NamedTuple):
-    """What entries, or runs of equal ones, add to the sums at cuts. The weight comes first."""
+    """What a tile's entries add to the sums at cuts.
 
-    key: Array  # [run] with its node and no class
-    alone: list[Array]  # [run] each
-    after_missing: list[Array] | None  # if the NaN rows come first, and that makes a difference
-    n_rows: Array | None  # [run], unless each stands for one
+    An item is one entry or, if the criterion telescopes, perhaps a run of one class and value. The
+    lists have an array for each sum, and the weight comes first.
+    """
+
+    key: Array  # [item] with its node and no class
+    alone: list[Array]  # [item] what it adds to a prefix that lacks the NaN rows
+    after_missing: list[Array] | None  # [item] and to one that has them, if that differs
+    n_rows: Array | None  # [item] its count of rows. None if that is always 1, or is not read
 
 
 def terms_of(level: Level, entries: Entries) -> Terms:
@@ -33,7 +37,10 @@ def terms_of(level: Level, entries: Entries) -> Terms:
 
 
 def are_distinct(engine: Engine, is_end: Array) -> bool:
-    """Whether so few values repeat that it does not pay to treat each run of them as one."""
+    """Whether so few values repeat that it does not pay to treat each run of them as one item.
+
+    is_end: whether an entry is the last of its run.
+    """
     return bool(4 * int(engine.xp.count_nonzero(is_end)) >= 3 * is_end.shape[0])
 
 
@@ -44,18 +51,18 @@ def _keys(engine: Engine, level: Level, entries: Entries) -> Array:
 def _channels(level: Level, row: Array) -> list[Array]:
     """Gather each entry's channels, which are those of its row."""
     engine = level.chooser.engine
-    if level.chooser.criterion.n_classes == 2:  # one gather gives both
+    if level.chooser.criterion.n_classes == 2:  # the signed weight gives the weight too
         signed = engine.lookup(level.channels[1], row)
         return [engine.xp.abs(signed), signed]
     return [engine.lookup(channel, row) for channel in level.channels]
 
 
 def _telescoped(level: Level, entries: Entries) -> Terms:
-    """What the entries add to their prefixes, at one cost for any number of classes.
+    """Work out what the entries add to their prefixes, at one cost for any number of classes.
 
-    The criterion needs only the sum over the classes of some term of each one's weight on a side.
-    A run of one class and value changes its own class's term alone, and by an integer. So the
-    changes, put back in order of value, add up to that sum exactly.
+    The criterion needs only a sum over the classes, of a term that depends on the class's weight on
+    one side. A run of one class and value changes its own class's term alone, and by an integer. So
+    the changes, put back in order of value, add up to that sum exactly.
     """
     chooser = level.chooser
     engine = level.chooser.engine
@@ -63,7 +70,7 @@ def _telescoped(level: Level, entries: Entries) -> Terms:
     key = _keys(engine, level, entries)
     running = engine.running_sum(engine.lookup(level.channels[0], entries.row))
 
-    # Where values repeat, one term stands for a whole run of entries.
+    # Where values repeat, one item stands for a whole run of entries.
     n_rows = None
     is_end = is_last_of_equal(engine, key)
     if not engine.tuning.fixed_shapes and not are_distinct(engine, is_end):
@@ -73,9 +80,9 @@ def _telescoped(level: Level, entries: Entries) -> Terms:
             n_rows = ends + 1 - previous(engine, ends + 1)
 
     weight, *changes = _changes(chooser, entries, format.subtail(key), running)
-    del running  # a tile can be a whole column
+    del running  # to free memory, since a tile can be a whole column
     signed = []
-    if chooser.signs is not None:  # so there are two classes
+    if chooser.signs is not None:  # constraints read the signed weight, and imply two classes
         _, label = format.tail_and_label(format.subtail(key))
         signed = [weight * (label * 2 - 1)]
 
@@ -93,11 +100,13 @@ def _telescoped(level: Level, entries: Entries) -> Terms:
 
 
 def _changes(chooser: Chooser, entries: Entries, subtail: Array, running: Array) -> list[Array]:
-    """Work out how each run of one class and value changes the impurity's terms on both sides.
+    """Work out how each item changes the impurity's terms on both sides, as it joins a prefix.
 
-    Returns its weight, the change in its prefix's terms, and the change in those of the rest. In a
-    tile with NaN, the last two follow again for a prefix that has the NaN rows too.
-    running: [run] of the weight.
+    Returns [item] arrays: its weight, the change in the prefix's terms, and the change in the terms
+    of the rest of the node. In a tile with NaN, the two changes follow again for a prefix that has
+    the NaN rows too.
+
+    running: [item] the running sum of the weight.
     """
     engine = chooser.engine
     criterion = chooser.criterion
@@ -108,10 +117,11 @@ def _changes(chooser: Chooser, entries: Entries, subtail: Array, running: Array)
     tail, label = format.tail_and_label(subtail)
     node = format.node_of(tail)
     by_class = criterion.by_class(engine, chooser.total)
+    # The weight of the item's class in its node, and the factor that scales that node's weights.
     whole = classes.spread(engine.lookup(by_class, label * chooser.total.shape[1] + node))
     unit = classes.spread(engine.lookup(chooser.constants[0], node))
     weight = running - previous(engine, running)
-    after = running - classes.before(running)
+    after = running - classes.before(running)  # the class's weight in the prefix, with this item
 
     def change(weight: Array, after: Array, whole: Array, unit: Array) -> Array:
         def term(amount: Array) -> Array:
@@ -124,10 +134,11 @@ def _changes(chooser: Chooser, entries: Entries, subtail: Array, running: Array)
 
     found = [weight, *engine.xp.unstack(engine.by_rows(change, weight, after, whole, unit))]
     if entries.has_missing:
+        # With the NaN rows in the prefix, each class starts from its weight among those rows.
         wanted = format.subtail_from(entries.missing_tail_of(engine, tail), label)
-        place = engine.xp.searchsorted(subtail[:-1], wanted)
-        is_led = (engine.lookup(subtail, place) == wanted) & (subtail != wanted)
-        missing = engine.lookup(after, engine.lookup(classes.last, place)) * engine.flags(is_led)
+        index = engine.xp.searchsorted(subtail[:-1], wanted)
+        has_nan = (engine.lookup(subtail, index) == wanted) & (subtail != wanted)
+        missing = engine.lookup(after, engine.lookup(classes.last, index)) * engine.flags(has_nan)
         after = after + classes.spread(missing)
         found += engine.xp.unstack(engine.by_rows(change, weight, after, whole, unit))
     return found
