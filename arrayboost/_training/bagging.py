@@ -1,4 +1,4 @@
-"""Training bags: drawing each one's rows and features, and growing a tree for it.
+"""Training bags: drawing a bag's rows and features, and growing a tree on those.
 
 A bag is only a set of weights, so all of them share one sorted X. A lone stump or tree is trained
 here too, as a bag of all the rows.
@@ -28,18 +28,21 @@ from .outside import OutsideFitter, takes_weights
 from .slices import Slice, fit_in_slices
 from .spec import Bagging, Outside
 
-_MOST_DRAWS = 2**32  # a draw's number is hashed in 32 bits
+_MOST_DRAWS = 2**32  # a draw's index is hashed in 32 bits
 
 
 @dataclass(frozen=True)
 class _Sampler:
-    """Draws any bag's rows and features from its model's seed."""
+    """Draws any bag's rows and features from its model's seed, so no bag need be stored.
+
+    A bag is named by its model, in `models`, and by its `index` among that model's bags.
+    """
 
     job: Job
     data: TrainingData
     bagging: Bagging
-    size: Ints  # [model] rows drawn
-    n_features: int | None  # drawn; None gives each bag all of them
+    size: Ints  # [model] the count of rows that a bag draws
+    n_features: int | None  # the count of features that a bag draws; None gives it them all
 
     def rows(self, models: Ints, index: Ints) -> Array:
         """Draw some bags' [bag, row] weights, on the device."""
@@ -82,9 +85,9 @@ def bag(job: Job, data: TrainingData, bagging: Bagging) -> Models:
     every = np.arange(job.n_models)
     n_before = 0 if prior is None else len(prior.learners)
     counts = job.per_model.n_estimators - n_before
-    owner = np.repeat(every, counts)
+    model_of_bag = np.repeat(every, counts)
     index = places_within(counts) + n_before
-    drawn = sampler.features(owner, index) if len(index) else None
+    drawn = sampler.features(model_of_bag, index) if len(index) else None
 
     learners = [] if prior is None else [prior.learners]
     if len(index) and isinstance(job.spec.learner, Outside):
@@ -127,7 +130,7 @@ def _sampler(job: Job, data: TrainingData, bagging: Bagging) -> _Sampler:
 
 
 def _bag_sizes(job: Job, data: TrainingData, bagging: Bagging) -> Ints:
-    """The number of rows that each model's bags draw, from `max_samples`."""
+    """Work out how many rows each model's bags draw, from `max_samples`."""
     n_live = np.count_nonzero(data.weights, axis=1)
     asked = bagging.max_samples
     n_live = np.broadcast_to(n_live, job.n_models)
@@ -147,7 +150,8 @@ def _bag_sizes(job: Job, data: TrainingData, bagging: Bagging) -> Ints:
 def _fit_trees(sampler: _Sampler, counts: Ints, index: Ints, drawn: Ints | None) -> Forest:
     """Fit all the bags' trees, a slice at a time, and join them into one forest.
 
-    counts: [model] how many bags it has. index: [bag] its index among its model's bags.
+    counts: [model] how many bags to fit. index: [bag] a bag's index among its model's bags.
+    drawn: [bag, draw] a bag's features, unless every bag has them all.
     """
     job, data = sampler.job, sampler.data
     settings = job.settings(sampler.n_features or data.X.shape[2])
@@ -192,6 +196,7 @@ def _fit_outside_models(
     model = np.zeros(1, np.int64)
     fitter = OutsideFitter(job, data, outside)
     draws = sampler.bagging.bootstrap
+    # A learner that takes no weights is given each row as many times as it was drawn.
     repeats = not takes_weights(outside.estimator)
     if repeats and not draws and len(np.unique(data.weights[data.weights > 0])) > 1:
         raise ValueError(
@@ -200,12 +205,12 @@ def _fit_outside_models(
         )
 
     def fit(place: int) -> OutsideModel:
-        number = index[place : place + 1]
-        weights = to_host(sampler.rows(model, number))[0]
-        if not draws:  # like the counts of a bootstrap, they average 1
+        bag_index = index[place : place + 1]
+        weights = to_host(sampler.rows(model, bag_index))[0]
+        if not draws:  # scale the weights to average 1, like the counts of a bootstrap
             weights = weights / weights.max()
             weights = weights / weights[weights > 0].mean()
-        key = int(job.keys(Stream.LEARNER, model, number)[0])
+        key = int(job.keys(Stream.LEARNER, model, bag_index)[0])
         features = None if drawn is None else drawn[place]
         member = fitter.fit(data.target[0], weights, repeats, key, features)
         job.progress.advance(1)
@@ -236,13 +241,14 @@ def _out_of_bag(sampler: _Sampler, fitted: Models) -> tuple[Floats, Floats]:
 def _predict_unseen(sampler: _Sampler, models: Ints, fitted: Models, width: int) -> Floats:
     """Predict each row from the bags that did not draw it, or as NaN if they all did.
 
-    The result is [model, row, output].
+    The result is [model, row, output]. width: the cells that one bag's predictions take, for
+    tiling.
     """
     job, data = sampler.job, sampler.data
     engine, xp = data.engine, data.engine.xp
     predictor = Predictor.new(fitted, data.backend)
     X = tables_of(data.backend, data.X, models)
-    tally, heard = 0, 0
+    tally, heard = 0, 0  # of the bags that left a row out: their summed points, and their count
     at_once = 1 if isinstance(fitted.learners, OutsideModels) else MOST_MEMBERS // len(models)
     for tile in engine.tiles(predictor.n_rounds, len(models) * width, at_once):
         index = np.arange(tile.start, tile.stop)

@@ -17,7 +17,7 @@ from .spec import Outside
 
 
 class HardestRows(NamedTuple):
-    """What is needed to set the vote of a learner that makes no error, for each model."""
+    """What is needed to set the vote of a learner that makes no error, as [model] arrays."""
 
     wrong_margin: Floats  # the most by which another class leads a live row's own
     lightest: Floats  # the least input weight of a live row, in fixed point
@@ -32,31 +32,31 @@ class Booster(Protocol):
         """Run some more rounds."""
 
     def go_on_with(self, places: Ints) -> None:
-        """Keep only the models at these places in the rounds to come: the others have stopped."""
+        """Drop the stopped models. `places` are the others' indices among those now running."""
 
     def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
-        """Find how badly some models' rounds so far do on their worst rows, for a perfect vote."""
+        """Find what a perfect learner's vote must make up for, after these models' rounds."""
 
 
 class Validation(Protocol):
-    """Scores models on the rows that early stopping holds out. `models` are places in the job."""
+    """Scores models on early stopping's validation rows. `models` are indices in the job."""
 
     @property
     def patience(self) -> int: ...
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
-        """Each model's score after each round but the first `skip`."""
+        """Yield the models' scores after each round, except for the first `skip` rounds."""
 
     def predict_one_class(self, fitted: Models) -> Bools:
         """Whether each of the job's models gives all the rows the same label."""
 
     def fault(self, model: int) -> str:
-        """Why a model's score is never a number."""
+        """Say why a model's score is always NaN, in words for an error message."""
 
 
 def round_of(job: Job, backend: Backend, models: Ints, rule: Rule, learner: Learner) -> Round:
     """Put together the function that runs one round for some of a job's models."""
-    owners = np.repeat(models, job.n_members)
+    owners = np.repeat(models, job.n_members)  # each member's model
     key = job.keys(Stream.LEARNER, owners, np.arange(len(owners)) % job.n_members)
     rate = rate_on(backend, job.per_model.rate[owners])
     reads_key = learner.is_random or isinstance(job.spec.learner, Outside)

@@ -1,4 +1,4 @@
-"""The loop over rounds, for a lone model, a batch and a cluster alike.
+"""The loop over rounds, for a single model, a batch and a cluster alike.
 
 The rounds run where the rows are. Once in many rounds the host looks in, to collect their
 learners and to see which models have stopped. A model that has stopped runs on beside the others,
@@ -19,7 +19,7 @@ from .stopping import with_same_width
 def run_rounds(
     job: Job, plan: Plan, models: Ints, booster: Booster, validation: Validation | None
 ) -> Models:
-    """Boost some of a job's models until each has all its rounds, or has stopped."""
+    """Boost some of a job's models until every model has all its rounds, or has stopped."""
     history = History.begin(job, models, booster, validation)
     finished = []
     while (to_go := history.rounds_to_go()).any():
@@ -33,4 +33,5 @@ def run_rounds(
     fitted = concat_models(with_same_width([part.result() for part in parts]))
     if not finished:
         return fitted
+    # Put the models that dropped out early back in their order.
     return fitted.select(np.argsort(np.concatenate([part.models for part in parts])))

@@ -11,7 +11,7 @@ from .spec import Spec
 def check_live_targets(
     spec: Spec, target: Floats, weights: Floats, names: Names | None, name: str = "y"
 ) -> None:
-    """Check each model's [1 or model, row] targets, where their weight is positive."""
+    """Raise if the rule cannot take some model's live targets. The arrays are [1 or model, row]."""
     lowest = np.where(weights > 0, target, np.inf).min(axis=1)
     highest = np.where(weights > 0, target, -np.inf).max(axis=1)
     for model, extremes in enumerate(zip(lowest.tolist(), highest.tolist(), strict=True)):
@@ -22,7 +22,11 @@ def check_live_targets(
 def check_targets(
     spec: Spec, lowest: float, highest: float, name: str = "y", owner: str = ""
 ) -> None:
-    """Raise if the rule cannot take targets from `lowest` to `highest`. owner: names the model."""
+    """Raise if the rule cannot take targets from `lowest` to `highest`.
+
+    name: "y" for training targets, or else what the message calls them.
+    owner: the words that name the model in the message, if it is in a batch.
+    """
     if fault := _fault(spec, lowest, highest, name):
         raise UnsuitableError(
             f"algorithm={spec.name!r} {fault}, "

@@ -1,7 +1,7 @@
 """Encoding the models' tables, and parting the models into cohorts that can train together.
 
-The models of a cohort have as many features, and tables of about one length. Its X is sent to the
-device only when its turn comes, so a batch may be larger than the device.
+The models of a cohort have the same count of features, and tables of about the same length. A
+cohort's X is sent to the device only when its turn comes, so a batch may be larger than the device.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
@@ -23,21 +23,23 @@ from .._runtime.engines import new_engine, tuning_for
 from .._types import Bools, Ints
 from .job import SharedForms, rows_of, tables_of
 
-_TILES_PICKED = 16  # of cells: how much of the models' own columns is written out at a time
-_TILES_STACKED, _TILES_STACKED_ON_A_GPU = 64, 4  # and how much of their own tables
+# The most tiles' worth of cells in a cohort's X, if each model's columns are picked from a table.
+_TILES_PICKED = 16
+# The same, if each model has a table of its own and those are stacked.
+_TILES_STACKED, _TILES_STACKED_ON_A_GPU = 64, 4
 
 
 class Cohort(NamedTuple):
     """Some models that can train together, with their encoded tables."""
 
-    models: Ints
+    models: Ints  # their indices among all the models
     X: Array  # [1 or model, row, feature]
     X_val: Array | None
     schemas: list[Schema]  # [1 or model]
-    signs: Any  # [feature] or None
-    features: Ints | None = None  # [model, feature] among its schema's, unless it has them all
-    whole: Array | None = None  # the one table that those are picked from, if it is an array
-    all_levels: Schema | None = None  # that X is encoded by, if some models lack some levels
+    signs: Any  # [feature] the monotonic constraints, or None
+    features: Ints | None = None  # [model, feature] indices among its schema's; None for all
+    whole: Array | None = None  # the shared array that those features were picked from, if any
+    all_levels: Schema | None = None  # the schema of X, if it has levels that some models lack
 
 
 class Encoder(NamedTuple):
@@ -46,17 +48,19 @@ class Encoder(NamedTuple):
     inputs: Inputs
     X_val: Table | None
     live: Bools  # [1 or model, row]
-    training: Callable[[int], TrainingTargets]  # of a model
-    signs: Callable[[Schema], Any]
+    training: Callable[[int], TrainingTargets]  # gives a model's targets and weights
+    signs: Callable[[Schema], Any]  # gives the monotonic constraints on a schema's features
     ignores_constants: bool  # a feature that never varies changes nothing in a model
-    backend: Backend  # that trains. The tables are either there or on the host
+    backend: Backend  # the one that trains. The tables are either there or on the host
     shared_forms: SharedForms
 
     def cohorts(self, models: Ints, prior: Schema | None) -> Iterator[Cohort]:
-        """Part some models into cohorts, and yield each with its encoded X.
+        """Part some models into cohorts, and yield each cohort with its encoded X.
 
         If the models share a table, pass only those that give its categories the same target
         encoding.
+
+        prior: the schema of the fitted model that a warm start goes on from.
         """
         table = self.inputs.table
         for alike, decimals in _by_precision(table, models):
@@ -68,10 +72,11 @@ class Encoder(NamedTuple):
                 yield from self._by_levels(alike, decimals)
 
     def _by_levels(self, models: Ints, decimals: Collection[int]) -> Iterator[Cohort]:
-        """Yield the cohorts of one shared table, where a model knows only its rows' levels."""
+        """Yield the cohorts of one shared table, where a model knows only its live rows' levels."""
         table = self.inputs.table
         live = rows_of(self.live, models)
         training = self.training(models[0])
+        # The first schema has every level that any of the models has.
         if len(live) > 1 and isinstance(table, Frame) and (live != live[:1]).any():
             training = training._replace(weights=live.any(axis=0).astype(np.float64))
         schema = Schema.fit(table, training).with_decimals(decimals)
@@ -88,13 +93,13 @@ class Encoder(NamedTuple):
             return
         # The indicator of a level that a model lacks is a constant to it, and is dropped later.
         (cohort,) = self._of_table(models, schema)
-        number = np.empty(len(models), np.int64)
+        schema_of = np.empty(len(models), np.int64)
         for index, alike in enumerate(places):
-            number[alike] = index
-        yield cohort._replace(schemas=[schemas[index] for index in number], all_levels=schema)
+            schema_of[alike] = index
+        yield cohort._replace(schemas=[schemas[index] for index in schema_of], all_levels=schema)
 
     def _of_table(self, models: Ints, schema: Schema) -> Iterator[Cohort]:
-        """The cohorts of one table, or of a [model, row, feature] array."""
+        """Yield the cohorts of models that share a schema, and one table or one 3-D array."""
         table: Array = self.inputs.table
         most_models = len(models)
         if len(table.shape) == 3 and table.shape[0] > 1 and backend_of(table) is not self.backend:
@@ -144,7 +149,7 @@ class Encoder(NamedTuple):
                 yield self._sent(_joined([alone[place] for place in places[some]]))
 
     def _validation(self, schema: Schema, models: Ints) -> Array | None:
-        """Some models' encoded validation rows, of which there is at least one."""
+        """Encode some models' validation rows, if any were given. Empty tables get one row."""
         if self.X_val is None:
             return None
         if isinstance(self.X_val, Tables):
@@ -154,9 +159,10 @@ class Encoder(NamedTuple):
         return tables_of(backend_of(X_val), X_val, models)
 
     def _subsets(self, all_of: Cohort) -> Iterator[Cohort]:
-        """Cut a cohort down to each model's own columns, if `features` was given.
+        """Cut a cohort down to each model's own columns, if the user chose some by `features`.
 
-        The models that then have as many features, under the same constraints, stay together.
+        Models stay together if they are left with the same count of features, under the same
+        constraints.
         """
         if self.inputs.columns is None:
             yield all_of
@@ -191,13 +197,13 @@ def stackable(tables: list[Array], backend: Backend) -> list[Ints]:
 
 
 def _most_cells_stacked(backend: Backend) -> int:
-    """How much of the models' own tables may be put in one array on a back end."""
+    """The most cells that one stack of the models' own tables may have on a back end."""
     tuning = tuning_for(backend)
     return tuning.tile_cells * (_TILES_STACKED_ON_A_GPU if tuning.fixed_shapes else _TILES_STACKED)
 
 
 def equal_places(keys: Iterable[Hashable]) -> list[Ints]:
-    """Group equal keys: the indices of each distinct one, in the order in which they first come."""
+    """Group the indices of equal keys. The groups are in order of their keys' first appearance."""
     places: dict[Hashable, list[int]] = {}
     for place, key in enumerate(keys):
         places.setdefault(key, []).append(place)
@@ -220,8 +226,9 @@ def _joined(alone: list[Cohort]) -> Cohort:
 def _by_precision(table: Table, models: Ints) -> Iterator[tuple[Ints, Collection[int]]]:
     """Part the models of float32 data from the others, since ONNX exports them differently.
 
-    Each part comes with the `decimal_columns` of any of its tables. Its models share those, so that
-    a column which happens to be whole in one table does not cost a batch another model group.
+    Each part comes with its decimal columns, which hold a number that no float32 equals in at least
+    one of its tables. All the part's models take those as theirs. Otherwise a column that happens
+    to hold whole numbers in one table would give that model a schema, and so a set, of its own.
     """
     if isinstance(table, Tables):
         tables = table.select(models).tables

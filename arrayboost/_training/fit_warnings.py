@@ -48,7 +48,11 @@ def _lack_validation_scores(models: Models) -> Bools:
 
 
 def warn_of_blind_stops(job: Job, validation: Validation | None, models: Models) -> None:
-    """Warn where accuracy stopped a model whose rounds changed no label, as with a rare class."""
+    """Warn where early stopping's score may have been blind to progress, as with a rare class.
+
+    That is where accuracy or R squared stopped a model, and either the score never changed or the
+    model predicts only one class.
+    """
     stopping = job.spec.stopping
     stops = models.stops
     if not (stopping and stops and validation) or stopping.scoring not in (ACCURACY, R_SQUARED):
@@ -76,4 +80,5 @@ def warn_unless_grown(before: Models, after: Models, n_estimators: int) -> None:
 
 
 def _which(is_meant: Bools, names: Names | None) -> str:
+    """The words that begin a warning by naming its models, if they are in a batch."""
     return "" if names is None else f"In {names.listed(is_meant)} of the batch: "

@@ -1,7 +1,7 @@
 """Collecting the rounds that some models have run, and deciding when each has stopped.
 
-The device runs on for many rounds between looks, so a model may have run past its last. It is cut
-back here.
+The device runs on for many rounds between looks, so a model may have run past the round at which
+it should have stopped. Such a model is cut back here.
 """
 
 from dataclasses import dataclass, field, replace
@@ -26,24 +26,25 @@ class History:
     """Collects rounds on the host, and decides when their models have stopped."""
 
     job: Job
-    models: Ints  # among the job's
+    models: Ints  # their indices in the job
     booster: Booster
     validation: Validation | None
-    origin: Origin | None  # [model, member]
+    origin: Origin | None  # [model, member] the constant that the rule starts from, if any
     stopped: Bools  # [model]
     n_rounds: int = 0
-    n_resumed: int = 0  # of those, the ones that a warm start went on from
+    n_resumed: int = 0  # how many of those rounds a warm start found already fitted
     # These have an item for each look, whose axes are [round, model, ...].
     learners: list[Learners] = field(default_factory=list)
     rounds: list[Rounds] = field(default_factory=list)
-    codes: list[Ints] = field(default_factory=list)  # places in STOP_REASONS
-    scores: list[Floats] = field(default_factory=list)  # [model] for each round that was validated
+    codes: list[Ints] = field(default_factory=list)  # indices into STOP_REASONS
+    # This has a [model] item for each round that has been validated.
+    scores: list[Floats] = field(default_factory=list)
 
     @classmethod
     def begin(
         cls, job: Job, models: Ints, booster: Booster, validation: Validation | None
     ) -> "History":
-        """The history before any new round, which for a warm start has the fitted ones."""
+        """Start a history, which is empty unless a warm start brings its fitted rounds."""
         origin = map_arrays(lambda x: to_host(x).reshape(len(models), -1), booster.step.rule.origin)
         history = cls(job, models, booster, validation, origin, np.zeros(len(models), bool))
         if job.prior is not None and job.prior.rounds is not None:
@@ -53,7 +54,7 @@ class History:
         return history
 
     def only(self, is_kept: Bools) -> "History":
-        """Pick out some models' share of the history, when the rest are to go on without them."""
+        """Pick out the history of some models, so that the stopped and the running can part."""
         shape = self.n_rounds, len(self.models), self.job.n_members
         trees = np.arange(np.prod(shape)).reshape(shape)[:, is_kept].ravel()
         return replace(
@@ -81,7 +82,8 @@ class History:
             shrinkage = to_host(engine.join(shrinkages)).reshape(shape)
         rate = np.broadcast_to(job.per_model.rate[self.models], shape[:2])
         vote = to_host(rule.votes(error[..., 0], backend_of(error).send(rate)))
-        codes = to_host(rule.stop_codes(error, learner.is_random)).min(axis=2)  # all must agree
+        # FINISHED is the lowest code, so a model stops only if all its members would.
+        codes = to_host(rule.stop_codes(error, learner.is_random)).min(axis=2)
         learners = learner.collect(list(records))
         if isinstance(learners, Nodes):
             learners = Forest.from_nodes(map_arrays(to_host, learners))
@@ -95,7 +97,7 @@ class History:
         """The most rounds that each model may still need, which is 0 once it has stopped."""
         validation = self.validation
         n_scored = len(self.scores)
-        # Scoring rebuilds the models, so it is done ever more seldom.
+        # Scoring rebuilds the models, so it is done less often as the rounds mount up.
         n_unscored = self.n_rounds - n_scored
         if validation and n_unscored >= max(min(validation.patience, 16), n_scored // 8):
             scores = self._validate(validation, self._so_far())
@@ -130,6 +132,7 @@ class History:
         return np.asarray(np.isnan(scores).all(axis=1) & bool(stopping and stopping.is_optional))
 
     def _n_learners(self) -> int:
+        """Count the rounds so far over all the models, for the progress bar."""
         return int(np.minimum(self._limit, self.n_rounds).sum())
 
     def _append(self, learners: Learners, rounds: Rounds, codes: Ints) -> None:
@@ -146,6 +149,7 @@ class History:
         n_members = self.job.n_members
         index = places_within(kept)
         model = np.repeat(np.arange(n_models), kept)
+        # The learners were collected round by round, but fitted models hold them model by model.
         trees = ((index * n_models + model)[:, None] * n_members + np.arange(n_members)).ravel()
         fitted = self.job.fitted(
             self.models,
@@ -160,7 +164,7 @@ class History:
     def _validate(self, validation: Validation, fitted: Models) -> Floats:
         """Score the rounds that have not been scored yet, and return all the scores so far.
 
-        They are [model, round], with NaN past a model's last round.
+        The scores are [model, round], with NaN past a model's last round.
         """
         scores = self.scores
         if len(scores) < fitted.n_rounds.max():

@@ -12,13 +12,13 @@ from .._core.shallow.layout import Layout
 from .._core.shallow.row_blocks import rows_in_a_block
 from .workload import Limits, Workload
 
-_ROWS_PER_CUT = 9  # with fewer, a stump's sum at every position costs less than packing
+_ROWS_PER_CUT = 9  # with fewer rows to a cut, summing at every position costs less than packing
 _TILES_OF_EDGES = 8  # how many tiles' worth of packed sums may be scored at once
-_TILES_TO_SCREEN = 2  # with fewer, the screen's own operations cost more than it saves
+_TILES_TO_SCREEN = 2  # with fewer tiles of cells, the screen costs more than it saves
 _CELLS_TO_SCREEN_ON_A_GPU = 2**25  # with fewer, a round must be captured to keep the device busy
 _ROWS_PER_EDGE = 64  # in a block of the screen
-_FEWEST_BINS = 16  # with fewer, their bounds rule little out
-_DEEPEST_BY_CLASS = 4  # past this, the deep search is as quick for many classes
+_FEWEST_BINS = 16  # in a column of the screen; with fewer, their bounds rule little out
+_DEEPEST_BY_CLASS = 4  # levels; with more, the deep search is as quick for many classes
 # How many features each layout sums in the time that one drawn feature takes.
 _FEATURES_PER_DRAWN = {"dense": 2, "screened": 8, "packed": 16}
 
@@ -31,6 +31,7 @@ def has_few_cuts(work: Workload) -> bool:
 def n_summed(settings: Settings, is_screened: bool) -> int:
     """Count the channels that the search must sum at the cuts of each node."""
     criterion = settings.criterion
+    # To bound a numeric target's scores, the screen sums one more channel.
     distances = is_screened and not criterion.n_classes
     if settings.is_plain_stump:
         return criterion.n_channels + distances if is_screened else criterion.n_summed
@@ -67,7 +68,8 @@ def layout_by_class(
 ) -> Layout | None:
     """Choose a layout that sums many classes at the cost of one, or None if none would pay.
 
-    That is judged by one member, so it does not depend on the slices.
+    Whether one pays is judged for a single member, so the answer does not depend on the slices.
+    `size` only sizes the layout's blocks.
     """
     if not _suits_many_classes(work, settings, limits):
         return None
@@ -83,6 +85,7 @@ def layout_by_class(
 
     if not criterion.screens_many_classes or (limits.on_gpu and not _is_large_for_a_gpu(work, 1)):
         return None
+    # The spacing is the count of rows from one edge of the screen to the next.
     spacing = min(max(_ROWS_PER_EDGE, 12 * criterion.n_classes), math.isqrt(work.n_rows))
     if spacing < 2 * criterion.n_classes:  # the edges would cost more than the rows
         return None
@@ -95,7 +98,7 @@ def layout_by_class(
 
 
 def _suits_many_classes(work: Workload, settings: Settings, limits: Limits) -> bool:
-    """Whether the learners have more than two classes, which a layout could part the rows by."""
+    """Whether a job has over two classes, and nothing that rules out a layout by class."""
     criterion = settings.criterion
     n_cells = work.n_rows * work.n_features
     if criterion.n_classes <= 2 or not work.has_classes or settings.max_features:
@@ -111,7 +114,7 @@ def _suits_many_classes(work: Workload, settings: Settings, limits: Limits) -> b
 
 
 def _is_small(n_sums: int, limits: Limits) -> bool:
-    """Whether so many sums, one at every position, cost less than any layout's own operations."""
+    """Whether it is cheaper to work out so many sums, at every position, than to avoid some."""
     return n_sums <= min(limits.tile_cells // 4, 2**18)
 
 
@@ -161,7 +164,7 @@ def _screened(work: Workload, settings: Settings, limits: Limits, size: SliceSiz
     block_rows = rows_in_a_block(limits.tile_cells, n_gathered, 0)
     n_blocks = -(-work.n_rows // block_rows)
     spacing = min(_ROWS_PER_EDGE * n_blocks, max(math.isqrt(work.n_rows), 2))
-    if settings.criterion.n_classes:  # whose bounds are tighter, so that bins can be wider
+    if settings.criterion.n_classes:  # the bounds for classes are tighter, so bins can be wider
         spacing += spacing // 2
     return Layout("screened", None, n_gathered, block_rows, by_class, spacing)
 
@@ -181,13 +184,13 @@ def _n_gathered(settings: Settings, size: SliceSize, is_screened: bool, by_class
     n_channels = n_summed(settings, is_screened)
     if by_class:
         n_channels = 1 if criterion.n_classes > 2 else n_channels - 1
-    if criterion.rescales and settings.widest_level > 1:  # so its right children need some
+    if criterion.rescales and settings.widest_level > 1:  # right children are summed too
         n_channels += 1 if is_screened else n_channels
     return size.n_members // size.n_tables * max(settings.widest_level // 2, 1) * n_channels
 
 
 def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> bool:
-    """Whether to screen the cuts. That reads from the device, and pays on large data."""
+    """Whether to use the screened layout, which reads from the device and pays on large data."""
     n_cells = size.n_members * work.n_rows * work.n_features
     # Wide bins cannot tell whether a feature varies in a node, which a draw must know.
     if settings.criterion.n_classes > 2 or (settings.max_features and not settings.is_plain_stump):

@@ -72,6 +72,8 @@ class LocalBooster:
         prior = job.prior
         self.is_perfect_already = False
         n_rounds = 0
+        # A warm start takes the rows through the fitted rounds first. If those ended with a learner
+        # that is perfect on these rows too, there is nothing to add.
         if prior is not None and prior.stops is not None:
             rows, makes_no_error = retrace(data.backend, prior, self.step.rule, rows, data.X)
             self.is_perfect_already = makes_no_error and prior.stops.stop[0] == PERFECT
@@ -94,7 +96,7 @@ class LocalBooster:
         rows = map_arrays(lambda x: xp.take(x, index, axis=0), self._state.rows)
         state = State(rows, xp.asarray(self._state.round, copy=True))
         self.close()
-        del self.step  # so that the new learner has its room
+        del self.step  # to free the old learner before the new one is made
         self._start(self._models[places])
         self._repeat_from(state)
 
@@ -114,7 +116,7 @@ class LocalBooster:
         data = self._data
         kind = self._job.spec.method.rule
         assert kind is not None
-        owners = np.repeat(models, job.n_members)
+        owners = np.repeat(models, job.n_members)  # each member's model
         target, weights = (data.send_rows(x, owners) for x in (data.target, data.weights))
         origin = origin_on(data.backend, job.prior)
         rule, rows = kind.start(data.engine, target, weights, job.n_classes, job.spec.loss, origin)

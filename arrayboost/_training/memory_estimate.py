@@ -1,4 +1,7 @@
-"""Refusing a fit that cannot fit in memory, before it starts. The guesses are low ones."""
+"""Refusing, before it starts, a fit that would run out of memory.
+
+The estimates err on the low side, so that a fit which has room is not refused.
+"""
 
 from typing import NamedTuple
 
@@ -13,9 +16,10 @@ from .spec import BuiltIn, Spec
 
 _SPREAD_IT = " arrayboost.dask.fit boosts one model over the memory of many workers."
 _BYTES_PER_NODE = 150  # with the copies that are made while a model is put together
-_BYTES_PER_CELL, _BYTES_PER_ROW = 7, 60  # of a round's first learner
-_BYTES_PER_CELL_SENT = 4
-# For each row: of each further learner, and of each class if the criterion keeps a sum for each.
+_BYTES_PER_CELL, _BYTES_PER_ROW = 7, 60  # to train one member
+_BYTES_PER_CELL_SENT = 4  # more, if X must be copied to a GPU
+# The further bytes a row takes: for each member after the first, and for each class if the
+# criterion keeps a sum for every class.
 _STUMP_BYTES, _TREE_BYTES = (100, 28), (140, 55)
 
 
@@ -40,9 +44,9 @@ def require_room_to_train(spec: Spec, inputs: Inputs, backend: Backend) -> None:
 
 
 def require_room_for_result(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> None:
-    """Refuse fits whose models the host cannot hold.
+    """Refuse fits whose finished models the host could not hold.
 
-    fits: each spec, with the `n_estimators` of its models.
+    fits: each spec, with the `n_estimators` of its models. what: the words that begin the message.
     """
     size = _Size.of(inputs)
     n_bytes = 0
@@ -53,6 +57,7 @@ def require_room_for_result(fits: list[tuple[Spec, Ints]], inputs: Inputs, what:
         n_nodes = _n_nodes(learner, size.n_rows, size.n_classes) * n_members
         direction = 4 * size.n_columns * (learner.n_directions > 0)
         each_round = n_nodes * (_BYTES_PER_NODE + 16 * size.n_classes // n_members + direction)
+        # A model that stops early may keep as little as one round.
         n_bytes += each_round * (2 + (len(n_rounds) if spec.stopping else int(n_rounds.sum())))
         if spec.bagging and spec.bagging.oob_score:
             n_bytes += len(n_rounds) * size.n_rows * max(size.n_classes, 1) * 8
@@ -69,7 +74,7 @@ class _Size(NamedTuple):
     @classmethod
     def of(cls, inputs: Inputs) -> "_Size":
         n_classes = 0 if inputs.labels is None else len(inputs.labels)
-        if n_classes and len(inputs.target) > 1:  # all the models' labels say little of one's
+        if n_classes and len(inputs.target) > 1:  # one model may have few of all the labels
             n_classes = len(np.unique(inputs.target[0]))
         return cls(int(inputs.n_rows.mean()), inputs.table.shape[-1], n_classes)
 
@@ -84,7 +89,7 @@ class _Size(NamedTuple):
 
 
 def _n_nodes(learner: BuiltIn, n_rows: int, n_classes: int) -> int:
-    """Guess the number of nodes in one tree, on the low side."""
+    """Guess the count of nodes in one tree, on the low side."""
     least = learner.min_samples_leaf
     # A classification tree stops at pure leaves.
     n_leaves = max(n_rows // (16 if n_classes else 2), n_classes // 2)

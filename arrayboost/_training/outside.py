@@ -29,16 +29,21 @@ class OutsideFitter:
         self.X = HostRows(data.X)
         self._template = outside.estimator
         self._labels = None
-        if job.labels is not None:  # against the rest, they are 0 and 1
+        if job.labels is not None:  # a class that is set against the rest has the labels 0 and 1
             self._labels = job.labels[job.classes[0]] if job.n_members == 1 else np.arange(2)
         has_tags = hasattr(type(self._template), "__sklearn_tags__") and self.X.may_stay_sparse
         self._is_sparse = has_tags and get_tags(self._template).input_tags.sparse
-        self._wants_numbers: bool | None = None  # until a fit has shown it
+        # Whether the learner needs its labels to be 0, 1, 2 and so on. None until a fit shows it.
+        self._wants_numbers: bool | None = None
 
     def fit(
         self, target: NDArray[Any], weights: Floats, repeats: bool, key: int, features: Ints | None
     ) -> OutsideModel:
-        """Fit a copy to the live rows alone. With `repeats`, the weights say how often."""
+        """Fit a copy of the learner to the live rows alone.
+
+        repeats: whether to repeat each row as often as its weight says, in place of
+        `sample_weight`.
+        """
         rows = np.flatnonzero(weights)
         labels = self._labels
         options = {} if repeats else {"sample_weight": weights[rows]}
@@ -53,15 +58,16 @@ class OutsideFitter:
 
         if labels is None:
             return OutsideModel(fitted(y, {}), None, features, is_sparse=self._is_sparse)
-        present, number = np.unique(y, return_inverse=True)
+        present, from_zero = np.unique(y, return_inverse=True)
         seen = labels[present]
 
         def member(renumbers: bool) -> OutsideModel:
             taught = range(len(seen)) if renumbers else seen.tolist()
             names = dict.fromkeys(labels.tolist()) | dict(zip(seen.tolist(), taught, strict=True))
-            learner = fitted(number if renumbers else labels[y], names)
+            learner = fitted(from_zero if renumbers else labels[y], names)
             return OutsideModel(learner, labels, features, seen, renumbers, self._is_sparse)
 
+        # Try the user's own labels if they may do. If the learner refuses them, number them from 0.
         renumbers = bool(self._wants_numbers) or _has_gaps(seen, labels)
         try:
             found = member(renumbers)
@@ -80,9 +86,9 @@ class OutsideFitter:
         return found
 
     def _copy(self, seed: int, names: dict[Any, Any]) -> Any:
-        """A copy of the learner with this seed.
+        """Make an unfitted copy of the learner, with this seed and a `class_weight` to suit.
 
-        names: what the learner will know each label as, or None if its rows lack it.
+        names: what the learner will know each label as, or None for a label that its rows lack.
         """
         learner = clone(self._template, safe=False)
         has_params = hasattr(learner, "get_params") and hasattr(learner, "set_params")
@@ -101,7 +107,10 @@ class OutsideFitter:
 
 
 class OutsideLearner:
-    """An outside learner in a boosting round. Each row is a leaf of its own."""
+    """Lets an outside learner serve as the `Learner` of a boosting round.
+
+    It has no leaves that we can see, so its predictions treat each row as a leaf of its own.
+    """
 
     def __init__(self, job: Job, data: TrainingData, outside: Outside) -> None:
         self._job = job
@@ -118,7 +127,8 @@ class OutsideLearner:
         job = self._job
         members = []
         for fixed, target, seed in zip(*map(to_host, (*channels[:2], key)), strict=True):
-            # They average 1, or a learner's own penalty would swamp them. Drawn, they are counts.
+            # Scale the weights to average 1, or a learner's own penalty would swamp them. If the
+            # rows were resampled, that gives back the counts of their draws.
             weights = fixed / fixed.sum() * np.count_nonzero(self._data.weights)
             weights = np.rint(weights) if self._repeats else weights
             members.append(self._fitter.fit(target, weights, self._repeats, int(seed), None))
@@ -139,12 +149,12 @@ def predictions_of(
 
 
 def _are_numbers(labels: NDArray[Any]) -> bool:
-    """Whether they are 0, 1, 2 and so on."""
+    """Whether the labels are 0, 1, 2 and so on."""
     return labels.dtype.kind in "iuf" and np.array_equal(labels, np.arange(len(labels)))
 
 
 def _has_gaps(seen: NDArray[Any], labels: NDArray[Any]) -> bool:
-    """Whether labels are whole numbers that skip some, which many learners refuse."""
+    """Whether the labels that were seen are numbers that skip some, which many learners refuse."""
     if seen.dtype.kind not in "iuf" or _are_numbers(seen):
         return False
     return len(seen) < len(labels) or int(seen[-1]) - int(seen[0]) >= len(seen)

@@ -1,6 +1,7 @@
-"""Turning a cohort's fitted models into those that each one's separate fit would have given.
+"""Turning a cohort's fitted models into those that separate fits would have given.
 
-They may have been fitted to only their own columns, or to the indicators of levels that they lack.
+To train together, models may have been fitted to a copy of only their own columns, or to the
+indicators of levels that they lack. Either way, their features must be numbered anew.
 """
 
 from collections.abc import Iterator
@@ -63,7 +64,7 @@ def _weight_by_level(
 
 
 def _renumbered(models: Models, number: Ints) -> Models:
-    """Give the features that the splits read new numbers: feature i becomes `number[i]`."""
+    """Change the indices of the features that the splits read: feature i becomes `number[i]`."""
     forest = models.learners
     assert isinstance(forest, Forest)
     feature = np.where(forest.feature < 0, -1, number[forest.feature])
@@ -71,13 +72,16 @@ def _renumbered(models: Models, number: Ints) -> Models:
 
 
 def _over_all_features(models: Models, features: Ints, n_features: int) -> Models:
-    """Make models that were fitted to only some [model, feature] features read whole rows."""
+    """Make models that were fitted to only some features read rows that have all `n_features`.
+
+    features: [model, feature] the indices that a model's features have in such a row.
+    """
     forest = models.learners
     scales = models.scales
     of_round = features[models.model_of_round]
     assert isinstance(forest, Forest)
 
-    def spread(x: Any, own: Ints, blank: float) -> Any:
+    def widened(x: Any, own: Ints, blank: float) -> Any:
         wide = np.full((len(x), n_features), blank, x.dtype)
         np.put_along_axis(wide, own, x, axis=1)
         return wide
@@ -87,9 +91,9 @@ def _over_all_features(models: Models, features: Ints, n_features: int) -> Model
     forest = replace(forest, feature=feature)
     drawn = None
     if scales is not None:
-        forest = replace(forest, direction=spread(forest.direction, of_round[round_of_node], 0))
+        forest = replace(forest, direction=widened(forest.direction, of_round[round_of_node], 0))
         scales = Scales(
-            spread(scales.centre, features, 0), spread(scales.half_spread, features, np.inf)
+            widened(scales.centre, features, 0), widened(scales.half_spread, features, np.inf)
         )
     if models.bags is not None:
         own = models.bag_features

@@ -12,11 +12,13 @@ from .search_choice import SearchName, choose_search
 from .slice_choice import Slices, choose_slices, sums_a_cell
 from .workload import Limits, Workload
 
-# In rounds. A look costs as much as several small rounds, so the gaps grow.
+# A gap is the count of rounds between two looks. A look costs as much as several small rounds, so
+# the gaps grow.
 _FIRST_GAP, _LONGEST_GAP = 32, 128
 _LONGEST_GAP_ON_A_GPU = 32
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
-_COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE = 32, 2**19  # on a GPU
+# On a GPU, a compact X is scanned in about so many tiles, each of at least so many entries.
+_COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE = 32, 2**19
 _BYTES_PER_DENSE_CELL = 15  # with its sorted order
 
 
@@ -26,14 +28,15 @@ class Plan(NamedTuple):
     search: SearchName
     reasons: tuple[str, ...]  # in words, for `verbose=2`
     layout: Layout = Layout("dense")  # if the search is the shallow one
-    entries_in_a_tile: int = 0  # if it is the deep one
+    entries_in_a_tile: int = 0  # if the search is any of the deep ones
     slices: Slices = Slices([[slice(0, 1)]])
     fixed_shapes: bool = False  # no shape in a round depends on the data
     captures: bool = False  # a booster's round is replayed as a CUDA graph
-    first_gap: int = 1  # the rounds before the host first looks in
-    longest_gap: int = 1
-    gap_growth: float = 1.0  # between those, a gap is this share of the rounds so far
-    share_to_go_on: float = 0.5  # of a slice's models; once no more are running, the rest drop out
+    first_gap: int = 1  # the rounds before the first look, unless `longest_gap` is fewer
+    longest_gap: int = 1  # the most rounds between two looks
+    gap_growth: float = 1.0  # within those limits, a gap is this share of the rounds so far
+    # The stopped models drop out once no more than this share of the models is still running.
+    share_to_go_on: float = 0.5
 
     def gap_after(self, n_rounds: int) -> int:
         """How many rounds to run before the next look."""
@@ -91,7 +94,7 @@ def _because(plan: Plan, reason: str) -> Plan:
 
 
 def _why_entries_vary(work: Workload, settings: Settings, limits: Limits) -> str | None:
-    """Say why the deep search cannot keep its arrays' shapes fixed, or None if it can."""
+    """Say why the deep search's arrays must change shape, or return None if they need not."""
     if settings.is_deep:
         return "finished leaves drop out of deep trees"
     if settings.max_features is not None:
@@ -108,7 +111,7 @@ def _why_entries_vary(work: Workload, settings: Settings, limits: Limits) -> str
 def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | None) -> Plan:
     """Decide whether the rounds are replayed as a CUDA graph.
 
-    varying: why their shapes are not fixed, if they are not.
+    varying: why the shapes of a round's arrays are not fixed, or None if they are.
     """
     if not limits.on_gpu:
         return plan
@@ -126,7 +129,7 @@ def _entries_in_a_tile(work: Workload, settings: Settings, limits: Limits) -> in
 
     A tree's entries drop out, so on a CPU its tiles start larger than the cache.
     """
-    if limits.on_gpu and work.is_compact:  # so that the work takes little beside the entries
+    if limits.on_gpu and work.is_compact:  # keep the working memory small beside the entries' own
         most = max(work.n_stored // _COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE) * sum(work.units)
         return min(limits.tile_cells, most)
     if settings.max_depth == 1 or limits.on_gpu:
@@ -139,9 +142,8 @@ def _longest_gap(work: Workload, settings: Settings, plan: Plan, n_members: int)
     """The most rounds between looks, which on a CPU is what takes about a tenth of a second."""
     if plan.fixed_shapes:
         return _LONGEST_GAP_ON_A_GPU
-    sums = sums_a_cell(
-        settings, plan.search, plan.layout.by_class
-    )  # the shallow search gathers about four in one go
+    # Count a round's passes over the cells. The shallow search gathers about four sums in a pass.
+    sums = sums_a_cell(settings, plan.search, plan.layout.by_class)
     deep_passes = 8 * (settings.max_depth or 32) * sums
     passes = max(sums // 4, 1) if plan.search == "shallow" else deep_passes
     n_cells = work.n_rows * work.n_features * (work.density if work.is_compact else 1)

@@ -1,4 +1,8 @@
-"""Readying X for the search that a plan names: sorting, binning and laying it out, once."""
+"""Readying X for the search that a plan names: sorting, binning and laying it out, once.
+
+A member's owner is the model that it belongs to. An argument `owners` gives those models, as a
+[member] array of indices in the job.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,16 +32,16 @@ from .._types import Ints
 from .job import Job, SharedForms, TrainingData, rows_of, tables_of
 from .plan import Plan
 
-# Makes the learner for a task, given whose model each of its members is.
+# Makes the learner for a task, given the owners of the task's members.
 NewLearner: TypeAlias = Callable[[Ints, Task], Learner]
 
 
 def prepare(
     job: Job, data: TrainingData, settings: Settings, plan: Plan, owners: Ints
 ) -> NewLearner:
-    """Ready X for the plan's search, and return what makes learners over it.
+    """Ready X for the plan's search, and return a function that makes learners over that X.
 
-    owners: [member] whose model each is. If they are all one model, they share its table.
+    If all the owners are one model, its one table serves any count of members.
     """
     engine = data.engine
     owners = owners[:1] if np.ptp(owners) == 0 else owners
@@ -60,6 +64,7 @@ def prepare(
         if data.class_factors is None:
             return for_task(task)
         factors = data.send_rows(data.class_factors, owners)
+        # A class whose factor is 0 has no live rows for the learner, though it has for the rule.
         kept = counted(data.engine, factors, task.live)
         learner = for_task(task._replace(live=kept[1]))
         return ClassWeighted(data.engine, learner, factors, task.live, kept)
@@ -68,7 +73,7 @@ def prepare(
 
 
 def oblique_scales(data: TrainingData, n_models: int) -> Scales:
-    """What each model centres and divides its features by before it projects them."""
+    """Find what each model centres and divides its features by, before it projects its rows."""
     engine = data.engine
     n_distinct = max(data.X.shape[0], len(data.weights))
     found = []
@@ -88,7 +93,7 @@ def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
     if settings.max_bins is not None:
         X = _table_for_each(data, X, models)
         columns = sort_columns(engine, X, _weights(data, models), settings.max_bins)
-    elif data.picked_from is not None:  # from one sort of the X that they are all in
+    elif data.picked_from is not None:  # one sort of the shared X serves every model's columns
         whole, features = data.picked_from
         kept = data.shared_forms
         kept.columns = kept.columns or sort_columns(engine, whole, None, None)
@@ -136,15 +141,17 @@ def _deep_table(
 
     if kept.entries is None:
         n_members = plan.slices.size * job.n_members
+        # If the members share a table, every one of them will take a copy of each tile.
         most = plan.entries_in_a_tile // (n_members if len(owners) == 1 else 1)
-        n_subtails = n_members * X.shape[1] * 2 * max(job.n_classes, 1)  # classes take whole bits
+        # A tree's level has at most a node a row. Rounding up to whole bits may double the classes.
+        n_subtails = n_members * X.shape[1] * 2 * max(job.n_classes, 1)
         kept.entries = list_entries(engine, X, weights, max_bins, most, n_subtails)
     has_missing = any(tile.has_missing for tile in kept.entries) or may_hide_missing
     return EntryTable(contiguous(engine, X), has_missing, kept.entries)
 
 
 def _table_for_each(data: TrainingData, X: Array, models: Ints) -> Array:
-    """X with a table for each model, even if they all have the same one."""
+    """Broadcast a shared X so that every model has a table, without copying it."""
     if X.shape[0] == len(models):
         return X
     return data.engine.xp.broadcast_to(X, (len(models), *X.shape[1:]))
@@ -157,7 +164,10 @@ def _weights(data: TrainingData, models: Ints) -> Array:
 
 
 def _kept(data: TrainingData, settings: Settings) -> SharedForms:
-    """Where to keep a sorted form of X: for later jobs if they could use it, and else nowhere."""
+    """Where to keep a sorted form of X: with the shared forms, if later jobs could use it.
+
+    Otherwise the result is an empty holder, which is thrown away.
+    """
     is_shared = data.X.shape[0] == 1 and settings.max_bins is None and data.picked_from is None
     return data.shared_forms if is_shared else SharedForms()
 

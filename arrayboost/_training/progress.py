@@ -33,7 +33,7 @@ class Progress:
                 self._bar.update(n_learners)
 
     def warn_once(self, message: str) -> None:
-        """Give a warning once, however many slices have something to say."""
+        """Give only the first warning of a fit, since every slice may have the same to say."""
         if not self._has_warned:
             self._has_warned = True
             warn(message)

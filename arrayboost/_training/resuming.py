@@ -24,9 +24,11 @@ def origin_on(backend: Backend, model: Models | None) -> Origin | None:
 def retrace(
     backend: Backend, model: Models, rule: Rule, rows: Array, X: Array
 ) -> tuple[Array, bool]:
-    """Take the rows' state through a model's fitted rounds.
+    """Take the rows through a model's fitted rounds, to recover the state that those left.
 
-    Also returns whether the last round makes no error on these rows.
+    Returns that state, and whether the last round makes no error on these rows.
+
+    rows: [member, row] the rule's state before the first round, such as the rows' weights.
     """
     assert model.rounds is not None
     engine = rule.engine

@@ -18,7 +18,10 @@ from .train import training_weights
 
 
 def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs: Inputs) -> Array:
-    """The final weights as [row], or [row, member] if a round has several. They add up to 1."""
+    """Recover the weights that a model's last round left, by retracing its rounds on these rows.
+
+    They are [row], or [row, member] if a round has several members. Each member's add up to 1.
+    """
     model, schema = fitted
     target = inputs.target
     kind = fitted.models.method.rule

@@ -1,4 +1,4 @@
-"""Scoring many models' answers where they lie."""
+"""Scoring many models' answers on the device that holds them."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def scores_of(
     classes: Ints | None = None,
     metric: Metric | None = None,
 ) -> Floats:
-    """Each model's score, against [1 or model, row] targets and weights on the host.
+    """Score each model's answers against [1 or model, row] targets and weights from the host.
 
     classes: [model, class] turns each model's labels into those of `target`, if they differ.
     metric: None is accuracy or R squared.
@@ -39,7 +39,10 @@ def scores_of(
 def scored_answers(
     metric: Metric, answers: Answers, truth: Array, classes: Ints | None = None
 ) -> Array:
-    """The one number that a metric reads of each answer, as [model, row]."""
+    """Reduce each answer to the one number that a metric reads, as [model, row].
+
+    That is a predicted value, a ranking, a label, or the probability of the row's true class.
+    """
     engine, xp = answers.engine, answers.engine.xp
     if metric.reads == "value":
         return answers.values()
@@ -55,7 +58,7 @@ def scored_answers(
 
 
 def _ranking(answers: Answers) -> Array:
-    """The [model, row] numbers that rank the rows for the second of two classes."""
+    """How strongly each row is taken for the second of two classes, as [model, row]."""
     return (answers.probabilities() if answers.combiner.gives_shares else answers.decision())[
         ..., -1
     ]

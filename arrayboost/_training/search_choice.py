@@ -9,12 +9,14 @@ from .workload import Limits, Workload
 
 SearchName: TypeAlias = Literal["shallow", "deep", "drawn", "oblique", "outside"]
 
-_MOST_CELLS_SORTED = 2**23  # of a compact matrix. Sorted in full, every cell takes 7 bytes
+# The largest compact matrix that the shallow search may sort in full, at 7 bytes for every cell.
+_MOST_CELLS_SORTED = 2**23
 # With more of the features drawn, or more zeros, carrying every entry beats listing the drawn ones.
 _MOST_DRAWN, _LEAST_DENSE = 0.5, 0.16
-# The sums that a row is in, which are nodes times channels. A stump's are held to its memory.
+# The most sums at each cut, which are nodes times channels, that the shallow search takes on. A
+# stump's limit on a CPU is lower, to save memory.
 _MOST_SUMS_OF_A_STUMP, _MOST_SUMS_ON_A_CPU, _MOST_SUMS_ON_A_GPU = 12, 24, 160
-# The sums at all of a level's cuts that cost little: if every row ends at one, and if few do.
+# Up to so many sums over all a level's cuts cost little: with a cut after every row, and packed.
 _FEW_DENSE_SUMS, _FEW_PACKED_SUMS = 2**15, 2**20
 
 
@@ -22,7 +24,7 @@ def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[S
     """Choose the search for a job, and give the reason in words.
 
     The shallow search's cost doubles with each level, and grows with each class that it sums. The
-    deep one's does neither, but it starts several times higher, and more so on a GPU.
+    deep search's cost does neither, but starts several times higher, and more so on a GPU.
     """
     criterion, depth = settings.criterion, settings.max_depth
     if settings.n_directions:

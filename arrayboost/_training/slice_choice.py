@@ -1,6 +1,7 @@
-"""How many models or bags to train at one time.
+"""How many models or bags to train at one time. Either is called a unit.
 
-More of them share the cost of each call, until their arrays outgrow the cache or the device.
+A larger slice shares the cost of each array call among more units. That pays until the slice's
+arrays outgrow the cache or the device.
 """
 
 from itertools import accumulate, pairwise
@@ -13,25 +14,26 @@ from .layout_choice import layout_by_class
 from .search_choice import SearchName
 from .workload import Limits, Workload
 
-_BYTES_PER_CELL = 300  # what a slice has in flight for each row of each member, roughly
-# In a slice of trees on a CPU, whose last levels have few rows and cost as many calls.
+_BYTES_PER_CELL = 300  # roughly the working memory for each cell of `_cells_of_a_unit`
+# How many tiles' worth of entries a slice of trees may have. On a CPU that is many, because the
+# last levels have few rows and still cost as many calls.
 _TILES_OF_ENTRIES = 16
 _TILES_OF_ENTRIES_ON_A_GPU = 2  # where a tile's size follows from the free memory
-_TILES_OF_DRAWN, _TILES_OF_DRAWN_ON_A_GPU = 32, 4  # of the cells that its nodes draw
-_TILES_OF_EDGES = 4  # of the sums that a layout by class keeps
-_FEWEST_COUNTED = 8  # drawn features; the rows' own arrays take as much memory as so many
+_TILES_OF_DRAWN, _TILES_OF_DRAWN_ON_A_GPU = 32, 4  # likewise, of the cells that its nodes draw
+_TILES_OF_EDGES = 4  # likewise, of the sums that a layout by class keeps
+_FEWEST_COUNTED = 8  # a row's own arrays take as much memory as so many drawn features
 
 
 class Slices(NamedTuple):
     """A job's models or bags, in the ranges that are trained at one time."""
 
-    ranges: list[list[slice]]  # the inner lists are run one after another
-    share_table: bool = True  # the ranges of an inner list do; otherwise each sorts its own
-    take_threads: bool = False  # each thread takes whole slices; otherwise they share each tile
+    ranges: list[list[slice]]  # one list of slices is finished before the next is begun
+    share_table: bool = True  # one readied X serves a whole list; otherwise each slice has its own
+    take_threads: bool = False  # each thread takes whole slices; otherwise they share out the tiles
 
     @property
     def size(self) -> int:
-        """The most models or bags in one."""
+        """The count of models or bags in the largest slice."""
         return int(max(x.stop - x.start for ranges in self.ranges for x in ranges))
 
 
@@ -44,7 +46,9 @@ def choose_slices(work: Workload, settings: Settings, limits: Limits, search: Se
     least = limits.tile_cells // (4 if settings.is_deep else 8) // cells
     size = _balanced(n_units, most, least, limits.n_threads)
 
-    # Members whose features differ are each given a table, which a compact matrix cannot have.
+    # If the models' tables differ, a slice of several models needs a table for each member, which a
+    # compact matrix cannot give. Then, or if one model's bags need several slices, each model has a
+    # list of slices to itself.
     share_table = work.shares_table or work.is_compact or max(work.units) > size
     stops = accumulate(work.units) if share_table and not work.shares_table else [n_units]
     ranges = [split_evenly(stop - start, size, start) for start, stop in pairwise([0, *stops])]
@@ -61,7 +65,7 @@ def sums_a_cell(settings: Settings, search: SearchName, by_class: bool) -> int:
 
 
 def _cells_of_a_unit(work: Workload, settings: Settings, limits: Limits, search: SearchName) -> int:
-    """How much of a tile one model or bag takes up."""
+    """Estimate how many cells of a tile one model or bag takes up, which limits a slice's size."""
     rows = work.n_rows * work.members_each
     layout = layout_by_class(work, settings, limits) if search == "shallow" else None
     cells = rows * max((sums_a_cell(settings, search, layout is not None) + 1) // 4, 1)
@@ -72,7 +76,7 @@ def _cells_of_a_unit(work: Workload, settings: Settings, limits: Limits, search:
             int(n_edges * settings.criterion.n_channels * settings.widest_level) // _TILES_OF_EDGES,
         )
     if search == "shallow" and not limits.on_gpu:
-        # Every feature gathers the slice's weights, so with many it pays to keep them in the cache.
+        # Every feature gathers the slice's weights, so with many features those should stay cached.
         cells *= min(max(work.n_features // 64, 1), 4)
     if limits.on_gpu and not settings.is_plain_stump:
         cells *= 2  # a tree has many arrays of its rows
@@ -90,7 +94,10 @@ def _cells_of_a_unit(work: Workload, settings: Settings, limits: Limits, search:
 
 
 def _balanced(n_units: int, most: int, least: int, n_threads: int) -> int:
-    """A slice size that gives every thread as many slices, unless they would be tiny."""
+    """Choose a slice size, up to `most`, that gives every thread the same count of slices.
+
+    If that size would be under `least`, the slices are not worth a thread each, and `most` is used.
+    """
     n_slices = -(-n_units // most)
     size = -(-n_units // (-(-n_slices // n_threads) * n_threads))
     return size if size >= least else most

@@ -22,8 +22,8 @@ class Slice(NamedTuple):
     """The models or bags that are trained at one time."""
 
     plan: Plan
-    units: slice  # among the job's
-    models: Ints  # [unit] the model that each belongs to
+    units: slice  # the range of the job's models, or bags, that it trains
+    models: Ints  # [unit] the model that each of those is, or belongs to
     new_learner: NewLearner
 
     def halves(self) -> list["Slice"]:
@@ -40,10 +40,13 @@ class Slice(NamedTuple):
 def fit_in_slices(
     job: Job, data: TrainingData, settings: Settings, units: Ints, fit: Callable[[Slice], _Result]
 ) -> list[_Result]:
-    """Plan the job, and call `fit` on each of its slices. Model i has `units[i]` units."""
+    """Plan the job, call `fit` on each of its slices, and return the results in order.
+
+    units: [model] a model's count of bags, or 1 if it has none.
+    """
     plan = plan_fit(workload_of(job, data, settings, units), settings, limits_of(data))
     job.progress.explain(plan.reasons)
-    owner = np.repeat(np.arange(len(units)), units)
+    model_of_unit = np.repeat(np.arange(len(units)), units)
     threads = data.engine.threads if plan.slices.take_threads else Threads(1)
 
     def with_own_table(owners: Ints, task: Task) -> Learner:
@@ -53,11 +56,11 @@ def fit_in_slices(
     for ranges in plan.slices.ranges:
         new_learner: NewLearner = with_own_table
         if plan.slices.share_table:
-            new_learner = prepare(job, data, settings, plan, owner[ranges[0]][:1])
-        slices = [Slice(plan, x, owner[x], new_learner) for x in ranges]
+            new_learner = prepare(job, data, settings, plan, model_of_unit[ranges[0]][:1])
+        slices = [Slice(plan, x, model_of_unit[x], new_learner) for x in ranges]
         for results in threads.map(partial(_whole_or_in_halves, data.backend, fit), slices):
             found += results
-        del slices  # so that the next table has the room
+        del slices  # to free the readied X before the next is made
     return found
 
 

@@ -18,7 +18,7 @@ from .._fitted.registry import METHODS, Method
 from .._runtime.devices import Device
 from .._types import Floats, Ints
 
-_MOST_CLASSES_SUMMED = 4  # with so few, a sum for each costs less than telescoping
+_MOST_CLASSES_SUMMED = 4  # up to here, Gini is quicker with a sum for each class than telescoped
 
 
 class BuiltIn(NamedTuple):
@@ -45,6 +45,7 @@ class BuiltIn(NamedTuple):
             raise UnsuitableError(
                 f"Oblique splits take at most {MOST_FEATURES:,} features, and X has {n_features:,}."
             )
+        # Regression stays at 0 classes, and a single class is trained as two.
         n_classes = n_classes and max(n_classes, 2)
         name = self.criterion
         if name == "auto":
@@ -66,7 +67,7 @@ class BuiltIn(NamedTuple):
 
 
 class Outside(NamedTuple):
-    """A learner that is not one of our own."""
+    """A learner that is not arrayboost's own."""
 
     estimator: Any
 
@@ -94,20 +95,20 @@ class Bagging(NamedTuple):
 class EarlyStopping(NamedTuple):
     """The arguments that say when a booster stops early."""
 
-    patience: int
+    patience: int  # the rounds to wait for a better validation score
     fraction: float  # to hold out, unless validation rows are given
     # One of our own metrics, or the user's scorer of (fitted, labels, X, answers, y, weights).
     scoring: Metric | Callable[..., float]
-    is_optional: bool = False  # a model whose rows give no score runs every round
+    is_optional: bool = False  # if so, a model that gets no validation score runs every round
 
     @property
     def fewest_rows(self) -> int | None:
-        """The fewest validation rows that give a score, if a model may run without any."""
+        """The fewest validation rows that give a score, or None unless stopping is optional."""
         return (2 if self.scoring == R_SQUARED else 1) if self.is_optional else None
 
 
 class PerModel(NamedTuple):
-    """The arguments that may differ within one job."""
+    """The arguments that may differ between the models of one job, as [model] arrays."""
 
     seed: Ints
     rate: Floats
@@ -118,7 +119,7 @@ class PerModel(NamedTuple):
 class Spec:
     """An estimator's checked arguments, which say what to train."""
 
-    name: str  # in METHODS
+    name: str  # of the algorithm, as a key of METHODS
     learner: BuiltIn | Outside
     random_state: Any
     n_estimators: int = 1

@@ -1,4 +1,4 @@
-"""How many of a booster's rounds to keep, and why no more."""
+"""How many of a booster's rounds to keep, why it stopped, and the vote of a perfect last round."""
 
 from dataclasses import replace
 from typing import Any
@@ -20,18 +20,26 @@ from .booster import Booster, HardestRows
 
 
 def rounds_to_keep(codes: Ints, limit: Ints, least: int) -> tuple[Ints, Ints]:
-    """Find where each model stopped by itself, and why, from the [round, model] codes so far."""
+    """Find how many rounds each model keeps by its rule alone, and the reason that it stopped.
+
+    codes: [round, model] indices into STOP_REASONS, where FINISHED means that a round stops
+    nothing.
+    limit: [model] its `n_estimators`. least: the rounds that a model keeps, however poor they are.
+    """
     stops = (codes != FINISHED) & (np.arange(len(codes))[:, None] < limit)
     first = stops.argmax(axis=0)
     reason = np.where(stops.any(axis=0), codes[first, np.arange(len(limit))], FINISHED)
+    # A perfect learner is kept, but one that is no better than chance is not.
     kept = np.where(reason == FINISHED, np.minimum(limit, len(codes)), first + (reason == PERFECT))
     return np.maximum(kept, least), reason
 
 
 def best_rounds(scores: Floats, patience: int, n_kept: int = 0) -> tuple[Ints, Ints]:
-    """Each model's best number of rounds, and how many rounds it takes to know that.
+    """Find each model's best count of rounds, and the count at which its patience runs out.
 
-    scores: [model, round], then NaN. If patience never runs out, that is one more than there are.
+    If patience never runs out, the second count is one more than the rounds in `scores`.
+
+    scores: [model, round], with NaN past a model's last round.
     n_kept: the rounds of an earlier fit. They stay, and their last score is the one to beat.
     """
     scores = np.nan_to_num(scores, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
@@ -52,6 +60,7 @@ def keep_best(fitted: Models, scores: Floats, patience: int, n_kept: int) -> Mod
     best = np.where(
         np.isnan(scores).all(axis=1), fitted.n_rounds, np.minimum(best, fitted.n_rounds)
     )
+    # Show only the scores up to where patience ran out, however far the device ran on.
     was_run = np.arange(scores.shape[1]) < np.minimum(needed, fitted.n_rounds)[:, None]
     stops = fitted.stops._replace(
         stop=np.where(best < fitted.n_rounds, VALIDATION, fitted.stops.stop),
@@ -79,7 +88,9 @@ def with_same_width(several: list[Models]) -> list[Models]:
 def with_perfect_votes(booster: Booster, models: Ints, fitted: Models) -> Models:
     """Give each perfect last learner its vote, which the usual formula would make infinite.
 
-    It outvotes all the rounds before it, and then leads by the vote for an error of half a row.
+    The vote is enough to overturn the earlier rounds on every live row, and then to lead by the
+    vote for an error of half the lightest row. Under a median, it is more than all the earlier
+    votes.
     """
     assert fitted.stops is not None
     assert fitted.rounds is not None
@@ -90,7 +101,7 @@ def with_perfect_votes(booster: Booster, models: Ints, fitted: Models) -> Models
     before = fitted.select(perfect, n_before)
     last = fitted.first_round[perfect] + n_before
     vote = fitted.votes.copy()
-    if isinstance(fitted.combiner, Median):  # which is only sure to land on a majority
+    if isinstance(fitted.combiner, Median):  # a median is only sure to follow a majority
         vote[last] = 1.0 + np.cumsum(before.by_model(before.votes, 0.0), axis=1)[:, -1]
     else:
         margin, lightest = booster.hardest_rows(models[perfect], before)
@@ -103,13 +114,13 @@ def with_perfect_votes(booster: Booster, models: Ints, fitted: Models) -> Models
 def hardest_rows(
     backend: Backend, engine: Engine, fitted: Models, X: Array, target: NDArray[Any], weights: Ints
 ) -> HardestRows:
-    """Find each model's worst error and lightest row, to size a perfect learner's vote.
+    """Find each model's worst margin and lightest row, to size a perfect learner's vote.
 
-    Those are the most that a wrong class leads by on any live row, and the least of the live rows'
-    weights, which are fixed point.
+    The first is the most by which a wrong class leads on any live row. The second is the least
+    weight of a live row, in fixed point as `weights` are.
     """
     decision = to_host(Predictor.new(fitted, backend).answers(engine, X).decision())
-    if decision.shape[2] == 1:
+    if decision.shape[2] == 1:  # with two classes, it is the second's lead over the first
         decision = np.concatenate([np.zeros_like(decision), decision], axis=2)
     own = np.take_along_axis(decision, target[..., None], axis=2)[..., 0]
     margin = ((decision.max(axis=2) - own) * (weights > 0)).max(axis=1)

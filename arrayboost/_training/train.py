@@ -1,7 +1,7 @@
 """From checked inputs to fitted models, for one model or for thousands.
 
 Each model's weights and classes are worked out on the host. The models are then parted into
-cohorts, and each cohort is boosted or bagged as one job.
+cohorts, which are sets that can train together, and each cohort is boosted or bagged as one job.
 """
 
 from dataclasses import replace
@@ -52,10 +52,13 @@ def train(
     validation: Inputs | None = None,
     shared_forms: SharedForms | None = None,
 ) -> list[tuple[Ints, Fitted]]:
-    """Fit the models, and return them in sets, each with its models' indices.
+    """Fit the models, and return them in sets, each with the indices of its models.
 
-    A set has one number of classes and one encoding of its columns. `shared_forms` carries a shared
-    X and its sorted features from call to call.
+    The models of a set have the same count of classes and the same schema.
+
+    prior: the fitted model that a warm start goes on from.
+    validation: the rows that the user gave for early stopping. Without them, some are held out.
+    shared_forms: carries a shared X and its sorted features from call to call.
     """
     home = backend_of(first_table(inputs.table))
     backend = backend_for(spec.device, home)
@@ -66,7 +69,7 @@ def train(
     weights, held = training_weights(spec, inputs, per_model.seed, fraction)
     present = _present_classes(inputs, weights)
     if prior is not None:
-        present = np.ones_like(present)  # it goes on with any class that these rows lack
+        present = np.ones_like(present)  # a warm start keeps even the classes that these rows lack
         warn_of_new_levels(prior.schema, inputs.table, weights[0] > 0)
     target = _own_labels(inputs.target, present)
     factors = _learners_class_factors(spec, inputs, weights)
@@ -94,7 +97,7 @@ def train(
                 job = _job_of(spec, per_model, progress, prior, rows, cohort)
                 fitted = _with_held_out(rows.fit(job, cohort, shared_forms), held, cohort, fraction)
                 results += by_schema(cohort, fitted, inputs.table, weights, are_stumps)
-                del cohort  # so that the next one's X has its room
+                del cohort  # to free its X before the next cohort's is sent
     if validation is not None:
         warn_of_unseen_levels([x.used_categories() for _, x in results], validation.table)
     return results
@@ -112,11 +115,11 @@ class _Rows(NamedTuple):
 
     inputs: Inputs
     target: NDArray[Any]  # each model's own labels from 0, or float64 values
-    present: Bools  # whether it has each label
+    present: Bools  # whether a model's live rows have each label
     weights: Floats  # after `class_weight`, and 0 where a row is held out
     class_factors: Floats | None  # of the learner's own `class_weight`
-    held: Bools | None  # the rows that are drawn for validation
-    validation: Inputs | None  # those that are given for it
+    held: Bools | None  # the rows that are held out for validation
+    validation: Inputs | None  # the validation rows that the user gave instead
     home: Backend  # where the user's X lives
 
     def of_model(self, model: int) -> TrainingTargets:
@@ -143,12 +146,14 @@ class _Rows(NamedTuple):
         )
         assert target is not None
         assert weights is not None
+        # Bins are placed by weight, so models with different weights cannot share them.
         has_own_bins = len(weights) > 1 and getattr(spec.learner, "max_bins", None) is not None
         if has_own_bins and not stays_compact(*X.shape[1:]):
             X = dense(X)  # so that each model can be given a table, and all train together
         if cohort.whole is not None and cohort.features is not None:
             picked_from = cohort.whole, cohort.features
         is_shared = len(self.inputs.table.shape) == 2 and not cohort.schemas[0].categories
+        # Sorted forms are kept for later jobs only if those jobs will see the same X.
         if not is_shared or (cohort.features is not None and picked_from is None):
             shared_forms = SharedForms()
         backend = backend_of(X)
@@ -217,7 +222,7 @@ def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Mod
 
 
 def _with_held_out(fitted: Models, held: Bools | None, cohort: Cohort, fraction: float) -> Models:
-    """Record in each model what share of its rows was drawn for validation."""
+    """Record in each model what share of its rows was held out for validation."""
     if fitted.stops is None:
         return fitted
     share = np.zeros(len(cohort.models))
@@ -229,9 +234,11 @@ def _with_held_out(fitted: Models, held: Bools | None, cohort: Cohort, fraction:
 def training_weights(
     spec: Spec, inputs: Inputs, seed: Ints, fraction: float
 ) -> tuple[Floats, Bools | None]:
-    """Apply `class_weight`, and draw any validation rows, whose weight becomes 0.
+    """Work out the weights to train on: apply `class_weight`, and give held-out rows 0.
 
-    Returns the [1 or model, row] weights, and a mask of the rows that were drawn.
+    Returns the [1 or model, row] weights, and a [model, row] mask of any rows that were held out.
+
+    fraction: the share of the live rows to hold out for validation.
     """
     weights = inputs.weights
     held = None
@@ -250,7 +257,7 @@ def training_weights(
 def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floats | None:
     """Work out what a tree's own `class_weight` multiplies each row's weight by.
 
-    "balanced" counts the live rows.
+    Here "balanced" goes by each class's count of live rows, and not by their weights.
     """
     class_weight = getattr(spec.learner, "class_weight", None)
     if class_weight is None or inputs.labels is None:
@@ -272,8 +279,8 @@ def _own_labels(target: NDArray[Any], present: Bools) -> NDArray[Any]:
     narrow = np.int8 if present.shape[1] < 128 else np.int32
     if present.all():
         return target.astype(narrow)
-    number = np.maximum(np.cumsum(present, axis=1) - 1, 0).astype(narrow)
-    return np.take_along_axis(number, target, axis=1)
+    class_of_label = np.maximum(np.cumsum(present, axis=1) - 1, 0).astype(narrow)
+    return np.take_along_axis(class_of_label, target, axis=1)
 
 
 def _present_classes(inputs: Inputs, weights: Floats) -> Bools:
@@ -284,19 +291,20 @@ def _present_classes(inputs: Inputs, weights: Floats) -> Bools:
 
 
 def _may_get_means(cells: FrameColumn) -> bool:
+    """Whether a column has so many levels that it may be encoded by their mean targets."""
     return cells.kind == "category" and len(cells.distinct.values) > MOST_INDICATORS
 
 
 def _alike_in_target(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> list[Ints]:
-    """Part the models into sets with as many classes, and the same target encoding."""
+    """Part the models into sets that agree in their count of classes and their target encoding."""
     keys = [present.sum(axis=1)]
     table = inputs.table
     if isinstance(table, Frame) and n_models > 1 and any(map(_may_get_means, table.columns)):
-        keys += [_row_numbers(inputs.target), _row_numbers(weights)]  # which those means go by
-    number = _row_numbers(np.column_stack([np.broadcast_to(key, n_models) for key in keys]))
-    return np.split(np.argsort(number, kind="stable"), np.cumsum(np.bincount(number))[:-1])
+        keys += [_row_numbers(inputs.target), _row_numbers(weights)]  # the means depend on both
+    set_of = _row_numbers(np.column_stack([np.broadcast_to(key, n_models) for key in keys]))
+    return np.split(np.argsort(set_of, kind="stable"), np.cumsum(np.bincount(set_of))[:-1])
 
 
 def _row_numbers(x: NDArray[Any]) -> Ints:
-    """Number an array's rows so that equal ones agree."""
+    """Give each row of an array an integer from 0, which is the same for equal rows."""
     return np.zeros(1, np.int64) if len(x) == 1 else np.unique(x, axis=0, return_inverse=True)[1]

@@ -26,6 +26,7 @@ from .spec import EarlyStopping
 
 def held_out_rows(data: TrainingData, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
     """Copy out the training rows that a [model, row] mask holds out, to validate on."""
+    # If no row is held out, one row of weight 0 keeps the arrays from being empty.
     rows = np.flatnonzero(held.any(axis=0)) if held.any() else np.arange(1)
     X = take_rows(data.engine, data.X, data.backend.send(rows))
     weights = rows_of(inputs.weights, models)[:, rows] * held[:, rows]
@@ -47,6 +48,7 @@ class ValidationRows:
         self._job = job
         self._stopping = stopping
         self._X: Any = rows.table
+        # A user's scorer is given `_y`, the labels themselves. Our own metrics read `_target`.
         self._y, self._target, self._weights = rows.target, rows.target, rows.weights
         if job.labels is not None and rows.labels is not None:
             self._y = rows.labels[rows.target]
@@ -100,7 +102,7 @@ class ValidationRows:
         return "scoring gives NaN for the validation rows"
 
     def _by_scorer(self, models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
-        """Score each model's first `n_rounds` rounds by the user's own scorer, one at a time."""
+        """Score each model's first `n_rounds` rounds by the user's scorer, a model at a time."""
         job = self._job
         scorer = self._stopping.scoring
         scores = np.full(len(models), np.nan)
@@ -125,7 +127,7 @@ class ValidationRows:
 
 
 def _as_table(X: Array) -> Any:
-    """One encoded table as [row, feature], in a form that an estimator can be given."""
+    """Turn one encoded table into [row, feature], in a form that an estimator can be given."""
     if isinstance(X, DeviceSparse):
         return SparseTable(X)
     return X.matrix if isinstance(X, Sparse) else dense(X)[0, ...]

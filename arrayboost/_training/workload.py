@@ -15,24 +15,28 @@ _MOST_SAMPLED_TABLES = 4
 
 
 class Workload(NamedTuple):
-    """The size of a job. It is trained in units: a booster's are models, and a bagger's bags."""
+    """The size and shape of a job, as far as they bear on its plan.
+
+    A unit is what a slice is made of: a whole model if it is boosted or a lone learner, and
+    otherwise one bag.
+    """
 
     n_rows: int
     n_features: int
-    units: tuple[int, ...] = (1,)  # of each model
+    units: tuple[int, ...] = (1,)  # each model's count of units
     members_each: int = 1  # the learners that a unit fits at one time
     shares_table: bool = True  # one sort of X serves all the models
     shares_target: bool = True
     has_classes: bool = False  # each member learns its model's own classes, which never change
-    repeats_task: bool = True  # every round has the same live rows, so that it could be replayed
+    repeats_task: bool = True  # every round has the same live rows, as a captured round must
     stops_early: bool = False
     is_compact: bool = False  # X is sparse or has categories, and most of its cells are not stored
     density: float = 1.0  # the share of the cells that are not 0
-    distinct: float = 1.0  # a column's values or bins, as a share of its rows
+    distinct: float = 1.0  # a typical column's count of values or bins, as a share of its rows
 
     @property
     def n_stored(self) -> int:
-        """The cells of one table that are not 0."""
+        """The count of cells in one table that are not 0."""
         return int(self.n_rows * self.n_features * self.density)
 
 
@@ -41,7 +45,7 @@ class Limits(NamedTuple):
 
     tile_cells: int  # how many cells one array operation should cover
     on_gpu: bool = False
-    can_capture: bool = False  # a round as a CUDA graph
+    can_capture: bool = False  # whether it can record a round as a CUDA graph
     n_threads: int = 1
     free_bytes: int = 2**62
 
@@ -67,6 +71,7 @@ def workload_of(job: Job, data: TrainingData, settings: Settings, units: Ints) -
     if isinstance(X, Compact):
         density = X.n_stored / (n_rows * n_features)
     keeps_task = rule is None or rule.keeps_task
+    # Bins, and the scales of oblique splits, depend on the weights as well as on X.
     weights_matter = settings.max_bins is not None or settings.n_directions > 0
     return Workload(
         n_rows,
@@ -85,7 +90,7 @@ def workload_of(job: Job, data: TrainingData, settings: Settings, units: Ints) -
 
 
 def _sampled(engine: Engine, X: Array, max_bins: int | None) -> tuple[float, float]:
-    """Estimate how dense X is, and how often its values repeat, from evenly spaced cells."""
+    """Estimate a workload's `density` and `distinct`, from evenly spaced cells of X."""
     xp = engine.xp
     n_tables, n_rows, n_features = X.shape
 
@@ -108,8 +113,8 @@ def _sampled(engine: Engine, X: Array, max_bins: int | None) -> tuple[float, flo
 def _n_values(engine: Engine, sample: Array, n_rows: int, max_bins: int | None) -> Array:
     """Estimate how many values, or bins, each column has, from a [..., row] sample of it.
 
-    A value that the sample holds only once stands for as many more in the rest of its column. That
-    errs on the high side, which is the safe one.
+    Values that the sample holds only once are taken to turn up at the same rate in the rest of the
+    column. That errs on the high side, which is the safe one.
     """
     xp = engine.xp
     in_order = xp.sort(xp.where(xp.isnan(sample), -xp.inf, sample), axis=-1, stable=False)
