@@ -90,6 +90,7 @@ class SharedForms:
     X: Array | None = None  # on the device that trains
     columns: Columns | None = None  # for the shallow search
     entries: list[Entries] | None = None  # for the deep search
+    n_subtails: int = 0  # how many nodes times classes those entries' sort keys have room for
 
 
 @dataclass(frozen=True)

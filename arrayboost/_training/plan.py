@@ -69,6 +69,17 @@ def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
 
     n_slices = sum(map(len, slices.ranges))
     plan = _because(plan, f"Slices: {n_slices:,}, of up to {slices.size:,} models or bags each.")
+    return _with_rounds(plan, work, settings, limits, varying) if work.boosts else plan
+
+
+def _with_rounds(
+    plan: Plan, work: Workload, settings: Settings, limits: Limits, varying: str | None
+) -> Plan:
+    """Add what only a booster needs: how its rounds are run, and when the host looks in.
+
+    varying: why a round's shapes are not fixed, if they are not.
+    """
+    n_members = plan.slices.size * work.members_each
     plan = _with_capture(plan, work, limits, varying)
     gap = _longest_gap(work, settings, plan, n_members)
     plan = _because(plan, f"Rounds between looks: up to {gap}.")

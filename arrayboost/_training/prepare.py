@@ -139,13 +139,15 @@ def _deep_table(
         cells = CellKeys.of(engine, columns, criterion.n_classes if criterion.telescopes else 1)
         return DrawnTable(contiguous(engine, X), columns.has_missing or may_hide_missing, cells)
 
-    if kept.entries is None:
-        n_members = plan.slices.size * job.n_members
+    n_members = plan.slices.size * job.n_members
+    # A tree's level has at most a node a row. Rounding up to whole bits may double the classes.
+    n_subtails = n_members * X.shape[1] * 2 * max(job.n_classes, 1)
+    if kept.entries is None or kept.n_subtails < n_subtails:
         # If the members share a table, every one of them will take a copy of each tile.
         most = plan.entries_in_a_tile // (n_members if len(owners) == 1 else 1)
-        # A tree's level has at most a node a row. Rounding up to whole bits may double the classes.
-        n_subtails = n_members * X.shape[1] * 2 * max(job.n_classes, 1)
+        kept.entries = None  # to make room
         kept.entries = list_entries(engine, X, weights, max_bins, most, n_subtails)
+        kept.n_subtails = n_subtails
     has_missing = any(tile.has_missing for tile in kept.entries) or may_hide_missing
     return EntryTable(contiguous(engine, X), has_missing, kept.entries)
 

@@ -28,6 +28,7 @@ class Workload(NamedTuple):
     shares_table: bool = True  # one sort of X serves all the models
     shares_target: bool = True
     has_classes: bool = False  # each member learns its model's own classes, which never change
+    boosts: bool = True  # or else its learners are fitted once, and it has no rounds
     repeats_task: bool = True  # every round has the same live rows, as a captured round must
     stops_early: bool = False
     is_compact: bool = False  # X is sparse or has categories, and most of its cells are not stored
@@ -81,6 +82,7 @@ def workload_of(job: Job, data: TrainingData, settings: Settings, units: Ints) -
         shares_table=n_tables == 1 and (len(data.weights) == 1 or not weights_matter),
         shares_target=len(data.target) == 1,
         has_classes=keeps_task and job.n_members == 1 and job.n_classes > 1,
+        boosts=rule is not None,
         repeats_task=keeps_task and not job.spec.resamples,
         stops_early=job.spec.stopping is not None,
         is_compact=isinstance(X, Compact),

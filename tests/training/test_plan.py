@@ -205,6 +205,9 @@ def test_the_layout_and_the_capture_follow_from_sizes():
         assert (on_a_gpu.layout.name, on_a_gpu.layout.by_class) == ("packed", True)
         assert on_a_gpu.captures
     assert planned(Gini(10), 3, large).layout.name == "screened"
+    bags = planned(error, 1, large._replace(boosts=False), GPU)
+    assert not bags.captures
+    assert not any("Rounds" in reason for reason in bags.reasons)
     assert not planned(error, 1, large._replace(repeats_task=False), GPU).captures
 
 
