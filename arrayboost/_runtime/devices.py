@@ -43,11 +43,13 @@ def backend_for(device: Device, home: Backend = HOST) -> Backend:
         if int(number or 0) < gpu_count(library):
             return gpu_backend(library, int(number) if number else None)
     present = " and ".join(map(_what_it_finds, _LIBRARY_NAMES))
-    raise ValueError(
-        f"device={device!r} is not present on this machine: {present}. To train on a GPU, install "
-        "a CUDA build of PyTorch, or CuPy with the extra cupy-cuda12 or cupy-cuda13. To train "
-        'without one, pass device="cpu".'
-    )
+    advice = "Name one of those."
+    if not any(map(gpu_count, libraries)):
+        advice = (
+            "To train on a GPU, install a CUDA build of PyTorch, or CuPy with the extra "
+            'cupy-cuda12 or cupy-cuda13. To train without one, pass device="cpu".'
+        )
+    raise ValueError(f"device={device!r} is not present on this machine: {present}. {advice}")
 
 
 def gpu_count(library: str) -> int:

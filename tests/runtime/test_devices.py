@@ -94,7 +94,7 @@ def test_cuda_goes_through_the_library_of_x(gpu):
     assert backend_for("cuda", gpu.backend) is backend_for("cuda:0", gpu.backend) is gpu.backend
     assert backend_for("cuda").library == ("torch" if gpu_count("torch") else "cupy")
     assert backend_for("cpu", gpu.backend) is HOST
-    with pytest.raises(ValueError, match=r"'cuda:99' is not present.*finds cuda:0"):
+    with pytest.raises(ValueError, match=r"'cuda:99' is not present.*finds cuda:0.*Name one"):
         backend_for("cuda:99", gpu.backend)
 
 

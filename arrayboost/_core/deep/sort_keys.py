@@ -1,4 +1,4 @@
-"""The integer that an entry is sorted by. Nothing else knows where its fields lie.
+"""The integer that an entry is sorted by. Only this module shifts and masks its fields.
 
 From the highest bits to the lowest:
 
