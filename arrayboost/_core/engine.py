@@ -70,8 +70,9 @@ class Engine:
         return self if tuning == self.tuning else replace(self, tuning=tuning)
 
     def with_tiles_of_at_most(self, n_cells: int) -> "Engine":
-        tile_cells = min(self.tuning.tile_cells, n_cells)
-        return replace(self, tuning=self.tuning._replace(tile_cells=tile_cells))
+        if self.tuning.tile_cells <= n_cells:
+            return self
+        return replace(self, tuning=self.tuning._replace(tile_cells=n_cells))
 
     def tiles(self, length: int, cells_each: int, most: int = 2**62) -> list[slice]:
         return split_evenly(length, min(most, self.tuning.tile_cells // max(cells_each, 1)))
