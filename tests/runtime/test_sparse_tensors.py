@@ -1,7 +1,7 @@
 """PyTorch's sparse tensors and CuPy's sparse matrices, as X."""
 
 from importlib import import_module
-from types import ModuleType
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -21,8 +21,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*(beta state|implicitly 
 def sparse(backend, monkeypatch):
     """Makes a dense array a sparse one of the back end's library."""
     if backend.name == "cupy":
-        # Its constructor imports cuSPARSE, which nothing here calls, and a stand-in lacks.
-        monkeypatch.setitem(vars(import_module("cupyx")), "cusparse", ModuleType("cusparse"))
+        try:
+            import_module("cupyx.cusparse")
+        except ImportError:  # a stand-in lacks it. A CSR matrix only asks it for a handle
+            monkeypatch.setitem(vars(import_module("cupyx")), "cusparse", Mock())
         kind = import_module("cupyx.scipy.sparse").csr_matrix
         return lambda X: kind(scipy.sparse.csr_matrix(X))
     if backend.backend.library != "torch":
