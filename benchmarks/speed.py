@@ -90,7 +90,10 @@ def many_classes(folder):
     yield job("100,000 x 20, 10 classes", embeddings(100_000, 20, 10), timed=10)
     yield job("4,000 x 768, 10 classes", embeddings(4_000, 768, 10), timed=10)
     if folder:
-        yield job("letter, 26 classes", usual_split(folder, "letter"))
+        data = usual_split(folder, "letter")
+        number = np.unique(data.y).searchsorted  # XGBoost takes no text as labels
+        numbered = Split(data.X, number(data.y), data.X_test, number(data.y_test))
+        yield job("letter, 26 classes", numbered)
 
 
 def trees(folder):
