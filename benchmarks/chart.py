@@ -10,11 +10,11 @@ from .report import figure
 # The headings, and the groups under each. Every library does like work in these.
 _SECTIONS = {
     "Boosted stumps": ["stumps", "sparse"],
-    "Many classes": ["many_classes"],
     "LogitBoost and least squares": ["gradient_stumps", "gradient_trees"],
     "Bags, forests and AdaBoost over trees": ["trees", "real_trees"],
     "Wide data": ["wide"],
     "Many models, and many workers": ["batches", "pytorch", "cluster"],
+    "A table for each model, on one core": ["own_tables"],
     "Prediction": ["prediction"],
 }
 _FASTER, _SLOWER = "#2b6cb0", "#dd6b20"
