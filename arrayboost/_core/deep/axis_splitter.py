@@ -15,7 +15,7 @@ from ..learners.learner import Settings, Task
 from ..sampling import marked
 from .candidates import Candidates, best_among
 from .drawn_entries import Tails, drawn_pairs
-from .entries import Entries
+from .entries import Entries, merged_if_few
 from .level import Level
 from .prefix_sums import Allowed, candidates
 from .sort_keys import is_missing_tail
@@ -157,6 +157,8 @@ class AxisSplitter:
         else:
             found = self._among_drawn(frontier, level, draw_key, advance, allowed)
         self.tiles = [tile for tile in tiles if tile.row.shape[0]]
+        if settings.is_deep:
+            self.tiles = merged_if_few(engine, self.tiles, frontier.segments)
         if (cuts := best_among(level.chooser, found)) is None:
             return None
         row = rows_in_x(frontier, X, self.roots.task.live.shape[0])

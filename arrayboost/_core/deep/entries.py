@@ -13,7 +13,10 @@ their NaN rows.
 from typing import NamedTuple
 
 from ..engine import Array, Engine
+from ..segments import Segments
 from .sort_keys import KeyFormat, missing_tail_beside, tail_of
+
+_MOST_TILES_MERGED = 4  # tiles' worth of entries
 
 
 class Legend(NamedTuple):
@@ -163,6 +166,17 @@ class Size(NamedTuple):
         """
         n_keys = KeyFormat.of(self.n_columns, self.n_values).n_keys(int(n_subtails))
         return n_keys < 2**62 and self.n_entries <= most_entries
+
+
+def merged_if_few(engine: Engine, tiles: list[Entries], nodes: Segments) -> list[Entries]:
+    """Put a level's tiles in one, once so few entries are left that calls cost more than work."""
+    if len(tiles) < 2:
+        return tiles
+    n_subtails = nodes.node.shape[0] << tiles[0].format.class_bits  # at most a node a row
+    most_entries = _MOST_TILES_MERGED * engine.tuning.tile_cells
+    if not Size().plus(*tiles).fits_one_tile(most_entries, n_subtails):
+        return tiles
+    return [joined(engine, tiles).by_node(engine, nodes.node, nodes.start.shape[0])]
 
 
 def joined(engine: Engine, tiles: list[Entries]) -> Entries:

@@ -157,7 +157,10 @@ class Binned(NamedTuple):
         return xp.reshape(left, (*total.shape, *self.edge.shape))
 
     def located(self, engine: Engine, cut: CodedSplits) -> CodedSplits:
-        """Find where the whole table's splits fall among this partition's rows."""
+        """Set each split's `position` from its bin, so that this partition can measure the split.
+
+        A split's bin is the same in every partition, but the count of rows on its left is not.
+        """
         stop = engine.lookup(self.stop, cut.column * self.stop.shape[1] + cut.code)
         return cut._replace(position=stop - 1)
 

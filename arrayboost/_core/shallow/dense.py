@@ -58,7 +58,7 @@ class Dense(NamedTuple):
         return cls(cuts, engine.flat(rows), columns.has_missing)
 
     def sums(self, engine: Engine, summands: Summands) -> Sums:
-        """Gather the rows in sorted order, and run one sum through all the columns and nodes."""
+        """Work out the sums left of every position, by one running sum through all the columns."""
         xp = engine.xp
         channels = summands.with_cancelling_row
         n_channels, n_nodes, _ = channels.shape

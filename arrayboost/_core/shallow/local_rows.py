@@ -114,7 +114,10 @@ def _allowed_cuts(engine: Engine, settings: Settings, live: Array, search: Searc
 
 
 class LocalRows:
-    """The `RoundRows` on one device: a round's weights and targets, and each row's node so far."""
+    """Sums one round's rows by node, finds their best cuts, and sends them down a level.
+
+    The grower calls it level by level. It is the `RoundRows` of rows that lie on one device.
+    """
 
     def __init__(self, table: LocalTable, rows: NodeRows) -> None:
         self._table, self._rows = table, rows

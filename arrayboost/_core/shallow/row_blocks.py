@@ -62,7 +62,10 @@ class Blocks:
         return by_row
 
     def added_up(self, engine: Engine, by_block: list[Array], n_nodes: int) -> Array:
-        """Combine the blocks' running sums into every channel's, as [edge, channel * node]."""
+        """Add the blocks' running sums together, and work out any channels that were not gathered.
+
+        The result covers all the rows, as [edge, channel * node].
+        """
         return reduce(engine.xp.add, by_block)
 
     def _of_block(self, engine: Engine, weights: Array, block: slice) -> Array:
