@@ -34,10 +34,11 @@ def spelt(value: Any) -> str:
 
 
 def shortened(threshold: float, others: Floats) -> float:
-    """A threshold without the digits that tell a reader nothing.
+    """Round a threshold for a plot.
 
-    One that lies midway between two short decimals keeps all its own. Any other keeps six, a
-    decimal place, and whatever more tells it from the `others` on its feature.
+    One that is a short decimal but for rounding error becomes that decimal. Any other keeps six
+    significant digits, or more if it needs them for one decimal place, or to stay apart from the
+    `others` on its feature.
     """
     if not np.isfinite(threshold):
         return threshold

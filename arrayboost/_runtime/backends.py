@@ -32,7 +32,7 @@ class Backend:
     xp: Namespace
     device: Any
     on_gpu: bool
-    lacks: tuple[str, ...] = ()  # of float64 and int64, as Apple's MPS does the first
+    lacks: tuple[str, ...] = ()  # which of float64 and int64 it lacks. MPS has no float64
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Backend":
         return self

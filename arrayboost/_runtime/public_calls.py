@@ -36,7 +36,10 @@ def where_x_lives(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
 
 
 def answers_where_x_lives(call: Callable[_Arguments, _T]) -> Callable[_Arguments, _T]:
-    """As `where_x_lives`, for a call whose arrays must come back on X's device, even such a one."""
+    """Decorate a public call as `where_x_lives` does, and return its arrays on X's device.
+
+    That matters only if the device has no float64, since the host then worked them out.
+    """
     return _decorated(call, sends_back=True)
 
 

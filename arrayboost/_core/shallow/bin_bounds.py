@@ -185,6 +185,7 @@ def _length(engine: Engine, by_class: Array) -> Array:
 
 
 def _at_least_one(engine: Engine, x: Array) -> Array:
+    """Make floats safe to divide by. Where there is no cut, they may be 0 or negative."""
     return engine.xp.where(x > 1.0, x, 1.0)
 
 

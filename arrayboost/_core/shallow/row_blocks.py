@@ -150,6 +150,7 @@ def _number_type(engine: Engine, n_blocks: int) -> Any:
 
 
 def _on_host(counts: Array) -> list[int]:
+    """Read a few counts from the device, as Python's integers."""
     return [int(counts[index]) for index in range(counts.shape[0])]
 
 
