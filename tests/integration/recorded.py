@@ -213,3 +213,39 @@ def in_format_3():
             (mostly_constant, mostly_constant[:, 0] > 0),
         ),
     }
+
+
+def in_format_4():
+    """Name: (estimator, the arguments of fit), as the release of format 4 saved them."""
+    X, y = frame()
+    with_gap = X.number.where(X.index > 0)
+    banded = X[["few"]].assign(
+        ranked=pd.cut(X.number**2, [0, 1, 2, 99]),
+        named=pd.cut(with_gap, [-9, -1, 0, 1, 9]).cat.as_unordered(),
+        code=np.round(with_gap * 2).astype("Int64").astype("category"),
+    )
+    rows, labels = messy(60, 3)
+    at_rate_1 = {"learning_rate": 1.0}
+    return {
+        "discrete": (boosted(n_iter_no_change=6, scoring="accuracy"), (rows, labels)),
+        "logit": (boosted(tree(2), algorithm="logit", **at_rate_1), (rows, labels)),
+        "oblique": (boosted(ObliqueStump(), 2, algorithm="gentle"), (rows, labels)),
+        "least-squares": (summed(**at_rate_1), messy(60, 0)),
+        "poisson": (summed(algorithm="poisson", **at_rate_1), (rows, labels * 2.0)),
+        "median": (regressor(ab.AdaBoostRegressor), messy(60, 0)),
+        "forest": (ab.RandomForestClassifier(2, max_depth=3, random_state=0), (rows, labels)),
+        "frame": (boosted(None, 12, algorithm="logit", **at_rate_1), (X, y)),
+        "intervals": (boosted(tree(5), algorithm="real"), (banded, X.number.abs() + y > 1.2)),
+        "batch": (boosted(algorithm="logit", **at_rate_1), (rows, np.stack([labels, labels > 0]))),
+        "outputs": (
+            ab.multioutput.MultiOutputClassifier(boosted()),
+            (rows, np.column_stack([labels > 0, labels > 1])),
+        ),
+    }
+
+
+def grouped_in_format_4():
+    """An estimator, a frame, its target and its groups, some of which lack a level."""
+    X, y = frame(0)
+    X = X.assign(rank=pd.cut(X.number, 4))
+    return summed(), X, y, np.where(X.few == "a", "north", np.where(X.index % 2, "east", "west"))

@@ -5,13 +5,13 @@ import pytest
 from tests.helpers import FIXTURES
 from tests.integration import recorded
 
-IN_FORMAT_3 = recorded.in_format_3()
+RECORDED = {"v3": recorded.in_format_3(), "v4": recorded.in_format_4()}
 
 
-@pytest.mark.parametrize("name", IN_FORMAT_3)
-def test_a_checkpoint_of_format_3_loads_and_predicts_as_it_did(torch, name):
-    old = torch.load(FIXTURES / "v3" / f"{name}.pt", weights_only=True)
-    model, data = IN_FORMAT_3[name]
+@pytest.mark.parametrize(("folder", "name"), [(x, name) for x in RECORDED for name in RECORDED[x]])
+def test_a_checkpoint_loads_and_predicts_as_it_did(torch, folder, name):
+    old = torch.load(FIXTURES / folder / f"{name}.pt", weights_only=True)
+    model, data = RECORDED[folder][name]
     fitted = model.fit(*data) if name == "outputs" else recorded.fit(model, *data)
     module = fitted.to_torch(old["method"])
     module.load_state_dict(old["state"])
@@ -20,9 +20,10 @@ def test_a_checkpoint_of_format_3_loads_and_predicts_as_it_did(torch, name):
     assert torch.equal(module(old["rows"]), old["output"])
 
 
-def test_a_whole_module_of_format_3_opens_and_predicts_as_it_did(torch):
-    old = torch.load(FIXTURES / "v3" / "logit.pt", weights_only=True)
-    module = torch.load(FIXTURES / "v3" / "whole-module.pt", weights_only=False)
+@pytest.mark.parametrize("folder", RECORDED)
+def test_a_whole_module_opens_and_predicts_as_it_did(torch, folder):
+    old = torch.load(FIXTURES / folder / "logit.pt", weights_only=True)
+    module = torch.load(FIXTURES / folder / "whole-module.pt", weights_only=False)
     assert torch.equal(module(old["rows"]), old["output"])
     averaged = torch.optim.swa_utils.AveragedModel(module.type(torch.float16), use_buffers=True)
     for _ in range(3):

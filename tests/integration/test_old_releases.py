@@ -218,3 +218,31 @@ def test_format_3_never_held_decimals_so_its_graph_takes_float32_rows_as_they_ar
     X = np.tile(thresholds[:, None], model.n_features_in_)
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     assert_allclose(session.run(None, {"X": X})[0], model.predict(X), atol=1e-6)
+
+
+IN_FORMAT_4 = recorded.in_format_4()
+
+
+def saved_in_format_4(name):
+    """What it answered, and then the model from its pickle, from its file and saved anew."""
+    stem = FIXTURES / "v4" / name
+    old = pickle.loads(stem.with_suffix(".pickle").read_bytes())
+    file = stem.with_suffix(".safetensors")
+    return old["output"], [old["fitted"], load(file), reopened(old["fitted"])]
+
+
+@pytest.mark.parametrize("name", IN_FORMAT_4)
+def test_a_file_and_a_pickle_of_format_4_predict_as_they_did(name):
+    output, models = saved_in_format_4(name)
+    for found in models:
+        assert_array_equal(output_of(found, IN_FORMAT_4[name][1][0]), output)
+
+
+def test_groups_of_format_4_predict_as_they_did():
+    _, X, _, groups = recorded.grouped_in_format_4()
+    output, batches = saved_in_format_4("groups")
+    for found in batches:
+        assert_array_equal(found.predict(X, groups=groups), output)
+        assert_array_equal(
+            found.for_group("east").predict(X[groups == "east"]), output[groups == "east"]
+        )
