@@ -10,9 +10,10 @@ from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
 import arrayboost as ab
+from arrayboost._runtime.sparse_tensors import coordinates_of
 from arrayboost.model_selection import cross_val_predict
 from tests.data.test_compact_forms import mostly_zeros
-from tests.helpers import assert_identical, bagged, boosted, peak_bytes, tree
+from tests.helpers import assert_identical, bagged, boosted, peak_bytes, plain, tree
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*(beta state|implicitly disabled)")
 
@@ -95,3 +96,33 @@ def test_a_tensor_that_is_no_sparse_table_is_refused(torch):
             boosted().fit(X, [0, 1, 0, 1])
     with pytest.raises(ValueError, match=r"past 2\^53"):
         boosted().fit((torch.arange(4)[:, None] + 2**60).to_sparse(), [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_a_tensor_may_be_out_of_order_and_repeat_its_cells(torch, layout, device):
+    X, y = plain()
+    lines = X.T if layout == "csc" else X
+    n_lines, width = lines.shape
+    halves = torch.tensor(np.tile(lines[:, ::-1] / 2, 2).ravel())
+    places = torch.tensor(np.tile(np.arange(width)[::-1], 2 * n_lines))
+    starts = torch.arange(n_lines + 1) * 2 * width
+    if layout == "coo":
+        cells = torch.stack([torch.arange(n_lines).repeat_interleave(2 * width), places])
+        tensor = torch.sparse_coo_tensor(cells, halves, X.shape)
+    else:
+        tensor = getattr(torch, f"sparse_{layout}_tensor")(starts, places, halves, X.shape)
+    model, expected = boosted(device=device).fit(tensor, y), boosted().fit(X, y)
+    assert_identical(model, expected)
+    assert_array_equal(model.predict_proba(tensor), expected.predict_proba(X))
+
+
+def test_a_boolean_matrix_of_cupys_is_cast_before_it_is_turned_round(gpu, sparse):
+    if gpu.name != "cupy":
+        pytest.skip("is about CuPy")
+    X = plain()[0] > 0
+    by_column = Mock(dtype=np.dtype(bool))  # whose own tocsr would raise
+    by_column.astype.return_value.tocsr.return_value = sparse(X.astype(np.float32))
+    row, column, value = map(gpu.read, coordinates_of(by_column, gpu.backend.xp))
+    assert_array_equal([row, column], X.nonzero())
+    assert value.all()
