@@ -22,6 +22,11 @@ def register_sizes() -> None:
 
     for kind in Compact, Packed, Paths, Rule, Segments:
         sizeof.register(kind, of_attributes)
+
+    @sizeof.register_lazy("torch")  # type: ignore[untyped-decorator]
+    def register_tensors() -> None:
+        sizeof.register(import_module("torch").Tensor, lambda x: x.numel() * x.element_size())
+
     # Dask would weigh only a sample of a long list.
     sizeof.register(Frame, lambda frame: sum(map(sizeof, frame.columns)))
     sizeof.register(

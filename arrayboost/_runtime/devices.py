@@ -4,7 +4,7 @@ import re
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .backends import HOST, Backend, backend_of
 
@@ -49,20 +49,33 @@ def backend_for(device: Device, home: Backend = HOST) -> Backend:
             "To train on a GPU, install a CUDA build of PyTorch, or CuPy with the extra "
             'cupy-cuda12 or cupy-cuda13. To train without one, pass device="cpu".'
         )
+        if _cupy_gpus().fault:
+            advice = 'To train without a GPU, pass device="cpu".'
     raise ValueError(f"device={device!r} is not present on this machine: {present}. {advice}")
 
 
 def gpu_count(library: str) -> int:
     """How many GPUs "torch" or "cupy" can use. It is 0 if the library is not installed."""
-    if not find_spec(library):
-        return 0
-    if library == "torch":
-        cuda = import_module("torch").cuda
-        return int(cuda.device_count()) if cuda.is_available() else 0
+    if library == "cupy":
+        return _cupy_gpus().n_found
+    cuda = import_module("torch").cuda if find_spec("torch") else None
+    return int(cuda.device_count()) if cuda and cuda.is_available() else 0
+
+
+class _Gpus(NamedTuple):
+    """What CuPy says when it is asked for its GPUs."""
+
+    n_found: int
+    fault: str = ""  # such as too old a driver, or a process that was forked
+
+
+def _cupy_gpus() -> _Gpus:
+    if not find_spec("cupy"):
+        return _Gpus(0)
     try:
-        return int(import_module("cupy").cuda.runtime.getDeviceCount())
-    except (ImportError, RuntimeError):  # there is no driver, or no device
-        return 0
+        return _Gpus(int(import_module("cupy").cuda.runtime.getDeviceCount()))
+    except (ImportError, RuntimeError) as error:
+        return _Gpus(0, f"{type(error).__name__}: {error}")
 
 
 def gpu_backend(library: str, number: int | None = None) -> Backend:
@@ -101,5 +114,7 @@ def _what_it_finds(library: str) -> str:
     name = _LIBRARY_NAMES[library]
     if not find_spec(library):
         return f"{name} is not installed"
+    if library == "cupy" and (fault := _cupy_gpus().fault):
+        return f"{name} is installed, but raises {fault!r}"
     gpus = ", ".join(f"cuda:{number}" for number in range(gpu_count(library)))
     return f"{name} finds {gpus or 'only the CPU'}"

@@ -16,11 +16,21 @@ class Room(NamedTuple):
 
 def room_in_torch(device: Any) -> Room:
     cuda = import_module("torch").cuda
-    free = int(cuda.mem_get_info(device)[0])
+    free, total = map(int, cuda.mem_get_info(device))
     if is_torch_allocator_plugged_in(device):
         return Room(max(free, ASSUMED_BYTES), is_known=False)
-    cached = cuda.memory_reserved(device) - cuda.memory_allocated(device)
-    return Room(free + int(cached), is_known=True)
+    in_use = int(cuda.memory_allocated(device))
+    cached = int(cuda.memory_reserved(device)) - in_use
+    allowed = int(total * _torch_share(device)) - in_use
+    return Room(max(min(free + cached, allowed), 0), is_known=True)
+
+
+def _torch_share(device: Any) -> float:
+    """The share of the device that `set_per_process_memory_fraction` lets PyTorch have."""
+    try:
+        return float(import_module("torch").cuda.get_per_process_memory_fraction(device))
+    except (AttributeError, AssertionError, RuntimeError):  # this build or allocator cannot say
+        return 1.0
 
 
 def is_torch_allocator_plugged_in(device: Any) -> bool:

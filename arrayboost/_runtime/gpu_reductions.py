@@ -13,6 +13,7 @@ Function = Callable[..., Array]
 
 MOST_FOR_A_BLOCK = 2**16  # elements
 _STRIDE = 2**11  # a block may take 32 rows of this length, if they are neighbours in memory
+_MOST_SHORT_ROWS = 2**15  # for which PyTorch sizes its blocks to suit the rows
 
 
 def in_two_stages(xp: Namespace, reduce: Function) -> Function:
@@ -47,16 +48,20 @@ def argmax_in_two_stages(xp: Namespace) -> Function:
     return argmax
 
 
-def as_one_running_sum(xp: Namespace, flat_running_sum: Function) -> Function:
+def as_one_running_sum(xp: Namespace, flat_running_sum: Function, any_short_axis: bool) -> Function:
     """A `cumulative_sum` of integers that runs through all the rows as one flat array.
 
     The sum through all the rows may wrap around, and taking off a row's start undoes that.
+    any_short_axis: whether the library is quick along any short axis. PyTorch is not: along any
+    but the last it uses one thread a column, and it gives each of very many short rows a block.
     """
 
     def cumulative_sum(x: Array, /, *, axis: int = 0) -> Array:
         if x.ndim == 1:
             return flat_running_sum(x)
-        if x.shape[axis] <= _STRIDE:
+        is_last, n_rows = axis in (-1, x.ndim - 1), math.prod(x.shape) // max(x.shape[axis], 1)
+        is_quick = any_short_axis or (is_last and n_rows <= _MOST_SHORT_ROWS)
+        if x.shape[axis] <= _STRIDE and is_quick:
             return xp.cumulative_sum(x, axis=axis)
         rows = xp.moveaxis(x, axis, -1)
         running = xp.reshape(flat_running_sum(xp.reshape(rows, (-1,))), rows.shape)

@@ -70,7 +70,9 @@ def torch_namespace(on_gpu: bool, for_vmap: bool = False) -> Namespace:
     xp = _with(standard, take=take, astype=astype, unstack=unstack)
     if on_gpu:
         xp.take = take_on_gpu
-        xp.cumulative_sum = as_one_running_sum(standard, standard.cumulative_sum)
+        xp.cumulative_sum = as_one_running_sum(
+            standard, standard.cumulative_sum, any_short_axis=False
+        )
     return xp
 
 
@@ -112,7 +114,8 @@ def cupy_namespace() -> Namespace:
     for name in ("sum", "max", "min", "any", "all"):
         setattr(xp, name, in_two_stages(plain, getattr(plain, name)))
     xp.argmax = argmax_in_two_stages(plain)
-    xp.cumulative_sum = as_one_running_sum(plain, cupy.cumsum)  # with no axis, it goes to CUB
+    # With no axis, `cupy.cumsum` goes to CUB.
+    xp.cumulative_sum = as_one_running_sum(plain, cupy.cumsum, any_short_axis=True)
     xp.sort, xp.argsort = row_by_row(plain, plain.sort), row_by_row(plain, plain.argsort)
     return xp
 

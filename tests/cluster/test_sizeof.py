@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import arrayboost as ab
+from arrayboost._cluster.sizeof import register_sizes
 from tests.cluster.helpers import InProcess, parted, stump
 from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth
 
@@ -23,3 +24,8 @@ def test_dask_sees_how_large_the_parts_are():
     ab.dask.fit(boosted(stump(), 1), spread, parted(y, 20_000), client=Weighing())
     assert min(sizes["_Read"], sizes["Partition"]) > frame.memory_usage(deep=True).sum()
     assert sizes["Binned"] > 6 * 20_000 * 20
+
+
+def test_dask_sees_how_large_a_tensor_is(torch):
+    register_sizes()
+    assert dask.sizeof.sizeof([torch.zeros(1000, 100, device="cpu")]) >= 400_000

@@ -1,6 +1,7 @@
 """What `device` means, and what a model keeps of it."""
 
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -109,3 +110,13 @@ def test_x_goes_from_one_gpu_to_another(gpu, trained_on):
     assert_identical(model, boosted(n_iter_no_change=2).fit(X, y, **options))
     assert_identical(batch[1], boosted().fit(-X, y))
     assert_array_equal(gpu.read(model.predict(gpu(X))), model.predict(X))
+
+
+def test_the_error_of_a_cupy_that_cannot_start_is_quoted(monkeypatch):
+    cupy = Mock()
+    cupy.cuda.runtime.getDeviceCount.side_effect = RuntimeError("cudaErrorInsufficientDriver")
+    monkeypatch.setattr(devices, "find_spec", lambda name: name == "cupy")
+    monkeypatch.setattr(devices, "import_module", lambda name: cupy)
+    with pytest.raises(ValueError, match="cudaErrorInsufficientDriver") as caught:
+        devices.backend_for("cuda")
+    assert "install a" not in str(caught.value)

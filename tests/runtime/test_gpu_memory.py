@@ -88,3 +88,15 @@ def test_an_allocator_that_tells_nothing_refuses_nothing(gpu, cupy, monkeypatch,
         assert (capture_on(gpu.backend) is None) == (free == 0)
         require_memory(gpu.backend, 2**50, "It")
         assert_fits_and_predicts(gpu)
+
+
+def test_pytorchs_share_of_the_device_caps_the_free_memory(gpu, monkeypatch):
+    if gpu.name != "cuda":
+        pytest.skip("is about PyTorch")
+    cuda = import_module("torch").cuda
+    share = 100 * MIB / cuda.mem_get_info()[1]
+    monkeypatch.setattr(cuda, "get_per_process_memory_fraction", lambda _: share, raising=False)
+    assert gpu.backend.free_bytes() <= 100 * MIB
+    with pytest.raises(MemoryError):
+        require_memory(gpu.backend, 200 * MIB, "This")
+    assert_fits_and_predicts(gpu)

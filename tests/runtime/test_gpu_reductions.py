@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import DecisionStump
-from arrayboost._runtime.gpu_reductions import MOST_FOR_A_BLOCK
+from arrayboost._runtime.gpu_reductions import MOST_FOR_A_BLOCK, as_one_running_sum
 from tests.helpers import bagged, boosted, smooth, tree
 
 LONG = MOST_FOR_A_BLOCK + 2048
@@ -44,3 +44,14 @@ def test_no_block_of_threads_gets_a_long_row(gpu, model):
         clone(model).fit(gpu(X), y).predict_proba(gpu(X))
     assert max(x.elements for x in launches if x.grid) >= LONG
     assert not [x for x in launches if x.grid and x.elements > MOST_FOR_A_BLOCK * math.prod(x.grid)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "is_flat"),
+    [((500, 4), 0, True), ((1, 40_000, 5), 2, True), ((30, 500), 1, False), ((0, 3), 0, True)],
+)
+def test_a_running_sum_that_pytorch_does_badly_is_one_flat_scan(shape, axis, is_flat):
+    x, scans = np.random.default_rng(0).integers(-9, 9, shape), []
+    running = as_one_running_sum(np, lambda x: scans.append(x) or np.cumsum(x), False)
+    assert_array_equal(running(x, axis=axis), x.cumsum(axis))
+    assert len(scans) == is_flat
