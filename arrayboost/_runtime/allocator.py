@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 
 _TRIM, _MMAP = -1, -3  # mallopt's numbers for its two thresholds
 _LARGEST_KEPT, _USUAL_MMAP = 2**25, 2**17  # bytes
+_LARGEST_SETTING = 2**31 - 1  # since mallopt takes an int
 
 _COUNTING = threading.Lock()
 _n_calls = 0  # that are under way, on any thread
@@ -25,8 +27,8 @@ def keeping_freed_memory() -> Iterator[None]:
     That makes a round four times as slow. When the last call in the process has ended, its own
     setting holds again.
     """
-    trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
-    if not trim.isdigit() or (mallopt := _mallopt()) is None:
+    trim, mmap = _asked_for("trim_threshold"), _asked_for("mmap_threshold")
+    if trim is None or (mallopt := _mallopt()) is None:
         yield
         return
     global _n_calls
@@ -40,8 +42,18 @@ def keeping_freed_memory() -> Iterator[None]:
         with _COUNTING:
             _n_calls -= 1
             if _n_calls == 0:
-                mallopt(_TRIM, int(trim))
-                mallopt(_MMAP, _USUAL_MMAP)
+                mallopt(_TRIM, trim)
+                mallopt(_MMAP, _USUAL_MMAP if mmap is None else mmap)
+
+
+def _asked_for(setting: str) -> int | None:
+    """The bytes that the environment gives one of glibc's settings, in either of its two ways."""
+    tuned = re.search(rf"glibc\.malloc\.{setting}=(\w+)", os.environ.get("GLIBC_TUNABLES", ""))
+    text = tuned[1] if tuned else os.environ.get(f"MALLOC_{setting.upper()}_", "")
+    if not re.fullmatch(r"0x[0-9a-f]+|0[0-7]*|[1-9][0-9]*", text := text.lower()):
+        return None
+    base = 16 if text.startswith("0x") else 8 if text.startswith("0") else 10
+    return min(int(text, base), _LARGEST_SETTING)
 
 
 @cache
