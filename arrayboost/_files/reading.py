@@ -29,8 +29,8 @@ def read(source: Target, build: Callable[[dict[str, Any], Tensors], Any]) -> Any
             return read(file, build)
     check_binary(source, "read")
     path = name if isinstance(name := getattr(source, "name", None), str) else "The file"
-    data = source.read(8)
-    data += source.read(min(int.from_bytes(data, "little"), LARGEST_HEADER))
+    data = _read(source, 8)
+    data += _read(source, min(int.from_bytes(data, "little"), LARGEST_HEADER))
     try:  # the header comes first, so that a large file of another kind is not read
         if (text := (json.loads(data[8:]).get("__metadata__") or {}).get(KEY)) is not None:
             data += source.read()
@@ -59,9 +59,17 @@ def read(source: Target, build: Callable[[dict[str, Any], Tensors], Any]) -> Any
     )
 
 
+def _read(file: BinaryIO, n_bytes: int) -> bytes:
+    """So many bytes, unless the file ends. An unbuffered one may give fewer in each call."""
+    data = bytearray()
+    while len(data) < n_bytes and (more := file.read(n_bytes - len(data))):
+        data += more
+    return bytes(data)
+
+
 def _diagnose(start: bytes, rest: BinaryIO) -> str:
     """Why safetensors cannot read the file."""
-    data = start + rest.read(len(_OPENING))
+    data = start + _read(rest, len(_OPENING))
     opening = data[: 8 + len(_OPENING)]
     if not _OPENING.startswith(opening[8:]):
         return "is not an arrayboost model"

@@ -1,11 +1,12 @@
 """Writing a model or a batch to a file."""
 
+import io
 import json
 import os
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -66,7 +67,7 @@ def save(
         _write(Path(target), data)
     else:
         check_binary(target, "write")
-        target.write(data)
+        _write_all(target, data)
 
 
 def _of_batch(batch: Batch) -> dict[str, Any]:
@@ -100,6 +101,17 @@ def _value(name: str, value: Any) -> Any:
         else f"a {type(value).__name__}, which is not one of arrayboost's own classes"
     )
     raise ValueError(f"Cannot save: {name} is {what}. {_USE_PICKLE}")
+
+
+def _write_all(file: BinaryIO, data: bytes) -> None:
+    """Write to an open file, which if it is unbuffered may take only a part in each call."""
+    while data:
+        n_taken = file.write(data)
+        if n_taken is None and not isinstance(file, io.RawIOBase):  # it does not count
+            return
+        if not n_taken:
+            raise OSError(f"Cannot save: the file took none of the last {len(data):,} bytes.")
+        data = memoryview(data)[n_taken:]  # type: ignore[assignment]
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -158,3 +158,25 @@ def test_a_file_does_not_grow_with_columns_of_decimals_that_no_split_reads():
     X, y = np.random.default_rng(0).normal(size=(20, 5000)), np.arange(20) % 2
     boosted().fit(X, y).save(file := io.BytesIO())
     assert len(file.getvalue()) < 10_000
+
+
+class Trickle(io.RawIOBase):
+    """An unbuffered file that moves a few bytes in each call, and is full at `size`."""
+
+    def __init__(self, size=2**30):
+        self.data, self.size = io.BytesIO(), size
+
+    def write(self, data):
+        return self.data.write(data[: min(100, self.size - self.data.tell())]) or None
+
+    def readinto(self, buffer):
+        return self.data.readinto(memoryview(buffer)[:5])
+
+
+def test_a_file_that_moves_a_few_bytes_at_a_time_gets_them_all():
+    model, file = boosted().fit(*smooth()), Trickle()
+    model.save(file)
+    file.data.seek(0)
+    assert_identical(load(file), model)
+    with pytest.raises(OSError, match="took none of the last"):
+        model.save(Trickle(size=250))
