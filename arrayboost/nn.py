@@ -67,6 +67,10 @@ class Model(torch.nn.Module):
             raise RuntimeError(
                 "torch.jit.trace cannot record an arrayboost module. Use torch.export.export."
             )
+        if X.layout != torch.strided:
+            raise TypeError(
+                "A module takes dense tensors. Pass X.to_dense(), or use the model's own predict."
+            )
         if X.shape[-1:] != (self.n_features,):
             raise ValueError(f"X must be shaped (..., {self.n_features}), not {tuple(X.shape)}.")
         powers = self.powers
@@ -219,6 +223,8 @@ def _respond(
     is_traced: bool,
 ) -> torch.Tensor:
     described, on_gpu = json.loads(description), X.device.type == "cuda"
+    if described.get("needs_float64") and X.dtype != torch.float64:
+        raise ValueError("The predictions lie outside the range of float32. Pass X as float64.")
     arrays = {
         name: tensor.view(torch.float64) if is_float else tensor
         for (name, is_float), tensor in zip(described["arrays"].items(), tensors, strict=True)

@@ -377,3 +377,9 @@ def test_a_generator_is_a_seed_and_a_loader_is_no_table(tmp_path):
         for fit, labels in product(fits, [[y], []]):
             with pytest.raises(TypeError, match=r"all the rows are needed at once.*torch\.cat"):
                 fit(batches, *labels)
+
+
+def test_a_sparse_tensor_is_told_to_be_dense():
+    X, y = smooth()
+    with pytest.raises(TypeError, match=r"Pass X.to_dense\(\)"):
+        boosted().fit(X, y).to_torch()(torch.tensor(X).to_sparse())

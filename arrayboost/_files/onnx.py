@@ -17,7 +17,7 @@ from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
 from .._runtime.public_calls import usual_errors
 from .onnx_graph import Graph, ModelProto, TensorProto
-from .onnx_limits import check_inputs
+from .onnx_limits import check_exportable
 
 
 @usual_errors
@@ -35,7 +35,7 @@ def to_onnx(fitted: Fitted, classes: NDArray[Any] | None, dtype: Any) -> ModelPr
     if len(forest) == 0:
         raise ValueError("to_onnx needs at least one learner, and this model kept none.")
 
-    check_inputs(fitted, forest, np.dtype(dtype))
+    check_exportable(fitted, forest, np.dtype(dtype))
     graph = Graph(forest, schema, np.dtype(dtype))
     if classes is None:
         values = _linked(graph, models.combiner.link, _regress(graph, models, forest), 0)
@@ -112,7 +112,8 @@ def _regress(graph: Graph, models: Models, forest: Forest) -> Any:
     worth = node_worth(models, forest)[0][:, 0]
     total = graph.trees(worth if models.bags is None else worth / len(forest))
     if models.origin is not None:
-        total = graph.add("Add", total, models.origin.base[0])
+        # ONNX Runtime drops an "Add" of a constant that is 0 in float32, however the rest is typed.
+        total = graph.add("Sum", total, models.origin.base[0])
     return graph.add("Reshape", total, [-1])
 
 

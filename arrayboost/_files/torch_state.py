@@ -15,6 +15,7 @@ from .._core.traversal import Splits
 from .._fitted.leaf_readers import TreeArrays, TreeReader
 from .._fitted.method_results import Classes, response
 from .._fitted.models import Fitted
+from .._fitted.output_range import outgrows_float32
 from .._fitted.predictor import CombinerArrays, Predictor
 from .._fitted.registry import METHODS
 from .._fitted.trees import Forest
@@ -71,6 +72,10 @@ class TorchState(NamedTuple):
             "groups": described,
             "arrays": {name: bool(x.dtype == np.float64) for name, x in arrays.items()},
         }
+        if any(
+            outgrows_float32(x, x.learners) for x, _ in groups if isinstance(x.learners, Forest)
+        ):
+            description["needs_float64"] = True
         return cls(description, {name: _as_bits(x) for name, x in arrays.items()}).sealed()
 
     def sealed(self) -> "TorchState":

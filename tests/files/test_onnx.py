@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 import arrayboost as ab
 from arrayboost import AdaBoostRegressor, DecisionStump, DecisionTreeRegressor, ObliqueStump
 from tests.explain.helpers import FRAMED, customer_frame
-from tests.helpers import ENSEMBLES, bagged, boosted, messy, reopened, smooth, tree
+from tests.helpers import ENSEMBLES, bagged, boosted, messy, reopened, smooth, summed, tree
 
 EXPORTABLE = {name: case for name, case in ENSEMBLES.items() if "oblique" not in name} | {
     "stump": (DecisionStump(), 2),
@@ -248,3 +248,33 @@ def test_a_frame_is_encoded_inside_the_onnx_graph(name, dtype):
     if is_classifier(model):
         assert session.get_outputs()[0].name == "label_"
         assert_allclose(found[1], model.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e50, 1e-50])
+@pytest.mark.parametrize(
+    "model",
+    [
+        summed(),
+        summed(algorithm="poisson"),
+        ab.AdaBoostRegressor(n_estimators=3),
+        ab.RandomForestRegressor(3),
+        ab.DecisionTreeRegressor(max_depth=2),
+    ],
+)
+def test_predictions_that_float32_cannot_hold_are_refused(torch, model, scale):
+    X, y = smooth(n_classes=0)
+    clone(model).fit(X, np.abs(y) * 1e30).to_onnx()
+    model = clone(model).fit(X, np.abs(y) * scale)
+    with pytest.raises(ValueError, match=r'outside the range of float32.*dtype="float64"'):
+        model.to_onnx()
+    session = onnxruntime.InferenceSession(model.to_onnx("float64").SerializeToString())
+    assert_allclose(session.run(None, {"X": X})[0], model.predict(X), rtol=1e-9)
+    with pytest.raises(ValueError, match="Pass X as float64"):
+        model.to_torch()(torch.tensor(X).float())
+    assert_array_equal(model.to_torch()(torch.tensor(X)), model.predict(X))
+
+
+def test_a_column_past_the_range_of_float32_is_refused():
+    X, y = smooth()
+    with pytest.raises(ValueError, match='dtype="float64"'):
+        boosted(None, 1).fit((X + 9) * 1e50, y).to_onnx()
