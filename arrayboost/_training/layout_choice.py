@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .._core.learners.learner import Settings
 from .._core.shallow.layout import Layout
 from .._core.shallow.row_blocks import rows_in_a_block
+from .._core.weights import MOST_MEMBERS
 from .workload import Limits, Workload
 
 _ROWS_PER_CUT = 9  # with fewer rows to a cut, summing at every position costs less than packing
@@ -61,6 +62,15 @@ def choose_layout(
     if n_drawn == 1 or n_drawn * _FEATURES_PER_DRAWN[layout.name] <= work.n_features:
         return Layout("drawn"), "each stump draws few of the features"
     return layout, reason
+
+
+def members_with_room(work: Workload, settings: Settings, limits: Limits, layout: Layout) -> int:
+    """Count the members whose sums at the screen's edges leave room for the rest of the fit."""
+    if layout.name != "screened":
+        return MOST_MEMBERS
+    n_cells = work.n_rows * work.n_features
+    sums_each = n_cells // layout.spacing * n_summed(settings, True) * settings.widest_level
+    return max((limits.tile_cells * _TILES_OF_EDGES + n_cells // 8) // max(sums_each, 1), 1)
 
 
 def layout_by_class(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._core.learners.learner import Settings
 from .._core.shallow.layout import Layout
-from .layout_choice import SliceSize, choose_layout, layout_by_class
+from .layout_choice import SliceSize, choose_layout, layout_by_class, members_with_room
 from .search_choice import SearchName, choose_search
 from .slice_choice import Slices, choose_slices, sums_a_cell
 from .workload import Limits, Workload
@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     search: SearchName
     reasons: tuple[str, ...]  # in words, for `verbose=2`
     layout: Layout = Layout("dense")  # if the search is the shallow one
+    members_in_a_turn: int | None = None  # if the shallow search cannot take them all at once
     entries_in_a_tile: int = 0  # if the search is any of the deep ones
     slices: Slices = Slices([[slice(0, 1)]])
     fixed_shapes: bool = False  # no shape in a round depends on the data
@@ -60,6 +61,11 @@ def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
         has_one_table = slices.share_table or slices.size == 1
         size = SliceSize(n_members, 1 if has_one_table else n_members)
         layout, why = choose_layout(work, settings, limits, size)
+        most = members_with_room(work, settings, limits, layout)
+        if most < work.members_each and has_one_table:
+            layout, why = choose_layout(work, settings, limits, SliceSize(most, 1))
+            plan = _because(plan, f"The classes take turns, up to {most:,} at a time.")
+            plan = plan._replace(members_in_a_turn=most)
         plan = _because(plan, f"The {layout.name} layout, because {why}.")._replace(layout=layout)
         varying = "the screen counts its bins" if layout.name == "screened" else None
     else:

@@ -20,6 +20,7 @@ from .._core.deep.splitter import DeepTable
 from .._core.engine import Array
 from .._core.feature_matrix import contiguous, dense
 from .._core.learners.class_weights import ClassWeighted, counted
+from .._core.learners.in_turns import InTurns
 from .._core.learners.learner import Learner, Settings, Task
 from .._core.projections import Scales, find_scales, scale_rows
 from .._core.shallow.layout import lay_out
@@ -53,6 +54,8 @@ def prepare(
             labels = data.send_rows(data.target, owners)
         search = lay_out(engine, columns, settings, plan.layout, labels)
         for_task: Callable[[Task], Learner] = partial(shallow_learner, engine, settings, search)
+        if plan.members_in_a_turn is not None:
+            for_task = partial(InTurns.of, engine, for_task, plan.members_in_a_turn)
     else:
         engine = engine.with_tiles_of_at_most(plan.entries_in_a_tile)
         table = _deep_table(job, replace(data, engine=engine), settings, plan, owners)

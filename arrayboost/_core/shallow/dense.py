@@ -31,7 +31,7 @@ class Dense(NamedTuple):
             rows = rows + engine.arange(n_tables)[:, None, None] * (n_rows + 1)
         n_columns = n_tables * is_cut.shape[1]
         all_cuts = n_rows > 1 and int(xp.count_nonzero(is_cut)) == n_columns * (n_rows - 1)
-        feature = engine.arange(n_features)[None, features, None]
+        feature = (engine.arange(is_cut.shape[1]) + features.start)[None, :, None]
         cuts = Cuts(feature, columns.position, is_cut, n_missing, None, all_cuts)
         return cls(cuts, engine.flat(rows), columns.has_missing)
 
