@@ -29,15 +29,10 @@ _MONTH = re.compile(
 # Digits come first, or after one word if they have a separator: "USD 1.50", but not "site 12".
 _QUANTITY = re.compile(r"\W*(\d|[^\W\d_]+\W+\d+[^\w]+\d)")
 _DATE = re.compile(r"(\d+([-/.])\d+\2\d|\d{4}-(0[1-9]|1[0-2])$|\d:\d\d)")
-_CONVERSIONS = {  # in pandas, and in Polars
-    "numbers": (
-        'pandas.to_numeric(column, errors="coerce")',
-        "column.cast(polars.Float64, strict=False)",
-    ),
-    "dates": (
-        'pandas.to_datetime(column, errors="coerce")',
-        "column.str.to_datetime(strict=False)",
-    ),
+# In pandas, and in Polars. Each raises for a cell that it cannot read, and guesses no format.
+_CONVERSIONS = {
+    "numbers": ("pandas.to_numeric(column)", "column.cast(polars.Float64)"),
+    "dates": ("pandas.to_datetime(column, format=...)", "column.str.to_datetime(format=...)"),
 }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.model_selection._search import BaseSearchCV
 
 from .._batch.multioutput import MultiOutput, estimator_of
 from .._data.encoding import Table
@@ -28,6 +29,8 @@ def reason_in_arguments(candidates: list[Any], fit_params: dict[str, Any]) -> st
     for model in candidates:
         try:
             model = estimator_of(model) if isinstance(model, MultiOutput) else model
+            if isinstance(model, BaseSearchCV):
+                return f"{type(model).__name__} is itself a search, which each fold must run"
             if not isinstance(model, Estimator):
                 return f"{type(model).__name__} is not one of arrayboost's estimators"
             if isinstance(spec_of(model).learner, Outside):

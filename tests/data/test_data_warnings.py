@@ -121,3 +121,20 @@ def test_a_column_that_no_split_uses_gets_no_warning(n_ids):
     served = frame.assign(id=frame.id.str.upper())
     model = boosted(n_iter_no_change=2).fit(frame, y, X_val=served, y_val=y)
     assert model.score(served, y) == fit_many(boosted(), frame, y).score(served, y) == 1
+
+
+@pytest.mark.parametrize("make", [in_pandas, in_polars])
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        (list(pd.date_range("2020", periods=200).strftime("%d/%m/%Y")), "format=..."),
+        ([f"{60 + x} bhp" for x in range(200)], "Clean it"),
+    ],
+)
+def test_no_advice_can_lose_or_change_a_value_silently(make, values, advice):
+    with pytest.warns(UserWarning, match="as text") as caught:
+        tree(1).fit(make(values), np.arange(200) % 2)
+    message = str(caught[0].message)
+    assert advice in message
+    assert "coerce" not in message
+    assert "strict" not in message

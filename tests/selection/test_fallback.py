@@ -20,6 +20,7 @@ def fails_on_long_models(model, X, y):
     ("model", "grid", "options", "reason"),
     [
         (LogisticRegression(), {}, {}, "LogisticRegression is not one of"),
+        (ours.GridSearchCV(boosted(), {}, cv=2), {}, {}, "GridSearchCV is itself a search"),
         (boosted(LogisticRegression()), {}, {}, "is an outside learner"),
         (bagged(tree()), {}, {"cv": SHUFFLED}, "out of order"),
         (boosted(), {"learning_rate": [-1, 1]}, {}, "not valid: learning_rate must be"),
