@@ -93,7 +93,7 @@ ENSEMBLES = {
     "early": (boosted(None, 12, n_iter_no_change=2, class_weight="balanced"), 2),
     "resampled": (boosted(resample=True), 2),
     "logit": (boosted(DecisionStump(min_samples_leaf=5), algorithm="logit", learning_rate=0.5), 2),
-    "logit-trees": (boosted(tree(2), 3, algorithm="logit"), 3),
+    "logit-trees": (boosted(tree(2), 3, algorithm="logit", learning_rate=1.0), 3),
     "least-squares": (summed(None, 5), 0),
     "least-squares-trees": (summed(DecisionTreeRegressor(max_depth=2), 3), 0),
     "r2": (AdaBoostRegressor(n_estimators=3, loss="exponential", random_state=3), 0),

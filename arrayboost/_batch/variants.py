@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._data.constraints import plain_signs
-from .._data.parameters import check_n_estimators, check_rate, check_seed, draw_seeds
+from .._data.parameters import check_n_estimators, check_rate, check_seed, draw_seeds, rate_of
 from .._estimators.base import Estimator, spec_of
 from .._estimators.ensemble import learner_of
 from .._runtime.backends import to_host
@@ -77,9 +77,10 @@ def variants_of(estimator: Estimator, params: dict[str, list[Any]], n_models: in
             )
 
     seed = _seeds(own["random_state"]) if "random_state" in own else None
+    rates = list(map(rate_of, own.get("learning_rate", [])))
     per_model = PerModel(
         draw_seeds(estimator.random_state, n_models) if seed is None else seed,
-        np.full(n_models, own.get("learning_rate", specs[0].learning_rate), float),
+        np.full(n_models, rates or specs[0].learning_rate, float),
         np.full(n_models, own.get("n_estimators", specs[0].n_estimators), np.int64),
     )
     return Variants(templates, specs, template, per_model, own)

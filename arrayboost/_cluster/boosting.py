@@ -31,6 +31,7 @@ from .._training.job import Job
 from .._training.own_schemas import with_level_shares
 from .._training.plan import Plan, plan_over_partitions
 from .._training.progress import Progress
+from .._training.rates import settled_rates
 from .._training.spec import BuiltIn, Spec
 from .._training.stopping import hardest_rows
 from .._types import Floats, Ints
@@ -54,7 +55,10 @@ def boost(
     schema, n_classes = whole.schema, 0 if whole.labels is None else len(whole.labels)
     signs = signs_by_feature(getattr(spec.learner, "monotonic_cst", None), schema, n_classes)
     classes, n_rows = np.arange(n_classes)[None], np.array([whole.n_rows])
-    job = Job(spec, spec.per_model(1), whole.labels, classes, n_rows, signs, progress)
+    counts, per_model = whole.n_by_class, spec.per_model(1)
+    n_telling = counts.sum(keepdims=True) - (counts.max() if n_classes else counts[0])
+    per_model = per_model._replace(rate=settled_rates(spec, per_model.rate, n_telling, None))
+    job = Job(spec, per_model, whole.labels, classes, n_rows, signs, progress)
     settings = job.settings(schema.n_features)
     plan = plan_over_partitions(settings, job.n_members, n_classes)
     progress.explain(plan.reasons)

@@ -31,7 +31,7 @@ from .._data.targets import (
 from .._runtime.backends import backend_of, to_host
 from .._runtime.devices import Device, backend_for
 from .._runtime.engines import engine_on
-from .._types import Floats
+from .._types import Floats, Ints
 from .partitions import is_array, paired_blocks
 from .workers import Workers
 
@@ -63,6 +63,7 @@ class TableSummary(NamedTuple):
     n_live: int
     lowest: float  # of the live rows' numeric targets
     highest: float
+    n_by_class: Ints  # the live rows of each label or, of numbers, those that are 0 and the rest
 
 
 class _Read(NamedTuple):
@@ -94,7 +95,11 @@ def read_partitions(
         warn_of_levels(schema.column_names[column], categories.levels, is_declared)
     _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X", device))
     n_rows = sum(x.n_rows for x in surveys)
-    return TableSummary(schema, labels, n_rows, n_live, *_extremes(surveys))
+    n_by_class = np.zeros(2 if labels is None else len(labels), np.int64)
+    for own in (x for x in surveys if x.n_live):
+        places = ... if labels is None or own.labels is None else label_numbers(labels, own.labels)
+        n_by_class[places] += own.n_by_class
+    return TableSummary(schema, labels, n_rows, n_live, *_extremes(surveys), n_by_class)
 
 
 def read_validation(
@@ -245,11 +250,13 @@ def _check_same_order(X: Any, column: Any, names: str) -> None:
 def _survey(classifies: bool, partition: _Read) -> TableSummary:
     table, live = partition.table, partition.weights > 0
     schema = Schema.fit(table).with_decimals(decimal_columns(table))
-    labels, lowest, highest = None, np.inf, -np.inf
+    labels, lowest, highest, n_by_class = None, np.inf, -np.inf, np.zeros(2, np.int64)
     if partition.y is not None and live.any() and classifies:
         labels = _distinct(partition.y[live])
+        n_by_class = np.bincount(label_numbers(labels, partition.y[live]))
     elif partition.y is not None and live.any():
         lowest, highest = float(partition.y[live].min()), float(partition.y[live].max())
+        n_by_class = np.bincount(partition.y[live] != 0, minlength=2)
     for index, cells in enumerate(table.columns if isinstance(table, Frame) else []):
         if cells.order is not None and cells.kind == "category":
             schema.categories[index] = Categories.fit(
@@ -264,7 +271,7 @@ def _survey(classifies: bool, partition: _Read) -> TableSummary:
                 sorted(set(types_of(cells))),
                 is_zoned=index in schema.zoned,
             )
-    return TableSummary(schema, labels, len(live), int(live.sum()), lowest, highest)
+    return TableSummary(schema, labels, len(live), int(live.sum()), lowest, highest, n_by_class)
 
 
 def _extremes(surveys: list[TableSummary]) -> tuple[float, float]:

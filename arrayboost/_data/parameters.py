@@ -83,7 +83,15 @@ def check_verbose(value: Any) -> None:
 
 
 def check_rate(value: Any) -> None:
-    check_number("learning_rate", value, *RATE_RANGE)
+    if not isinstance(value, str):
+        check_number("learning_rate", value, *RATE_RANGE)
+    elif value != "auto":
+        _refuse("learning_rate", value, "'auto' or a number")
+
+
+def rate_of(value: Any) -> float:
+    """A checked `learning_rate` as a number. "auto" is NaN until the model's rows are known."""
+    return math.nan if isinstance(value, str) else float(value)
 
 
 def check_n_estimators(value: Any) -> None:

@@ -24,6 +24,7 @@ from .._data.parameters import (
     check_option,
     check_rate,
     has_validation,
+    rate_of,
 )
 from .._docstrings import shares_docs
 from .._fitted.combiners import Answers
@@ -54,7 +55,7 @@ _NO_LIMITS = {
 class _Booster(Ensemble):
     """What the boosted classifier and regressor have in common."""
 
-    learning_rate: float
+    learning_rate: float | str
     n_iter_no_change: int | None
     validation_fraction: float
     scoring: Any
@@ -86,6 +87,14 @@ class _Booster(Ensemble):
             return self._fit(X, y, sample_weight)
         validation = self._inputs(read_table(X_val, "X_val"), y_val, sample_weight_val, "_val")
         return self._fit(X, y, sample_weight, validation)
+
+    @property
+    def learning_rate_(self) -> float:
+        """The rate that was used. If a warm start changed it, this is the last round's."""
+        rates = self._history()[0].rate
+        if len(rates):
+            return float(rates[-1])
+        return 1.0 if isinstance(self.learning_rate, str) else self.learning_rate
 
     @property
     def estimator_weights_(self) -> Floats:
@@ -158,7 +167,7 @@ class _Booster(Ensemble):
             )
         if self.n_iter_no_change is not None:
             own["stopping"] = self._stopping(name, self.n_iter_no_change)
-        spec = self._ensemble_spec(name, learning_rate=self.learning_rate, **own)
+        spec = self._ensemble_spec(name, learning_rate=rate_of(self.learning_rate), **own)
         return replace(spec, resamples=self._resamples(spec))
 
     def _stopping(self, name: str, patience: int) -> EarlyStopping:
@@ -219,8 +228,10 @@ class AdaBoostClassifier(Classifier, _Booster):
         do. Real and Gentle need its `predict_proba`, and a `fit` that takes `sample_weight`.
     n_estimators : int, default=50
         The most rounds to run.
-    learning_rate : float, default=1.0
-        The factor that each round's vote or score is multiplied by.
+    learning_rate : float or "auto", default="auto"
+        The factor that each round's vote or score is multiplied by. "auto" is 1, except under
+        "logit", "least_squares" and "poisson", where it is lower for few rows and for deep trees.
+        A warm start keeps the first fit's. `learning_rate_` has the rate that was used.
     algorithm : {"discrete", "real", "gentle", "logit"}, default="discrete"
         The boosting rule. Discrete AdaBoost is SAMME for many classes, and may be given as "SAMME".
         Real and Gentle give each leaf a score, and boost each of many classes against the rest.
@@ -261,7 +272,7 @@ class AdaBoostClassifier(Classifier, _Booster):
         estimator: Any = None,
         *,
         n_estimators: int = 50,
-        learning_rate: float = 1.0,
+        learning_rate: float | str = "auto",
         algorithm: str = "discrete",
         resample: bool | str = "auto",
         class_weight: dict[Any, float] | str | None = None,
@@ -343,7 +354,7 @@ class AdaBoostRegressor(Regressor, _Booster):
         estimator: Any = None,
         *,
         n_estimators: int = 50,
-        learning_rate: float = 1.0,
+        learning_rate: float | str = "auto",
         algorithm: str = "drucker",
         loss: str = "linear",
         resample: bool | str = "auto",

@@ -111,7 +111,7 @@ class PerModel(NamedTuple):
     """The arguments that may differ between the models of one job, as [model] arrays."""
 
     seed: Ints
-    rate: Floats
+    rate: Floats  # NaN for "auto", until `settled_rates` has seen the rows
     n_estimators: Ints
 
 
@@ -123,7 +123,7 @@ class Spec:
     learner: BuiltIn | Outside
     random_state: Any
     n_estimators: int = 1
-    learning_rate: float = 1.0
+    learning_rate: float = 1.0  # NaN for "auto"
     class_weight: dict[Any, float] | str | None = None
     loss: str = "linear"
     resamples: bool = False

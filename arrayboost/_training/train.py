@@ -36,6 +36,7 @@ from .memory_estimate import require_room_to_train
 from .own_schemas import by_schema
 from .prepare import oblique_scales
 from .progress import Progress
+from .rates import settled_rates
 from .spec import PerModel, Spec
 from .validation import ValidationRows, held_out_rows
 
@@ -68,6 +69,8 @@ def train(
     fraction = spec.stopping.fraction if spec.stopping and validation is None else 0.0
     weights, held = training_weights(spec, inputs, per_model.seed, fraction)
     present = _present_classes(inputs, weights)
+    rates = settled_rates(spec, per_model.rate, _n_telling(inputs, weights), prior and prior.models)
+    per_model = per_model._replace(rate=rates)
     if prior is not None:
         present = np.ones_like(present)  # a warm start keeps even the classes that these rows lack
         warn_of_new_levels(prior.schema, inputs.table, weights[0] > 0)
@@ -288,6 +291,14 @@ def _present_classes(inputs: Inputs, weights: Floats) -> Bools:
     if inputs.labels is None:
         return np.zeros((1, 0), bool)
     return by_class(inputs.target, weights > 0, len(inputs.labels)) > 0
+
+
+def _n_telling(inputs: Inputs, weights: Floats) -> NDArray[Any]:
+    """Count each model's live rows outside its largest class, or whose target is not 0."""
+    if inputs.labels is None:
+        return np.asarray(np.count_nonzero((weights > 0) & (inputs.target != 0), axis=1))
+    counts = by_class(inputs.target, weights > 0, len(inputs.labels))
+    return np.asarray(counts.sum(axis=1) - counts.max(axis=1))
 
 
 def _may_get_means(cells: FrameColumn) -> bool:

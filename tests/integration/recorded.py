@@ -67,6 +67,8 @@ def digested():
         "regression tree": (DecisionTreeRegressor(min_samples_leaf=2), messy(200, 0)),
         "perfect": (boosted(), separable),
         "perfect median": (regressor(booster), separable),
+        "automatic rate": (boosted(tree(2), algorithm="logit"), messy()),
+        "automatic rate, counts": (regressor(booster, algorithm="poisson"), messy(n_classes=4)),
         "high rate": (boosted(None, 30, learning_rate=2.5), messy()),
         "square loss": (regressor(booster, loss="square", learning_rate=0.4), messy(n_classes=0)),
         "scored": (boosted(None, 30, n_iter_no_change=3, scoring="roc_auc"), (X, y)),

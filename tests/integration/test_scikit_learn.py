@@ -26,7 +26,8 @@ ESTIMATORS = [
     ab.AdaBoostClassifier(n_estimators=10, algorithm="gentle"),
     ab.AdaBoostClassifier(n_estimators=10, algorithm="logit"),
     ab.AdaBoostRegressor(n_estimators=10),
-    ab.AdaBoostRegressor(n_estimators=20, algorithm="least_squares"),
+    ab.AdaBoostRegressor(algorithm="least_squares"),
+    ab.AdaBoostRegressor(n_estimators=20, algorithm="least_squares", learning_rate=1.0),
     ab.BaggingClassifier(n_estimators=5),
     ab.BaggingRegressor(n_estimators=5),
     ab.RandomForestClassifier(5),
@@ -37,8 +38,11 @@ ESTIMATORS = [
 def expected_failures(estimator):
     failures = {"check_array_api_same_namespace": "a fitted model predicts on any back end"}
     is_logit = getattr(estimator, "algorithm", "") == "logit"
-    if hasattr(estimator, "bootstrap") or is_logit:
-        reason = "bags and LogitBoost's smoothing go by the rows, so a weight is not a count"
+    finds_rate = (
+        getattr(estimator, "algorithm", "") == "least_squares" and estimator.learning_rate == "auto"
+    )
+    if hasattr(estimator, "bootstrap") or is_logit or finds_rate:
+        reason = "bags, smoothing and the automatic rate go by the rows, so a weight is not a count"
         for data in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{data}_data"] = reason
     if hasattr(estimator, "algorithm") and not is_logit:
