@@ -90,7 +90,10 @@ ENSEMBLES = {
     "oblique": (boosted(ObliqueStump(n_directions=2), 4), 2),
     "trees": (boosted(tree(2, criterion="error", max_features=2), 4), 3),
     "real-trees": (boosted(tree(2, max_bins=8), 3, algorithm="real"), 3),
-    "early": (boosted(None, 12, n_iter_no_change=2, class_weight="balanced"), 2),
+    "early": (
+        boosted(None, 12, n_iter_no_change=2, scoring="accuracy", class_weight="balanced"),
+        2,
+    ),
     "resampled": (boosted(resample=True), 2),
     "logit": (boosted(DecisionStump(min_samples_leaf=5), algorithm="logit", learning_rate=0.5), 2),
     "logit-trees": (boosted(tree(2), 3, algorithm="logit", learning_rate=1.0), 3),

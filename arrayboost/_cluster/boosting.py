@@ -26,7 +26,6 @@ from .._runtime.engines import HOST_ENGINE
 from .._training.booster import HardestRows, rate_on, round_of
 from .._training.boosting import run_rounds
 from .._training.checks import check_targets
-from .._training.fit_warnings import warn_of_blind_stops
 from .._training.job import Job
 from .._training.own_schemas import with_level_shares
 from .._training.plan import Plan, plan_over_partitions
@@ -69,7 +68,6 @@ def boost(
         validation = ClusterValidation(held_out, spec.stopping, n_classes, balances)
     booster = ClusterBooster(workers, job, settings, plan, whole)
     models = run_rounds(job, plan, np.arange(1), booster, validation)
-    warn_of_blind_stops(job, validation, models)
     if booster.weight_by_level and settings.max_depth == 1:
         models = with_level_shares(models, booster.weight_by_level[0], booster.total_weight)
     return Fitted(models, schema)

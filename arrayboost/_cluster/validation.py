@@ -12,11 +12,11 @@ from .._fitted.predictor import Predictor
 from .._runtime.backends import backend_of
 from .._training.scoring import scored_answers
 from .._training.spec import EarlyStopping
-from .._types import Bools, Floats, Ints
+from .._types import Floats, Ints
 from .all_reduce import AllReduce
 from .encoding import Partition
 from .rule_tasks import balanced
-from .workers import Report, Workers
+from .workers import Workers
 
 _STAGES_AT_ONCE = 16  # a partition holds 8 bytes a row for each, and they share their round trips
 
@@ -45,11 +45,6 @@ class ClusterValidation:
             reducer.begin(_scores, metric)
             stand_in = np.zeros((stages.stop - stages.start, 1))
             yield from metric.score(reducer.engine, stand_in, stand_in, stand_in)[:, None]
-
-    def predict_one_class(self, fitted: Models) -> Bools:
-        highest, minus_lowest = self._workers.ask(partial(_extreme_labels, fitted))().maxima
-        is_one: Bools = highest == -minus_lowest
-        return is_one
 
     def fault(self, model: int) -> str:
         return "there is only one validation row"  # for which R squared is not defined
@@ -80,9 +75,3 @@ def _scores(engine: Engine, partition: Partition, said: Array, metric: Metric) -
         engine.xp.broadcast_to(x, said.shape) for x in (partition.target, partition.weight)
     )
     return metric.score(engine, said, truth, weight)
-
-
-def _extreme_labels(fitted: Models, engine: Engine, partition: Partition, state: Array) -> Report:
-    answers = Predictor.new(fitted, backend_of(partition.weight)).answers(engine, partition.X)
-    labels = engine.ints(answers.labels())
-    return Report([], [engine.xp.max(x, axis=1) for x in (labels, -labels)])

@@ -250,8 +250,8 @@ class AdaBoostClassifier(Classifier, _Booster):
         classifier takes that share of each class.
     scoring : str, callable or None, default=None
         What early stopping goes by: a scikit-learn scorer, or "loss" for minus the log loss, the
-        squared error or the Poisson deviance. None is the loss under "logit", the deviance
-        explained under "poisson", and otherwise `score`. A callable is given a frame's rows as
+        squared error or the Poisson deviance. None is the loss for a classifier, the deviance
+        explained under "poisson", and otherwise R squared. A callable is given a frame's rows as
         `encode` makes them.
     warm_start : bool, default=False
         Whether `fit` goes on from the fitted rounds. On the same data, that gives exactly the model

@@ -11,7 +11,7 @@ from .._core.random_bits import Stream
 from .._core.rules.rule import Outcome, Rate, Rule
 from .._fitted.models import Models
 from .._runtime.backends import Backend
-from .._types import Bools, Floats, Ints
+from .._types import Floats, Ints
 from .job import Job
 from .spec import Outside
 
@@ -46,9 +46,6 @@ class Validation(Protocol):
 
     def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
         """Yield the models' scores after each round, except for the first `skip` rounds."""
-
-    def predict_one_class(self, fitted: Models) -> Bools:
-        """Whether each of the job's models gives all the rows the same label."""
 
     def fault(self, model: int) -> str:
         """Say why a model's score is always NaN, in words for an error message."""

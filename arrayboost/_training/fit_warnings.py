@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from .._core.prediction.metrics import ACCURACY, R_SQUARED
-from .._core.rules.rule import STOP_REASONS, VALIDATION
+from .._core.rules.rule import STOP_REASONS
 from .._data.model_names import Names
 from .._fitted.models import Models
 from .._types import Bools
 from .._warnings import warn
-from .booster import Validation
-from .job import Job
 
 
 def warn_about(several: list[Models], names: Names | None) -> None:
@@ -45,28 +42,6 @@ def _lack_validation_scores(models: Models) -> Bools:
         return np.zeros(len(models), bool)
     lack: Bools = np.isnan(models.stops.validation).all(axis=1) & (models.n_rounds > 0)
     return lack
-
-
-def warn_of_blind_stops(job: Job, validation: Validation | None, models: Models) -> None:
-    """Warn where early stopping's score may have been blind to progress, as with a rare class.
-
-    That is where accuracy or R squared stopped a model, and either the score never changed or the
-    model predicts only one class.
-    """
-    stopping = job.spec.stopping
-    stops = models.stops
-    if not (stopping and stops and validation) or stopping.scoring not in (ACCURACY, R_SQUARED):
-        return
-    if not (stopped := stops.stop == VALIDATION).any() or stops.validation is None:
-        return
-    is_flat = ~(np.abs(stops.validation - stops.validation[:, :1]) > 0).any(axis=1)
-    faulty = stopped & is_flat
-    fault = "on a score that never changed"
-    if not faulty.any() and models.n_classes > 1:
-        faulty = stopped & validation.predict_one_class(models)
-        fault = "with a model that predicts one class"
-    if faulty.any():
-        warn(f'{_which(faulty, job.names)}Early stopping ended {fault}. Try scoring="loss".')
 
 
 def warn_unless_grown(before: Models, after: Models, n_estimators: int) -> None:

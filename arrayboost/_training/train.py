@@ -29,7 +29,6 @@ from .._types import Bools, Floats, Ints
 from .bagging import bag, fit_alone
 from .booster import Validation
 from .cohorts import Cohort, Encoder
-from .fit_warnings import warn_of_blind_stops
 from .job import Job, SharedForms, TrainingData, rows_of
 from .local_booster import boost
 from .memory_estimate import require_room_to_train
@@ -219,9 +218,7 @@ def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Mod
         return bag(job, data, job.spec.bagging)
     if job.spec.method.rule is None:
         return fit_alone(job, data)
-    fitted = boost(job, data, validation)
-    warn_of_blind_stops(job, validation, fitted)
-    return fitted
+    return boost(job, data, validation)
 
 
 def _with_held_out(fitted: Models, held: Bools | None, cohort: Cohort, fraction: float) -> Models:

@@ -16,7 +16,7 @@ from .._data.targets import scored_labels
 from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Models
 from .._fitted.predictor import Predictor
-from .._runtime.backends import Backend, to_host
+from .._runtime.backends import Backend
 from .._types import Bools, Floats, Ints
 from .checks import check_live_targets
 from .job import Job, TrainingData, rows_of, tables_of
@@ -82,15 +82,6 @@ class ValidationRows:
                 yield scores_of(answers, *truth, job.classes[models], scoring)
             else:
                 yield self._by_scorer(models, fitted, n_rounds, answers)
-
-    def predict_one_class(self, fitted: Models) -> Bools:
-        live = self._weights > 0
-        labels = to_host(
-            Predictor.new(fitted, self._backend).answers(self._engine, self._X).labels()
-        )
-        highest = np.where(live, labels, 0).max(axis=1, keepdims=True)
-        is_one: Bools = ~((labels != highest) & live).any(axis=1)
-        return is_one
 
     def fault(self, model: int) -> str:
         own = np.array([model])

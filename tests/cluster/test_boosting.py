@@ -125,7 +125,7 @@ def test_early_stopping_gives_the_model_of_the_whole_tables(backend, name, scori
     assert found.stop_reason_ == "validation"
 
 
-def test_early_stopping_that_cannot_work_is_refused_or_warned_of():
+def test_early_stopping_that_cannot_work_is_refused():
     X, y = smooth()
     model, rows = boosted(stump(), n_iter_no_change=2), (parted(X, 50), parted(y, 50))
 
@@ -141,8 +141,6 @@ def test_early_stopping_that_cannot_work_is_refused_or_warned_of():
     ]:
         with pytest.raises(ValueError, match=message):
             fit(*arguments)
-    with pytest.warns(UserWarning, match="a score that never changed"):
-        fit(model.set_params(learning_rate=1e-6))
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,7 @@ def digested():
         "perfect median": (regressor(booster), separable),
         "automatic rate": (boosted(tree(2), algorithm="logit"), messy()),
         "automatic rate, counts": (regressor(booster, algorithm="poisson"), messy(n_classes=4)),
+        "stopped on the loss": (boosted(None, 30, n_iter_no_change=3), (X, y)),
         "high rate": (boosted(None, 30, learning_rate=2.5), messy()),
         "square loss": (regressor(booster, loss="square", learning_rate=0.4), messy(n_classes=0)),
         "scored": (boosted(None, 30, n_iter_no_change=3, scoring="roc_auc"), (X, y)),
@@ -117,7 +118,10 @@ def pickled():
         "oblique stump": (ObliqueStump(random_state=0), (X, y)),
         "tree": (tree(), messy(60, 3)),
         "regression tree": (DecisionTreeRegressor(max_depth=2), messy(60, 0)),
-        "discrete": (boosted(n_iter_no_change=6), (X, np.array(["no", "yes"])[y])),
+        "discrete": (
+            boosted(n_iter_no_change=6, scoring="accuracy"),
+            (X, np.array(["no", "yes"])[y]),
+        ),
         "gentle": (boosted(ObliqueStump(), 2, algorithm="gentle"), messy(60, 3)),
         "median": (regressor(ab.AdaBoostRegressor), messy(60, 0)),
         "bags": (

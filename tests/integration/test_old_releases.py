@@ -76,6 +76,9 @@ def test_an_unversioned_pickle_predicts_refits_and_warm_starts(name):
     (model, data), old = PICKLED[name], old_pickle(name)
     assert old["unfitted"].get_params().keys() == model.get_params().keys()
     assert_array_equal(output_of(old["fitted"], data[0]), old["output"])
+    if name == "discrete":  # which stopped on accuracy, as it must now be told to
+        for estimator in old["fitted"], old["unfitted"]:
+            estimator.set_params(scoring="accuracy")
     refitted = output_of(recorded.fit(old["unfitted"], *data), data[0])
     if name == "frame":  # whose mean targets a new fit works out in another way
         assert_array_equal(refitted, output_of(recorded.fit(model, *data), data[0]))

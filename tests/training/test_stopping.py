@@ -1,9 +1,8 @@
-import warnings
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 from sklearn.utils import compute_sample_weight
 
@@ -16,14 +15,14 @@ from tests.helpers import XOR, assert_identical, boosted, output_of, plain, smoo
 class TestEarlyStopping:
     @pytest.mark.parametrize(
         "scoring",
-        [None, "neg_log_loss", lambda model, X, y: model.score(X, y)],
-        ids=["default", "named", "callable"],
+        [None, "neg_log_loss", "accuracy", lambda model, X, y: model.score(X, y)],
+        ids=["default", "named", "accuracy", "callable"],
     )
     def test_it_keeps_the_best_round(self, backend, scoring):
         (X, y), (X_val, y_val) = smooth(80), smooth(60, seed=1)
         full = boosted(None, 60).fit(X, y)
         scores = list(full.staged_score(X_val, y_val))
-        if scoring == "neg_log_loss":
+        if scoring in (None, "neg_log_loss"):
             scores = [-log_loss(y_val, stage) for stage in full.staged_predict_proba(X_val)]
         n_run = next(n for n in range(1, 61) if n - 1 - np.argmax(scores[:n]) >= 6)
         model = boosted(None, 60, n_iter_no_change=6, scoring=scoring)
@@ -38,7 +37,9 @@ class TestEarlyStopping:
         model = boosted(None, 30, n_iter_no_change=3, validation_fraction=0.2).fit(X, y)
         held = model.row_weights(X, y) == 0
         assert_array_equal(np.bincount(y[held], minlength=3), [20, 20, 0])
-        assert model.validation_score_.max() == model.score(X[held], y[held])
+        assert model.validation_score_.max() == pytest.approx(
+            -log_loss(y[held], model.predict_proba(X[held]), labels=[0, 1, 2])
+        )
 
     def test_regression(self, backend):
         (X, y), (X_val, y_val) = smooth(60, n_classes=0), smooth(40, n_classes=0, seed=1)
@@ -144,21 +145,19 @@ def rare(n_rows, seed):
 def test_stopping_on_the_loss_sees_what_accuracy_cannot(backend):
     (X, y), (X_new, y_new) = rare(2000, 0), rare(3000, 1)
     model = boosted(None, 100, algorithm="gentle", learning_rate=0.1, n_iter_no_change=10)
-    with pytest.warns(UserWarning, match='never changed. Try scoring="loss"'):
-        assert len(model.fit(backend(X), y)) == 1
-    with warnings.catch_warnings(action="error"):
-        model.set_params(scoring="loss").fit(backend(X), y, X_val=backend(X_new), y_val=y_new)
+    assert len(clone(model).set_params(scoring="accuracy").fit(backend(X), y)) == 1
+    model.fit(backend(X), y, X_val=backend(X_new), y_val=y_new)
     assert roc_auc_score(y_new, model.decision_function(X_new)) > 0.93
     assert model.validation_score_.max() == pytest.approx(
         -log_loss(y_new, model.predict_proba(X_new))
     )
 
 
-def test_stopping_with_one_class_predicted_warns():
-    (X, y), (X_new, _) = rare(2000, 0), rare(3000, 1)
-    model = boosted(None, 100, algorithm="gentle", n_iter_no_change=30)
-    with pytest.warns(UserWarning, match="predicts one class"):
-        model.fit(X, y, X_val=X_new, y_val=np.arange(3000) % 50 == 0)
+@pytest.mark.parametrize("seed", range(3))
+def test_discrete_stumps_on_many_classes_are_not_stopped_at_once(seed):
+    X, y = load_digits(return_X_y=True)
+    model = AdaBoostClassifier(n_estimators=300, n_iter_no_change=5, random_state=seed)
+    assert model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.6
 
 
 def test_a_regressor_stops_on_the_squared_error():

@@ -6,7 +6,6 @@ from typing import Self
 
 from ..engine import Array, Engine
 from ..portable_math import exp, log
-from ..prediction.metrics import MINUS_LOG_LOSS
 from ..splits.regression import NewtonOnLogOdds
 from ..weights import TOTAL, to_fixed
 from .newton import NewtonBoosting
@@ -27,7 +26,6 @@ class Logit(NewtonBoosting):
     """
 
     one_against_rest = True
-    default_metric = MINUS_LOG_LOSS
     criterion = NewtonOnLogOdds(0)
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from ..engine import Array, Engine
 from ..learners.learner import Channels, Predictions
 from ..portable_math import log
-from ..prediction.metrics import ACCURACY, MINUS_LOG_LOSS, Metric
+from ..prediction.metrics import MINUS_LOG_LOSS, Metric
 from ..splits.criteria import Criterion
 from ..weights import TIE_BITS, LiveRows, live_rows, normalise, to_fixed
 
@@ -66,7 +66,7 @@ class Rule(ABC):
     criterion: ClassVar[Criterion | None] = None  # in place of the learner's own
     keeps_task: ClassVar[bool] = True  # every round has the same live rows, and any classes
     may_resample: ClassVar[bool] = False  # a bootstrap can stand for the weights
-    default_metric: ClassVar[Metric] = ACCURACY  # that early stopping goes by
+    default_metric: ClassVar[Metric] = MINUS_LOG_LOSS  # that early stopping goes by
     loss_metric: ClassVar[Metric] = MINUS_LOG_LOSS  # and under scoring="loss"
     least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
 
