@@ -1,11 +1,26 @@
-"""Refusing numeric targets that a boosting rule cannot take."""
+"""Refusing targets that a boosting rule cannot take."""
 
 import numpy as np
 
+from .._data.inputs import Inputs
 from .._data.model_names import Names, whose
 from .._data.parameters import UnsuitableError
-from .._types import Floats
+from .._fitted.models import Models
+from .._types import Bools, Floats
 from .spec import Spec
+
+
+def check_warm_start(
+    spec: Spec, prior: Models, inputs: Inputs, weights: Floats, present: Bools
+) -> None:
+    """Raise if more rounds on these rows would teach a booster that something never happens."""
+    if spec.method.rule is None:
+        return
+    if inputs.labels is not None and not present.all():
+        raise UnsuitableError(
+            f"A warm start needs rows of every class, or its rounds would erase the others. These "
+            f"have none of {inputs.labels[~present[0]].tolist()[:20]} with a positive weight."
+        )
 
 
 def check_live_targets(

@@ -28,6 +28,7 @@ from .._runtime.engines import engine_on
 from .._types import Bools, Floats, Ints
 from .bagging import bag, fit_alone
 from .booster import Validation
+from .checks import check_warm_start
 from .cohorts import Cohort, Encoder
 from .job import Job, SharedForms, TrainingData, rows_of
 from .local_booster import boost
@@ -71,6 +72,7 @@ def train(
     rates = settled_rates(spec, per_model.rate, _n_telling(inputs, weights), prior and prior.models)
     per_model = per_model._replace(rate=rates)
     if prior is not None:
+        check_warm_start(spec, prior.models, inputs, weights, present)
         present = np.ones_like(present)  # a warm start keeps even the classes that these rows lack
         warn_of_new_levels(prior.schema, inputs.table, weights[0] > 0)
     target = _own_labels(inputs.target, present)

@@ -85,18 +85,25 @@ def test_patience_starts_at_the_first_new_round():
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("algorithm", ["discrete", "real", "gentle", "logit"])
+@pytest.mark.parametrize("lack", ["rows", "sample_weight", "class_weight"])
+def test_a_booster_refuses_a_warm_start_that_would_erase_a_class(algorithm, n_classes, lack):
+    X, y = smooth(150, n_classes=n_classes)
+    labels, is_kept = np.array(list("abcde"))[y], y != 1
+    model = boosted(algorithm=algorithm, warm_start=True).fit(X, labels)
+    before = model.truncated(6)
+    model.set_params(n_estimators=8, class_weight={"b": 0} if lack == "class_weight" else None)
+    rows = {"rows": (X[is_kept], labels[is_kept]), "sample_weight": (X, labels, is_kept)}
+    with pytest.raises(ValueError, match=r"none of \['b'\]"):
+        model.fit(*rows.get(lack, (X, labels)))
+    assert_identical(model, before)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
 @pytest.mark.parametrize(
-    "model",
-    [
-        boosted(tree(2), class_weight="balanced"),
-        boosted(algorithm="logit", learning_rate=0.3, n_iter_no_change=9),
-        boosted(algorithm="real"),
-        bagged(tree(), 6),
-        bagged(GaussianNB(), 6, voting="hard"),
-    ],
-    ids=["discrete", "logit", "real", "bags", "outside"],
+    "model", [bagged(tree(), 6), bagged(GaussianNB(), 6, voting="hard")], ids=["bags", "outside"]
 )
-def test_a_warm_start_goes_on_with_a_class_that_its_rows_lack(
+def test_a_bags_warm_start_goes_on_with_a_class_that_its_rows_lack(
     backend, tile_cells, model, n_classes
 ):
     tile_cells(500)
