@@ -83,7 +83,7 @@ def _linked(graph: Graph, link: Link, scores: str, n_classes: int) -> Any:
         case Link.IDENTITY:
             return scores
         case Link.EXP:
-            return graph.add("Exp", graph.add("Clip", scores, -LARGEST_LOG, LARGEST_LOG))
+            return graph.add("Exp", graph.add("Min", scores, LARGEST_LOG))
         case Link.SIGMOIDS if n_classes > 2:
             tail = graph.add("Exp", graph.add("Neg", graph.add("Abs", scores)))
             below_zero = _masses(graph, graph.add("Min", scores, 0.0), n_classes)

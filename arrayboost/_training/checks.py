@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.rules.poisson import LOG_OF_NOTHING
 from .._data.inputs import Inputs
 from .._data.model_names import Names, whose
 from .._data.parameters import UnsuitableError
@@ -14,8 +15,14 @@ def check_warm_start(
     spec: Spec, prior: Models, inputs: Inputs, weights: Floats, present: Bools
 ) -> None:
     """Raise if more rounds on these rows would teach a booster that something never happens."""
-    if spec.method.rule is None:
+    if (rule := spec.method.rule) is None:
         return
+    if rule.learns_from_events and prior.origin is not None:
+        had_events = prior.origin.base[0, 0] > LOG_OF_NOTHING
+        if had_events and not inputs.target[weights > 0].any():
+            raise UnsuitableError(
+                "A warm start needs a row whose y is above 0, or its rounds would erase the counts."
+            )
     if inputs.labels is not None and not present.all():
         raise UnsuitableError(
             f"A warm start needs rows of every class, or its rounds would erase the others. These "

@@ -69,7 +69,7 @@ def test_errors_name_a_group_by_its_label():
     (X, y), shop = smooth(), SHOPS[np.arange(120) % 3]
     stopping = boosted(n_iter_no_change=2)
     for model, target, options, message in [
-        (summed(algorithm="poisson"), y * (shop != "north"), {}, "y of group 'north' runs"),
+        (summed(algorithm="poisson"), y - 1.0 * (shop == "north"), {}, "y of group 'north' runs"),
         (ab.BaggingClassifier(max_samples=41, bootstrap=False), y, {}, "of group 'east'"),
         (boosted(), y, {"sample_weight": shop != "west"}, "every row of group 'west'"),
         (stopping, y, {"X_val": X, "y_val": y}, "groups_val must be passed"),

@@ -18,6 +18,7 @@ from .newton import NewtonBoosting
 from .rule import Fit, Origin, Outcome, Rate
 
 _TINY, _HUGE = 2.0**-1000, 2.0**900  # between which logarithms and products stay in range
+LOG_OF_NOTHING = -1000.0  # where a model of nothing but zeros starts. Its exponential is 0
 
 
 def minus_deviance(engine: Engine, predicted: Array, target: Array, weights: Array) -> Array:
@@ -61,12 +62,13 @@ class Poisson(NewtonBoosting):
     classifies = False
     default_metric = Metric("value", deviance_explained)
     loss_metric = Metric("value", minus_deviance)
+    learns_from_events = True
 
     @classmethod
     def target_fault(cls, lowest: float, highest: float, trains: bool) -> str | None:
         if lowest < 0.0 or highest > LARGEST_TARGET:
             return f"takes targets from 0 to {LARGEST_TARGET:g}"
-        return "needs a target above 0" if trains and highest == 0.0 else None
+        return None
 
     @classmethod
     def start(
@@ -82,9 +84,14 @@ class Poisson(NewtonBoosting):
         rule, weights = super().start(engine, target, weights, n_classes, loss)
         counts = xp.where(rule.live.mask, target, 0.0)
         highest = engine.row_max(counts)
-        observed, mean_share = normalise(engine, weights * (counts / highest), rule.live)
-        log_mean = _log(engine, mean_share * highest)
-        origin = origin or Origin(log_mean, xp.ones_like(log_mean))
+        # Counts that are all 0 are boosted as any other constant would be, which adds nothing.
+        is_empty = highest == 0.0
+        shares = xp.where(is_empty, 1.0, counts / xp.where(is_empty, 1.0, highest))
+        observed, mean_share = normalise(engine, weights * shares, rule.live)
+        log_mean = xp.where(is_empty, LOG_OF_NOTHING, _log(engine, mean_share * highest))
+        # A warm start from such a model begins at the new mean, which no rounds could climb to.
+        base = log_mean if origin is None else origin.base
+        origin = Origin(xp.where(base == LOG_OF_NOTHING, log_mean, base), xp.ones_like(base))
 
         excess = exp(engine, clipped(engine, origin.base - log_mean, LARGEST_EXPONENT))
         expected = weights * excess

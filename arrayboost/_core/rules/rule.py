@@ -68,6 +68,7 @@ class Rule(ABC):
     may_resample: ClassVar[bool] = False  # a bootstrap can stand for the weights
     default_metric: ClassVar[Metric] = MINUS_LOG_LOSS  # that early stopping goes by
     loss_metric: ClassVar[Metric] = MINUS_LOG_LOSS  # and under scoring="loss"
+    learns_from_events: ClassVar[bool] = False  # rows whose target is above 0, as a class's rows
     least_rounds: ClassVar[int] = 0  # that a model keeps, however poor they are
 
     @classmethod

@@ -9,6 +9,7 @@ from sklearn.metrics import d2_tweedie_score, mean_poisson_deviance
 from sklearn.neighbors import KNeighborsRegressor
 
 import arrayboost as ab
+from tests.cluster.helpers import InProcess, parted
 from tests.core.rules.helpers import LEARNERS, newton_tree
 from tests.helpers import assert_identical, messy, reopened, smooth, summed, uneven_weights
 
@@ -66,11 +67,8 @@ def test_any_rate_gives_a_model_that_can_be_saved(rate):
     assert np.isfinite(reopened(model.fit(X, y, exposure)).predict(X)).all()
 
 
-@pytest.mark.parametrize(
-    ("y", "message"), [([1, -1, 2], "targets from 0 to .* from -1 to 2"), ([0, 0, 0], "above 0")]
-)
-def test_targets_that_are_no_counts_are_refused(y, message):
-    X = np.arange(3.0)[:, None]
+def test_targets_that_are_no_counts_are_refused():
+    X, y, message = np.arange(3.0)[:, None], [1, -1, 2], "targets from 0 to .* from -1 to 2"
     with pytest.raises(ValueError, match=message):
         poisson().fit(X, y)
     with pytest.raises(ValueError, match="y of model 1 runs"):
@@ -143,3 +141,42 @@ def test_explanations_are_on_the_log_scale(backend):
     assert_allclose(steps + np.log(np.average(y, weights=exposure)), logs)
     assert model.feature_importances_.argsort()[-2:].tolist() == [1, 0]
     assert model.row_weights(X, y, exposure).argmax() == (exposure * abs(y - np.exp(logs))).argmax()
+
+
+@pytest.mark.parametrize("learner", [None, ab.DecisionTreeRegressor(max_depth=3, max_bins=8)])
+@pytest.mark.parametrize("patience", [None, 3])
+def test_a_model_of_nothing_but_zeros_predicts_0(backend, learner, patience):
+    X, y, exposure = claims()
+    model = poisson(learner).set_params(n_iter_no_change=patience)
+    batch = ab.fit_many(model, backend(X), [0 * y, y], sample_weight=exposure)
+    assert_array_equal(backend.read(batch.predict(backend(X)))[0], 0)
+    assert_identical(batch[1], clone(model).fit(X, y, exposure))
+    assert_identical(batch[0], model.fit(backend(X), 0 * y, exposure))
+    assert_array_equal(model.feature_importances_, 0)
+
+
+def test_a_model_of_nothing_but_zeros_predicts_0_in_every_export(torch):
+    X, y, _ = claims()
+    model = poisson(ab.DecisionTreeRegressor(max_depth=1, max_bins=8)).fit(X, 0 * y)
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    over_dask = ab.dask.fit(model, parted(X, 100), parted(0 * y, 100), client=InProcess())
+    parts = model.contributions(X)
+    for found in (
+        reopened(model).predict(X),
+        over_dask.predict(X),
+        session.run(None, {"X": X.astype(np.float32)})[0],
+        model.to_torch()(torch.tensor(X).float()),
+        np.exp(parts.base + parts.values.sum(axis=1)),
+        np.exp(model.scorecard().total(X)),
+    ):
+        assert_array_equal(found, 0)
+
+
+def test_a_warm_start_goes_on_from_zeros_but_not_to_them():
+    X, y, _ = claims()
+    model = poisson().set_params(warm_start=True, n_estimators=3).fit(X, 0 * y)
+    model.set_params(n_estimators=6).fit(X, 0 * y)
+    model.set_params(n_estimators=9).fit(X, y)
+    assert_allclose(model.predict(X), poisson(None, 3).fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="needs a row whose y is above 0"):
+        model.set_params(n_estimators=12).fit(X, 0 * y)
