@@ -133,15 +133,25 @@ def balance(
 
 
 def hold_out(
-    inputs: Inputs, live: Bools, seed: Ints, fraction: float, fewest: int | None = None
+    inputs: Inputs,
+    live: Bools,
+    seed: Ints,
+    fraction: float,
+    fewest: int | None = None,
+    keeps_event: bool = False,
 ) -> Bools:
     """A [model, row] mask of a share of each class's live rows, drawn from each model's seed.
 
     fewest: a model that would hold out fewer rows holds out none. If not given, that is an error.
+    keeps_event: whether a row whose target is above 0 must stay, as a row of each class does.
     """
     strata = np.zeros((1, 1), np.int64) if inputs.labels is None else inputs.target
     key = derive(seed, int(Stream.VALIDATION))[:, None]
     ticket = np.where(live, derive(key, np.cumsum(live, axis=1)), LARGEST_KEY)
+    if keeps_event:  # the one that would be drawn last goes to the very end
+        is_event = live & (inputs.target > 0)
+        last = np.where(is_event, ticket, -1).max(axis=1, keepdims=True)
+        ticket = np.where(is_event & (ticket == last), LARGEST_KEY - 1, ticket)
     strata, live = (np.broadcast_to(x, ticket.shape) for x in (strata, live))
     order = np.lexsort((ticket, strata), axis=1)
     n_strata = int(strata.max()) + 1

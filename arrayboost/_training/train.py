@@ -249,7 +249,8 @@ def training_weights(
         weights = weigh_classes(inputs, spec.class_weight)
     if fraction:
         fewest = spec.stopping.fewest_rows if spec.stopping else None
-        held = hold_out(inputs, weights > 0, seed, fraction, fewest)
+        keeps_event = spec.method.rule is not None and spec.method.rule.learns_from_events
+        held = hold_out(inputs, weights > 0, seed, fraction, fewest, keeps_event)
         weights = weights * ~held
     if spec.class_weight == "balanced" and inputs.labels is not None:
         weights = balance(inputs.target, weights, len(inputs.labels))

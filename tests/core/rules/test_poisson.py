@@ -180,3 +180,12 @@ def test_a_warm_start_goes_on_from_zeros_but_not_to_them():
     assert_allclose(model.predict(X), poisson(None, 3).fit(X, y).predict(X))
     with pytest.raises(ValueError, match="needs a row whose y is above 0"):
         model.set_params(n_estimators=12).fit(X, 0 * y)
+
+
+def test_the_hold_out_leaves_an_event_to_train_on():
+    X, y = smooth(40)[0], np.arange(40) == 7
+    model = poisson(n_iter_no_change=2, validation_fraction=0.8)
+    for found in ab.fit_many(model, X, y, params={"random_state": range(12)}):
+        is_trained_on = found.row_weights(X, y) > 0
+        assert (is_trained_on[7], is_trained_on.sum()) == (True, 8)
+        assert found.predict(X).min() > 0
