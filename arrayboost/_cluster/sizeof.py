@@ -30,5 +30,9 @@ def register_sizes() -> None:
     # Dask would weigh only a sample of a long list.
     sizeof.register(Frame, lambda frame: sum(map(sizeof, frame.columns)))
     sizeof.register(
-        FrameColumn, lambda cells: of_attributes(cells) + sizeof(cells.series.to_native())
+        FrameColumn,
+        lambda cells: (
+            of_attributes(cells)
+            + sizeof(None if cells.series is None else cells.series.to_native())
+        ),
     )

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
+from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Bools, Floats, Ints
 from .._warnings import warn
-from .frames import Frame, FrameColumn, Kind, is_frame, read_frame
+from .frames import Frame, FrameColumn, Kind, array_as_frame, is_frame, read_frame
 from .indicators import Indicators
 from .level_matching import NUMERIC, level_of, odd_cell, types_of
 from .levels import Categories
 from .mean_targets import TrainingTargets
+from .moving import moved
 from .numeric_arrays import (
     check_shape,
     finer_than_float32,
@@ -30,17 +32,43 @@ from .table_lists import first_table
 Table: TypeAlias = Frame | Array  # [row, feature] anywhere, or CSR; a batch's may have a model axis
 
 
-def read_table(X: Any, name: str = "X", may_be_empty: bool = False) -> Table:
-    table = read_frame(X, name) if is_frame(X) else read_numbers(X, name)
+def read_table(
+    X: Any, name: str = "X", may_be_empty: bool = False, keeps_text: bool = False
+) -> Table:
+    """Read one table. keeps_text: whether an array's text is text even if it all spells numbers."""
+    table = read_any_axes(X, name, keeps_text)
     check_shape(tuple(table.shape), name, may_be_empty)
     return table
+
+
+def read_any_axes(X: Any, name: str, keeps_text: bool) -> Table:
+    if is_frame(X):
+        return read_frame(X, name)
+    try:
+        if not (keeps_text and (objects := _as_objects(X)) is not None):
+            return read_numbers(X, name)
+    except (TypeError, ValueError):
+        if (objects := _as_objects(X)) is None:
+            raise
+    return array_as_frame(objects, name)
+
+
+def _as_objects(X: Any) -> NDArray[Any] | None:
+    """A table that may hold text or dates, as [row, column]. None if X is anything else."""
+    is_plain = isinstance(X, np.ndarray) and X.dtype.kind not in "OUT"
+    if is_plain or not isinstance(X, np.ndarray | list | tuple):
+        return None
+    objects = np.ma.filled(np.ma.array(X, dtype=object), np.nan)
+    cells = set(map(type, objects.flat))
+    is_nested = any(issubclass(x, list | tuple | dict | set | complex | np.ndarray) for x in cells)
+    return objects if objects.ndim == 2 and not is_nested else None
 
 
 def check_same_columns(X: Table, X_val: Table) -> None:
     X, X_val = first_table(X), first_table(X_val)
     if X_val.shape[-1] != X.shape[-1]:
         raise ValueError(f"X_val has {X_val.shape[-1]} features, but X has {X.shape[-1]}.")
-    if isinstance(X, Frame) and isinstance(X_val, Frame) and X.labels != X_val.labels:
+    if _has_labels(X) and _has_labels(X_val) and X.labels != X_val.labels:
         raise ValueError(f"X_val has the columns {X_val.labels}, but X has {X.labels}.")
 
 
@@ -95,6 +123,7 @@ class Schema:
         }
         kinds = [cells.kind for cells in table.columns]
         names, labels = (_texts(table), None) if named else (None, _texts(table))
+        labels = None if table.is_array else labels
         booleans = tuple(index for index, cells in enumerate(table.columns) if cells.is_boolean)
         for label, cells in zip(table.labels, table.columns, strict=True):
             if cells.kind != "category" and len(cells.has_zone) > 1:
@@ -173,7 +202,7 @@ class Schema:
 
     def by_level(self, table: Frame, amounts: NDArray[Any]) -> Floats:
         """The [model, level] sums of [model, row] amounts, for every category in turn."""
-        sums = []
+        sums, table = [], self.with_columns(table)
         for column, categories in self.categories.items():
             number, size = categories.numbers(table.columns[column]) + 1, categories.n_levels + 1
             sums.append([np.bincount(number, row, size)[1:] for row in amounts])
@@ -186,18 +215,41 @@ class Schema:
 
     def read(self, X: Any, owner: Any, name: str = "X", *, may_be_empty: bool = False) -> Table:
         """Check new rows against the columns that the fitted estimator `owner` was given."""
-        table = self.checked(read_table(X, name, may_be_empty=may_be_empty), X, owner, name)
+        table = read_table(X, name, may_be_empty, keeps_text=bool(self.categories))
+        table = self.checked(table, X, owner, name)
+        table = self.with_columns(table, name) if isinstance(table, np.ndarray) else table
         if isinstance(table, Frame):  # before any warning of the levels that it would make unseen
             self.check_zones(table, name)
         return table
 
     def checked(self, table: Table, X: Any, owner: Any, name: str = "X") -> Table:
         """Check a table that X has already been read into, as `read` does."""
-        if isinstance(table, Frame):
+        if _has_labels(table):
             self.check_order(table, name)
         if self.names is not None or (isinstance(table, Frame) and _is_named(table)):
             validate_data(owner, X, reset=False, skip_check_array=True, ensure_2d=False)
         self.check_width(table.shape[1], type(owner).__name__, name)
+        return table
+
+    def with_columns(self, table: Table, name: str = "X") -> Table:
+        """An array as the frame of its columns, if some held categories in training."""
+        if not self.categories or (isinstance(table, Frame) and not table.is_array):
+            return table
+        if not isinstance(table, Frame):
+            if is_sparse(table) or table.ndim != 2:
+                raise TypeError(
+                    f"{name} must be a data frame or a dense table, because column "
+                    f"{self.column_names[min(self.categories)]!r} held categories in training."
+                )
+            table = array_as_frame(to_host(table), name)
+        for column, categories in self.categories.items():
+            if categories.seems_encoded(table.columns[column]):
+                raise ValueError(
+                    f"Column {column} of {name} does not hold the levels that "
+                    f"{self.column_names[column]!r} had in training, such as "
+                    f"{categories.levels[0]!r}. Pass a data frame, or an array of its own values, "
+                    "and not what `encode` makes of them."
+                )
         return table
 
     def check_order(self, table: Frame, name: str = "X") -> None:
@@ -237,12 +289,10 @@ class Schema:
 
         used: the categories whose levels are worth looking up, unless all. The others are NaN.
         """
+        backend, table = backend_of(table), self.with_columns(table, name)
+        if backend is not HOST and isinstance(table, Frame):
+            return moved(self.encode(table, training, name, used), backend)
         if not isinstance(table, Frame):
-            if self.categories:
-                raise TypeError(
-                    f"{name} must be a data frame, because column "
-                    f"{self.column_names[min(self.categories)]!r} held categories in training."
-                )
             if is_sparse(table):
                 return table.X if isinstance(table, SparseTable) else Sparse(table)
             return table if table.ndim == 3 else table[None, ...]
@@ -258,7 +308,7 @@ class Schema:
                 features.append(categories.encode(cells, training))
             elif expected is None:  # empty in training, and so never used
                 features.append(np.full((table.n_rows, 1), np.nan))
-            elif cells.kind in (expected, None):
+            elif cells.kind in (expected, None) or (table.is_array and cells.kind == "number"):
                 features.append(cells.numbers[:, None])
             elif expected == "number" and set(types_of(cells)) <= set(NUMERIC):
                 numbers = np.array(cells.distinct.values, np.float64)
@@ -282,7 +332,7 @@ class Schema:
 def _check_zone(cells: FrameColumn, had_zone: bool, name: str) -> None:
     if cells.has_zone <= {had_zone}:
         return
-    column = f"Column {cells.series.name!r} of {name}"
+    column = f"Column {cells.label!r} of {name}"
     if had_zone:
         raise ValueError(
             f"{column} has values with no time zone, but in training it had one. Say which zone "
@@ -293,6 +343,10 @@ def _check_zone(cells: FrameColumn, had_zone: bool, name: str) -> None:
         "training's clock times were in, and then drop the zone, with dt.tz_localize(None) in "
         "pandas or dt.replace_time_zone(None) in Polars."
     )
+
+
+def _has_labels(table: Table) -> bool:
+    return isinstance(table, Frame) and not table.is_array
 
 
 def _is_named(table: Frame) -> bool:

@@ -12,6 +12,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from .._types import Bools
+
 Kind: TypeAlias = Literal["number", "date", "duration", "category"]
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
@@ -42,23 +44,40 @@ class Distinct(NamedTuple):
 class FrameColumn:
     """One column of a frame, read as numbers or as a category's levels."""
 
-    series: nw.Series[Any]
+    label: Any
+    series: nw.Series[Any] | None  # None if the column is an array's
     kind: Kind | None  # None if every cell is missing, since such a column's dtype means nothing
     numbers: Any = None  # [row] floats with NaN, unless it is a category
     is_boolean: bool = False
-    levels: Distinct | None = None  # if it is a category
+    levels: Distinct | None = None  # if it is a category, or an array's
+
+    @property
+    def dtype(self) -> nw.dtypes.DType:
+        return nw.Object() if self.series is None else self.series.dtype
+
+    @property
+    def library(self) -> nw.Implementation | None:
+        return None if self.series is None else self.series.implementation
+
+    @cached_property
+    def holds_float32(self) -> bool:
+        """Whether its values are float32, which as Python's objects they no longer show."""
+        if self.series is None:
+            return {type(x) for x in self.distinct.values} == {np.float32}
+        return bool(self.series.drop_nulls()[:1].to_numpy().dtype == np.float32)
 
     @cached_property
     def distinct(self) -> Distinct:
         if self.levels is not None:
             return self.levels
+        assert self.series is not None
         missing = np.isnan(self.numbers)
         return Distinct.of(list(compress(self.series.to_list(), ~missing)), missing)
 
     @cached_property
     def has_zone(self) -> set[bool]:
         """Whether its dates or times have a zone: both if only some do, neither if it has none."""
-        dtype = self.series.dtype
+        dtype = self.dtype
         if self.kind in (None, "number") or dtype == nw.Duration:
             return set()
         if isinstance(dtype, nw.Datetime):
@@ -74,11 +93,13 @@ class FrameColumn:
     @property
     def is_declared(self) -> bool:
         """Whether its dtype says that it is a category."""
-        return self.series.dtype in (nw.Categorical, nw.Enum)
+        return self.dtype in (nw.Categorical, nw.Enum)
 
     @property
     def order(self) -> list[Any] | None:
         """Every declared value from the lowest up, if it is an ordered category."""
+        if self.series is None:
+            return None
         dtype, native = self.series.dtype, self.series.to_native()
         if isinstance(dtype, nw.Enum):
             return list(dtype.categories)
@@ -96,6 +117,7 @@ class Frame:
     labels: list[Any]
     columns: list[FrameColumn]
     n_rows: int
+    is_array: bool = False  # its labels are then only the columns' places
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -103,7 +125,7 @@ class Frame:
 
     @property
     def float32_columns(self) -> tuple[int, ...]:
-        return tuple(i for i, cells in enumerate(self.columns) if cells.series.dtype == nw.Float32)
+        return tuple(i for i, cells in enumerate(self.columns) if cells.dtype == nw.Float32)
 
     @property
     def has_categories(self) -> bool:
@@ -124,6 +146,22 @@ def read_frame(X: Any, name: str) -> Frame:
     return Frame(frame.columns, columns, len(frame))
 
 
+def array_as_frame(values: NDArray[Any], name: str) -> Frame:
+    """Read a [row, column] array as a frame of its columns would be read."""
+    columns = []
+    for label, cells in enumerate(values.T):
+        objects = list(cells) if cells.dtype == np.float32 else cells.tolist()
+        missing = np.fromiter(map(is_missing, objects), bool, len(objects))
+        found = _of_objects(label, None, list(compress(objects, ~missing)), missing, name)
+        columns.append(found)
+    return Frame(list(range(len(columns))), columns, len(values), is_array=True)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether the value is None, NaN, or pandas's NA or NaT."""
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
+
+
 def since_epoch(moment: datetime.date) -> float:
     """The seconds since 1970. A moment with no zone counts as UTC, as in a column of datetimes."""
     if not isinstance(moment, datetime.datetime):
@@ -132,31 +170,42 @@ def since_epoch(moment: datetime.date) -> float:
 
 
 def _read_column(series: nw.Series[Any], name: str) -> FrameColumn:
-    dtype, kind = series.dtype, None
+    dtype, label = series.dtype, series.name
     is_boolean = isinstance(dtype, nw.Boolean)
     if is_boolean or dtype.is_numeric() or isinstance(dtype, nw.Datetime | nw.Date | nw.Duration):
-        if not (missing := _is_null(series)).all():
-            kind, values = _read_typed(series.drop_nulls() if missing.any() else series)
-    else:
-        objects, missing = _objects_of(series)
-        if objects and dtype.is_nested():
-            raise TypeError(
-                f"Column {series.name!r} of {name} holds {dtype}, and cannot be a feature."
-            )
-        if objects:
-            is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
-            kind, values = (
-                ("category", None) if is_declared else _read_objects(objects, series.name, name)
-            )
-        if kind == "category":
-            return FrameColumn(series, kind, levels=Distinct.of(objects, missing))
-        is_boolean = all(isinstance(value, bool | np.bool_) for value in objects)
-    if kind is None:
-        return FrameColumn(series, None, np.full(len(series), np.nan))
-    if missing.any():
-        numbers = np.full(len(series), np.nan, values.dtype)
-        numbers[~missing], values = values, numbers
-    return FrameColumn(series, kind, values, is_boolean)
+        if (missing := _is_null(series)).all():
+            return FrameColumn(label, series, None, np.full(len(series), np.nan))
+        kind, values = _read_typed(series.drop_nulls() if missing.any() else series)
+        return FrameColumn(label, series, kind, _with_gaps(values, missing), is_boolean)
+    if isinstance(dtype, nw.Categorical | nw.Enum) and not (missing := _is_null(series)).all():
+        # Beside a gap, pandas would turn whole numbers into floats, in an interval's ends too.
+        has_gaps = missing.any() and series.implementation.is_pandas_like()
+        objects = series.drop_nulls().to_list() if has_gaps else _objects_of(series)[0]
+        return FrameColumn(label, series, "category", levels=Distinct.of(objects, missing))
+    objects, missing = _objects_of(series)
+    if objects and dtype.is_nested():
+        raise TypeError(f"Column {label!r} of {name} holds {dtype}, and cannot be a feature.")
+    return _of_objects(label, series, objects, missing, name)
+
+
+def _of_objects(
+    label: Any, series: nw.Series[Any] | None, objects: list[Any], missing: Bools, name: str
+) -> FrameColumn:
+    """A column of Python's objects. `objects` has those of the rows that are not missing."""
+    kind, values = _read_objects(objects, label, name) if objects else (None, np.zeros(0))
+    levels = Distinct.of(objects, missing) if kind == "category" or series is None else None
+    if kind == "category":
+        return FrameColumn(label, series, kind, levels=levels)
+    is_boolean = bool(objects) and all(isinstance(x, bool | np.bool_) for x in objects)
+    return FrameColumn(label, series, kind, _with_gaps(values, missing), is_boolean, levels)
+
+
+def _with_gaps(values: NDArray[Any], missing: Bools) -> NDArray[Any]:
+    if not missing.any():
+        return values
+    numbers = np.full(len(missing), np.nan, values.dtype)
+    numbers[~missing] = values
+    return numbers
 
 
 def _is_null(series: nw.Series[Any]) -> NDArray[np.bool_]:

@@ -69,10 +69,10 @@ def _large_columns(X: Any, table: Table) -> Iterator[_LargeColumn]:
 
 def _of_frame(frame: Frame) -> Iterator[_LargeColumn]:
     for cells in frame.columns:
-        dtype = cells.series.dtype
+        dtype = cells.dtype
         may_be_whole = dtype.is_integer() or dtype in (nw.Object, nw.Decimal)
         if may_be_whole and cells.kind == "number" and _is_large(cells.numbers).any():
-            yield _LargeColumn(repr(cells.series.name), cells.distinct.place, cells.numbers)
+            yield _LargeColumn(repr(cells.label), cells.distinct.place, cells.numbers)
 
 
 def _of_sparse(matrix: Any) -> Iterator[_LargeColumn]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._types import Floats, Ints
 from .frames import FrameColumn
-from .level_matching import cast_levels, key_of, level_of, types_of
+from .level_matching import cast_levels, key_of, level_of, types_of, value_spelt
 from .mean_targets import FEWEST_ROWS, TrainingTargets, mean_targets, out_of_fold
 
 MOST_INDICATORS = 64
@@ -29,24 +29,22 @@ class Categories:
     types: list[str] = field(default_factory=list)  # that the values had, if that is known
     is_ordered: bool = False
     rare_share: float = 0.0  # of the training rows that have a level
-    is_zoned: bool = False  # whether the levels are known to be dates with a time zone
 
     @classmethod
     def fit(cls, cells: FrameColumn, training: TrainingTargets) -> "Categories":
         types, (values, place) = sorted(set(types_of(cells))), cells.distinct
-        is_zoned = cells.has_zone == {True}
         if cells.order is not None:
             rank = {level: index for index, level in enumerate(map(level_of, cells.order))}
             levels = sorted(rank)
             ranks = np.array([[rank[x]] for x in levels], np.float64)
-            return cls(levels, ranks, types, is_ordered=True, is_zoned=is_zoned)
+            return cls(levels, ranks, types, is_ordered=True)
         rows, counts = np.flatnonzero(training.live & (place >= 0)), Counter[str]()
         for index, count in zip(*np.unique(place[rows], return_counts=True), strict=True):
             counts[level_of(values[index])] += int(count)
         if len(counts) <= MOST_INDICATORS:
-            return cls(sorted(counts), None, types, is_zoned=is_zoned)
+            return cls(sorted(counts), None, types)
         levels = sorted(x for x, count in counts.items() if count >= FEWEST_ROWS)
-        common = cls(levels, None, types, is_zoned=is_zoned)
+        common = cls(levels, None, types)
         number, rare = common.numbers(cells)[rows], len(common.levels)
         means = mean_targets(np.where(number < 0, rare, number), training.at(rows), rare + 1)
         return replace(common, means=means, rare_share=float(np.mean(number < 0)))
@@ -106,11 +104,19 @@ class Categories:
             place = cast[type_name].get(key_of(value, type_name)) if type_name in cast else None
             if place is None:
                 place = self._by_text.get(level_of(value), -1)
-            if place < 0 and self.is_zoned and type_name == "datetime":  # in another zone, perhaps
-                return self._cast(type_name, cells).get(key_of(value, type_name), -1)
+            if place < 0 and type_name in ("decimal", "datetime", "other"):
+                return self._by_value.get(value_spelt(level_of(value)), -1)
             return place
 
         return np.fromiter(map(place_of, cells.distinct.values, types), np.int64, len(types))
+
+    def seems_encoded(self, cells: FrameColumn) -> bool:
+        """Whether an array's column has none of the levels, or has ranks in their place."""
+        if cells.kind is None or not self.levels:
+            return False
+        is_level = self.places(cells) >= 0
+        are_ranks = self.is_ordered and set(cells.distinct.values) <= set(range(len(self.levels)))
+        return not (is_level.all() if are_ranks else is_level.any())
 
     def suits(self, cells: FrameColumn) -> bool:
         """Whether these levels could stand for the column. Some cannot for dates or durations."""
@@ -125,10 +131,14 @@ class Categories:
         return {level: place for place, level in enumerate(self.levels)}
 
     @cached_property
+    def _by_value(self) -> dict[Any, int]:
+        return {value_spelt(level): place for place, level in enumerate(self.levels)}
+
+    @cached_property
     def _casts(self) -> dict[Any, dict[Any, int]]:
         return {}
 
     def _cast(self, type_name: str, cells: FrameColumn) -> dict[Any, int]:
-        if (key := (type_name, cells.series.implementation)) not in self._casts:
+        if (key := (type_name, cells.library)) not in self._casts:
             self._casts[key] = cast_levels(self.levels, self.types, type_name, cells)
         return self._casts[key]

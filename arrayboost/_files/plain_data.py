@@ -110,7 +110,6 @@ def _schema(described: dict[str, Any], tensors: Tensors) -> Schema:
             described["level_types"][column],
             int(column) in described["ordered"],
             described["rare_shares"].get(column, 0.0),
-            int(column) in described["zoned"],
         )
         for column, levels in described["levels"].items()
     }

@@ -39,7 +39,7 @@ def test_columns_that_differ_from_training_are_refused():
         with pytest.raises((TypeError, ValueError), match=message):
             model.predict(other)
     with (
-        pytest.raises(TypeError, match="must be a data frame"),
+        pytest.raises(ValueError, match="does not hold the levels that 'colour' had"),
         pytest.warns(UserWarning, match="feature names"),
     ):
         model.predict(np.zeros((1, 7)))

@@ -2,8 +2,10 @@ import datetime
 from decimal import Decimal
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 
 from arrayboost import load
 from tests.data.helpers import a_class_a_row, in_pandas, in_polars
@@ -27,6 +29,22 @@ CHANGES = {
     "narrower floats": (in_pandas([0.1, 0.7], "category"), in_pandas([0.1, 0.7], np.float32)),
     "long numbers": (in_pandas([str(BIG), str(BIG + 1)]), in_polars([BIG, BIG + 1])),
     "dates": (in_pandas(list(map(str, DAYS))), in_polars(DAYS)),
+    "decimals of another scale": (
+        in_pandas([Decimal("1.5"), Decimal("2")], "category"),
+        in_pandas([Decimal("1.50"), Decimal("2.00")], "category"),
+    ),
+    "intervals of floats": (
+        in_pandas(pd.cut([1, 3], [0, 2, 4])),
+        in_pandas(pd.cut([1, 3], [0.0, 2, 4])),
+    ),
+    "intervals as objects": (
+        in_pandas(pd.cut([1, 3], [0.0, 2, 4])),
+        in_pandas(list(pd.cut([1, 3], [0, 2, 4]))),
+    ),
+    "long numbers beside a gap": (
+        in_pandas(pd.Categorical.from_codes([0, 1, -1], [BIG, BIG + 1])),
+        in_pandas([BIG, BIG + 1], "category"),
+    ),
     "dates as moments": (in_pandas(DAYS, "category"), in_pandas(pd.to_datetime(DAYS))),
 }
 
@@ -65,3 +83,17 @@ def test_levels_that_collide_in_the_new_type_are_named(levels, served):
 def test_dates_cannot_stand_for_words():
     with pytest.raises(ValueError, match="'c' of X holds date values, but it held category"):
         a_class_a_row(in_pandas(["Pro", "Basic"])).predict(in_polars(DAYS))
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_a_gap_changes_no_other_row_of_a_cut_column(ordered):
+    band = pd.cut([10, 30, 50, 70, np.nan], [0, 18, 40, 65, 100]).set_ordered(ordered)
+    frame = in_pandas(band)
+    with_gap, without = a_class_a_row(frame), a_class_a_row(frame[:4])
+    assert with_gap.predict(frame).tolist() == [0, 1, 2, 3, 4]
+    for model in with_gap, without:
+        assert (
+            model.predict(frame[:4]).tolist() == model.predict(frame)[:4].tolist() == [0, 1, 2, 3]
+        )
+    session = onnxruntime.InferenceSession(without.to_onnx().SerializeToString())
+    assert_array_equal(session.run(None, {"c": np.array(["(18, 40]", "(18.0, 40.0]"])})[0], [1, 1])

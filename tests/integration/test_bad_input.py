@@ -57,7 +57,7 @@ def test_bad_data(backend, model, arguments, message):
 
 
 @pytest.mark.parametrize(
-    "rows", [[[1, 2], [3]], [["a", "b"], ["c", "d"]], "data.csv", {"a": [1, 2]}, None]
+    "rows", [[[1, 2], [3]], [["a", {}], ["c", "d"]], "data.csv", {"a": [1, 2]}, None]
 )
 def test_x_that_is_no_table_of_numbers(rows):
     with pytest.raises((TypeError, ValueError), match=r"^X "):
