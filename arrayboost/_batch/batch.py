@@ -14,6 +14,8 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core.engine import Array
 from .._data.group_labels import models_of, read_groups
+from .._data.indexes import warn_of_other_order
+from .._data.model_names import Names
 from .._data.parameters import check_n_estimators
 from .._data.targets import check_rows_to_score
 from .._docstrings import shares_docs
@@ -169,7 +171,7 @@ class ModelBatch:
         if groups is not None:
             return self._by_group.score(X, y, sample_weight, groups, scoring)
         rows = self._read(X)
-        scorer = self._scorer(rows, y, sample_weight)
+        scorer = self._scorer(X, rows, y, sample_weight)
         if (metric := scorer.metric(scoring)) is None:
             tables = itertools.repeat(X) if n_tables(rows.stack) is None else _each_table(X)
             return rows.backend.send(scorer.one_by_one(scoring, self, tables))
@@ -191,7 +193,7 @@ class ModelBatch:
         if groups is not None:
             return self._by_group.staged_score(X, y, sample_weight, groups)
         rows = self._read(X)
-        return _staged_scores(rows, self._scorer(rows, y, sample_weight))
+        return _staged_scores(rows, self._scorer(X, rows, y, sample_weight))
 
     @property
     def used_features_(self) -> Ints:
@@ -304,7 +306,9 @@ class ModelBatch:
         return first
 
     def _read(self, X: Any) -> NewRows:
-        return NewRows.read(self._groups, X, self._first)
+        return NewRows.read(
+            self._groups, X, self._first, Names(np.arange(len(self)), self._group_labels)
+        )
 
     @answers_where_x_lives
     def _answer(self, method: str, X: Any, groups: Any) -> Any:
@@ -350,7 +354,8 @@ class ModelBatch:
         vars(some).update({} if self._labels is None else {"classes_": self._labels})
         return some
 
-    def _scorer(self, rows: NewRows, y: Any, sample_weight: Any) -> BatchScorer:
+    def _scorer(self, X: Any, rows: NewRows, y: Any, sample_weight: Any) -> BatchScorer:
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         check_rows_to_score(rows.stack.shape[-2])
         targets, counts = read_targets(rows.stack, y, sample_weight, self._labels is not None)
         agreed_count({"the batch": len(self)} | counts)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
 
 from .._data.encoding import Table
 from .._data.frames import is_frame
@@ -15,6 +16,7 @@ from .._data.targets import (
     check_length,
     distinct_labels,
     label_numbers,
+    only_column,
     read_target,
     read_weights,
     unmasked,
@@ -65,10 +67,13 @@ def read_targets(
     y_name, weight_name = "y" + suffix, "sample_weight" + suffix
     lengths = stack.lengths if isinstance(stack, Tables) else np.array([stack.shape[-2]])
     counts = {} if n_tables(stack) is None else {"X" + suffix: int(stack.shape[0])}
+    y = _as_one_axis(y, int(lengths[0]))
     y, sample_weight = (
         _on_host(unmasked(y, None), y_name),
-        _on_host(unmasked(sample_weight, 0), weight_name),
+        _on_host(unmasked(only_column(sample_weight), 0), weight_name),
     )
+    if isinstance(stack, Tables) and isinstance(y, list | tuple) and len(y) == len(lengths):
+        y = list(map(_as_one_axis, y, lengths))
     if np.ptp(lengths) > 0 or (
         isinstance(stack, Tables) and _is_listed(y) and _is_listed(sample_weight, True)
     ):
@@ -76,12 +81,20 @@ def read_targets(
 
     n_rows = int(lengths[0])
     weights = np.ones(n_rows) if sample_weight is None else read_weights(sample_weight, weight_name)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     target = read_target(y, classifies, y_name, weights)
     for name, values in (y_name, target), (weight_name, weights):
         _check_shape(values, n_rows, name)
         if values.ndim == 2:
             counts[name] = len(values)
     return Targets(np.atleast_2d(target), np.atleast_2d(weights), lengths[:1]), counts
+
+
+def _as_one_axis(y: Any, n_rows: int) -> Any:
+    """A y of one column as [row], with the warning that `fit` gives. Any other stays as it is."""
+    if tuple(getattr(y, "shape", ())) != (n_rows, 1) or (n_rows == 1 and not is_frame(y)):
+        return y
+    return column_or_1d(as_array(unmasked(y, None), "y"), warn=True)
 
 
 def _on_host(values: Any, name: str) -> Any:
@@ -121,7 +134,13 @@ def _end_to_end(
     y_name, weight_name = "y" + suffix, "sample_weight" + suffix
     with_rows = np.flatnonzero(lengths)
     targets, weights = _arrays(y, lengths, y_name), list(map(np.ones, lengths))
-    if sample_weight is not None:
+    if (
+        sample_weight is not None
+        and not isinstance(sample_weight, list | tuple)
+        and np.ndim(to_host(sample_weight)) == 0
+    ):
+        weights = [x * read_weights(sample_weight, weight_name) for x in weights]
+    elif sample_weight is not None:
         given = _arrays(sample_weight, lengths, weight_name)
         for model in with_rows:
             weights[model] = read_weights(given[model], f"{weight_name} of model {model}")

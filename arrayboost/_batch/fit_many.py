@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from .._data.encoding import Table, check_same_columns
-from .._data.group_labels import models_of
+from .._data.group_labels import places_among
+from .._data.indexes import warn_of_other_order
 from .._data.inputs import Inputs
 from .._data.large_integers import check_integers
 from .._data.model_names import Names, whose
@@ -22,6 +23,7 @@ from .._runtime.backends import to_host
 from .._runtime.public_calls import where_x_lives
 from .._training.job import rows_of
 from .._types import Bools, Ints
+from .._warnings import warn
 from .batch import ModelBatch
 from .batch_targets import Targets, read_targets
 from .row_groups import Grouped, read_grouped, rows_of_each, targets_by_group
@@ -79,8 +81,8 @@ def fit_many(
     sample_weight_val : default=None
         The weights of `X_val`, in any of the forms of `sample_weight`.
     groups_val : labels of shape (validation rows,), default=None
-        With `groups`, the group of each row of `X_val`. A group with no validation rows, or too few
-        to draw some from, runs every round.
+        With `groups`, the group of each row of `X_val`. A group with too few of those for a score
+        holds out some of its own rows. The rows of a label that X lacks are left out.
     n_shards : int, default=None
         Split the batch into this many joblib tasks, to run wherever `joblib.parallel_config` says.
     verbose : int, default=0
@@ -106,6 +108,10 @@ def fit_many(
         raise ValueError("X_val and y_val must be passed together.")
     if (groups_val is not None) != (groups is not None and X_val is not None):
         raise ValueError("groups_val must be passed if both groups and X_val are, and only then.")
+    warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
+    warn_of_other_order(
+        X_val, y_val=y_val, sample_weight_val=sample_weight_val, groups_val=groups_val
+    )
     training = _Given(X, y, sample_weight, groups)
     held = None if X_val is None else _Given(X_val, y_val, sample_weight_val, groups_val)
     if groups is None:
@@ -156,14 +162,27 @@ class _Batch(NamedTuple):
     def shards(self) -> Iterator[Shard]:
         """The models with their data, in sets whose targets need little padding."""
         lengths = np.broadcast_to(self.training.targets.lengths, len(self.is_alone))
-        for models in alike_in_length(lengths, 1, self.is_alone, _ROWS_OF_PADDING):
-            names = self.names.select(models)
-            columns = None if self.columns is None else self.columns[models]
-            yield Shard(
-                self.variants.select(models),
-                self.training.inputs(models, names, columns),
-                None if self.validation is None else self.validation.inputs(models, names, None),
-            )
+        for is_given in True, False:
+            some = np.flatnonzero(self._has_validation_rows() == is_given)
+            validation = self.validation if is_given else None
+            for alike in alike_in_length(lengths[some], 1, self.is_alone[some], _ROWS_OF_PADDING):
+                models = some[alike]
+                names = self.names.select(models)
+                columns = None if self.columns is None else self.columns[models]
+                yield Shard(
+                    self.variants.select(models),
+                    self.training.inputs(models, names, columns),
+                    None if validation is None else validation.inputs(models, names, None),
+                )
+
+    def _has_validation_rows(self) -> Bools:
+        """Whether each model was given enough rows for a score. If not, it draws its own."""
+        n_models, stopping = len(self.is_alone), self.variants.specs[0].stopping
+        if self.validation is None or stopping is None or stopping.fewest_rows is None:
+            return np.full(n_models, self.validation is not None)
+        targets = self.validation.targets
+        model = np.repeat(np.arange(n_models), targets.lengths)
+        return np.bincount(model[targets.weights > 0], minlength=n_models) >= stopping.fewest_rows
 
 
 def _of_model_axes(
@@ -196,7 +215,7 @@ def _of_model_axes(
 def _check_only_groups(training: _Given, others: dict[str, Any]) -> None:
     given = [name for name, value in others.items() if value is not None]
     for name, value in ("y", training.y), ("sample_weight", training.sample_weight):
-        given += [f"a {name} with a model axis"] * (np.ndim(to_host(value)) > 1)
+        given += [f"a {name} with a model axis"] * (np.shape(to_host(value))[1:] not in ((), (1,)))
     if given:
         raise ValueError(f"groups cannot be combined with {given[0]}: they are the model axis.")
 
@@ -219,7 +238,11 @@ def _of_groups(estimator: Estimator, training: _Given, held: _Given | None) -> _
     if held is not None:
         grouped = read_grouped(held.X, held.groups, "_val")
         check_same_columns(table, grouped.table)
-        own_rows = rows_of_each(models_of(labels, grouped.groups, "groups_val"), len(labels))
+        model = places_among(labels, grouped.groups.labels)
+        if (model < 0).any():
+            unknown = Names(np.arange(len(model)), grouped.groups.labels).listed(model < 0)
+            warn(f"The validation rows of {unknown} are left out, since X has no such group.")
+        own_rows = rows_of_each(model[grouped.groups.of_row], len(labels))
         validation = _rows_by_group(grouped, own_rows, held, classifies, "_val")
 
     variants = variants_of(estimator, {}, len(labels))
@@ -233,7 +256,9 @@ def _of_groups(estimator: Estimator, training: _Given, held: _Given | None) -> _
 def _rows_by_group(
     grouped: Grouped, rows: list[Ints], given: _Given, classifies: bool, suffix: str
 ) -> _Rows:
-    targets = targets_by_group(rows, given.y, given.sample_weight, classifies, suffix)
+    targets = targets_by_group(
+        rows, grouped.table.shape[0], given.y, given.sample_weight, classifies, suffix
+    )
     return _Rows(
         lambda models: grouped.tables([rows[x] for x in models]), *targets.numbered(classifies)
     )

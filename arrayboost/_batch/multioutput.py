@@ -18,6 +18,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
+from .._data.indexes import warn_of_other_order
 from .._data.numeric_arrays import refuse_iterators
 from .._data.parameters import ParameterError, is_generator
 from .._data.targets import (
@@ -93,8 +94,10 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         arguments = self._routed({"sample_weight": sample_weight} | held, aliases)
         if (y_val := arguments.get("y_val")) is not None:
             check_column_names(y_val, "y_val", names, "y")
+            warn_of_other_order(arguments.get("X_val"), y_val=y_val)
             arguments["y_val"] = by_output(y_val, "y_val")
         _check_rows(X, outputs)
+        warn_of_other_order(X, y=y)
         holding(self, fit_many(estimator, X, outputs, params=params, **arguments), names)
         keep_classes_with(self, y)
         return self
@@ -159,6 +162,7 @@ class MultiOutput(MetaEstimatorMixin, BaseEstimator):
         if len(truth) != n_outputs:
             raise ValueError(f"y has {len(truth)} outputs, but the model has {n_outputs}.")
         check_outputs(self, y)
+        warn_of_other_order(X, y=y)
         _check_rows(X, truth)
         check_rows_to_score(truth.shape[1])
         return truth

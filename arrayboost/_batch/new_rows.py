@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.engine import Array
-from .._data.data_warnings import warn_of_unseen_levels
+from .._data.data_warnings import warn_of_own_unseen_levels, warn_of_unseen_levels
 from .._data.encoding import Table
 from .._data.frames import Frame
+from .._data.model_names import Names
 from .._data.table_lists import Tables, first_table, stacked
 from .._runtime.backends import Backend, backend_of
 from .._runtime.memory import require_memory
@@ -26,9 +27,14 @@ class NewRows(NamedTuple):
     stack: Table
 
     @classmethod
-    def read(cls, groups: list[ModelGroup], X: Any, first_model: Any) -> "NewRows":
+    def read(cls, groups: list[ModelGroup], X: Any, first_model: Any, names: Names) -> "NewRows":
         schema = groups[0].fitted.schema
-        stack = read_stack(X, may_be_empty=True, keeps_frames=schema.kinds is not None)
+        stack = read_stack(
+            X,
+            may_be_empty=True,
+            keeps_frames=schema.kinds is not None,
+            keeps_text=bool(schema.categories),
+        )
         if isinstance(first := first_table(stack), Frame):
             schema.checked(first, X[0] if isinstance(stack, Tables) else X, first_model)
         schema.check_width(stack.shape[-1], "ModelBatch")
@@ -36,10 +42,8 @@ class NewRows(NamedTuple):
             n_models = sum(len(group.indices) for group in groups)
             agreed_count({"the batch": n_models, "X": stack.shape[0]})
         if isinstance(stack, Tables):
-            for group in groups:
-                used = [group.fitted.used_categories()]
-                for table in stack.select(group.indices).tables:
-                    warn_of_unseen_levels(used, table)
+            used = {i: x.fitted.used_categories() for x in groups for i in x.indices.tolist()}
+            warn_of_own_unseen_levels([used[i] for i in range(len(used))], stack.tables, names)
         else:
             warn_of_unseen_levels([group.fitted.used_categories() for group in groups], stack)
         return cls(groups, stack)

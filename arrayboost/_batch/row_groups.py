@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._data.encoding import Table, read_table
 from .._data.frames import Frame
 from .._data.group_labels import Groups, models_of, read_groups
+from .._data.indexes import warn_of_other_order
 from .._data.table_lists import Tables
 from .._data.targets import check_length, one_target, one_weights
 from .._explain.contributions import Contributions
@@ -42,18 +43,18 @@ def read_grouped(X: Any, groups: Any, suffix: str = "", may_be_empty: bool = Fal
 
 
 def rows_of_each(model_of_row: Ints, n_models: int) -> list[Ints]:
-    """Each model's rows, rising."""
-    stops = np.cumsum(np.bincount(model_of_row, minlength=n_models))
-    return np.split(np.argsort(model_of_row, kind="stable"), stops[:-1])
+    """Each model's rows, rising. A row whose model is -1 is left out."""
+    stops = np.cumsum(np.bincount(model_of_row + 1, minlength=n_models + 1))
+    return np.split(np.argsort(model_of_row, kind="stable"), stops[:-1])[1:]
 
 
 def targets_by_group(
-    rows: list[Ints], y: Any, sample_weight: Any, classifies: bool, suffix: str = ""
+    rows: list[Ints], n_rows: int, y: Any, sample_weight: Any, classifies: bool, suffix: str = ""
 ) -> Targets:
     """Read one table's y and weights, and put them in the order of its groups' rows."""
     order = np.concatenate(rows)
-    weights = one_weights(sample_weight, len(order), "sample_weight" + suffix)
-    target = one_target(y, len(order), classifies, "y" + suffix, weights)
+    weights = one_weights(sample_weight, n_rows, "sample_weight" + suffix)
+    target = one_target(y, n_rows, classifies, "y" + suffix, weights)
     return Targets(target[order], weights[order], np.array(list(map(len, rows))))
 
 
@@ -86,6 +87,7 @@ class ByGroup(NamedTuple):
 
     def _asked(self, X: Any, groups: Any) -> tuple[Any, list[Any], list[Ints]]:
         """The batch of the models that have rows, with a table for each, and its rows of X."""
+        warn_of_other_order(X, groups=groups)
         _, X, read = read_grouped(X, groups, may_be_empty=True)
         model = models_of(self.labels, read)
         models = np.unique(model) if len(model) else np.arange(1)  # for no rows, any will do
@@ -96,6 +98,7 @@ class ByGroup(NamedTuple):
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[Ints, tuple[list[Any], ...]]:
         """The models that have rows of positive weight, with lists of their X, y and weights."""
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         _, X, read = read_grouped(X, groups)
         model = models_of(self.labels, read)
         weights = one_weights(sample_weight, len(model))

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._data.encoding import Schema, Table, read_table
-from .._data.frames import Frame, is_frame
+from .._data.encoding import Schema, Table, read_any_axes, read_table
+from .._data.frames import Frame
 from .._data.inputs import Inputs
 from .._data.level_matching import level_of
-from .._data.numeric_arrays import check_shape, read_numbers
+from .._data.numeric_arrays import check_shape
 from .._data.table_lists import Tables, first_table
 from .._data.targets import check_column_names
 from .._runtime.backends import backend_of, to_host
@@ -17,21 +17,27 @@ from .._types import Bools, Ints
 
 
 def read_stack(
-    X: Any, name: str = "X", may_be_empty: bool = False, keeps_frames: bool = True
+    X: Any,
+    name: str = "X",
+    may_be_empty: bool = False,
+    keeps_frames: bool = True,
+    keeps_text: bool = False,
 ) -> Table:
     """X as one table, as a [model, row, feature] array, or as `Tables`.
 
     keeps_frames: otherwise a list of frames is read as plain numbers.
+    keeps_text: as for `read_table`.
     """
     if isinstance(X, list | tuple) and X and n_dimensions(X[0]) == 2:
         tables = [
-            read_table(x, f"{name} of model {index}", may_be_empty) for index, x in enumerate(X)
+            read_table(x, f"{name} of model {index}", may_be_empty, keeps_text)
+            for index, x in enumerate(X)
         ]
         return _listed(tables, name, keeps_frames)
-    if is_frame(X):
-        return read_table(X, name, may_be_empty)
-    table = read_numbers(X, name)
-    check_shape(tuple(table.shape[1:] if table.ndim == 3 else table.shape), name, may_be_empty)
+    table = read_any_axes(X, name, keeps_text)
+    check_shape(
+        tuple(table.shape[1:] if len(table.shape) == 3 else table.shape), name, may_be_empty
+    )
     return table
 
 

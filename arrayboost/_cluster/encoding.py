@@ -14,6 +14,7 @@ from .._core.weights import MOST_MEMBERS
 from .._data.data_warnings import warn_of_levels, warn_of_training_labels
 from .._data.encoding import Schema, Table, decimal_columns, mixed_zones, read_table
 from .._data.frames import Frame
+from .._data.indexes import in_other_order
 from .._data.large_integers import check_integers
 from .._data.level_matching import level_of, types_of
 from .._data.levels import MOST_INDICATORS, Categories
@@ -238,9 +239,7 @@ def _read(
 
 def _check_same_order(X: Any, column: Any, names: str) -> None:
     """Refuse a column in another order than X, as when they were shuffled and persisted apart."""
-    if not (hasattr(X, "iloc") and hasattr(column, "iloc")) or X.index.equals(column.index):
-        return
-    if X.index.isin(column.index).all() and column.index.isin(X.index).all():
+    if in_other_order(X, column):
         raise ValueError(
             f"{names} have the same index in different orders. Take both from one frame, "
             "and persist that frame rather than each of them."
@@ -269,7 +268,6 @@ def _survey(classifies: bool, partition: _Read) -> TableSummary:
                 sorted(levels)[: MOST_INDICATORS + 1],
                 None,
                 sorted(set(types_of(cells))),
-                is_zoned=index in schema.zoned,
             )
     return TableSummary(schema, labels, len(live), int(live.sum()), lowest, highest, n_by_class)
 
@@ -344,7 +342,7 @@ def _merged_levels(own: list[Categories], name: str) -> Categories:
             f"Column {name!r} has over {MOST_INDICATORS} levels, which on a cluster is the most. "
             "Merge the rare ones, or encode it as numbers."
         )
-    return Categories(levels, None, types, is_zoned=any(x.is_zoned for x in own))
+    return Categories(levels, None, types)
 
 
 def _encoded(

@@ -16,6 +16,7 @@ from .frames import Frame, FrameColumn
 from .level_matching import NUMBER, level_of
 from .levels import Categories
 from .mean_targets import FEWEST_ROWS
+from .model_names import Names
 
 # Indicators lose little of fewer levels. But a stray word among them shows a column gone wrong.
 _FEWEST_QUANTITIES, _FEWEST_AMONG_WORDS = 16, 8
@@ -41,8 +42,8 @@ def warn_of_misread_text(table: Table) -> None:
     for cells in table.columns if isinstance(table, Frame) else []:
         if cells.kind == "category":
             texts = list(map(level_of, cells.distinct.values))
-            is_polars = cells.series.implementation.is_polars()
-            warn_of_levels(cells.series.name, texts, cells.is_declared, is_polars)
+            is_polars = cells.library is not None and cells.library.is_polars()
+            warn_of_levels(cells.label, texts, cells.is_declared, is_polars)
 
 
 def warn_of_levels(name: Any, texts: list[str], is_declared: bool, is_polars: bool = False) -> None:
@@ -101,13 +102,31 @@ def warn_of_unseen_levels(used: list[dict[int, Categories]], table: Table) -> No
 
     used: each model's categories, of the columns that it reads.
     """
+    for fault in _unseen_levels(used, table).values():
+        warn(fault)
+
+
+def warn_of_own_unseen_levels(
+    used: list[dict[int, Categories]], tables: list[Table], names: Names
+) -> None:
+    """Warn as `warn_of_unseen_levels` does, where each model has its own rows: once a column."""
+    faults = [_unseen_levels([own], table) for own, table in zip(used, tables, strict=True)]
+    for column in sorted(set().union(*faults)):
+        is_meant = np.array([column in own for own in faults])
+        warn(f"In {names.listed(is_meant)} of the batch: {faults[is_meant.argmax()][column]}")
+
+
+def _unseen_levels(used: list[dict[int, Categories]], table: Table) -> dict[int, str]:
+    """What there is to warn of, by column."""
+    faults = {}
     for index in sorted(set().union(*used)) if isinstance(table, Frame) else []:
         cells, known = table.columns[index], [x[index] for x in used if index in x]
         if cells.kind is None or not known[0].suits(cells):
             continue
         is_unseen = np.all([categories.places(cells) < 0 for categories in known], axis=0)
-        if is_unseen.any():
-            _warn_of_unseen(cells, is_unseen, known)
+        if is_unseen.any() and (fault := _unseen_fault(cells, is_unseen, known)):
+            faults[index] = fault
+    return faults
 
 
 def warn_of_new_levels(schema: Schema, table: Table, live: Bools) -> None:
@@ -116,7 +135,7 @@ def warn_of_new_levels(schema: Schema, table: Table, live: Bools) -> None:
         if cells.kind is None:
             continue
         if schema.kinds and schema.kinds[index] is None:
-            warn(f"Column {cells.series.name!r} was empty in the first fit, so it is not used.")
+            warn(f"Column {cells.label!r} was empty in the first fit, so it is not used.")
         elif index in schema.categories and schema.categories[index].suits(cells):
             _warn_of_new(cells, schema.categories[index], live)
 
@@ -129,29 +148,30 @@ def _warn_of_new(cells: FrameColumn, known: Categories, live: Bools) -> None:
     new = np.flatnonzero((known.places(cells) < 0) & (n_rows >= fewest))
     if len(new):
         warn(
-            f"Column {cells.series.name!r} has levels that the first fit did not learn, such as "
+            f"Column {cells.label!r} has levels that the first fit did not learn, such as "
             f"{values[new[0]]!r}. A warm start counts their {n_rows[new].sum():,} rows as "
             f"{'rare' if known.pools_rare else 'missing'}. Turn warm_start off to learn them."
         )
 
 
-def _warn_of_unseen(cells: FrameColumn, is_unseen: Bools, known: list[Categories]) -> None:
+def _unseen_fault(cells: FrameColumn, is_unseen: Bools, known: list[Categories]) -> str | None:
     levels = {_folded(level): level for categories in known for level in categories.levels}
     unseen = [cells.distinct.values[index] for index in np.flatnonzero(is_unseen)]
     alike = [x for x in unseen if isinstance(x, str) and _folded(x) in levels]
-    n_rows, n_unseen = len(cells.series), int(cells.distinct.by_row(is_unseen, False).sum())
+    n_rows, n_unseen = len(cells.distinct.place), int(cells.distinct.by_row(is_unseen, False).sum())
     fate, usual = "rare" if known[0].pools_rare else "missing", max(x.rare_share for x in known)
     if alike:
-        warn(
-            f"Column {cells.series.name!r} holds {alike[0]!r}, which counts as {fate}: it differs "
+        return (
+            f"Column {cells.label!r} holds {alike[0]!r}, which counts as {fate}: it differs "
             f"from the level {levels[_folded(alike[0])]!r} in case or spaces."
         )
-    elif n_rows >= _FEWEST_ROWS and 2 * n_unseen > n_rows * (1 + usual) and usual < _NEARLY_ALL:
-        warn(
-            f"In column {cells.series.name!r}, {n_unseen:,} of {n_rows:,} rows have a level that "
+    if n_rows >= _FEWEST_ROWS and 2 * n_unseen > n_rows * (1 + usual) and usual < _NEARLY_ALL:
+        return (
+            f"In column {cells.label!r}, {n_unseen:,} of {n_rows:,} rows have a level that "
             f"training {'seldom or ' * known[0].pools_rare}never saw, such as {unseen[0]!r}. "
             f"They count as {fate}."
         )
+    return None
 
 
 def _quantities(texts: list[str]) -> list[str]:

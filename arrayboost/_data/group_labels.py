@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._types import Ints
 from .model_names import spelt_label
-from .targets import as_array, distinct_labels, label_numbers, read_target
+from .targets import as_array, distinct_labels, label_numbers, only_column, read_target
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -23,11 +23,13 @@ class Groups(NamedTuple):
 
 
 def read_groups(groups: Any, name: str = "groups") -> Groups:
+    groups = only_column(groups)
     if np.ndim(groups) == 1 and hasattr(groups, "factorize"):  # pandas, which need not box each row
         place, values = groups.factorize(use_na_sentinel=False)
         labels, of_value = read_groups(np.asarray(values), name)
         return Groups(labels, of_value[place])
     values = _values_of(groups, name)
+    values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.ndim != 1:
         raise ValueError(f"{name} must have one label a row, but its shape is {values.shape}.")
     if values.dtype.kind == "O" and len(values) and _needs_keys(values[0]):
@@ -40,12 +42,17 @@ def read_groups(groups: Any, name: str = "groups") -> Groups:
 
 def models_of(known: NDArray[Any], groups: Groups, name: str = "groups") -> Ints:
     """Each row's model: the first place of its label among the `known` ones, in any order."""
-    place_of = {key: place for place, key in reversed(list(enumerate(_keys(known))))}
-    places = np.array([place_of.get(key, -1) for key in _keys(groups.labels)], np.int64)
+    places = places_among(known, groups.labels)
     if (places < 0).any():
         unknown = spelt_label(groups.labels[places.argmin()])
         raise ValueError(f"{name} has the label {unknown}, which has no model.")
     return places[groups.of_row]
+
+
+def places_among(known: NDArray[Any], labels: NDArray[Any]) -> Ints:
+    """The first place of each label among the `known` ones, or -1."""
+    place_of = {key: place for place, key in reversed(list(enumerate(_keys(known))))}
+    return np.array([place_of.get(key, -1) for key in _keys(labels)], np.int64)
 
 
 def _values_of(groups: Any, name: str) -> NDArray[Any]:

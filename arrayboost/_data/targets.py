@@ -14,7 +14,7 @@ from sklearn.utils import column_or_1d
 from .._runtime.backends import to_host
 from .._types import Bools, Floats
 from .data_warnings import warn_of_unknown_labels
-from .frames import is_frame
+from .frames import is_frame, is_missing
 from .level_matching import level_of
 
 LARGEST_EXACT = 2**53  # up to here, float64 holds every whole number
@@ -78,6 +78,13 @@ def by_output(y: Any, name: str = "y") -> NDArray[Any]:
     return values.T
 
 
+def only_column(values: Any) -> Any:
+    """A frame of one column as that column. Anything else is returned as it is."""
+    frame = nw.from_native(values) if is_frame(values) else None
+    is_one = isinstance(frame, nw.DataFrame) and len(frame.columns) == 1
+    return next(frame.iter_columns()).to_native() if frame is not None and is_one else values
+
+
 def column_names(values: Any) -> list[str] | None:
     """A frame's column labels as text. Anything else has none."""
     return list(map(level_of, nw.from_native(values).columns)) if is_frame(values) else None
@@ -100,13 +107,13 @@ def check_column_names(values: Any, name: str, expected: list[str] | None, sourc
 
 
 def read_weights(weights: Any, name: str = "sample_weight") -> Floats:
-    """The checked weights, as [row] or [model, row]."""
-    values = _as_floats(as_array(unmasked(weights, 0), name), name)
+    """The checked weights, as [row] or [model, row], or as one number for all the rows."""
+    values = _as_floats(as_array(unmasked(only_column(weights), 0), name), name)
     if not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN or infinity{_where(values)}.")
     if (values < 0).any():
         raise ValueError(f"{name} contains negative values{_model(values < 0)}.")
-    if values.ndim and values.size and not (some := values.any(axis=-1, keepdims=True)).all():
+    if values.size and not (some := np.atleast_1d(values).any(axis=-1, keepdims=True)).all():
         raise ValueError(
             f"{name} is all zero{_model(~some)}: at least one weight must be positive."
         )
@@ -116,7 +123,8 @@ def read_weights(weights: Any, name: str = "sample_weight") -> Floats:
 def one_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:
     if weights is None:
         return np.ones(n_rows)
-    values = read_weights(np.full(n_rows, weights) if isinstance(weights, Real) else weights, name)
+    values = read_weights(weights, name)
+    values = np.full(n_rows, values) if values.ndim == 0 else values
     if values.ndim != 1:
         raise ValueError(f"{name} must have one weight a row, but its shape is {values.shape}.")
     check_length(values, n_rows, name)
@@ -284,13 +292,7 @@ def _has_large(numbers: NDArray[Any]) -> bool:
 
 
 def _are_missing(values: NDArray[Any]) -> Bools:
-    found: Bools = np.vectorize(_is_missing, otypes=[bool])(values)
-    return found
-
-
-def _is_missing(value: Any) -> bool:
-    """Whether the value is None, NaN, or pandas's NA or NaT."""
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
+    return np.fromiter(map(is_missing, values.flat), bool, values.size).reshape(values.shape)
 
 
 def _where(values: NDArray[Any]) -> str:

@@ -22,6 +22,8 @@ from .._core.prediction.metrics import accuracy, r_squared
 from .._data.constraints import plain_signs
 from .._data.data_warnings import warn_of_unseen_levels
 from .._data.encoding import Schema, Table, check_same_columns, read_table
+from .._data.frames import Frame
+from .._data.indexes import warn_of_other_order
 from .._data.inputs import Inputs
 from .._data.large_integers import check_integers
 from .._data.level_matching import level_of
@@ -110,7 +112,7 @@ class Estimator(BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of a classifier on these rows, or a regressor's R squared."""
         rows = self._rows(X)
-        truth = self._truth(y, sample_weight, rows.shape[1])
+        truth = self._truth(X, y, sample_weight, rows.shape[1])
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
             predicted = self._predictor(rows).respond(engine, rows, partial(_numbers, "predict"))
             measure = accuracy if is_classifier(self) else r_squared
@@ -261,22 +263,29 @@ class Estimator(BaseEstimator):
     def _prior(self, spec: Spec) -> Fitted | None:
         return None
 
-    def _inputs(self, table: Any, y: Any, sample_weight: Any, suffix: str = "") -> Inputs:
+    def _inputs(self, X: Any, table: Any, y: Any, sample_weight: Any, suffix: str = "") -> Inputs:
+        warn_of_other_order(X, **{"y" + suffix: y, "sample_weight" + suffix: sample_weight})
         n_rows, classifies = table.shape[0], is_classifier(self)
         weights = one_weights(sample_weight, n_rows, "sample_weight" + suffix)
         target = one_target(y, n_rows, classifies, "y" + suffix, weights)
         return Inputs.of(table, target[None], weights[None], classifies)
 
     @where_x_lives
-    def _fit(self, X: Any, y: Any, sample_weight: Any, validation: Inputs | None = None) -> Self:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, held: tuple[Any, Any, Any] | None = None
+    ) -> Self:
+        """Train the model. held: `X_val`, `y_val` and `sample_weight_val`, if they were given."""
         keep_classes_with(self, None)  # a warm start reads `classes_`, and needs NumPy's
         spec = self._spec()
         backend_for(spec.device, backend_of(X))  # an absent one is refused before X is read
         prior = self._prior(spec)
         table = read_table(X) if prior is None else prior.schema.read(X, self)
-        inputs = self._inputs(table, y, sample_weight)
-        if validation is not None:
-            check_same_columns(table, validation.table)
+        inputs = self._inputs(X, table, y, sample_weight)
+        validation = None
+        if held is not None:
+            held_table = read_table(held[0], "X_val", keeps_text=isinstance(table, Frame))
+            validation = self._inputs(held[0], held_table, *held[1:], "_val")
+            check_same_columns(table, held_table)
         to_fit = spec.n_estimators
         what = f"A model with n_estimators={to_fit}"
         require_room_for_result([(spec, np.array([to_fit]))], inputs, what)
@@ -364,7 +373,7 @@ class Estimator(BaseEstimator):
 
     def _staged_score(self, X: Any, y: Any, sample_weight: Any) -> Iterator[float]:
         rows = self._rows(X)
-        truth = self._truth(y, sample_weight, rows.shape[1])
+        truth = self._truth(X, y, sample_weight, rows.shape[1])
         return self._stages(rows, lambda answers: float(scores_of(answers, *truth)[0]))
 
     def _present(self, method: str, answers: Answers) -> Any:
@@ -377,9 +386,12 @@ class Estimator(BaseEstimator):
         is_log_odds = method == "decision_function" and numbers.shape[2] == 1
         return numbers[0, :, 0] if is_log_odds else numbers[0, ...]
 
-    def _truth(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
+    def _truth(
+        self, X: Any, y: Any, sample_weight: Any, n_rows: int
+    ) -> tuple[NDArray[Any], Floats]:
         """The [1, row] targets, as places in `classes_` or as values, and their weights."""
         check_rows_to_score(n_rows)
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         weights = one_weights(sample_weight, n_rows)
         target = one_target(y, n_rows, is_classifier(self), weights=weights)
         if self._labels is not None:

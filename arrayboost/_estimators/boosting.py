@@ -16,7 +16,6 @@ from .._core.prediction.metrics import ACCURACY, R_SQUARED
 from .._core.rules.drucker import LOSSES
 from .._core.rules.gradient_boosting import GradientBoosting
 from .._core.rules.rule import STOP_REASONS
-from .._data.encoding import read_table
 from .._data.parameters import (
     ParameterError,
     check_integer,
@@ -85,8 +84,7 @@ class _Booster(Ensemble):
         """
         if not has_validation(X_val, y_val, sample_weight_val, self.n_iter_no_change is not None):
             return self._fit(X, y, sample_weight)
-        validation = self._inputs(read_table(X_val, "X_val"), y_val, sample_weight_val, "_val")
-        return self._fit(X, y, sample_weight, validation)
+        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val))
 
     @property
     def learning_rate_(self) -> float:
@@ -141,7 +139,7 @@ class _Booster(Ensemble):
         (n_samples, n_classes) where each class is boosted against the rest.
         """
         fitted = self._state()
-        inputs = self._inputs(fitted.schema.read(X, self), y, sample_weight)
+        inputs = self._inputs(X, fitted.schema.read(X, self), y, sample_weight)
         return row_weights(self._spec(), fitted, getattr(self, "classes_", None), inputs)
 
     def _history(self) -> tuple[Rounds, Stops]:

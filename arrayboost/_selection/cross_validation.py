@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 
 from .._batch.multioutput import MultiOutput
 from .._batch.scoring import rows_at
+from .._data.indexes import warn_of_other_order
 from .._data.targets import by_output
 from .._docstrings import shares_docs
 from .._estimators.torch_export import METHODS
@@ -85,6 +86,7 @@ def cross_validate(
     array([0.98, 0.94, 0.98])
     """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
+    warn_of_other_order(X, y=y, groups=groups, **params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     unused_cv, metrics, models, found = copy.deepcopy(cv), metrics_of(estimator, scoring), [], None
 
@@ -174,6 +176,7 @@ def cross_val_predict(
     (150, 3)
     """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
+    warn_of_other_order(X, y=y, groups=groups, **params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     unused_cv, parts = copy.deepcopy(cv), []
     # For these, scikit-learn numbers the labels first, and pads a fold that lacks one.

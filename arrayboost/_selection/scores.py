@@ -8,6 +8,7 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
+from .._data.indexes import warn_of_other_order
 from .._data.parameters import check_integer
 from .._docstrings import shares_docs
 from .._runtime.backends import to_host
@@ -51,6 +52,7 @@ def cross_val_score(
     array([0.98, 0.94, 0.98])
     """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
+    warn_of_other_order(X, y=y, groups=groups, **params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     unused_cv = copy.deepcopy(cv)
     study = Study([estimator], X, y, groups, cv, {"score": scoring}, params, n_jobs, verbose)
@@ -114,6 +116,7 @@ def permutation_test_score(
     0.05
     """
     y, groups, params = to_host(y), to_host(groups), host_params(params)
+    warn_of_other_order(X, y=y, groups=groups, **params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
     check_integer("n_permutations", n_permutations, 1)
 

@@ -13,6 +13,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection._search import BaseSearchCV
 
 from .._batch.multioutput import MultiOutput, check_outputs
+from .._data.indexes import warn_of_other_order
 from .._docstrings import shares_docs
 from .._estimators.base import Estimator
 from .._estimators.dispatch import keep_classes_with
@@ -72,6 +73,10 @@ class _Batched(BaseSearchCV):
         """
         self._validate_params()
         given_y, y, params = y, to_host(y), host_params(params)
+        if not self.refit:  # which would say so itself
+            warn_of_other_order(X, y=y, **params)
+        elif "groups" in params:
+            warn_of_other_order(X, groups=params["groups"])
         given = {name: x for name, x in vars(self).items() if name in ("cv", "random_state")}
         self.cv = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         unused = copy.deepcopy({name: getattr(self, name) for name in given})

@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from sklearn.exceptions import DataConversionWarning
 
 import arrayboost as ab
 from arrayboost import fit_many
@@ -73,7 +74,6 @@ def test_errors_name_a_group_by_its_label():
         (ab.BaggingClassifier(max_samples=41, bootstrap=False), y, {}, "of group 'east'"),
         (boosted(), y, {"sample_weight": shop != "west"}, "every row of group 'west'"),
         (stopping, y, {"X_val": X, "y_val": y}, "groups_val must be passed"),
-        (stopping, y, {"X_val": X[:1], "y_val": y[:1], "groups_val": ["south"]}, "label 'south'"),
     ]:
         with pytest.raises(ValueError, match=message):
             fit_many(model, X, target, groups=shop, **options)
@@ -119,3 +119,59 @@ def test_folds_that_lack_some_levels_train_together(plans, model):
         assert_identical(found, alone)
         assert_array_equal(found.split_feature_names_, alone.split_feature_names_)
         assert_array_equal(reopened(found).predict_proba(frame), alone.predict_proba(frame))
+
+
+@pytest.mark.parametrize("n_given", [0, 1])
+def test_a_group_with_too_few_validation_rows_draws_its_own(backend, n_given):
+    (X, y), (X_val, y_val) = smooth(300, n_classes=0), smooth(60, n_classes=0, seed=1)
+    shop, shop_val = SHOPS[np.arange(300) % 3], SHOPS[1 + np.arange(60) % 2]
+    shop_val[:n_given] = "east"  # R squared needs two
+    model = summed(None, 2000, n_iter_no_change=3)
+    batch = fit_many(
+        model, backend(X), y, groups=shop, X_val=X_val, y_val=y_val, groups_val=shop_val
+    )
+    assert_identical(batch.for_group("east"), clone(model).fit(X[::3], y[::3]))
+    own = {"X_val": X_val[1::2], "y_val": y_val[1::2]}
+    assert_identical(batch.for_group("west"), clone(model).fit(X[2::3], y[2::3], **own))
+
+
+@pytest.mark.parametrize("n_known", [0, 60])
+def test_validation_rows_of_a_group_with_no_model_are_left_out(n_known):
+    (X, y), (X_val, y_val) = smooth(), smooth(80, seed=1)
+    shop, model = SHOPS[np.arange(120) % 3], boosted(None, 20, n_iter_no_change=2)
+    shop_val = np.r_[shop[:n_known], np.resize(["new", "newer"], 80 - n_known)]
+    with pytest.warns(UserWarning, match="group 'new', 'newer' are left out") as caught:
+        batch = fit_many(model, X, y, groups=shop, X_val=X_val, y_val=y_val, groups_val=shop_val)
+    assert len(caught) == 1
+    own = {"X_val": X_val[:60:3], "y_val": y_val[:60:3]} if n_known else {}
+    assert_identical(batch[0], clone(model).fit(X[::3], y[::3], **own))
+
+
+def test_a_level_that_several_groups_never_saw_gets_one_warning():
+    (X, _), shop = smooth(), SHOPS[np.arange(120) % 3]
+    frame = with_colours(X)
+    batch = fit_many(boosted(), frame, frame.colour == "b", groups=shop)
+    with pytest.warns(UserWarning, match="group 'east', 'west' of the batch: .*'colour'") as caught:
+        batch.predict(frame.assign(colour=frame.colour.where(shop == "north", "z")), shop)
+    assert len(caught) == 1
+
+
+def test_a_batch_takes_the_forms_that_fit_takes():
+    (X, y), shop = smooth(), SHOPS[np.arange(120) % 3]
+    column, alone = pd.DataFrame({"y": y}), boosted().fit(X[::3], y[::3], sample_weight=2.0)
+    by_shop = fit_many(boosted(), X, y, sample_weight=2.0, groups=pd.DataFrame({"shop": shop}))
+    assert_array_equal(by_shop.predict(X, shop[:, None]), by_shop.predict(X, shop))
+    batches = [
+        by_shop,
+        fit_many(boosted(), X[::3], [y[::3]], sample_weight=2.0),
+        fit_many(boosted(), [X[::3], X], [y[::3], y], sample_weight=2.0),
+    ]
+    for rows, target, options in [
+        (X, column, {"groups": shop}),
+        (X[::3], column[::3], {}),
+        ([X[::3], X], [column[::3], column], {}),
+    ]:
+        with pytest.warns(DataConversionWarning):
+            batches.append(fit_many(boosted(), rows, target, **options))
+    for batch in batches:
+        assert_identical(batch[0], alone)

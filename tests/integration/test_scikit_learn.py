@@ -45,7 +45,7 @@ def expected_failures(estimator):
         reason = "bags, smoothing and the automatic rate go by the rows, so a weight is not a count"
         for data in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{data}_data"] = reason
-    if hasattr(estimator, "algorithm") and not is_logit:
+    if getattr(estimator, "algorithm", "") == "discrete":
         reason = "boosting raises the weights of the rows that class_weight made light"
         failures["check_class_weight_classifiers"] = reason
     return failures
