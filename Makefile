@@ -1,10 +1,11 @@
 # Each target makes the virtual environment and installs what it needs.
 PYTHON ?= python3
 VENV ?= .venv
+NEWEST = 3.13
 TORCH = torch==2.13.0
 INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test floors lint docs benchmark
+.PHONY: demo test floors newest lint docs benchmark
 
 demo: $(VENV)/has-core
 	$(VENV)/bin/python -m arrayboost
@@ -20,6 +21,16 @@ floors: $(VENV)/has-lint
 		--extra test --extra torch pyproject.toml --output-file build/floors/pins.txt
 	$(VENV)/bin/uv pip install --quiet --python build/floors -r build/floors/pins.txt --editable .
 	OMP_NUM_THREADS=1 build/floors/bin/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# The suite on a recent Python, with the newest version of each dependency.
+newest: build/python/bin/python
+	$(MAKE) test PYTHON=$< VENV=build/newest TORCH=torch
+
+# micromamba is asked only if no such Python is installed.
+build/python/bin/python:
+	@mkdir -p build
+	if python$(NEWEST) -m venv build/python 2>/dev/null; then :; else \
+		micromamba create --yes --quiet --prefix ./build/python -c conda-forge python=$(NEWEST); fi
 
 lint: $(VENV)/has-lint
 	$(VENV)/bin/ruff check .

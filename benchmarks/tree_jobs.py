@@ -98,9 +98,9 @@ def embedding_models(folder):
             for x in (50, 300)
         ),
         Contender(
-            "scikit-learn's `LogisticRegression(C=0.01)`",
+            "scikit-learn's logistic regression, with a penalty of 100",
             1,
-            lambda _: LogisticRegression(C=0.01, max_iter=1000).fit(data.X, data.y),
+            lambda _: _logistic_regression(100).fit(data.X, data.y),
             lambda fitted: c.error_of(fitted, data.X_test, data.y_test),
         ),
     ]
@@ -178,3 +178,9 @@ def _predictions(title, ours, theirs, data):
 
 def _with_jobs(model, n_jobs):
     return c.sized(model, 1).set_params(**{"n_jobs": n_jobs} if hasattr(model, "n_jobs") else {})
+
+
+def _logistic_regression(penalty):
+    model = LogisticRegression(max_iter=1000)
+    has_alpha = "alpha" in model.get_params()  # which replaces C from scikit-learn 1.10
+    return model.set_params(**{"alpha": penalty} if has_alpha else {"C": 1 / penalty})

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -42,7 +41,7 @@ from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
 from .._fitted.trimming import compacted
 from .._migration.pickles import with_new_arguments
-from .._runtime.backends import backend_of, to_host
+from .._runtime.backends import backend_of, map_arrays, to_host
 from .._runtime.devices import backend_for, by_name
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.public_calls import answers_where_x_lives, where_x_lives
@@ -218,8 +217,7 @@ class Estimator(BaseEstimator):
         takes numbers shaped (..., n_features), which for a model of a frame come from `encode`.
         Text labels come back as places in `classes_`.
         """
-        with config_context(array_api_dispatch=False):  # so that `classes_` is NumPy's
-            return as_module(self, method, [self._state()], np.arange(1), None)
+        return as_module(self, method, [self._state()], np.arange(1), None)
 
     def compacted(self) -> Self:
         """Return a copy that predicts the same from only the columns in `used_features_`."""
@@ -275,7 +273,6 @@ class Estimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any, held: tuple[Any, Any, Any] | None = None
     ) -> Self:
         """Train the model. held: `X_val`, `y_val` and `sample_weight_val`, if they were given."""
-        keep_classes_with(self, None)  # a warm start reads `classes_`, and needs NumPy's
         spec = self._spec()
         backend_for(spec.device, backend_of(X))  # an absent one is refused before X is read
         prior = self._prior(spec)
@@ -293,7 +290,7 @@ class Estimator(BaseEstimator):
         if prior is None:
             inputs.warn_of_suspects()
         else:
-            inputs = inputs.among_classes(self.classes_) if is_classifier(self) else inputs
+            inputs = inputs if self._labels is None else inputs.among_classes(self._labels)
             spec = replace(spec, random_state=int(prior.models.seed[0]))
             to_fit -= int(prior.models.n_rounds[0])
         with progress_bar(spec.verbose, type(self).__name__, to_fit) as progress:
@@ -414,7 +411,7 @@ class Classifier(ClassifierMixin, Estimator):
     def classes_(self) -> Any:
         """The sorted labels of the rows of positive weight, in a NumPy array.
 
-        Under scikit-learn's `array_api_dispatch`, they live where the fitted y did.
+        After a fit under scikit-learn's `array_api_dispatch`, they live where its y did.
         """
         if self._labels is None:
             raise AttributeError(f"This {type(self).__name__} has no classes_ until it is fitted.")
@@ -491,7 +488,7 @@ class ForScorer:
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self._model, name)
         if name not in METHODS:
-            return attribute
+            return map_arrays(to_host, attribute) if name == "classes_" else attribute
 
         @wraps(attribute)
         def respond(X: Any) -> Any:

@@ -140,7 +140,7 @@ class _Booster(Ensemble):
         """
         fitted = self._state()
         inputs = self._inputs(X, fitted.schema.read(X, self), y, sample_weight)
-        return row_weights(self._spec(), fitted, getattr(self, "classes_", None), inputs)
+        return row_weights(self._spec(), fitted, self._labels, inputs)
 
     def _history(self) -> tuple[Rounds, Stops]:
         models = self._state().models

@@ -1,7 +1,7 @@
 """Where `classes_` lives under scikit-learn's `array_api_dispatch`.
 
-scikit-learn's tools then expect it in the library and on the device of the y that was fitted. The
-model itself holds NumPy's labels, so its pickles and files open anywhere.
+If a model was fitted under it, scikit-learn expects `classes_` in the library and on the device of
+its y, then and later. The model itself holds NumPy's labels, so that its files open anywhere.
 """
 
 from typing import Any
@@ -23,7 +23,7 @@ def keep_classes_with(model: Any, y: Any) -> None:
 def dispatched(model: Any, labels: NDArray[Any]) -> Any:
     """Some of a model's labels, where scikit-learn expects them."""
     backend = _BACKEND_OF_Y.get(model, HOST)
-    if backend is HOST or not get_config()["array_api_dispatch"]:
+    if backend is HOST:
         return labels
     with backend.selected():
         return backend.send(labels)

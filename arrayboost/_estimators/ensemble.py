@@ -57,7 +57,7 @@ class Ensemble(Estimator):
     @property
     def estimators_(self) -> Sequence[Any]:
         """The fitted learners, each of which predicts the original labels."""
-        return FittedLearners(self._state(), self.estimator_, getattr(self, "classes_", None))
+        return FittedLearners(self._state(), self.estimator_, self._labels)
 
     def truncated(self, n_estimators: int) -> Self:
         """Return a fitted copy with the first `n_estimators` rounds or bags.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._core.engine import Array
 from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
-from .._runtime.backends import backend_of, to_host
+from .._runtime.backends import backend_of
 from .._runtime.public_calls import answers_where_x_lives
 from .labels import as_labels
 
@@ -19,7 +19,7 @@ class FittedLearners(Sequence[Any]):
     """A sequence that makes each of an ensemble's learners an estimator on demand."""
 
     def __init__(self, fitted: Fitted, template: Any, classes: NDArray[Any] | None) -> None:
-        self._fitted, self._template, self._classes = fitted, template, to_host(classes)
+        self._fitted, self._template, self._classes = fitted, template, classes
 
     def __len__(self) -> int:
         return int(self._fitted.models.n_rounds[0])

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._files.torch_state import ModelAxis, TorchState
 from .._fitted.models import Fitted
+from .._runtime.backends import to_host
 from .._runtime.public_calls import usual_errors
 from .._types import Ints
 
@@ -24,5 +25,5 @@ def as_module(
 ) -> Any:
     """A PyTorch module of some model groups, which are those of the estimator or batch `model`."""
     check_method(model, method)
-    state = TorchState.of(groups, place, getattr(model, "classes_", None), axis)
+    state = TorchState.of(groups, place, to_host(getattr(model, "classes_", None)), axis)
     return import_module("arrayboost.nn").Model(state, method)

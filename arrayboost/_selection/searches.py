@@ -15,7 +15,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from .._batch.multioutput import MultiOutput, check_outputs
 from .._data.indexes import warn_of_other_order
 from .._docstrings import shares_docs
-from .._estimators.base import Estimator
+from .._estimators.base import Estimator, ForScorer
 from .._estimators.dispatch import keep_classes_with
 from .._runtime.backends import to_host
 from .._runtime.public_calls import where_x_lives
@@ -97,8 +97,11 @@ class _Batched(BaseSearchCV):
         """
         if isinstance(best := getattr(self, "best_estimator_", None), MultiOutput):
             check_outputs(best, y)  # a scorer would take them by place
-        with config_context(array_api_dispatch=False):  # so that `classes_` is NumPy's too
-            return super().score(to_host(X), to_host(y), **host_params(params))
+        on_host = copy.copy(self)
+        if isinstance(best, Estimator | MultiOutput):
+            on_host.best_estimator_ = ForScorer(best)
+        with config_context(array_api_dispatch=False):
+            return super(_Batched, on_host).score(to_host(X), to_host(y), **host_params(params))
 
     def _fit_as_batch(self, X: Any, y: Any, params: dict[str, Any]) -> bool:
         """Whether that could be done."""

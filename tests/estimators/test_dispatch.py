@@ -37,7 +37,7 @@ def test_predictions_by_fold_stay_where_x_is(backend, dispatch, model, method):
     assert_array_equal(backend.read(found), expected)
 
 
-def test_classes_live_with_y_only_under_dispatch(backend, dispatch):
+def test_classes_live_with_y_only_after_a_fit_under_dispatch(backend, dispatch):
     rows, labels = backend(X), backend(y)
     before = boosted().fit(rows, labels)
     with dispatch():
@@ -47,7 +47,16 @@ def test_classes_live_with_y_only_under_dispatch(backend, dispatch):
             assert backend.read(classes).tolist() == [0, 1, 2]
         for other in before, pickle.loads(pickle.dumps(model)), reopened(model):
             assert isinstance(other.classes_, np.ndarray)
-    assert isinstance(model.classes_, np.ndarray)
+    assert backend.read(model.classes_).tolist() == [0, 1, 2]
+    assert isinstance(model.fit(rows, labels).classes_, np.ndarray)
+
+
+def test_a_search_that_was_fitted_under_dispatch_scores_without_it(backend, dispatch):
+    search = ab.model_selection.GridSearchCV(boosted(), {}, cv=2, scoring="neg_log_loss")
+    expected = search.fit(X, y).score(X, y)
+    with dispatch():
+        search.fit(backend(X), backend(y))
+    assert search.score(backend(X), backend(y)) == expected
 
 
 def test_the_model_itself_is_the_same_under_dispatch(backend, dispatch):
@@ -59,7 +68,7 @@ def test_the_model_itself_is_the_same_under_dispatch(backend, dispatch):
         assert_array_equal(backend.read(model.row_weights(rows, labels)), usual.row_weights(X, y))
         assert_array_equal(model[0].predict(X), usual[0].predict(X))
         assert_array_equal(model.reasons(rows, toward=1), usual.reasons(X, toward=1))
-    assert_identical(model, usual)
+    assert_identical(reopened(model), usual)
 
 
 def test_a_module_is_made_under_dispatch(backend, dispatch, torch):

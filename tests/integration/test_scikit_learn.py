@@ -54,7 +54,8 @@ def expected_failures(estimator):
 @pytest.mark.filterwarnings("ignore:No learner did better than chance")
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check, monkeypatch):
-    if "cuda" in check.keywords.values() and "cuda" not in available():
+    devices = [getattr(x, "device", x) for x in check.keywords.values()]  # in a record since 1.10
+    if "cuda" in devices and "cuda" not in available():
         pytest.skip(ABSENT["cuda"])
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or the array API checks skip
     try:

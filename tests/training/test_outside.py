@@ -59,7 +59,9 @@ def test_scikit_learns_tree_runs_through_the_same_update_and_sampler(backend, mo
 
 def test_logistic_regression_boosts_as_in_scikit_learn():
     X, y = smooth()
-    learner, in_their_units = (LogisticRegression(C=C, tol=1e-12) for C in (1, len(y)))
+    has_alpha = "alpha" in LogisticRegression().get_params()  # which replaces C from 1.10
+    penalty = {"alpha": 1 / len(y)} if has_alpha else {"C": len(y)}
+    learner, in_their_units = (LogisticRegression(tol=1e-12, **x) for x in ({}, penalty))
     ours = boosted(learner, 3).fit(X, y)
     theirs = ensemble.AdaBoostClassifier(in_their_units, n_estimators=3).fit(X, y)
     assert_allclose(ours.estimator_weights_, theirs.estimator_weights_)
