@@ -82,7 +82,7 @@ class Draws:
         rule, learner = self.one_of(*rules), self.learner(classifies)
         if rule in ("real", "gentle", "logit") and hasattr(learner, "criterion"):
             learner.set_params(criterion=type(learner)().criterion)
-        return kind(learner, algorithm=rule, learning_rate=self.one_of(0.1, 0.5, 1.0, 1.0))
+        return kind(learner, algorithm=rule, learning_rate=self.one_of(0.1, "auto", 1.0, 1.0))
 
     def bagger(self, classifies):
         kind = ab.BaggingClassifier if classifies else ab.BaggingRegressor
@@ -123,7 +123,7 @@ def case(request):
     estimator = draws.one_of(draws.booster, draws.booster, draws.bagger, draws.forest)(n_classes)
     estimator.set_params(n_estimators=draws.one_of(1, 3, 8), random_state=request.param)
     if getattr(estimator, "algorithm", None) == "poisson":
-        targets = abs(targets) + (np.arange(n_rows) == 0)
+        targets = abs(targets)
     case = Case(estimator, X[:n_rows], targets, draws.weights(n_rows), None, X)
     return case._replace(model=case.fit(targets[0]))
 
