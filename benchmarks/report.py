@@ -163,5 +163,7 @@ _SECTIONS = {
     "cluster_costs": _scores,
     "rare_classes": _scores,
     "rules": _scores,
+    "default_rate": _scores,
+    "skewed_target": _scores,
     "counts": _scores,
 }
