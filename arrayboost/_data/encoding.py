@@ -58,7 +58,7 @@ def _as_objects(X: Any) -> NDArray[Any] | None:
     is_plain = isinstance(X, np.ndarray) and X.dtype.kind not in "OUT"
     if is_plain or not isinstance(X, np.ndarray | list | tuple):
         return None
-    objects = np.ma.filled(np.ma.array(X, dtype=object), np.nan)
+    objects: NDArray[Any] = np.ma.filled(np.ma.array(X, dtype=object), np.nan)
     cells = set(map(type, objects.flat))
     is_nested = any(issubclass(x, list | tuple | dict | set | complex | np.ndarray) for x in cells)
     return objects if objects.ndim == 2 and not is_nested else None

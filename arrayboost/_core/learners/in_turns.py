@@ -46,7 +46,8 @@ class InTurns:
             found.append((engine.ints(leaf) + n_leaves, output, member + members.start, record))
             n_leaves += output.shape[0]
         leaves, outputs, owners, records = zip(*found, strict=True)
-        return Predictions(*map(engine.join, (leaves, outputs, owners)), record=list(records))
+        join = engine.join
+        return Predictions(join(leaves), join(outputs), join(owners), list(records))
 
     def collect(self, records: list[Any]) -> Nodes:
         xp, n_members = self.engine.xp, self.live.shape[0]
