@@ -12,7 +12,7 @@ from sklearn.base import clone
 from ._batch.batch import ModelBatch
 from ._batch.multioutput import MultiOutput
 from ._data.encoding import read_table
-from ._data.frames import is_frame
+from ._data.frames.frame import is_frame
 from ._data.parameters import draw_seeds
 from ._estimators.base import Estimator
 from ._files.plain_data import to_plain

@@ -20,7 +20,7 @@ from ._data.parameters import has_validation
 from ._estimators.base import Estimator, adopt, spec_of
 from ._estimators.torch_export import check_method
 from ._runtime.backends import backend_of
-from ._training.checks import check_targets
+from ._training.boosting.checks import check_targets
 from ._training.fit_warnings import warn_about
 from ._training.progress import progress_bar
 

@@ -14,7 +14,7 @@ from arrayboost import AdaBoostClassifier, DecisionStump, RandomForestClassifier
 from arrayboost._core.engine import Tuning
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import map_arrays
-from arrayboost._training import local_booster
+from arrayboost._training.boosting import local_booster
 
 from .contenders import boosted_trees, least_squares, logit, stumps
 from .data import embeddings, many_targets, read, synthetic, with_numbers

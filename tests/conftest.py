@@ -10,8 +10,9 @@ from arrayboost._core.shallow.layout import Layout
 from arrayboost._runtime import engines
 from arrayboost._runtime.backends import backend_of, to_host
 from arrayboost._runtime.devices import present_backends
-from arrayboost._training import plan, slices
-from arrayboost._training.slice_choice import choose_slices
+from arrayboost._training import slices
+from arrayboost._training.planning import plan
+from arrayboost._training.planning.slice_choice import choose_slices
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile(

@@ -34,12 +34,12 @@ from .._runtime.backends import to_host
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.public_calls import answers_where_x_lives
 from .._types import Floats, Ints
+from .batch_scoring import BatchScorer
 from .batch_targets import read_targets
 from .contents import Contents
 from .model_groups import ModelGroup, places_of, select, starts_of
 from .new_rows import NewRows, by_model
 from .row_groups import ByGroup
-from .scoring import BatchScorer
 from .stacking import agreed_count, n_tables
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from .._data.encoding import Table
-from .._data.frames import is_frame
-from .._data.table_lists import Tables
+from .._data.frames.frame import is_frame
+from .._data.tables.table_lists import Tables
 from .._data.targets import (
     as_array,
     check_length,

@@ -13,11 +13,11 @@ from .._data.encoding import Table, check_same_columns
 from .._data.group_labels import places_among
 from .._data.indexes import warn_of_other_order
 from .._data.inputs import Inputs
-from .._data.large_integers import check_integers
 from .._data.model_names import Names, whose
 from .._data.parameters import check_integer, check_verbose
-from .._data.sparse_matrices import is_sparse
-from .._data.table_lists import alike_in_length, stays_compact
+from .._data.tables.large_integers import check_integers
+from .._data.tables.sparse_matrices import is_sparse
+from .._data.tables.table_lists import alike_in_length, stays_compact
 from .._estimators.base import Estimator
 from .._runtime.backends import to_host
 from .._runtime.public_calls import where_x_lives

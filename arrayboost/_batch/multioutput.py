@@ -19,8 +19,8 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from .._data.indexes import warn_of_other_order
-from .._data.numeric_arrays import refuse_iterators
 from .._data.parameters import ParameterError, is_generator
+from .._data.tables.numeric_arrays import refuse_iterators
 from .._data.targets import (
     by_output,
     check_column_names,

@@ -8,12 +8,12 @@ import numpy as np
 from .._core.engine import Array
 from .._data.data_warnings import warn_of_own_unseen_levels, warn_of_unseen_levels
 from .._data.encoding import Table
-from .._data.frames import Frame
+from .._data.frames.frame import Frame
 from .._data.model_names import Names
-from .._data.table_lists import Tables, first_table, stacked
+from .._data.tables.table_lists import Tables, first_table, stacked
 from .._runtime.backends import Backend, backend_of
 from .._runtime.memory import require_memory
-from .._training.cohorts import stackable
+from .._training.cohorts.parting import stackable
 from .._training.job import tables_of
 from .._types import Ints
 from .model_groups import ModelGroup

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.encoding import Table, read_table
-from .._data.frames import Frame
+from .._data.frames.frame import Frame
 from .._data.group_labels import Groups, models_of, read_groups
 from .._data.indexes import warn_of_other_order
-from .._data.table_lists import Tables
+from .._data.tables.table_lists import Tables
 from .._data.targets import check_length, one_target, one_weights
 from .._explain.contributions import Contributions
 from .._runtime.backends import backend_of, to_host
 from .._types import Ints
+from .batch_scoring import rows_at
 from .batch_targets import Targets
-from .scoring import rows_at
 
 
 class Grouped(NamedTuple):

@@ -12,12 +12,12 @@ from joblib import Parallel, delayed
 from .._core.engine import split_evenly
 from .._data.inputs import Inputs
 from .._data.model_names import Names
-from .._data.table_lists import first_table
+from .._data.tables.table_lists import first_table
 from .._runtime.backends import Backend, backend_of
 from .._runtime.devices import backend_for
 from .._training.fit_warnings import warn_about
 from .._training.job import SharedForms
-from .._training.memory_estimate import require_room_for_result
+from .._training.planning.memory_estimate import require_room_for_result
 from .._training.progress import Progress, progress_bar
 from .._training.train import train
 from .._types import Ints

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from .._data.encoding import Schema, Table, read_any_axes, read_table
-from .._data.frames import Frame
+from .._data.frames.frame import Frame
 from .._data.inputs import Inputs
 from .._data.level_matching import level_of
-from .._data.numeric_arrays import check_shape
-from .._data.table_lists import Tables, first_table
+from .._data.tables.numeric_arrays import check_shape
+from .._data.tables.table_lists import Tables, first_table
 from .._data.targets import check_column_names
 from .._runtime.backends import backend_of, to_host
 from .._training.job import rows_of, tables_of

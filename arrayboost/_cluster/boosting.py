@@ -23,16 +23,16 @@ from .._data.encoding import Schema
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import HOST, backend_of, to_host
 from .._runtime.engines import HOST_ENGINE
-from .._training.booster import HardestRows, rate_on, round_of
-from .._training.boosting import run_rounds
-from .._training.checks import check_targets
+from .._training.boosting.booster import HardestRows, rate_on, round_of
+from .._training.boosting.checks import check_targets
+from .._training.boosting.loop import run_rounds
+from .._training.boosting.rates import settled_rates
+from .._training.boosting.stopping import hardest_rows
+from .._training.cohorts.own_schemas import with_level_shares
 from .._training.job import Job
-from .._training.own_schemas import with_level_shares
-from .._training.plan import Plan, plan_over_partitions
+from .._training.planning.plan import Plan, plan_over_partitions
 from .._training.progress import Progress
-from .._training.rates import settled_rates
 from .._training.spec import BuiltIn, Spec
-from .._training.stopping import hardest_rows
 from .._types import Floats, Ints
 from .all_reduce import AllReduce
 from .bin_edges import bin_partitions

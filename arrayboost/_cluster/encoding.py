@@ -13,14 +13,14 @@ from .._core.feature_matrix import take_rows
 from .._core.weights import MOST_MEMBERS
 from .._data.data_warnings import warn_of_levels, warn_of_training_labels
 from .._data.encoding import Schema, Table, decimal_columns, mixed_zones, read_table
-from .._data.frames import Frame
+from .._data.frames.frame import Frame
 from .._data.indexes import in_other_order
-from .._data.large_integers import check_integers
 from .._data.level_matching import level_of, types_of
 from .._data.levels import MOST_INDICATORS, Categories
 from .._data.mean_targets import TrainingTargets
-from .._data.moving import moved
-from .._data.sparse_matrices import is_sparse
+from .._data.tables.large_integers import check_integers
+from .._data.tables.moving import moved
+from .._data.tables.sparse_matrices import is_sparse
 from .._data.targets import (
     distinct_labels,
     label_numbers,

@@ -7,9 +7,9 @@ from typing import Any
 from .._core.feature_matrix import Compact
 from .._core.rules.rule import Rule
 from .._core.segments import Segments
+from .._core.shallow.layouts.packed import Packed
 from .._core.shallow.node_rows import Paths
-from .._core.shallow.packed import Packed
-from .._data.frames import Frame, FrameColumn
+from .._data.frames.frame import Frame, FrameColumn
 
 
 @cache

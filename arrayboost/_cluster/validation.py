@@ -10,7 +10,7 @@ from .._core.prediction.metrics import Metric
 from .._fitted.models import Models
 from .._fitted.predictor import Predictor
 from .._runtime.backends import backend_of
-from .._training.scoring import scored_answers
+from .._scoring.truth import scored_answers
 from .._training.spec import EarlyStopping
 from .._types import Floats, Ints
 from .all_reduce import AllReduce

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._types import Bools
 from .._warnings import warn
 from .encoding import Schema, Table
-from .frames import Frame, FrameColumn
+from .frames.frame import Frame, FrameColumn
 from .level_matching import NUMBER, level_of
 from .levels import Categories
 from .mean_targets import FEWEST_ROWS

@@ -14,20 +14,20 @@ from .._core.engine import Array
 from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Bools, Floats, Ints
 from .._warnings import warn
-from .frames import Frame, FrameColumn, Kind, array_as_frame, is_frame, read_frame
-from .indicators import Indicators
+from .frames.frame import Frame, FrameColumn, Kind, array_as_frame, is_frame, read_frame
 from .level_matching import NUMERIC, level_of, odd_cell, types_of
 from .levels import Categories
 from .mean_targets import TrainingTargets
-from .moving import moved
-from .numeric_arrays import (
+from .tables.indicators import Indicators
+from .tables.moving import moved
+from .tables.numeric_arrays import (
     check_shape,
     finer_than_float32,
     read_numbers,
     sparse_columns_finer_than_float32,
 )
-from .sparse_matrices import Sparse, SparseTable, is_sparse
-from .table_lists import first_table
+from .tables.sparse_matrices import Sparse, SparseTable, is_sparse
+from .tables.table_lists import first_table
 
 Table: TypeAlias = Frame | Array  # [row, feature] anywhere, or CSR; a batch's may have a model axis
 

@@ -14,7 +14,7 @@ from .data_warnings import warn_of_misread_text, warn_of_training_labels
 from .encoding import Table
 from .model_names import Names, whose
 from .parameters import UnsuitableError
-from .table_lists import Tables
+from .tables.table_lists import Tables
 from .targets import distinct_labels, label_numbers
 
 

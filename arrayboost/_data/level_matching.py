@@ -15,7 +15,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .frames import FrameColumn, since_epoch
+from .frames.frame import FrameColumn, since_epoch
 
 NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)", re.ASCII | re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d{1,40}", re.ASCII)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Floats, Ints
-from .frames import FrameColumn
+from .frames.frame import FrameColumn
 from .level_matching import cast_levels, key_of, level_of, types_of, value_spelt
 from .mean_targets import FEWEST_ROWS, TrainingTargets, mean_targets, out_of_fold
 

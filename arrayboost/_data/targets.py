@@ -14,7 +14,7 @@ from sklearn.utils import column_or_1d
 from .._runtime.backends import to_host
 from .._types import Bools, Floats
 from .data_warnings import warn_of_unknown_labels
-from .frames import is_frame, is_missing
+from .frames.frame import is_frame, is_missing
 from .level_matching import level_of
 
 LARGEST_EXACT = 2**53  # up to here, float64 holds every whole number

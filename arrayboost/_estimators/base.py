@@ -21,12 +21,12 @@ from .._core.prediction.metrics import accuracy, r_squared
 from .._data.constraints import plain_signs
 from .._data.data_warnings import warn_of_unseen_levels
 from .._data.encoding import Schema, Table, check_same_columns, read_table
-from .._data.frames import Frame
+from .._data.frames.frame import Frame
 from .._data.indexes import warn_of_other_order
 from .._data.inputs import Inputs
-from .._data.large_integers import check_integers
 from .._data.level_matching import level_of
 from .._data.parameters import check_integer
+from .._data.tables.large_integers import check_integers
 from .._data.targets import check_rows_to_score, one_target, one_weights, scored_labels
 from .._docstrings import shares_docs
 from .._explain.contributions import Contributions, contributions, reasons
@@ -45,10 +45,10 @@ from .._runtime.backends import backend_of, map_arrays, to_host
 from .._runtime.devices import backend_for, by_name
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.public_calls import answers_where_x_lives, where_x_lives
+from .._scoring.truth import model_scores
 from .._training.fit_warnings import warn_about, warn_unless_grown
-from .._training.memory_estimate import require_room_for_result
+from .._training.planning.memory_estimate import require_room_for_result
 from .._training.progress import progress_bar
-from .._training.scoring import scores_of
 from .._training.spec import Spec
 from .._training.train import train
 from .._types import Floats, Ints
@@ -371,7 +371,7 @@ class Estimator(BaseEstimator):
     def _staged_score(self, X: Any, y: Any, sample_weight: Any) -> Iterator[float]:
         rows = self._rows(X)
         truth = self._truth(X, y, sample_weight, rows.shape[1])
-        return self._stages(rows, lambda answers: float(scores_of(answers, *truth)[0]))
+        return self._stages(rows, lambda answers: float(model_scores(answers, *truth)[0]))
 
     def _present(self, method: str, answers: Answers) -> Any:
         """What the public `method` returns, given the single model's answers."""

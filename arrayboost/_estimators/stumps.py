@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from .._data.parameters import (
-    check_integer,
-    check_option,
-)
+from .._data.parameters import check_integer, check_option
 from .._docstrings import shares_docs
 from .._fitted.trees import Forest
 from .._runtime.backends import to_host

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core.feature_matrix import read_anywhere
 from .._data.encoding import Table
-from .._data.frames import Frame, since_epoch
+from .._data.frames.frame import Frame, since_epoch
 from .._data.parameters import check_number
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of, to_host

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.frames import Kind
+from .._data.frames.frame import Kind
 from .._data.parameters import is_integer
 from .._fitted.models import Fitted
 from .._runtime.public_calls import usual_errors

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .._core.projections import DIRECTION_SCALE
 from .._core.rules.rule import STOP_REASONS
 from .._data.encoding import Schema
-from .._data.frames import Kind
+from .._data.frames.frame import Kind
 from .._data.level_matching import TYPE_NAMES
 from .._data.levels import MOST_INDICATORS
 from .._data.parameters import MOST_ESTIMATORS, RATE_RANGE

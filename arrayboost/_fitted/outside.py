@@ -12,8 +12,8 @@ from sklearn.metrics import accuracy_score
 from .._core.engine import Array
 from .._core.feature_matrix import dense
 from .._core.learners.learner import LeafScore
-from .._data.moving import as_floats
-from .._data.sparse_matrices import Sparse
+from .._data.tables.moving import as_floats
+from .._data.tables.sparse_matrices import Sparse
 from .._runtime.backends import to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.base import is_classifier
 
+from .._batch.batch_scoring import rows_at
 from .._batch.multioutput import MultiOutput
-from .._batch.scoring import rows_at
 from .._data.indexes import warn_of_other_order
 from .._data.targets import by_output
 from .._docstrings import shares_docs

@@ -9,7 +9,7 @@ from sklearn.model_selection._search import BaseSearchCV
 
 from .._batch.multioutput import MultiOutput, estimator_of
 from .._data.encoding import Table
-from .._data.frames import Frame
+from .._data.frames.frame import Frame
 from .._data.parameters import ParameterError
 from .._estimators.base import Estimator, spec_of
 from .._training.spec import Outside, Spec

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import check_scoring
 
-from .._batch.scoring import rows_at
+from .._batch.batch_scoring import rows_at
 from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Ints
 

@@ -13,23 +13,23 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 
 from .._batch.batch import ModelBatch
+from .._batch.batch_scoring import for_scorer, rows_at
 from .._batch.model_groups import ModelGroup, places_of, select
 from .._batch.multioutput import MultiOutput, estimator_of, holding
-from .._batch.scoring import for_scorer, rows_at
 from .._batch.shards import fit_variants
 from .._batch.variants import PER_MODEL, Variants, in_full
 from .._core.engine import split_evenly
 from .._data.encoding import Table, read_table
 from .._data.inputs import Inputs
-from .._data.large_integers import check_integers
 from .._data.parameters import UnsuitableError
+from .._data.tables.large_integers import check_integers
 from .._data.targets import by_output, column_names, one_target, one_weights
 from .._estimators.base import Estimator, spec_of
 from .._estimators.ensemble import Ensemble
 from .._fitted.models import Fitted
 from .._runtime.backends import to_host
+from .._training.boosting.stopping import best_rounds
 from .._training.spec import PerModel, Spec
-from .._training.stopping import best_rounds
 from .._types import Floats, Ints
 from .fallback import CandidateError, announce, reason_in_arguments, reason_in_splits
 from .splits import Trial, trials_of

@@ -31,7 +31,7 @@ from .._fitted.models import concat
 from .._runtime.backends import map_arrays, to_host
 from .._types import Ints
 from .job import Job, SharedForms, TrainingData, rows_of, tables_of
-from .plan import Plan
+from .planning.plan import Plan
 
 # Makes the learner for a task, given the owners of the task's members.
 NewLearner: TypeAlias = Callable[[Ints, Task], Learner]

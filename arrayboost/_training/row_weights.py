@@ -12,7 +12,7 @@ from .._data.mean_targets import TrainingTargets
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of
 from .._runtime.engines import engine_on
-from .resuming import origin_on, retrace
+from .boosting.resuming import origin_on, retrace
 from .spec import Spec
 from .train import training_weights
 

@@ -11,9 +11,9 @@ from .._runtime.backends import Backend
 from .._runtime.engines import Threads
 from .._types import Ints
 from .job import Job, TrainingData
-from .plan import Plan, plan_fit
+from .planning.plan import Plan, plan_fit
+from .planning.workload import limits_of, workload_of
 from .prepare import NewLearner, prepare
-from .workload import limits_of, workload_of
 
 _Result = TypeVar("_Result")
 

@@ -15,30 +15,30 @@ from .._core.engine import Array, Engine
 from .._core.feature_matrix import dense
 from .._data.constraints import signs_by_feature
 from .._data.data_warnings import warn_of_new_levels, warn_of_unseen_levels
-from .._data.frames import Frame, FrameColumn
+from .._data.frames.frame import Frame, FrameColumn
 from .._data.inputs import Inputs, balance, by_class, check_class_names, hold_out, weigh_classes
 from .._data.levels import MOST_INDICATORS
 from .._data.mean_targets import TrainingTargets
-from .._data.moving import tables_on_host
-from .._data.table_lists import first_table, stays_compact
+from .._data.tables.moving import tables_on_host
+from .._data.tables.table_lists import first_table, stays_compact
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import Backend, backend_of
 from .._runtime.devices import backend_for
 from .._runtime.engines import engine_on
 from .._types import Bools, Floats, Ints
 from .bagging import bag, fit_alone
-from .booster import Validation
-from .checks import check_warm_start
-from .cohorts import Cohort, Encoder
+from .boosting.booster import Validation
+from .boosting.checks import check_warm_start
+from .boosting.local_booster import boost
+from .boosting.rates import settled_rates
+from .boosting.validation import ValidationRows, held_out_rows
+from .cohorts.own_schemas import by_schema
+from .cohorts.parting import Cohort, Encoder
 from .job import Job, SharedForms, TrainingData, rows_of
-from .local_booster import boost
-from .memory_estimate import require_room_to_train
-from .own_schemas import by_schema
+from .planning.memory_estimate import require_room_to_train
 from .prepare import oblique_scales
 from .progress import Progress
-from .rates import settled_rates
 from .spec import PerModel, Spec
-from .validation import ValidationRows, held_out_rows
 
 _Inputs = TypeVar("_Inputs", bound=Inputs | None)
 

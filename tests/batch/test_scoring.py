@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import get_scorer
 
 from arrayboost import fit_many
-from arrayboost._batch.scoring import BatchScorer
+from arrayboost._batch.batch_scoring import BatchScorer
 from tests.helpers import bagged, boosted, smooth, summed, uneven_weights
 
 

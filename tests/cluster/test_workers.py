@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import arrayboost as ab
-from arrayboost._training.history import History
+from arrayboost._training.boosting.history import History
 from tests.cluster.helpers import InProcess, assert_same_model, binned, parted, stump
 from tests.helpers import IGNORES_OPEN_SOCKETS, boosted, smooth, uneven_weights
 

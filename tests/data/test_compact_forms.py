@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 import arrayboost as ab
 from arrayboost import ObliqueStump, fit_many
-from arrayboost._training import search_choice
+from arrayboost._training.planning import search_choice
 from tests.helpers import (
     ENSEMBLES,
     assert_identical,

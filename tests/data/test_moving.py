@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 import arrayboost as ab
 from arrayboost._core.feature_matrix import Compact
 from arrayboost._runtime.backends import backend_of
-from arrayboost._training import search_choice
+from arrayboost._training.planning import search_choice
 from arrayboost.model_selection import cross_val_score
 from arrayboost.multioutput import MultiOutputClassifier
 from tests.data.test_compact_forms import mostly_zeros, with_gaps

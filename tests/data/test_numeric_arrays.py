@@ -5,7 +5,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from arrayboost import DecisionStump
-from arrayboost._data.numeric_arrays import finer_than_float32
+from arrayboost._data.tables.numeric_arrays import finer_than_float32
 from tests.helpers import assert_same_splits, boosted, smooth
 
 

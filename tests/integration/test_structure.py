@@ -27,6 +27,7 @@ LAYERS = [
     "_runtime",
     "_data",
     "_fitted",
+    "_scoring",
     "_training",
     "_explain",
     "_migration",

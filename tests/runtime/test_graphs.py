@@ -14,7 +14,8 @@ from arrayboost._core.boosting_round import Round
 from arrayboost._demo import check
 from arrayboost._runtime import graphs
 from arrayboost._runtime.hardware import held_bytes
-from arrayboost._training import local_booster, workload
+from arrayboost._training.boosting import local_booster
+from arrayboost._training.planning import workload
 from tests.helpers import (
     ENSEMBLES,
     assert_identical,

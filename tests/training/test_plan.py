@@ -17,8 +17,8 @@ from arrayboost._core.shallow.layout import Layout
 from arrayboost._core.splits.classification import StumpError
 from arrayboost._core.splits.regression import Newton
 from arrayboost._core.splits.telescoping import Gini
-from arrayboost._training.plan import plan_fit
-from arrayboost._training.workload import Limits, Workload
+from arrayboost._training.planning.plan import plan_fit
+from arrayboost._training.planning.workload import Limits, Workload
 from tests.core.shallow.helpers import LAYOUTS
 from tests.helpers import (
     assert_identical,
@@ -73,7 +73,7 @@ def test_every_search_finds_the_same_stumps(backend, monkeypatch, tile_cells, na
         tile_cells(cells)
         assert_identical(clone(model).fit(backend(X), y, weights), expected)
     if backend.name == "numpy":
-        monkeypatch.setattr("arrayboost._training.search_choice._MOST_CELLS_SORTED", 0)
+        monkeypatch.setattr("arrayboost._training.planning.search_choice._MOST_CELLS_SORTED", 0)
         assert_identical(clone(model).fit(scipy.sparse.csr_array(X), y, weights), expected)
 
 

@@ -8,7 +8,7 @@ from sklearn.utils import compute_sample_weight
 
 import arrayboost as ab
 from arrayboost import AdaBoostClassifier, AdaBoostRegressor, DecisionStump, fit_many
-from arrayboost._training.local_booster import LocalBooster
+from arrayboost._training.boosting.local_booster import LocalBooster
 from tests.helpers import XOR, assert_identical, boosted, output_of, plain, smooth, summed, tree
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ..engine import Array, Engine
 from ..learners.growth import Growth, with_splits
 from ..learners.learner import Channels, Nodes, Settings
+from ..learners.pruning import LeafBudget
 from ..splits.criteria import NodeStatistics
-from ..splits.pruning import LeafBudget
 from ..traversal import Splits
 from .level import Level
 from .node_statistics import LevelRows, of_nodes, summarise

@@ -13,11 +13,11 @@ from ..random_bits import derive
 from ..splits.chooser import Chooser
 from ..splits.classification import ClassCriterion
 from ..splits.criteria import NodeStatistics, clipped
-from ..splits.monotonic import bounded
-from ..splits.pruning import best_first
 from ..traversal import Splits
 from ..weights import TIE_BITS
 from .learner import Damping, Nodes, Settings, join_nodes, rows_meant
+from .monotonic import bounded
+from .pruning import best_first
 
 
 class NodeKeys(NamedTuple):

@@ -12,10 +12,10 @@ from ..feature_matrix import Compact, read_cells
 from ..sorted_columns import Columns
 from .cut_sums import Summands
 from .layout import Layout
+from .layouts.packed import Packed
+from .layouts.packing import pack
+from .layouts.row_blocks import cut_blocks, cut_blocks_by_class, rows_in_a_block
 from .node_rows import CodedSplits
-from .packed import Packed
-from .packing import pack
-from .row_blocks import cut_blocks, cut_blocks_by_class, rows_in_a_block
 
 
 class Sorted(NamedTuple):

@@ -8,17 +8,10 @@ from typing import Literal, NamedTuple
 from ..engine import Array, Engine, split_evenly
 from ..learners.learner import Settings
 from ..sorted_columns import Columns
-from .dense import Dense
-from .packing import pack
-from .row_blocks import cut_blocks, cut_blocks_by_class
-from .search import (
-    BestColumnFirst,
-    DrawnFeatures,
-    EveryEdge,
-    EveryPosition,
-    ScreenedBins,
-    Search,
-)
+from .layouts.dense import Dense
+from .layouts.packing import pack
+from .layouts.row_blocks import cut_blocks, cut_blocks_by_class
+from .search import BestColumnFirst, DrawnFeatures, EveryEdge, EveryPosition, ScreenedBins, Search
 
 
 class Layout(NamedTuple):

@@ -14,13 +14,13 @@ from ..sorted_columns import Columns, take_per_column
 from ..splits.chooser import Chooser
 from ..splits.criteria import masked
 from .allowed_cuts import AllowedCuts
-from .bin_bounds import with_distances
 from .cut_sums import BestCuts, Cuts, LevelQuery, Summands, Sums, choose, parts_rows, scores_of
-from .dense import Dense
-from .packed import Packed
-from .row_blocks import BlocksByClass
-from .screen import Screen
-from .siblings import in_pairs, of_each_child
+from .layouts.bin_bounds import with_distances
+from .layouts.dense import Dense
+from .layouts.packed import Packed
+from .layouts.row_blocks import BlocksByClass
+from .layouts.screen import Screen
+from .layouts.siblings import in_pairs, of_each_child
 
 
 class Search(Protocol):

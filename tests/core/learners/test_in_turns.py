@@ -3,7 +3,7 @@ import pytest
 from sklearn.base import clone
 
 from arrayboost import DecisionStump, fit_many
-from arrayboost._training import plan
+from arrayboost._training.planning import plan
 from tests.helpers import assert_identical, boosted, messy, peak_bytes, tree, uneven_weights
 
 

@@ -1,0 +1,1 @@
+"""The ways in which the shallow search arranges its columns for summing."""

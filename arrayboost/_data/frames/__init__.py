@@ -1,0 +1,1 @@
+"""Data frames of any library, and arrays that hold text."""

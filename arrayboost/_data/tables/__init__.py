@@ -1,0 +1,1 @@
+"""The kinds of table, behind one interface: `table.py`."""

@@ -1,0 +1,1 @@
+"""From `scoring` to a metric, and from models' answers to their scores."""

@@ -1,0 +1,138 @@
+"""Boosting models whose rows lie on one device."""
+
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+
+from ..._core.boosting_round import Round, State
+from ..._core.engine import Array
+from ..._core.learners.learner import Task
+from ..._core.learners.resampling import Resampled
+from ..._core.rules.rule import PERFECT, Outcome
+from ..._core.weights import MOST_MEMBERS, fixed_weights
+from ..._data.parameters import UnsuitableError
+from ..._fitted.models import Models, concat_models
+from ..._runtime.backends import map_arrays
+from ..._runtime.engines import HOST_ENGINE
+from ..._runtime.graphs import capture_on, repeat
+from ..._types import Ints
+from ..job import Job, TrainingData, rows_of, tables_of
+from ..outside import OutsideLearner
+from ..planning.plan import FOR_OUTSIDE_LEARNERS
+from ..slices import Slice, fit_in_slices
+from ..spec import Outside
+from .booster import HardestRows, Validation, round_of
+from .checks import check_live_targets
+from .loop import run_rounds
+from .resuming import origin_on, retrace
+from .stopping import hardest_rows, with_same_width
+
+
+def boost(job: Job, data: TrainingData, validation: Validation | None) -> Models:
+    """Boost all of a job's models."""
+    if job.n_members > MOST_MEMBERS:
+        raise UnsuitableError(
+            f"algorithm={job.spec.name!r} takes at most {MOST_MEMBERS:,} classes, "
+            f"and y has {job.n_classes:,}."
+        )
+    if job.n_classes == 0:
+        check_live_targets(job.spec, data.target, data.weights, job.names)
+    fit = partial(_boost_slice, job, data, validation)
+    if isinstance(job.spec.learner, Outside):
+        learner = OutsideLearner(job, data, job.spec.learner)
+        job.progress.explain(FOR_OUTSIDE_LEARNERS.reasons)
+        return fit(Slice(FOR_OUTSIDE_LEARNERS, slice(0, 1), np.arange(1), lambda *_: learner))
+    settings = job.settings(data.X.shape[2])
+    units = np.ones(job.n_models, np.int64)
+    return concat_models(with_same_width(fit_in_slices(job, data, settings, units, fit)))
+
+
+def _boost_slice(
+    job: Job, data: TrainingData, validation: Validation | None, these: Slice
+) -> Models:
+    """Run all the rounds of one slice of models."""
+    with closing(LocalBooster(job, data, these)) as booster:
+        if job.prior is not None and booster.is_perfect_already:
+            return job.prior
+        return run_rounds(job, these.plan, these.models, booster, validation)
+
+
+class LocalBooster:
+    """Runs the rounds of one slice of models on their device. Close it to free any CUDA graph."""
+
+    step: Round
+    _state: State
+    _rounds: Generator[tuple[State, Outcome], None, None]
+
+    def __init__(self, job: Job, data: TrainingData, these: Slice) -> None:
+        self._job, self._data, self._slice = job, data, these
+        rows = self._start(these.models)
+        prior = job.prior
+        self.is_perfect_already = False
+        n_rounds = 0
+        # A warm start takes the rows through the fitted rounds first. If those ended with a learner
+        # that is perfect on these rows too, there is nothing to add.
+        if prior is not None and prior.stops is not None:
+            rows, makes_no_error = retrace(data.backend, prior, self.step.rule, rows, data.X)
+            self.is_perfect_already = makes_no_error and prior.stops.stop[0] == PERFECT
+            n_rounds = int(prior.n_rounds[0])
+        self._repeat_from(State(rows, data.backend.send(np.array([n_rounds]))))
+
+    def run(self, n_rounds: int) -> list[Outcome]:
+        self._data.engine.threads.check()  # raises if the fit was interrupted on another thread
+        outcomes = []
+        for _ in range(n_rounds):
+            self._state, outcome = next(self._rounds)
+            outcomes.append(outcome)
+        return outcomes
+
+    def go_on_with(self, places: Ints) -> None:
+        xp = self._data.engine.xp
+        n_members = self._job.n_members
+        members = (places[:, None] * n_members + np.arange(n_members)).ravel()
+        index = self._data.backend.send(members)
+        rows = map_arrays(lambda x: xp.take(x, index, axis=0), self._state.rows)
+        state = State(rows, xp.asarray(self._state.round, copy=True))
+        self.close()
+        del self.step  # to free the old learner before the new one is made
+        self._start(self._models[places])
+        self._repeat_from(state)
+
+    def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
+        data = self._data
+        X = tables_of(data.backend, data.X, models)
+        weights = fixed_weights(HOST_ENGINE, rows_of(data.weights, models))
+        target = rows_of(data.target, models)
+        return hardest_rows(data.backend, data.engine, fitted, X, target, weights)
+
+    def close(self) -> None:
+        self._rounds.close()
+
+    def _start(self, models: Ints) -> Array:
+        """Ready the rule and the learner for some models, and return the rule's first state."""
+        job = self._job
+        data = self._data
+        kind = self._job.spec.method.rule
+        assert kind is not None
+        owners = np.repeat(models, job.n_members)  # each member's model
+        target, weights = (data.send_rows(x, owners) for x in (data.target, data.weights))
+        origin = origin_on(data.backend, job.prior)
+        rule, rows = kind.start(data.engine, target, weights, job.n_classes, job.spec.loss, origin)
+
+        task = Task(rule.target, rule.live.mask, fixed_weights(data.engine, weights))
+        learner = self._slice.new_learner(owners, task)
+        if job.spec.resamples:
+            learner = Resampled(data.engine, learner)
+        self._models = models
+        self.step = round_of(job, data.backend, models, rule, learner)
+        return rows
+
+    def _repeat_from(self, state: State) -> None:
+        """Set the rounds going from this state, as a CUDA graph if the plan says so."""
+        data = self._data
+        warn = self._job.progress.warn_once
+        capture = capture_on(data.backend) if self._slice.plan.captures else None
+        self._state = state
+        self._rounds = repeat(data.engine.xp, self.step, state, capture, warn)

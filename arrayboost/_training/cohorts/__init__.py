@@ -1,0 +1,1 @@
+"""Which models train together, and their encoded tables. Start at `parting.py`."""

@@ -1,0 +1,1 @@
+"""Deciding how a job is trained, from its sizes alone. Start at `plan.py`."""

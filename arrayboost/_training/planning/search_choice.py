@@ -1,0 +1,62 @@
+"""Which search serves a fit. They all give the same model, and differ in speed and memory."""
+
+from typing import Literal, TypeAlias
+
+from ..._core.learners.learner import Settings
+from ..._core.shallow.node_rows import DEEPEST
+from .layout_choice import has_few_cuts, layout_by_class, n_summed
+from .workload import Limits, Workload
+
+SearchName: TypeAlias = Literal["shallow", "deep", "drawn", "oblique", "outside"]
+
+# The largest compact matrix that the shallow search may sort in full, at 7 bytes for every cell.
+_MOST_CELLS_SORTED = 2**23
+# With more of the features drawn, or more zeros, carrying every entry beats listing the drawn ones.
+_MOST_DRAWN, _LEAST_DENSE = 0.5, 0.16
+# The most sums at each cut, which are nodes times channels, that the shallow search takes on. A
+# stump's limit on a CPU is lower, to save memory.
+_MOST_SUMS_OF_A_STUMP, _MOST_SUMS_ON_A_CPU, _MOST_SUMS_ON_A_GPU = 12, 24, 160
+# Up to so many sums over all a level's cuts cost little: with a cut after every row, and packed.
+_FEW_DENSE_SUMS, _FEW_PACKED_SUMS = 2**15, 2**20
+
+
+def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[SearchName, str]:
+    """Choose the search for a job, and give the reason in words.
+
+    The shallow search's cost doubles with each level, and grows with each class that it sums. The
+    deep search's cost does neither, but starts several times higher, and more so on a GPU.
+    """
+    criterion, depth = settings.criterion, settings.max_depth
+    if settings.n_directions:
+        return "oblique", "every node sorts its rows along directions of its own"
+    if work.is_compact and work.n_rows * work.n_features > _MOST_CELLS_SORTED:
+        return "deep", "X is large and mostly zeros, which only this search skips"
+    deep: SearchName = "drawn" if _draws_few(work, settings) else "deep"
+    if depth is None or depth > DEEPEST:
+        return deep, f"the trees may have more than {DEEPEST} levels"
+    if layout_by_class(work, settings, limits):
+        return "shallow", "it can sum all the classes at the cost of one"
+    if settings.is_plain_stump and not criterion.telescopes:
+        return "shallow", "the learners are stumps"
+
+    is_packed = has_few_cuts(work)
+    n_sums = settings.widest_level * n_summed(settings, is_screened=not is_packed)
+    most_on_a_cpu = _MOST_SUMS_OF_A_STUMP if depth == 1 else _MOST_SUMS_ON_A_CPU
+    most = _MOST_SUMS_ON_A_GPU if limits.on_gpu else most_on_a_cpu
+    if n_sums > most:
+        return deep, f"a level would need {n_sums} sums at each cut, which is over {most}"
+
+    n_cuts = work.n_rows * work.n_features * (work.distinct if is_packed else 1)
+    few = _FEW_PACKED_SUMS if is_packed else _FEW_DENSE_SUMS
+    if not limits.on_gpu and n_cuts * n_sums > few:
+        if criterion.n_classes > 2:
+            return deep, "each of many cuts would be scored for every class and node"
+        if settings.max_features and not settings.is_plain_stump:
+            return deep, "each node draws some features, and this search skips the others"
+    return "shallow", f"a level needs no more than {n_sums} sums at each cut"
+
+
+def _draws_few(work: Workload, settings: Settings) -> bool:
+    """Whether nodes draw so few features that listing their entries anew is the cheaper way."""
+    most = work.n_features * min(_MOST_DRAWN, 1.5 * work.density)
+    return work.density >= _LEAST_DENSE and 0 < (settings.max_features or 0) <= most
