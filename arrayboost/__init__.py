@@ -1,6 +1,6 @@
 """AdaBoost and bagging over stumps and trees, on NumPy, PyTorch and CuPy."""
 
-from . import dask as dask
+from . import dask as dask  # not in `__all__`, where it would hide Dask itself
 from . import model_selection, multioutput, plot
 from ._batch.batch import ModelBatch
 from ._batch.fit_many import fit_many

@@ -149,7 +149,8 @@ def _booster_settings(job: Job, whole: TableSummary) -> BoosterSettings:
     assert isinstance(spec.learner, BuiltIn)
     rate = rate_on(HOST, np.repeat(job.per_model.rate, job.n_members))
     balances, factors = spec.class_weight == "balanced", _class_factors(spec.learner, whole)
-    return BoosterSettings(spec.method.rule, job.n_classes, spec.loss, rate, balances, factors)
+    new_rule = partial(spec.method.rule, **spec.rule_settings)
+    return BoosterSettings(new_rule, job.n_classes, rate, balances, factors)
 
 
 def _class_factors(learner: BuiltIn, whole: TableSummary) -> Floats | str | None:

@@ -1,6 +1,6 @@
 """Runs a rule's own code on one partition, from each round's learner to the next."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from .._core.engine import Array, Engine
 from .._core.learners.class_weights import times_factors
 from .._core.learners.learner import Channels, Predictions
-from .._core.rules.rule import Rate, Rule
+from .._core.rules.rule import Examples, Rate, Rule
 from .._core.shallow.node_rows import Paths
 from .._core.weights import fixed_weights
 from .._data.inputs import balance
@@ -20,9 +20,8 @@ from .encoding import Partition
 class BoosterSettings(NamedTuple):
     """What a partition must know of the booster."""
 
-    kind: type[Rule]
+    new_rule: Callable[[], Rule]
     n_classes: int
-    loss: str
     rate: Rate
     balances: bool  # the booster's class_weight is "balanced"
     class_factors: Array | str | None  # the tree's: [class] up to 1, or "balanced"
@@ -43,7 +42,7 @@ def started(
     engine: Engine, partition: Partition, booster: BoosterSettings
 ) -> tuple[Rule, Array, Array, Array | None]:
     """The first four fields of a `PartitionState`."""
-    xp, kind, n_classes = engine.xp, booster.kind, booster.n_classes
+    xp, rule, n_classes = engine.xp, booster.new_rule(), booster.n_classes
     target, weights, factors = (
         partition.target[None, :],
         partition.weight[None, :],
@@ -55,9 +54,9 @@ def started(
         factors = factors / engine.row_max(factors)
     elif factors is not None:
         factors = engine.lookup(factors, engine.ints(target))
-    shape = kind.members_per_model(n_classes), partition.weight.shape[0]
+    shape = rule.members_per_model(n_classes), partition.weight.shape[0]
     targets, inputs = (xp.broadcast_to(x, shape) for x in (target, weights))
-    rule, rows = kind.start(engine, targets, inputs, n_classes, booster.loss)
+    rows = rule.start(Examples(engine, targets, inputs, n_classes))
     return rule, rows, fixed_weights(engine, weights)[0, :], factors
 
 
@@ -74,7 +73,7 @@ def weigh_classes(engine: Engine, partition: Any, state: PartitionState) -> Part
 def finish_round(
     engine: Engine, partition: Any, state: PartitionState, output: Array, member: Array, rate: Rate
 ) -> PartitionState:
-    rule = replace(state.rule, engine=engine)
+    rule = state.rule.with_engine(engine)
     predictions = Predictions(state.paths.nodes(engine), output, member)
     rows = rule.round(state.rows, lambda *_: predictions, rate)[0]
     return _up_to_the_learner(rule, rows, state.weight, state.factors, rate)
@@ -87,9 +86,9 @@ def _up_to_the_learner(
         raise PausedError(channels)
 
     channels = until_paused(lambda: rule.round(rows, fit, rate))
-    nowhere: Any = None  # an engine cannot travel
     roots = Paths(rule.target.shape[0])
-    return PartitionState(replace(rule, engine=nowhere), rows, weight, factors, channels, roots)
+    # An engine cannot travel.
+    return PartitionState(rule.with_engine(None), rows, weight, factors, channels, roots)
 
 
 def balanced(engine: Engine, target: Array, n_classes: int, weights: Array) -> Array:

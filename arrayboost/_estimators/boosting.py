@@ -387,7 +387,8 @@ class AdaBoostRegressor(Regressor, _Booster):
         check_option("loss", self.loss, LOSSES)
         names = {"drucker" if name == "median" else name: name for name in self._methods()}
         check_option("algorithm", self.algorithm, names)
-        return self._boosting_spec(names[self.algorithm], loss=self.loss)
+        settings = {"loss": self.loss} if self.algorithm == "drucker" else {}
+        return self._boosting_spec(names[self.algorithm], rule_settings=settings)
 
 
 def _takes_weights(scorer: Any) -> bool:

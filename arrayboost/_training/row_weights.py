@@ -1,11 +1,13 @@
 """The weights that a booster's rounds leave on its training rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.engine import Array
+from .._core.rules.rule import Examples
 from .._core.weights import TOTAL, normalise
 from .._data.inputs import Inputs
 from .._data.mean_targets import TrainingTargets
@@ -24,8 +26,9 @@ def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs
     """
     model, schema = fitted
     target = inputs.target
-    kind = fitted.models.method.rule
-    assert kind is not None
+    if spec.name != model.name:  # `algorithm` has been set anew since the fit
+        spec = replace(spec, name=model.name, rule_settings={})
+    rule = spec.new_rule()
     assert model.stops is not None
     weights, _ = training_weights(spec, inputs, model.seed, float(model.stops.held_out[0]))
     if classes is not None:
@@ -35,9 +38,8 @@ def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs
     n_members = model.n_members
     with engine_on(backend, spec.n_jobs) as engine:
         target, weights = (backend.send(np.repeat(x, n_members, axis=0)) for x in (target, weights))
-        rule, rows = kind.start(
-            engine, target, weights, model.n_classes, spec.loss, origin_on(backend, model)
-        )
+        origin = origin_on(backend, model)
+        rows = rule.start(Examples(engine, target, weights, model.n_classes, origin))
         rows, _ = retrace(backend, model, rule, rows, X)
         final = normalise(engine, rule.emphasis(rows), rule.live)[0] * (1 / TOTAL)
         return final[0, :] if n_members == 1 else engine.xp.matrix_transpose(final)

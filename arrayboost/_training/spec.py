@@ -1,7 +1,7 @@
 """An estimator's arguments as plain data, once they are checked. Training reads only these."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from .._core.learners.learner import Settings
 from .._core.prediction.metrics import R_SQUARED, Metric
 from .._core.projections import MOST_FEATURES
+from .._core.rules.rule import Rule
 from .._core.splits.classification import Error, GiniOfFew, StumpError
 from .._core.splits.criteria import Criterion
 from .._core.splits.regression import SquaredError
@@ -125,7 +126,7 @@ class Spec:
     n_estimators: int = 1
     learning_rate: float = 1.0  # NaN for "auto"
     class_weight: dict[Any, float] | str | None = None
-    loss: str = "linear"
+    rule_settings: dict[str, Any] = field(default_factory=dict)  # the arguments of its rule
     resamples: bool = False
     bagging: Bagging | None = None
     stopping: EarlyStopping | None = None
@@ -136,6 +137,10 @@ class Spec:
     @property
     def method(self) -> Method:
         return METHODS[self.name]
+
+    def new_rule(self) -> Rule:
+        assert self.method.rule is not None
+        return self.method.rule(**self.rule_settings)
 
     @property
     def ignores_constants(self) -> bool:

@@ -18,6 +18,9 @@ class Drucker(Rule):
     may_resample = True
     least_rounds = 1  # a median needs one value to choose
 
+    def __init__(self, loss: str = "linear") -> None:
+        self.loss = loss  # one of LOSSES
+
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine, channels = self.engine, self.channels(weights)
         predictions = fit(channels, self.live.mask)

@@ -1,20 +1,23 @@
 """What the rules that descend a loss share: they start from a constant, and keep every round."""
 
-from dataclasses import dataclass
+from typing import Any
 
 from ..engine import Array
-from .rule import FINISHED, Rule
+from .rule import FINISHED, Examples, Rule
 
 LARGEST_TARGET = 1e290  # so that residuals and weighted targets stay finite, at any rate
 
 
-@dataclass(frozen=True)
 class GradientBoosting(Rule):
     """A rule that adds every learner at the learning rate, and never changes the weights."""
 
-    weights: Array = None  # [member, row] normalised
+    weights: Array  # [member, row] normalised
 
     least_rounds = 1
+
+    def start(self, examples: Examples) -> Any:
+        self.weights = super().start(examples)
+        return self.weights
 
     def votes(self, error: Array, rate: Array) -> Array:
         return rate * self.engine.xp.ones_like(error)

@@ -1,10 +1,8 @@
 """Least-squares boosting (Friedman, 2001): each learner is fitted to the residuals."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
-from ..engine import Array, Engine
+from ..engine import Array
 from ..learners.learner import Channels
 from ..portable_math import power_of_two_from
 from ..prediction.metrics import MINUS_SQUARED_ERROR, R_SQUARED
@@ -12,19 +10,18 @@ from ..splits.criteria import NodeStatistics, TargetRange, clipped
 from ..splits.regression import SquaredError
 from ..weights import to_fixed
 from .gradient_boosting import LARGEST_TARGET, GradientBoosting
-from .rule import Fit, Origin, Outcome, Rate, Rule
+from .rule import Examples, Fit, Origin, Outcome, Rate, Rule
 
 _FARTHEST = 16.0  # units that a residual may come to. Only a rate that diverges gets there
 
 
-@dataclass(frozen=True)
 class LeastSquares(GradientBoosting):
     """Least-squares boosting, which fits each learner to the residuals so far.
 
     Its state is each row's residual, which is 0 unless the row is live.
     """
 
-    first_loss: Array = None  # [member, 1]
+    first_loss: Array  # [member, 1]
 
     classifies = False
     default_metric = R_SQUARED
@@ -35,24 +32,16 @@ class LeastSquares(GradientBoosting):
         is_too_large = trains and max(-lowest, highest) > LARGEST_TARGET
         return f"takes targets up to {LARGEST_TARGET:g}" if is_too_large else None
 
-    @classmethod
-    def start(
-        cls,
-        engine: Engine,
-        target: Array,
-        weights: Array,
-        n_classes: int,
-        loss: str,
-        origin: Origin | None = None,
-    ) -> tuple[Self, Array]:
-        xp, (rule, weights) = engine.xp, super().start(engine, target, weights, n_classes, loss)
-        lowest, mean, highest = _lowest_mean_highest(rule, to_fixed(engine, weights))
-        base = mean if origin is None else origin.base
+    def start(self, examples: Examples) -> Array:
+        engine, xp, fitted = examples.engine, examples.engine.xp, examples.origin
+        weights = super().start(examples)
+        lowest, mean, highest = _lowest_mean_highest(self, to_fixed(engine, weights))
+        base = mean if fitted is None else fitted.base
         unit = power_of_two_from(engine, xp.maximum(highest - base, base - lowest))
-        origin = Origin(base, unit if origin is None else xp.maximum(unit, origin.unit))
-        rule = replace(rule, origin=origin, weights=weights)
-        residuals = xp.where(rule.live.mask, target - base, 0.0)
-        return replace(rule, first_loss=rule.loss_of(residuals)), residuals
+        self.origin = Origin(base, unit if fitted is None else xp.maximum(unit, fitted.unit))
+        residuals = xp.where(self.live.mask, self.target - base, 0.0)
+        self.first_loss = self.loss_of(residuals)
+        return residuals
 
     def round(self, residuals: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine = self.engine

@@ -1,15 +1,13 @@
 """LogitBoost (Friedman, Hastie and Tibshirani, 2000), with Newton leaves."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Self
 
-from ..engine import Array, Engine
+from ..engine import Array
 from ..portable_math import exp, log
 from ..splits.regression import NewtonOnLogOdds
 from ..weights import TOTAL, to_fixed
 from .newton import NewtonBoosting
-from .rule import Fit, Origin, Outcome, Rate
+from .rule import Examples, Fit, Origin, Outcome, Rate
 
 # With many classes, two that compete for a leaf's rows each take the step that would part them.
 # Whole steps would move them twice too far, and they would swing back and forth for good.
@@ -18,7 +16,6 @@ _MOST_OF_A_STEP = 0.75
 _LEAST_ODDS, _MOST_ODDS = 2.0**-500, 2.0**500  # which a round cannot take out of range
 
 
-@dataclass(frozen=True)
 class Logit(NewtonBoosting):
     """LogitBoost, whose learners each take a Newton step on the log loss.
 
@@ -28,27 +25,17 @@ class Logit(NewtonBoosting):
     one_against_rest = True
     criterion = NewtonOnLogOdds(0)
 
-    @classmethod
-    def start(
-        cls,
-        engine: Engine,
-        target: Array,
-        weights: Array,
-        n_classes: int,
-        loss: str,
-        origin: Origin | None = None,
-    ) -> tuple[Self, Array]:
-        rule, weights = super().start(engine, target, weights, n_classes, loss)
+    def start(self, examples: Examples) -> Array:
+        engine, origin = examples.engine, examples.origin
+        weights = super().start(examples)
+        self.n_classes = examples.n_classes  # since the members' scores meet in one softmax
         if origin is None:
-            own, total = rule.flagged_and_total(to_fixed(engine, weights), rule.target)
-            others = total - own if n_classes <= 2 else total
+            own, total = self.flagged_and_total(to_fixed(engine, weights), self.target)
+            others = total - own if self.n_classes <= 2 else total
             base = log(engine, engine.xp.where(own > 0.0, own, 1.0) / others)
             origin = Origin(base, engine.xp.ones_like(base))
-        smoothing = rule.typical_weight(weights, rule.target)
-        rule = replace(
-            rule, n_classes=n_classes, origin=origin, weights=weights, smoothing=smoothing
-        )
-        return rule, rule.kept_in_range(exp(engine, origin.base) * engine.xp.ones_like(weights))
+        self.origin, self.smoothing = origin, self.typical_weight(weights, self.target)
+        return self.kept_in_range(exp(engine, origin.base) * engine.xp.ones_like(weights))
 
     def round(self, odds: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:
         engine, probability = self.engine, self._probability(odds)

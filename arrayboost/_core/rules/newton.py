@@ -1,6 +1,5 @@
 """Boosting by Newton's method, on any loss whose scores are logarithms."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from ..engine import Array, Engine
@@ -16,11 +15,10 @@ from .rule import Fit, Rate
 _LARGEST_MOVE = 1.0
 
 
-@dataclass(frozen=True)
 class NewtonBoosting(GradientBoosting):
     """A rule whose leaves each hold their rows' summed gradient over their summed Hessian."""
 
-    smoothing: Array = None  # [member] is added to a leaf's Hessian
+    smoothing: Array  # [member] is added to a leaf's Hessian
 
     criterion = Newton(0)
 

@@ -5,8 +5,7 @@ the rule keeps w y and w m, both scaled so that the w y add up to `TOTAL`. Then 
 the unit that the target is counted in.
 """
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from ..engine import Array, Engine
 from ..portable_math import exp, log
@@ -15,7 +14,7 @@ from ..splits.criteria import clipped
 from ..weights import LARGEST_EXPONENT, TOTAL, normalise
 from .gradient_boosting import LARGEST_TARGET
 from .newton import NewtonBoosting
-from .rule import Fit, Origin, Outcome, Rate
+from .rule import Examples, Fit, Origin, Outcome, Rate
 
 _TINY, _HUGE = 2.0**-1000, 2.0**900  # between which logarithms and products stay in range
 LOG_OF_NOTHING = -1000.0  # where a model of nothing but zeros starts. Its exponential is 0
@@ -52,12 +51,11 @@ class Expected(NamedTuple):
     deviance: Array  # [member, 1] half of it, over the observed total
 
 
-@dataclass(frozen=True)
 class Poisson(NewtonBoosting):
     """Poisson boosting, whose learners each take a Newton step on the log of the expected count."""
 
-    observed: Array = None  # [member, row] the weighted counts
-    first_deviance: Array = None  # [member, 1]
+    observed: Array  # [member, row] the weighted counts
+    first_deviance: Array  # [member, 1]
 
     classifies = False
     default_metric = Metric("value", deviance_explained)
@@ -70,24 +68,15 @@ class Poisson(NewtonBoosting):
             return f"takes targets from 0 to {LARGEST_TARGET:g}"
         return None
 
-    @classmethod
-    def start(
-        cls,
-        engine: Engine,
-        target: Array,
-        weights: Array,
-        n_classes: int,
-        loss: str,
-        origin: Origin | None = None,
-    ) -> tuple[Self, Expected]:
-        xp = engine.xp
-        rule, weights = super().start(engine, target, weights, n_classes, loss)
-        counts = xp.where(rule.live.mask, target, 0.0)
+    def start(self, examples: Examples) -> Expected:
+        engine, xp, origin = examples.engine, examples.engine.xp, examples.origin
+        weights = super().start(examples)
+        counts = xp.where(self.live.mask, self.target, 0.0)
         highest = engine.row_max(counts)
         # Counts that are all 0 are boosted as any other constant would be, which adds nothing.
         is_empty = highest == 0.0
         shares = xp.where(is_empty, 1.0, counts / xp.where(is_empty, 1.0, highest))
-        observed, mean_share = normalise(engine, weights * shares, rule.live)
+        observed, mean_share = normalise(engine, weights * shares, self.live)
         log_mean = xp.where(is_empty, LOG_OF_NOTHING, _log(engine, mean_share * highest))
         # A warm start from such a model begins at the new mean, which no rounds could climb to.
         base = log_mean if origin is None else origin.base
@@ -96,16 +85,10 @@ class Poisson(NewtonBoosting):
         excess = exp(engine, clipped(engine, origin.base - log_mean, LARGEST_EXPONENT))
         expected = weights * excess
         log_ratio = _log(engine, observed) - _log(engine, expected)
-        deviance = _positive(engine, rule.share_of_total(observed * log_ratio) - 1.0 + excess)
-        rule = replace(
-            rule,
-            origin=origin,
-            weights=weights,
-            smoothing=rule.typical_weight(weights, engine.flags(rule.live.mask)),
-            observed=observed,
-            first_deviance=deviance,
-        )
-        return rule, Expected(expected, excess, deviance)
+        deviance = _positive(engine, self.share_of_total(observed * log_ratio) - 1.0 + excess)
+        self.origin, self.observed, self.first_deviance = origin, observed, deviance
+        self.smoothing = self.typical_weight(weights, engine.flags(self.live.mask))
+        return Expected(expected, excess, deviance)
 
     def round(self, before: Expected, fit: Fit, rate: Rate) -> tuple[Expected, Outcome]:
         engine, xp = self.engine, self.engine.xp

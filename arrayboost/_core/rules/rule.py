@@ -1,5 +1,6 @@
 """What every boosting rule has."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,9 +43,20 @@ class Rate:
     any_above_one: bool
 
 
-@dataclass(frozen=True)
+class Examples(NamedTuple):
+    """What a rule starts from: the rows of each member's model."""
+
+    engine: Engine
+    target: Array  # [member, row] labels from 0, or float64 values
+    weights: Array  # [member, row] on any scale
+    n_classes: int  # of a model; 0 for regression
+    origin: Origin | None = None  # that of a fitted model which is gone on from
+
+
 class Rule(ABC):
     """A boosting rule, which turns each round's predictions into the next round's weights.
+
+    It is made from its own settings, and then `start` readies it for one set of rows.
 
     A round does only what the next one depends on. `votes` and `stop_codes` follow from its error,
     and are worked out for many rounds at once.
@@ -57,8 +69,7 @@ class Rule(ABC):
     target: Array  # [member, row] labels from 0, or float64 values
     live: LiveRows
     n_classes: int  # that one member tells apart; 0 for regression
-    loss: str
-    origin: Origin | None = None
+    origin: Origin | None = None  # unless it starts from nothing
 
     classifies: ClassVar[bool] = True
     leaf_score: ClassVar[Any] = None  # a static LeafScore; otherwise a leaf gives a label or mean
@@ -83,25 +94,21 @@ class Rule(ABC):
     def members_per_model(cls, n_classes: int) -> int:
         return n_classes if cls.one_against_rest and n_classes > 2 else 1
 
-    @classmethod
-    def start(
-        cls,
-        engine: Engine,
-        target: Array,
-        weights: Array,
-        n_classes: int,
-        loss: str,
-        origin: Origin | None = None,
-    ) -> tuple[Self, Array]:
-        """The rule and its first state, from its model's target and weights for each member.
-
-        origin: that of a model that is gone on from.
-        """
-        if (count := cls.members_per_model(n_classes)) > 1:
+    def start(self, examples: Examples) -> Any:
+        """Ready the rule for some rows, and return its first state: here, their weights."""
+        engine, target = examples.engine, examples.target
+        if (count := self.members_per_model(examples.n_classes)) > 1:
             target = engine.flags(target == (engine.arange(target.shape[0]) % count)[:, None])
-        live = live_rows(engine, weights)
-        rule = cls(engine, target, live, 2 if cls.one_against_rest else n_classes, loss)
-        return rule, normalise(engine, weights, live)[0]
+        self.engine, self.target = engine, target
+        self.live = live_rows(engine, examples.weights)
+        self.n_classes = 2 if self.one_against_rest else examples.n_classes
+        return normalise(engine, examples.weights, self.live)[0]
+
+    def with_engine(self, engine: Any) -> Self:
+        """A copy that runs on another engine."""
+        other = copy.copy(self)
+        other.engine = engine
+        return other
 
     @abstractmethod
     def round(self, weights: Array, fit: Fit, rate: Rate) -> tuple[Array, Outcome]:

@@ -10,7 +10,7 @@ from ..._core.boosting_round import Round, State
 from ..._core.engine import Array
 from ..._core.learners.learner import Task
 from ..._core.learners.resampling import Resampled
-from ..._core.rules.rule import PERFECT, Outcome
+from ..._core.rules.rule import PERFECT, Examples, Outcome
 from ..._core.weights import MOST_MEMBERS, fixed_weights
 from ..._data.parameters import UnsuitableError
 from ..._fitted.models import Models, concat_models
@@ -114,12 +114,11 @@ class LocalBooster:
         """Ready the rule and the learner for some models, and return the rule's first state."""
         job = self._job
         data = self._data
-        kind = self._job.spec.method.rule
-        assert kind is not None
+        rule = job.spec.new_rule()
         owners = np.repeat(models, job.n_members)  # each member's model
         target, weights = (data.send_rows(x, owners) for x in (data.target, data.weights))
         origin = origin_on(data.backend, job.prior)
-        rule, rows = kind.start(data.engine, target, weights, job.n_classes, job.spec.loss, origin)
+        rows = rule.start(Examples(data.engine, target, weights, job.n_classes, origin))
 
         task = Task(rule.target, rule.live.mask, fixed_weights(data.engine, weights))
         learner = self._slice.new_learner(owners, task)
