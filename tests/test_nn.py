@@ -273,7 +273,7 @@ def test_vmap_of_every_method(name):
             assert torch.equal(torch.vmap(module)(rows), module(rows))
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of torch.jit itself
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.* is deprecated")
 def test_jit_trace_points_to_export():
     module, _, X = twins()
     with pytest.raises(RuntimeError, match=r"Use torch\.export"):

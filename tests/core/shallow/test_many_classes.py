@@ -73,11 +73,11 @@ def test_a_batch_goes_by_class_whatever_its_models_share(backend, tile_cells, pl
     assert max(plan.slices.size for plan in plans) == 2
 
 
-def test_a_warm_start_goes_on_with_rows_that_lack_a_class(force):
+def test_a_bags_warm_start_goes_on_with_rows_that_lack_a_class(force):
     X, y = smooth(300, n_classes=5)
 
     def fit():
-        model = boosted(None, 2, warm_start=True).fit(X, y)
+        model = bagged(tree(2), 2, warm_start=True).fit(X, y)
         return model.set_params(n_estimators=4).fit(X[y != 2], y[y != 2])
 
     expected = fit()
