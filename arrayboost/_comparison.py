@@ -11,9 +11,10 @@ from sklearn.base import clone
 
 from ._batch.batch import ModelBatch
 from ._batch.multioutput import MultiOutput
-from ._data.encoding import read_table
 from ._data.frames.frame import is_frame
 from ._data.parameters import draw_seeds
+from ._data.reading import read_table
+from ._data.tables.table import Numbers
 from ._estimators.base import Estimator
 from ._files.plain_data import to_plain
 from ._runtime.backends import HOST, Backend, to_host
@@ -138,7 +139,7 @@ def compare_backends(estimator: Any, X: Any, y: Any) -> BackendReport:
     if not isinstance(seeded, Estimator):
         raise TypeError(f"estimator must be one of arrayboost's, not {estimator!r}.")
     seeded.random_state = int(draw_seeds(seeded.random_state, 1)[0])
-    rows, y = X if is_frame(X) else to_host(read_table(X)), to_host(y)
+    rows, y = X if is_frame(X) else _plain_rows(X), to_host(y)
 
     def fit(model: Any, X: Any) -> Any:
         return model.fit(X, y)
@@ -206,3 +207,9 @@ def bits_of(fitted: Any) -> list[bytes]:
 def as_table(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _plain_rows(X: Any) -> Any:
+    """An X that is no frame, as an array or a sparse matrix on the host."""
+    table = read_table(X).to_host()
+    return table.as_x() if isinstance(table, Numbers) else X

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from ._batch.batch import ModelBatch
-from ._batch.model_groups import ModelGroup
+from ._batch.model_sets import ModelSet
 from ._batch.multioutput import MultiOutputClassifier, MultiOutputRegressor, holding
 from ._batch.variants import PER_MODEL
 from ._estimators.bagging import BaggingClassifier, BaggingRegressor
@@ -19,7 +19,7 @@ from ._files.file_format import Target
 from ._files.labels import read_groups_of_models, read_labels
 from ._files.model_checks import require
 from ._files.plain_data import Tensors
-from ._files.reading import by_group, read, read_group
+from ._files.reading import by_group, read, read_group, with_shared_levels
 from ._runtime.public_calls import usual_errors
 
 _ENSEMBLES = (
@@ -58,7 +58,7 @@ def load(path: Target) -> Any:
 
 
 def _build(content: dict[str, Any], tensors: Tensors) -> Any:
-    labels, groups = read_labels(content["labels"]), []
+    labels, sets = read_labels(content["labels"]), []
     tensors_of = by_group(tensors)
     for index, described in enumerate(content["groups"]):
         estimator, learner = _value(described["estimator"]), _value(described["learner"])
@@ -71,14 +71,15 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
             learner is None if is_built_in(estimator) else suits,
             "its learner does not suit its estimator",
         )
+        with_shared_levels(content["groups"], tensors_of, index)
         fitted = read_group(described, tensors_of[str(index)], 0 if labels is None else len(labels))
         is_oblique = isinstance(estimator if learner is None else learner, ObliqueStump)
         require(fitted.models.scales or not is_oblique, "its stumps are not oblique")
-        groups.append(ModelGroup(estimator, fitted, tensors.get(f"{index}/indices", np.zeros(0))))
+        sets.append(ModelSet(estimator, fitted, tensors.get(f"{index}/indices", np.zeros(0))))
 
     if "batch" in content:
-        _check_batch(groups, content["batch"])
-        batch = ModelBatch(groups, labels, content["batch"], _group_labels(content, groups))
+        _check_batch(sets, content["batch"])
+        batch = ModelBatch(sets, labels, content["batch"], _group_labels(content, sets))
         if "multioutput" not in content:
             return batch
         arguments = {name: _value(x) for name, x in content["multioutput"].items()}
@@ -86,7 +87,7 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
         require(names is None or _names_each(names, batch), "its outputs do not match its models")
         kind = MultiOutputRegressor if labels is None else MultiOutputClassifier
         return holding(kind(**arguments), batch, names)
-    require(len(groups) == 1 and len(fitted.models) == 1, "it should hold one model")
+    require(len(sets) == 1 and len(fitted.models) == 1, "it should hold one model")
     adopt(estimator, fitted, labels)
     if learner is not None:
         estimator.estimator_ = learner
@@ -97,23 +98,23 @@ def _names_each(names: Any, batch: ModelBatch) -> bool:
     return isinstance(names, list) and list(map(type, names)) == [str] * len(batch)
 
 
-def _group_labels(content: dict[str, Any], groups: list[ModelGroup]) -> Any:
+def _group_labels(content: dict[str, Any], sets: list[ModelSet]) -> Any:
     if (stored := content.get("group_labels")) is None:
         return None
     labels = read_groups_of_models(stored)
-    n_models = sum(len(group.indices) for group in groups)
+    n_models = sum(len(some.indices) for some in sets)
     require(labels.shape == (n_models,), "its group labels do not match its models")
     return labels
 
 
-def _check_batch(groups: list[ModelGroup], params: dict[str, Any]) -> None:
-    first = groups[0]
-    for template, (models, schema), indices in groups:
+def _check_batch(sets: list[ModelSet], params: dict[str, Any]) -> None:
+    first = sets[0]
+    for template, (models, schema), indices in sets:
         is_listed = indices.dtype == np.int64 and indices.shape == (len(models),)
         require(is_listed, "its indices do not match its models")
         alike = type(template) is type(first.template)
         require(alike and schema.n_columns == first.fitted.schema.n_columns, "its groups differ")
-    indices = np.sort(np.concatenate([group.indices for group in groups]))
+    indices = np.sort(np.concatenate([some.indices for some in sets]))
     require(np.array_equal(indices, np.arange(len(indices))), "its models are not numbered in turn")
     for name, values in params.items():
         known = name in PER_MODEL and hasattr(first.template, name) and isinstance(values, list)

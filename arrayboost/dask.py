@@ -15,8 +15,8 @@ from ._cluster.encoding import Collections, read_partitions, read_validation
 from ._cluster.partitions import blocks_of, check_collection, is_array
 from ._cluster.support import check_supported
 from ._cluster.workers import Workers
-from ._data.inputs import check_class_names
 from ._data.parameters import has_validation
+from ._data.weights import check_class_names
 from ._estimators.base import Estimator, adopt, spec_of
 from ._estimators.torch_export import check_method
 from ._runtime.backends import backend_of

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -54,8 +55,11 @@ def first_round(model, X, y, weights=None, tile_cells=engines.GPU_TILE_CELLS):
 def round_on_meta(*arguments):
     """As `first_round`, with shapes but no values."""
     caught, moved = first_round(*arguments), {}
-    vars(caught[0].rule.engine).update(device="meta")
-    return map_arrays(lambda x: moved.setdefault(id(x), x.to("meta")), caught)
+    on_meta = partial(map_arrays, lambda x: moved.setdefault(id(x), x.to("meta")))
+    rule = vars(caught[0].rule)
+    vars(rule["engine"]).update(device="meta")
+    rule.update({name: on_meta(x) for name, x in rule.items()})
+    return on_meta(caught)
 
 
 @dataclass

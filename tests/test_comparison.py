@@ -35,7 +35,7 @@ def test_a_back_end_is_timed_and_agrees(backend, beside_numpy, case):
 
 def test_a_back_end_that_differs_or_raises_is_shown(beside_numpy):
     faults = {"coarse": np.round, "broken": lambda x: 1 / 0}
-    beside_numpy(**{name: Faulty("numpy", HOST.xp, x, False) for name, x in faults.items()})
+    beside_numpy(**{name: Faulty(x) for name, x in faults.items()})
     report = compare_backends(boosted(), *smooth())
     assert [row.identical for row in report.rows] == [True, False, False]
     assert ("NO" in str(report), "ZeroDivisionError" in str(report)) == (True, True)

@@ -1,7 +1,6 @@
 """What `fit_many` returns."""
 
 import copy
-import itertools
 import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -13,10 +12,13 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from .._core.engine import Array
-from .._data.group_labels import models_of, read_groups
+from .._data.data_warnings import warn_of_unseen_levels
+from .._data.group_labels import KnownGroups, read_groups
 from .._data.indexes import warn_of_other_order
 from .._data.model_names import Names
 from .._data.parameters import check_n_estimators
+from .._data.reading import Placed, Reading, agreed_count, by_groups, read_rows, read_tables
+from .._data.rows import Rows
 from .._data.targets import check_rows_to_score
 from .._docstrings import shares_docs
 from .._estimators.base import Estimator, adopt, keep_signs_of
@@ -28,25 +30,23 @@ from .._files.plain_data import pickled, unpickled
 from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
 from .._fitted.method_results import Classes, response
-from .._fitted.predictor import Predictor
 from .._fitted.trimming import compacted, truncated
 from .._runtime.backends import to_host
-from .._runtime.engines import engine_on, new_engine, running_on
+from .._runtime.engines import engine_on
 from .._runtime.public_calls import answers_where_x_lives
+from .._scoring.scorers import rows_at
+from .._scoring.truth import among_labels
 from .._types import Floats, Ints
-from .batch_scoring import BatchScorer
-from .batch_targets import read_targets
 from .contents import Contents
-from .model_groups import ModelGroup, places_of, select, starts_of
-from .new_rows import NewRows, by_model
-from .row_groups import ByGroup
-from .stacking import agreed_count, n_tables
+from .model_sets import ModelSet, places_of, select, starts_of
+from .new_rows import alike_in_rounds, as_asked, asked_of, in_order, require_room
+from .scores import score_by_scorer, scores_by_metrics, staged_scores
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def _if_the_models_have_it(method: _Method) -> _Method:
-    guard = available_if(lambda batch: hasattr(batch._groups[0].template, method.__name__))  # noqa: SLF001
+    guard = available_if(lambda batch: hasattr(batch._sets[0].template, method.__name__))  # noqa: SLF001
     guarded: _Method = guard(method)
     return guarded
 
@@ -84,7 +84,7 @@ class ModelBatch:
 
     def __init__(
         self,
-        groups: list[ModelGroup],
+        sets: list[ModelSet],
         labels: NDArray[Any] | None,
         params: dict[str, list[Any]],
         group_labels: NDArray[Any] | None = None,
@@ -93,14 +93,11 @@ class ModelBatch:
         if group_labels is not None:
             self.groups_ = group_labels
         if labels is not None:
-            used = np.unique(
-                np.concatenate([group.fitted.models.classes.ravel() for group in groups])
-            )
+            used = np.unique(np.concatenate([some.fitted.models.classes.ravel() for some in sets]))
             self.classes_ = labels[used]
-            groups = [group.with_classes_among(used) for group in groups]
-        self._groups = groups
-        self._place = places_of(groups)
-        schema = groups[0].fitted.schema
+            sets = [some.with_classes_among(used) for some in sets]
+        self._sets, self._place = sets, places_of(sets)
+        schema = sets[0].fitted.schema
         self.n_features_in_ = schema.n_columns
         if schema.names is not None:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
@@ -109,7 +106,7 @@ class ModelBatch:
         return len(self._place)
 
     def __repr__(self) -> str:
-        return f"<ModelBatch of {len(self)} {type(self._groups[0].template).__name__}>"
+        return f"<ModelBatch of {len(self)} {type(self._sets[0].template).__name__}>"
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
@@ -119,14 +116,14 @@ class ModelBatch:
         if isinstance(index, slice) or np.ndim(index) == 1:
             return self._select(np.arange(len(self))[index])
         chosen = range(len(self))[operator.index(index)]
-        ((template, fitted, _),) = select(self._groups, self._place[[chosen]], self._starts)
+        ((template, fitted, _),) = select(self._sets, self._place[[chosen]], self._starts)
         own = {name: copy.deepcopy(values[chosen]) for name, values in self._params.items()}
         return adopt(clone(template).set_params(**own), fitted, getattr(self, "classes_", None))
 
     def for_group(self, label: Any) -> Any:
         """Return the fitted estimator of the group with this `label`."""
         asked = read_groups([label], "for_group's argument")
-        return self[models_of(self._by_group.labels, asked, "for_group's argument")[0]]
+        return self[self._known_groups.models_of(asked, "for_group's argument")[0]]
 
     def predict(self, X: Any, groups: Any = None) -> Any:
         """Predict with each model, in the shape (models, rows).
@@ -168,19 +165,18 @@ class ModelBatch:
         `scoring` is a scikit-learn scorer or its name, and None is accuracy or R squared. The
         usual ones are computed for the whole batch on X's device, and any other model by model.
         """
-        if groups is not None:
-            return self._by_group.score(X, y, sample_weight, groups, scoring)
-        rows = self._read(X)
-        scorer = self._scorer(X, rows, y, sample_weight)
-        if (metric := scorer.metric(scoring)) is None:
-            tables = itertools.repeat(X) if n_tables(rows.stack) is None else _each_table(X)
-            return rows.backend.send(scorer.one_by_one(scoring, self, tables))
-        scores = []
-        with engine_on(rows.backend, self._n_jobs) as engine:
-            for group, encoded in rows.parts():
-                answers = Predictor.of(group.fitted.models, rows.backend).answers(engine, encoded)
-                scores.append((group.indices, scorer.of(group, answers, metric)))
-        return rows.backend.send(by_model(scores))
+        placed, rows = self._read_scored(X, y, sample_weight, groups)
+        if scoring in ("neg_log_loss", "roc_auc") and rows.labels is not None:
+            is_unknown = (rows.target >= self._n_classes) & (rows.weights > 0)
+            if is_unknown.any():
+                label = rows.labels[np.broadcast_to(rows.target, is_unknown.shape)[is_unknown][0]]
+                raise ValueError(f"y has the label {label!r}, which none of the models has seen.")
+        scores = scores_by_metrics(self._answering, placed, rows, {"": scoring}).get("")
+        if scores is None:
+            scores = np.array(
+                [score_by_scorer(x, placed, rows, i, scoring) for i, x in enumerate(self)], float
+            )
+        return placed.table.backend.send(scores)
 
     @answers_where_x_lives
     def staged_score(
@@ -190,24 +186,21 @@ class ModelBatch:
 
         A model that has no more rounds repeats its last score.
         """
-        if groups is not None:
-            return self._by_group.staged_score(X, y, sample_weight, groups)
-        rows = self._read(X)
-        return _staged_scores(rows, self._scorer(X, rows, y, sample_weight))
+        return staged_scores(self._answering, *self._read_scored(X, y, sample_weight, groups))
 
     @property
     def used_features_(self) -> Ints:
         """The columns that some split of some model reads, in rising order."""
-        return np.unique(np.concatenate([group.fitted.used_columns() for group in self._groups]))
+        return np.unique(np.concatenate([some.fitted.used_columns for some in self._sets]))
 
     @property
     def feature_importances_(self) -> Floats:
         """Each model's importances, in the shape (models, columns)."""
         found = [
             (indices, schema.by_column(feature_importances(models, schema.n_features)))
-            for _, (models, schema), indices in self._groups
+            for _, (models, schema), indices in self._sets
         ]
-        importances: Floats = by_model(found)
+        importances: Floats = in_order(found)
         return importances
 
     @answers_where_x_lives
@@ -217,41 +210,45 @@ class ModelBatch:
         They add up to the batch's own output. With `groups` there is no model axis, and the base
         has an entry for each row.
         """
-        if groups is not None:
-            return self._by_group.contributions(X, groups)
-        rows, values, bases = self._read(X), [], []
-        rows.require_room(16 * self.n_features_in_ * max(self._n_classes - 1, 1), "Explaining")
-        with engine_on(rows.backend, self._n_jobs) as engine:
-            for group, encoded in rows.parts():
-                classes = Classes.of(group.fitted.models.classes, self._n_classes)
-                own, base = contributions_of_each(engine, group.fitted, encoded, classes)
-                values.append((group.indices, own))
-                bases.append((group.indices, base))
-        names = self._groups[0].fitted.schema.column_names
-        return Contributions(rows.by_row(values), by_model(bases), names)
+        placed, values = self._read(X, groups), []
+        bases: list[tuple[Any, Array]] = []
+        require_room(
+            placed, len(self), 16 * self.n_features_in_ * max(self._n_classes - 1, 1), "Explaining"
+        )
+        with engine_on(placed.table.backend, self._n_jobs) as engine:
+            for asked in asked_of(self._answering, placed, every_model=groups is None):
+                classes = Classes.of(asked.fitted.models.classes, self._n_classes)
+                own, base = contributions_of_each(engine, asked.fitted, asked.X, classes)
+                values.append((asked, own))
+                if groups is None:
+                    bases.append((asked.indices, rows_at(base, asked.places)))
+                else:
+                    bases.append((asked.rows, engine.xp.take(base, asked.X.model, axis=0)))
+        names = self._sets[0].fitted.schema.column_names
+        return Contributions(as_asked(placed, values), in_order(bases), names)
 
     def truncated(self, n_estimators: int) -> "ModelBatch":
         """Return a batch of each ensemble's first `n_estimators` rounds or bags."""
         check_n_estimators(n_estimators)
-        if not isinstance(self._groups[0].template, Ensemble):
+        if not isinstance(self._sets[0].template, Ensemble):
             raise TypeError("A lone stump or tree has no rounds or bags to cut back.")
-        groups, params = [], dict(self._params)
-        for template, fitted, indices in self._groups:
+        sets, params = [], dict(self._params)
+        for template, fitted, indices in self._sets:
             short = clone(template).set_params(
                 n_estimators=min(n_estimators, template.n_estimators)
             )
-            groups.append(ModelGroup(short, truncated(fitted, n_estimators), indices))
+            sets.append(ModelSet(short, truncated(fitted, n_estimators), indices))
         if "n_estimators" in params:
             params["n_estimators"] = [min(n_estimators, x) for x in params["n_estimators"]]
-        return ModelBatch(groups, self._labels, params, self._group_labels)
+        return ModelBatch(sets, self._labels, params, self._group_labels)
 
     def compacted(self) -> "ModelBatch":
         """Return a batch that predicts the same from only the columns in `used_features_`."""
-        columns, groups = self.used_features_, []
-        for template, fitted, indices in self._groups:
-            groups.append(ModelGroup(clone(template), compacted(fitted, columns), indices))
-            keep_signs_of(groups[-1].template, fitted.schema, columns)
-        return ModelBatch(groups, self._labels, self._params, self._group_labels)
+        columns, sets = self.used_features_, []
+        for template, fitted, indices in self._sets:
+            sets.append(ModelSet(clone(template), compacted(fitted, columns), indices))
+            keep_signs_of(sets[-1].template, fitted.schema, columns)
+        return ModelBatch(sets, self._labels, self._params, self._group_labels)
 
     def to_torch(self, method: str = "predict") -> Any:
         """Return a `torch.nn.Module` whose `forward` is `method`, with a leading model axis."""
@@ -262,14 +259,18 @@ class ModelBatch:
         contents_of(self).save(path, None)
 
     def __getstate__(self) -> dict[str, Any]:
-        groups = [(template, pickled(x), indices) for template, x, indices in self._groups]
-        return {name: x for name, x in vars(self).items() if name not in ("_first", "_starts")} | {
-            "_groups": groups
+        state = {
+            name: x
+            for name, x in vars(self).items()
+            if name != "_sets" and not hasattr(type(self), name)
         }
+        return state | {"_groups": [(template, pickled(x), own) for template, x, own in self._sets]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        groups = [ModelGroup(template, unpickled(x), own) for template, x, own in state["_groups"]]
-        vars(self).update(state, _groups=groups)
+        vars(self).update(state)
+        self._sets = [
+            ModelSet(x, unpickled(saved), own) for x, saved, own in vars(self).pop("_groups")
+        ]
 
     def _select(self, chosen: Ints) -> "ModelBatch":
         if len(chosen) == 0:
@@ -278,7 +279,7 @@ class ModelBatch:
             name: list(map(values.__getitem__, chosen)) for name, values in self._params.items()
         }
         names = None if self._group_labels is None else self._group_labels[chosen]
-        return ModelBatch(select(self._groups, self._place[chosen]), self._labels, params, names)
+        return ModelBatch(select(self._sets, self._place[chosen]), self._labels, params, names)
 
     @property
     def _labels(self) -> NDArray[Any] | None:
@@ -290,11 +291,11 @@ class ModelBatch:
 
     @property
     def _n_jobs(self) -> int | None:
-        return getattr(self._groups[0].template, "n_jobs", None)
+        return getattr(self._sets[0].template, "n_jobs", None)
 
     @cached_property
     def _starts(self) -> Ints:
-        return starts_of(self._groups)
+        return starts_of(self._sets)
 
     @property
     def _n_classes(self) -> int:
@@ -305,89 +306,83 @@ class ModelBatch:
         first: Estimator = self[0]
         return first
 
-    def _read(self, X: Any) -> NewRows:
-        return NewRows.read(
-            self._groups, X, self._first, Names(np.arange(len(self)), self._group_labels)
+    @cached_property
+    def _answering(self) -> list[ModelSet]:
+        return alike_in_rounds(self._sets)
+
+    @cached_property
+    def _reading(self) -> Reading:
+        schemas = [some.fitted.schema for some in self._sets]
+        needs = [x.schema.needs(x.used_columns) for _, x, _ in self._sets]
+        most = None if any(x is None for x in needs) else np.max(np.array(needs), axis=0)
+        return Reading(any(x.categories for x in schemas), most, may_be_empty=True)
+
+    @cached_property
+    def _known_groups(self) -> KnownGroups:
+        if self._group_labels is None:
+            raise ValueError("This batch was not fitted with groups, so its methods take none.")
+        return KnownGroups(self._group_labels)
+
+    def _read(self, X: Any, groups: Any = None, **beside: Any) -> Placed:
+        """Read new rows, check them against the models, and find which are whose."""
+        placed = read_tables(X, "X", self._reading)
+        if groups is not None:
+            placed = by_groups(placed, self._known_groups.models_of(read_groups(groups)), len(self))
+        warn_of_other_order(X, groups=groups, **beside)
+        agreed_count({"the batch": len(self), "X": placed.n_models or len(self)})
+        table, schema = placed.table, self._sets[0].fitted.schema
+        if table.labels is not None:
+            schema.check(table, X[0] if placed.form == "list" else X, lambda: self._first)
+        schema.check_width(table.shape[1], "ModelBatch")
+        readers = [(indices, fitted.used_categories()) for _, fitted, indices in self._sets]
+        warn_of_unseen_levels(
+            readers, table, placed.ranges, Names(np.arange(len(self)), self._group_labels)
         )
+        return placed
+
+    def _read_scored(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Placed, Rows]:
+        placed, counts = (
+            self._read(X, groups, y=y, sample_weight=sample_weight),
+            {"the batch": len(self)},
+        )
+        check_rows_to_score(placed.table.shape[0])
+        rows = read_rows(
+            placed._replace(given=None), y, sample_weight, self._labels is not None, "", counts
+        )
+        agreed_count(counts)
+        return placed, among_labels(rows, self._labels)
 
     @answers_where_x_lives
     def _answer(self, method: str, X: Any, groups: Any) -> Any:
-        if groups is not None:
-            return self._by_group.answer(method, X, groups)
-        rows, n_classes = self._read(X), self._n_classes
-        rows.require_room(8 * (1 if method == "predict" else max(n_classes, 1)), "Predicting")
-
-        def among_all_classes(group: ModelGroup) -> Callable[[Answers], Array]:
-            classes = Classes.of(group.fitted.models.classes, n_classes)
-            return partial(response, method, rows.backend.send_all(classes))
-
-        results = self._respond(rows, among_all_classes)
-        if method == "predict" and self._labels is not None:
-            results = [(models, as_labels(self._labels, places)) for models, places in results]
-        return rows.by_row(results)
-
-    def _respond(
-        self, rows: NewRows, responder: Callable[[ModelGroup], Callable[[Answers], Array]]
-    ) -> list[tuple[Ints, Array]]:
-        """For each part of the batch, its models' indices and what is made of their answers."""
-        results = []
-        with engine_on(rows.backend, self._n_jobs) as engine:
-            for group, encoded in rows.parts():
-                predictor = Predictor.of(group.fitted.models, rows.backend)
-                results.append(
-                    (group.indices, predictor.respond(engine, encoded, responder(group)))
-                )
-        return results
-
-    @property
-    def _by_group(self) -> ByGroup:
-        if self._group_labels is None:
-            raise ValueError("This batch was not fitted with groups, so its methods take none.")
-        return ByGroup(self._group_labels, self._labels is not None, self._among_all_classes)
-
-    def _among_all_classes(self, models: Ints) -> "ModelBatch":
-        """Some rising models, which answer for all the classes of this batch."""
-        if len(models) == len(self):
-            return self
-        some = self._select(models)
-        vars(some).update(_groups=select(self._groups, self._place[models]))
-        vars(some).update({} if self._labels is None else {"classes_": self._labels})
-        return some
-
-    def _scorer(self, X: Any, rows: NewRows, y: Any, sample_weight: Any) -> BatchScorer:
-        warn_of_other_order(X, y=y, sample_weight=sample_weight)
-        check_rows_to_score(rows.stack.shape[-2])
-        targets, counts = read_targets(rows.stack, y, sample_weight, self._labels is not None)
-        agreed_count({"the batch": len(self)} | counts)
-        return BatchScorer(self._labels, targets)
+        placed, results = self._read(X, groups), []
+        n_classes, backend = 0 if method == "predict" else self._n_classes, placed.table.backend
+        require_room(placed, len(self), 8 * max(n_classes, 1), "Predicting")
+        with engine_on(backend, self._n_jobs) as engine:
+            for asked in asked_of(self._answering, placed):
+                own = asked.fitted.models.classes
+                has_all = own.shape[1] == self._n_classes
+                classes = None if has_all else backend.send_all(Classes.of(own, n_classes))
+                found = asked.predictor.respond(engine, asked.X, partial(response, method, classes))
+                if method == "predict" and self._labels is not None:
+                    found = as_labels(self._labels, found)
+                results.append((asked, found))
+        return as_asked(placed, results)
 
 
 def contents_of(batch: ModelBatch) -> Contents:
-    return Contents(batch._groups, batch._labels, batch._params, batch._group_labels)  # noqa: SLF001
+    return Contents(batch._sets, batch._labels, batch._params, batch._group_labels)  # noqa: SLF001
 
 
 def probabilities_of_own_classes(batch: ModelBatch, X: Any) -> list[Array]:
     """Each model's [row, class] probabilities, without the classes that only others have."""
-    rows = batch._read(X)  # noqa: SLF001
-    n_classes = max(group.fitted.models.n_classes for group in rows.groups)
-    rows.require_room(8 * n_classes, "Predicting")
-    return rows.listed(batch._respond(rows, lambda _: Answers.probabilities))  # noqa: SLF001
-
-
-def _each_table(X: Any) -> Iterator[Any]:
-    return iter(X) if isinstance(X, list | tuple) else (X[i, ...] for i in range(X.shape[0]))
-
-
-def _staged_scores(rows: NewRows, scorer: BatchScorer) -> Iterator[Any]:
-    backend = rows.backend
-    with backend.selected(), running_on(backend):
-        engine, parts = new_engine(backend), list(rows.parts())
-        asked = [(Predictor.of(group.fitted.models, backend), X) for group, X in parts]
-        stages = [predictor.stages(engine, X) for predictor, X in asked]
-        answers = [predictor.answers(engine, X, 1) for predictor, X in asked]
-    for _ in range(max(predictor.n_rounds for predictor, _ in asked)):
-        with backend.selected(), running_on(backend):
-            answers = [next(stage, last) for stage, last in zip(stages, answers, strict=True)]
-            pairs = zip(parts, answers, strict=True)
-            scores = by_model([(group.indices, scorer.of(group, x)) for (group, _), x in pairs])
-        yield backend.send(scores)
+    placed = batch._read(X)  # noqa: SLF001
+    found: dict[int, Array] = {}
+    sets = batch._answering  # noqa: SLF001
+    require_room(placed, len(batch), 8 * max(x.fitted.models.n_classes for x in sets), "Predicting")
+    with engine_on(placed.table.backend, batch._n_jobs) as engine:  # noqa: SLF001
+        for asked in asked_of(sets, placed):
+            shares = asked.predictor.respond(engine, asked.X, Answers.probabilities)
+            found |= {
+                model: shares[place, ...] for place, model in enumerate(asked.indices.tolist())
+            }
+    return [found[model] for model in range(len(batch))]

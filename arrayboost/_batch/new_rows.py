@@ -1,4 +1,4 @@
-"""New rows for a batch's models, and putting their results in the batch's order."""
+"""Asking a batch's models about new rows, and putting their results in the caller's order."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -6,97 +6,105 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.engine import Array
-from .._data.data_warnings import warn_of_own_unseen_levels, warn_of_unseen_levels
-from .._data.encoding import Table
-from .._data.frames.frame import Frame
-from .._data.model_names import Names
-from .._data.tables.table_lists import Tables, first_table, stacked
-from .._runtime.backends import Backend, backend_of
+from .._data.numbering import equal_places
+from .._data.reading import Placed
+from .._data.rows import alike_in_size
+from .._data.tables.table import as_run
+from .._fitted.models import Fitted
+from .._fitted.own_rows import OwnRows
+from .._fitted.predictor import Predictor
+from .._runtime.backends import backend_of
 from .._runtime.memory import require_memory
-from .._training.cohorts.parting import stackable
-from .._training.job import tables_of
+from .._training.cohorts.parting import most_cells_of_own_rows
 from .._types import Ints
-from .model_groups import ModelGroup
-from .stacking import agreed_count, n_tables, read_stack
+from .model_sets import ModelSet
+
+_ROUNDS_OF_PADDING = 512  # that cost about as much as asking one more set of models
 
 
-class NewRows(NamedTuple):
-    """An X that has been checked against a batch's models."""
+class Asked(NamedTuple):
+    """Some models of one set, with the rows that they are to answer for."""
 
-    groups: list[ModelGroup]
-    stack: Table
+    fitted: Fitted  # the whole set
+    places: Ints  # of these models in the set
+    indices: Ints  # of these models in the batch
+    X: Any  # the rows that they share, or `OwnRows`
+    rows: Ints | None  # which of the table's rows those are, if they are their own
 
-    @classmethod
-    def read(cls, groups: list[ModelGroup], X: Any, first_model: Any, names: Names) -> "NewRows":
-        schema = groups[0].fitted.schema
-        stack = read_stack(
-            X,
-            may_be_empty=True,
-            keeps_frames=schema.kinds is not None,
-            keeps_text=bool(schema.categories),
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor.of(self.fitted.models, backend_of(self.X))
+
+    @property
+    def classes(self) -> Ints:
+        return self.fitted.models.classes[self.places]
+
+
+def alike_in_rounds(sets: list[ModelSet]) -> list[ModelSet]:
+    """Part the sets further, so that no model is padded to a much longer one's rounds."""
+    return [
+        whole.select(some, whole.indices[some])
+        for whole in sets
+        for some in alike_in_size(whole.fitted.models.n_rounds, _ROUNDS_OF_PADDING, share=1.0)
+    ]
+
+
+def asked_of(sets: list[ModelSet], X: Placed, every_model: bool = False) -> Iterator[Asked]:
+    """Encode the rows that each set is asked about. A model with none is left out, if it may be."""
+    table, backend = X.table, X.table.backend
+    for _, fitted, indices in sets:
+        schema, used = fitted.schema, fitted.used_columns
+        if X.ranges is None:
+            yield Asked(
+                fitted, np.arange(len(indices)), indices, schema.encode(table, used=used), None
+            )
+            continue
+        # The rows are copied a bounded number at a time. With none at all, any set will do.
+        cells = X.ranges.lengths[indices] * max(table.n_stored // max(table.shape[0], 1), 1)
+        with_rows = (
+            np.flatnonzero(cells)
+            if len(X.ranges.order) and not every_model
+            else np.arange(len(cells))
         )
-        if isinstance(first := first_table(stack), Frame):
-            schema.checked(first, X[0] if isinstance(stack, Tables) else X, first_model)
-        schema.check_width(stack.shape[-1], "ModelBatch")
-        if n_tables(stack) is not None:
-            n_models = sum(len(group.indices) for group in groups)
-            agreed_count({"the batch": n_models, "X": stack.shape[0]})
-        if isinstance(stack, Tables):
-            used = {i: x.fitted.used_categories() for x in groups for i in x.indices.tolist()}
-            warn_of_own_unseen_levels([used[i] for i in range(len(used))], stack.tables, names)
-        else:
-            warn_of_unseen_levels([group.fitted.used_categories() for group in groups], stack)
-        return cls(groups, stack)
-
-    @property
-    def backend(self) -> Backend:
-        return backend_of(first_table(self.stack))
-
-    @property
-    def lengths(self) -> Ints:
-        """The number of rows that each model is asked about."""
-        if isinstance(self.stack, Tables):
-            return self.stack.lengths
-        return np.full(sum(len(group.indices) for group in self.groups), self.stack.shape[-2])
-
-    def require_room(self, bytes_each: int, doing: str) -> None:
-        """Refuse work that needs so many bytes for each row of each model, if they are not free."""
-        lengths = self.lengths
-        what = f"{doing} {lengths.max():,} rows with {len(lengths):,} models"
-        require_memory(self.backend, bytes_each * int(lengths.sum()), what)
-
-    def parts(self) -> Iterator[tuple[ModelGroup, Array]]:
-        """The models that can answer together, with their [1 or model, row, feature] rows."""
-        for group in self.groups:
-            schema = group.fitted.schema
-            if not isinstance(self.stack, Tables):
-                yield group, tables_of(self.backend, schema.encode(self.stack), group.indices)
-                continue
-            tables = [schema.encode(x) for x in self.stack.select(group.indices).tables]
-            for some in stackable(tables, self.backend):
-                rows = stacked([tables[place] for place in some], least_rows=1)
-                yield group.select(some, group.indices[some]), rows
-
-    def by_row(self, results: list[tuple[Ints, Array]]) -> Any:
-        """The parts' [model, row, ...] results as one array or, for a list of tables, as a list."""
-        return self.listed(results) if isinstance(self.stack, Tables) else by_model(results)
-
-    def listed(self, results: list[tuple[Ints, Array]]) -> list[Array]:
-        """Each model's own share of the parts' [model, row, ...] results."""
-        lengths = self.lengths.tolist()
-        found = {
-            model: result[place, : lengths[model], ...]
-            for models, result in results
-            for place, model in enumerate(models.tolist())
-        }
-        return [found[model] for model in range(len(lengths))]
+        for some in equal_places((np.cumsum(cells) // most_cells_of_own_rows(backend))[with_rows]):
+            places = with_rows[some]
+            own = X.ranges.select(indices[places])
+            rows = OwnRows(
+                schema.encode(table.take(own.order), used=used), backend.send(places[own.owner])
+            )
+            yield Asked(fitted, places, indices[places], rows, own.order)
 
 
-def by_model(results: list[tuple[Ints, Array]]) -> Array:
-    """The parts' [model, ...] results, each with its models' indices, as one array in order."""
-    indices, arrays = zip(*results, strict=True)
-    backend, place = backend_of(arrays[0]), np.argsort(np.concatenate(indices))
-    joined = backend.xp.concat(arrays) if len(arrays) > 1 else arrays[0]
-    if (np.diff(place) == 1).all():
-        return joined
-    return backend.xp.take(joined, backend.send(place), axis=0)
+def require_room(X: Placed, n_models: int, bytes_each: int, doing: str) -> None:
+    """Refuse work that needs so many bytes for each answer, if they are not free."""
+    n_rows = X.table.shape[0]
+    what = f"{doing} {n_rows:,} rows with {n_models:,} models"
+    require_memory(X.table.backend, bytes_each * n_rows * (1 if X.ranges else n_models), what)
+
+
+def as_asked(X: Placed, results: list[tuple[Asked, Array]]) -> Any:
+    """The sets' results as one: by model and row, by row alone for groups, or in a list."""
+    if X.ranges is None:
+        return in_order([(asked.indices, found) for asked, found in results])
+    whole = in_order([(asked.rows, found[0, ...]) for asked, found in results])
+    starts, lengths = X.ranges.starts.tolist(), X.ranges.lengths.tolist()
+    if X.form == "list":
+        return [
+            whole[start : start + n, ...] if n else whole[:0, ...]
+            for start, n in zip(starts, lengths, strict=True)
+        ]
+    if X.form == "groups":
+        return whole
+    return backend_of(whole).xp.reshape(whole, (len(lengths), lengths[0], *whole.shape[1:]))
+
+
+def in_order(results: list[tuple[Any, Array]]) -> Array:
+    """Some arrays as one, where each comes with the places that its items are to have."""
+    places, arrays = zip(*results, strict=True)
+    backend, wanted = backend_of(arrays[0]), np.concatenate(places)
+    whole = backend.xp.concat(arrays) if len(arrays) > 1 else arrays[0]
+    if as_run(wanted) is not None:
+        return whole
+    source = np.empty_like(wanted)
+    source[wanted] = np.arange(len(wanted))
+    return backend.xp.take(whole, backend.send(source), axis=0)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._data.constraints import plain_signs
+from .._data.numbering import number_hashables
 from .._data.parameters import check_n_estimators, check_rate, check_seed, draw_seeds, rate_of
 from .._estimators.base import Estimator, spec_of
 from .._estimators.ensemble import learner_of
@@ -30,12 +31,7 @@ class Variants(NamedTuple):
     templates: list[Estimator]
     specs: list[Spec]  # of the templates
     template: Ints  # [model]
-    per_model: PerModel
     params: dict[str, list[Any]]  # the per-model arguments that were given, as they were given
-
-    def select(self, models: Ints) -> "Variants":
-        per_model = PerModel._make(x[models] for x in self.per_model)
-        return self._replace(template=self.template[models], per_model=per_model, params={})
 
 
 def read_params(params: Any) -> dict[str, list[Any]]:
@@ -56,7 +52,9 @@ def read_params(params: Any) -> dict[str, list[Any]]:
     return columns
 
 
-def variants_of(estimator: Estimator, params: dict[str, list[Any]], n_models: int) -> Variants:
+def variants_of(
+    estimator: Estimator, params: dict[str, list[Any]], n_models: int
+) -> tuple[Variants, PerModel]:
     own = {name: params[name] for name in PER_MODEL if name in params and hasattr(estimator, name)}
     shaping = {name: values for name, values in params.items() if name not in own}
     keys = np.column_stack([np.zeros(n_models, np.int64), *map(_numbered, shaping.values())])
@@ -83,7 +81,7 @@ def variants_of(estimator: Estimator, params: dict[str, list[Any]], n_models: in
         np.full(n_models, rates or specs[0].learning_rate, float),
         np.full(n_models, own.get("n_estimators", specs[0].n_estimators), np.int64),
     )
-    return Variants(templates, specs, template, per_model, own)
+    return Variants(templates, specs, template, own), per_model
 
 
 def in_full(argument: Any) -> str:
@@ -99,9 +97,7 @@ def _numbered(values: list[Any]) -> Ints:
     """
     types = list(map(type, values))
     hashable = all(issubclass(kind, Hashable) for kind in set(types))
-    keys = list(zip(types, values if hashable else map(in_full, values), strict=True))
-    number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
-    return np.fromiter(map(number.__getitem__, keys), np.int64, len(keys))
+    return number_hashables(zip(types, values if hashable else map(in_full, values), strict=True))
 
 
 def _check_column(name: str, values: list[Any]) -> None:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from .._core.boosting_round import State
 from .._core.engine import Array, Engine
@@ -17,9 +18,10 @@ from .._core.learners.learner import Channels, Learner, Predictions, Settings
 from .._core.rules.rule import Outcome
 from .._core.shallow.binned_partition import Binned
 from .._core.shallow.grower import ShallowLearner
-from .._data import inputs
 from .._data.constraints import signs_by_feature
 from .._data.encoding import Schema
+from .._data.parameters import UnsuitableError
+from .._data.weights import times_class_weight
 from .._fitted.models import Fitted, Models
 from .._runtime.backends import HOST, backend_of, to_host
 from .._runtime.engines import HOST_ENGINE
@@ -28,7 +30,6 @@ from .._training.boosting.checks import check_targets
 from .._training.boosting.loop import run_rounds
 from .._training.boosting.rates import settled_rates
 from .._training.boosting.stopping import hardest_rows
-from .._training.cohorts.own_schemas import with_level_shares
 from .._training.job import Job
 from .._training.planning.plan import Plan, plan_over_partitions
 from .._training.progress import Progress
@@ -65,11 +66,12 @@ def boost(
     validation = None
     if spec.stopping:
         balances = spec.class_weight == "balanced"
-        validation = ClusterValidation(held_out, spec.stopping, n_classes, balances)
+        validation = ClusterValidation(held_out, spec, n_classes, balances)
     booster = ClusterBooster(workers, job, settings, plan, whole)
     models = run_rounds(job, plan, np.arange(1), booster, validation)
     if booster.weight_by_level and settings.max_depth == 1:
-        models = with_level_shares(models, booster.weight_by_level[0], booster.total_weight)
+        shares = booster.weight_by_level[0] / booster.total_weight[:, None]
+        models = models.with_level_shares(scipy.sparse.csr_array(shares))
     return Fitted(models, schema)
 
 
@@ -157,9 +159,10 @@ def _class_factors(learner: BuiltIn, whole: TableSummary) -> Floats | str | None
     """A tree's own `class_weight`, in the form of `BoosterSettings.class_factors`."""
     if not isinstance(learner.class_weight, dict) or whole.labels is None:
         return learner.class_weight if isinstance(learner.class_weight, str) else None
-    ones = np.ones((1, len(whole.labels)))
-    a_row_each = inputs.Inputs.of(ones.T, whole.labels[None], ones, classifies=True)
-    factors: Floats = inputs.weigh_classes(a_row_each, learner.class_weight)[0]
+    every = np.arange(len(whole.labels))
+    factors = times_class_weight(np.ones(len(every)), every, whole.labels, learner.class_weight)
+    if not factors.any():
+        raise UnsuitableError("class_weight is zero for every row that has a weight.")
     return factors / float(factors.max())
 
 
@@ -170,7 +173,7 @@ def _weights(schema: Schema, engine: Engine, partition: Partition, state: Partit
     if partition.frame is not None:
         weights = np.zeros((1, len(partition.live)))
         weights[0, partition.live] = to_host(state.weight)
-        sums.append(schema.by_level(partition.frame, weights))
+        sums.append(schema.by_level(partition.frame, np.zeros((1, 1), np.int64), weights).toarray())
     return Report(sums, [])
 
 

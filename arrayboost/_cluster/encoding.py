@@ -9,27 +9,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.engine import Array
-from .._core.feature_matrix import take_rows
+from .._core.feature_matrix import Compact, take_rows
 from .._core.weights import MOST_MEMBERS
-from .._data.data_warnings import warn_of_levels, warn_of_training_labels
-from .._data.encoding import Schema, Table, decimal_columns, mixed_zones, read_table
+from .._data.data_warnings import warn_of_levels, warn_of_training_labels, warn_of_unknown_labels
+from .._data.encoding import Schema, mixed_zones
 from .._data.frames.frame import Frame
 from .._data.indexes import in_other_order
 from .._data.level_matching import level_of, types_of
 from .._data.levels import MOST_INDICATORS, Categories
 from .._data.mean_targets import TrainingTargets
+from .._data.reading import read_table
 from .._data.tables.large_integers import check_integers
 from .._data.tables.moving import moved
-from .._data.tables.sparse_matrices import is_sparse
+from .._data.tables.precision import decimals_in
+from .._data.tables.table import Numbers, Table
 from .._data.targets import (
     distinct_labels,
     label_numbers,
+    number_labels,
     one_target,
     one_weights,
-    scored_labels,
     unmasked,
 )
-from .._runtime.backends import backend_of, to_host
+from .._data.weights import times_class_weight
+from .._runtime.backends import to_host
 from .._runtime.devices import Device, backend_for
 from .._runtime.engines import engine_on
 from .._types import Floats, Ints
@@ -51,7 +54,7 @@ class Partition(NamedTuple):
     X: Array  # [1, row, feature]
     target: Array  # [row]
     weight: Array  # [row] float64
-    frame: Frame | None  # with the dead rows too, if it has categories
+    frame: Table | None  # with the dead rows too, if it has categories
     live: NDArray[np.bool_]
 
 
@@ -122,7 +125,10 @@ def read_validation(
         if given and trained and given != trained:
             raise ValueError(f"X_val has the columns {given}, but X has {trained}.")
     if labels is not None:
-        scored_labels(labels, _labels_of(surveys))  # for its warning
+        found = _labels_of(surveys)
+        if (is_unknown := label_numbers(labels, found) < 0).any():
+            n_rows = sum(x.n_live for x in surveys)
+            warn_of_unknown_labels(labels, found[is_unknown], is_unknown.all(), n_rows)
     _start(workers, partitions, surveys, partial(_encoded, schema, labels, "X_val", device))
     return _extremes(surveys)
 
@@ -214,11 +220,11 @@ def _read(
     sample_weight: Any = None,
 ) -> _Read:
     table = read_table(X, "X" + suffix)
-    if is_sparse(table):
+    if isinstance(table, Numbers) and isinstance(table.X, Compact):
         raise TypeError(
             f"X{suffix} has sparse partitions. Make them dense, or use the estimator's own fit."
         )
-    check_integers(X, table)
+    check_integers(table)
     for name, column in ("y", y), ("sample_weight", sample_weight):
         _check_same_order(X, column, f"X{suffix} and {name}{suffix}")
     n_rows = table.shape[0]
@@ -229,11 +235,8 @@ def _read(
     weights = one_weights(sample_weight, n_rows, "sample_weight" + suffix)
     target = one_target(y, n_rows, classifies, "y" + suffix, weights)
     if class_weight:
-        labels = distinct_labels(target)
-        factors = np.array([class_weight.get(label, 1.0) for label in labels.tolist()], np.float64)
-        weights = weights * factors[label_numbers(labels, target)]
-        if not np.isfinite(weights).all():
-            raise ValueError("class_weight times sample_weight overflows. Scale them down.")
+        labels, number = number_labels(target)
+        weights = times_class_weight(weights, number, labels, class_weight)
     return _Read(table, target, weights)
 
 
@@ -248,7 +251,7 @@ def _check_same_order(X: Any, column: Any, names: str) -> None:
 
 def _survey(classifies: bool, partition: _Read) -> TableSummary:
     table, live = partition.table, partition.weights > 0
-    schema = Schema.fit(table).with_decimals(decimal_columns(table))
+    schema = Schema.fit(table).with_decimals(_decimal_columns(table))
     labels, lowest, highest, n_by_class = None, np.inf, -np.inf, np.zeros(2, np.int64)
     if partition.y is not None and live.any() and classifies:
         labels = _distinct(partition.y[live])
@@ -256,12 +259,12 @@ def _survey(classifies: bool, partition: _Read) -> TableSummary:
     elif partition.y is not None and live.any():
         lowest, highest = float(partition.y[live].min()), float(partition.y[live].max())
         n_by_class = np.bincount(partition.y[live] != 0, minlength=2)
-    for index, cells in enumerate(table.columns if isinstance(table, Frame) else []):
-        if cells.order is not None and cells.kind == "category":
+    for index, cells in table.categories.items() if isinstance(table, Frame) else ():
+        if cells.order is not None:
             schema.categories[index] = Categories.fit(
                 cells, TrainingTargets(live, partition.weights, 0)
             )
-        elif cells.kind == "category":
+        else:
             values, place = cells.distinct
             levels = {level_of(values[i]) for i in np.unique(place[live & (place >= 0)])}
             schema.categories[index] = Categories(
@@ -270,6 +273,14 @@ def _survey(classifies: bool, partition: _Read) -> TableSummary:
                 sorted(set(types_of(cells))),
             )
     return TableSummary(schema, labels, len(live), int(live.sum()), lowest, highest, n_by_class)
+
+
+def _decimal_columns(table: Table) -> list[int]:
+    """The columns of numbers that hold one which no float32 equals."""
+    plain = Schema.fit(table)
+    with table.backend.selected():
+        used = None if plain.kinds is None else np.flatnonzero(plain.is_number)
+        return list(decimals_in(plain.encode(table, used=used), plain).columns.tolist())
 
 
 def _extremes(surveys: list[TableSummary]) -> tuple[float, float]:
@@ -350,7 +361,7 @@ def _encoded(
 ) -> Partition:
     """A partition's live rows, on what the device means to the worker that runs this."""
     assert partition.y is not None
-    backend, live = backend_for(device, backend_of(partition.table)), partition.weights > 0
+    backend, live = backend_for(device, partition.table.backend), partition.weights > 0
     target = partition.y[live]
     if labels is not None:
         target = label_numbers(labels, target).astype(np.int8 if len(labels) < 128 else np.int32)

@@ -11,7 +11,7 @@ from .._core.learners.learner import Channels, Predictions
 from .._core.rules.rule import Examples, Rate, Rule
 from .._core.shallow.node_rows import Paths
 from .._core.weights import fixed_weights
-from .._data.inputs import balance
+from .._data.weights import Strata, balance
 from .._runtime.backends import backend_of, to_host
 from .all_reduce import PausedError, until_paused
 from .encoding import Partition
@@ -97,5 +97,8 @@ def balanced(engine: Engine, target: Array, n_classes: int, weights: Array) -> A
     def all_reduce(reduction: str, found: Any) -> Any:
         return to_host(engine.all_reduce(reduction, found))
 
-    found = balance(to_host(target).astype(np.int64), to_host(weights), n_classes, all_reduce)
+    strata = Strata(
+        to_host(target).astype(np.int64), np.zeros(n_classes, np.int64), np.arange(n_classes)
+    )
+    found = balance(strata, to_host(weights), all_reduce)
     return backend_of(weights).send(found)

@@ -9,7 +9,8 @@ from .._core.rules.rule import Rule
 from .._core.segments import Segments
 from .._core.shallow.layouts.packed import Packed
 from .._core.shallow.node_rows import Paths
-from .._data.frames.frame import Frame, FrameColumn
+from .._data.frames.columns import FrameColumn
+from .._data.tables.table import Table
 
 
 @cache
@@ -20,19 +21,9 @@ def register_sizes() -> None:
     def of_attributes(record: Any) -> int:
         return sum(map(sizeof, vars(record).values()))
 
-    for kind in Compact, Packed, Paths, Rule, Segments:
+    for kind in Table, FrameColumn, Compact, Packed, Paths, Rule, Segments:
         sizeof.register(kind, of_attributes)
 
     @sizeof.register_lazy("torch")  # type: ignore[untyped-decorator]
     def register_tensors() -> None:
         sizeof.register(import_module("torch").Tensor, lambda x: x.numel() * x.element_size())
-
-    # Dask would weigh only a sample of a long list.
-    sizeof.register(Frame, lambda frame: sum(map(sizeof, frame.columns)))
-    sizeof.register(
-        FrameColumn,
-        lambda cells: (
-            of_attributes(cells)
-            + sizeof(None if cells.series is None else cells.series.to_native())
-        ),
-    )

@@ -19,6 +19,7 @@ def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
             "An outside learner needs all the rows at once. "
             "Use DecisionStump or one of arrayboost's trees."
         )
+    usual = "accuracy" if spec.method.rule.classifies else "r2"
     depth, bins = learner.max_depth or DEEPEST + 1, learner.max_bins or 0
     for is_so, fault, advice in (
         (learner.n_directions, "oblique splits, whose bins differ by node", "Use axis splits"),
@@ -32,7 +33,7 @@ def check_supported(spec: Spec, warm_start: bool, has_validation: bool) -> None:
         (spec.resamples, "resample=True, which draws from all the rows", "Leave it at 'auto'"),
         (spec.stopping and not has_validation, "validation_fraction", "Pass X_val and y_val"),
         (
-            spec.stopping and callable(spec.stopping.scoring),
+            spec.stopping and spec.stopping.scoring not in (None, "loss", usual),
             "a scorer, which needs all the rows at once",
             'Stop early by scoring=None, "loss", "accuracy" or "r2"',
         ),

@@ -10,8 +10,9 @@ from .._core.prediction.metrics import Metric
 from .._fitted.models import Models
 from .._fitted.predictor import Predictor
 from .._runtime.backends import backend_of
+from .._scoring.registry import Labelling, metric_of
 from .._scoring.truth import scored_answers
-from .._training.spec import EarlyStopping
+from .._training.spec import Spec
 from .._types import Floats, Ints
 from .all_reduce import AllReduce
 from .encoding import Partition
@@ -24,12 +25,13 @@ _STAGES_AT_ONCE = 16  # a partition holds 8 bytes a row for each, and they share
 class ClusterValidation:
     """The `Validation` of one model, over rows that lie on the workers."""
 
-    def __init__(
-        self, workers: Workers, stopping: EarlyStopping, n_classes: int, balances: bool
-    ) -> None:
-        self.patience, self._workers = stopping.patience, workers
-        assert isinstance(stopping.scoring, Metric)
-        self._metric = stopping.scoring
+    def __init__(self, workers: Workers, spec: Spec, n_classes: int, balances: bool) -> None:
+        assert spec.stopping is not None
+        self.patience, self._workers = spec.stopping.patience, workers
+        labelling = Labelling(n_classes + 1) if n_classes else None
+        metric = metric_of(spec.stopping.scoring, labelling, spec.method.rule)
+        assert metric is not None
+        self._metric = metric
         if balances:
             reducer = AllReduce(workers)
             reducer.begin(_balanced_weights, n_classes)
@@ -37,7 +39,10 @@ class ClusterValidation:
             reducer.end()
             workers.turn(_reweighed)
 
-    def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
+    def select(self, places: Ints) -> "ClusterValidation":
+        return self
+
+    def scores(self, fitted: Models, skip: int) -> Iterator[Floats]:
         reducer, metric = AllReduce(self._workers), self._metric
         for stages in split_evenly(int(fitted.n_rounds[0]) - skip, _STAGES_AT_ONCE, skip):
             so_far = fitted.select(np.arange(1), np.array([stages.stop]))
@@ -46,7 +51,7 @@ class ClusterValidation:
             stand_in = np.zeros((stages.stop - stages.start, 1))
             yield from metric.score(reducer.engine, stand_in, stand_in, stand_in)[:, None]
 
-    def fault(self, model: int) -> str:
+    def fault(self, place: int) -> str:
         return "there is only one validation row"  # for which R squared is not defined
 
 

@@ -19,13 +19,18 @@ class Compact(ABC):
     """A single table that is never written out in full."""
 
     shape: tuple[int, int, int]
+    values: Array  # what it stores
 
     @abstractmethod
     def read(self, row: Array, feature: Array) -> Array:
-        """The float64 cells at two index arrays of one axis."""
+        """The float64 cells at two index arrays, which broadcast."""
 
     @abstractmethod
     def rows(self, index: Array | slice) -> Self: ...
+
+    @abstractmethod
+    def followed_by(self, others: list[Self]) -> Self:
+        """One matrix of its rows, and then those of others with the same features."""
 
     @abstractmethod
     def features(self, index: Array) -> Self:
@@ -52,8 +57,7 @@ def read_cells(engine: Engine, X: Array, row: Array, feature: Array) -> Array:
     """Float64 cells of a contiguous [table, row, feature] X, whose rows count on through it."""
     if not isinstance(X, Compact):
         return engine.floats(engine.lookup(X, row * X.shape[2] + feature))
-    row, feature = row + engine.xp.zeros_like(feature), feature + engine.xp.zeros_like(row)
-    return engine.xp.reshape(X.read(engine.flat(row), engine.flat(feature)), row.shape)
+    return X.read(row, feature)
 
 
 def read_anywhere(engine: Engine, X: Array, table: Array, row: Array, feature: Array) -> Array:

@@ -24,16 +24,17 @@ def descend(
 ) -> Array:
     """The leaf that each row reaches in each tree: [model, tree, row] int64.
 
-    roots: [model, tree]. X: [1 or model, row, feature], contiguous, and from `scale_rows` if the
+    roots: [model, tree, 1 or row].
+    X: [1 or model, row, feature], contiguous, and from `scale_rows` if the
     trees are oblique. No tree is deeper than `depth`.
     """
     xp = engine.xp
     n_tables, n_rows, n_features = X.shape
-    shape = (*roots.shape, n_rows)
+    shape = (*roots.shape[:2], n_rows)
     row = xp.reshape(engine.arange(n_tables * n_rows), (n_tables, 1, n_rows))
     is_plain = not (splits.direction.shape[1] or isinstance(X, Compact))
     row = row * n_features if is_plain else row  # the first cell, where that saves a pass a step
-    node, row = (engine.flat(xp.broadcast_to(x, shape)) for x in (roots[..., None], row))
+    node, row = (engine.flat(xp.broadcast_to(x, shape)) for x in (roots, row))
 
     def values(node: Array, row: Array) -> Array:
         if is_plain:

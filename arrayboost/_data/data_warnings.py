@@ -3,20 +3,24 @@
 import calendar
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._types import Bools
+from .._types import Bools, Ints
 from .._warnings import warn
-from .encoding import Schema, Table
-from .frames.frame import Frame, FrameColumn
+from .encoding import Schema
+from .frames.columns import FrameColumn
+from .frames.frame import Frame
 from .level_matching import NUMBER, level_of
 from .levels import Categories
 from .mean_targets import FEWEST_ROWS
-from .model_names import Names
+from .model_names import Names, which
+from .rows import Ranges, Rows
+from .tables.table import Table
 
 # Indicators lose little of fewer levels. But a stray word among them shows a column gone wrong.
 _FEWEST_QUANTITIES, _FEWEST_AMONG_WORDS = 16, 8
@@ -37,13 +41,17 @@ _CONVERSIONS = {
 }
 
 
-def warn_of_misread_text(table: Table) -> None:
-    """Warn of training columns whose text looks like numbers or dates, or has near-duplicates."""
-    for cells in table.columns if isinstance(table, Frame) else []:
-        if cells.kind == "category":
-            texts = list(map(level_of, cells.distinct.values))
-            is_polars = cells.library is not None and cells.library.is_polars()
-            warn_of_levels(cells.label, texts, cells.is_declared, is_polars)
+def warn_of_suspects(rows: Rows) -> None:
+    """Warn of training columns and labels that look misread."""
+    table = max(rows.table.parts, key=lambda part: part.shape[0])
+    for cells in table.categories.values() if isinstance(table, Frame) else ():
+        texts = list(map(level_of, cells.distinct.values))
+        is_polars = cells.library is not None and cells.library.is_polars()
+        warn_of_levels(cells.label, texts, cells.is_declared, is_polars)
+    if rows.labels is not None:
+        first = rows.select(np.arange(1))
+        live = first.target[first.weights > 0]
+        warn_of_training_labels(rows.labels, int(np.count_nonzero(np.bincount(live))), len(live))
 
 
 def warn_of_levels(name: Any, texts: list[str], is_declared: bool, is_polars: bool = False) -> None:
@@ -84,55 +92,72 @@ def warn_of_training_labels(labels: NDArray[Any], n_classes: int, n_rows: int) -
         warn(f"In y, {', and '.join(faults)}. Each is taken for a class of its own.")
 
 
-def warn_of_unknown_labels(classes: NDArray[Any], unknown: NDArray[Any], are_all: bool) -> None:
+def warn_of_unknown_labels(
+    classes: NDArray[Any], unknown: NDArray[Any], are_all: Any, n_rows: int
+) -> None:
     """Warn of scored labels that are no class, if they look like one or if no label is a class."""
     known = {_folded(text): text for text in _texts(classes)}
     if alike := [text for text in dict.fromkeys(_texts(unknown)) if _folded(text) in known]:
         pairs = ", ".join(f"{text!r} from {known[_folded(text)]!r}" for text in alike[:5])
         warn(f"Some labels count as wrong, as they differ from a class in case or spaces: {pairs}.")
-    elif are_all and len(unknown) >= _FEWEST_ROWS:
+    elif are_all and n_rows >= _FEWEST_ROWS:
         warn(
             f"No label, such as {unknown[:1].tolist()[0]!r}, is one of the classes, such as "
             f"{classes[:1].tolist()[0]!r}. They all count as wrong."
         )
 
 
-def warn_of_unseen_levels(used: list[dict[int, Categories]], table: Table) -> None:
-    """Warn of values in new rows that none of some models has seen, if they look like a mistake.
-
-    used: each model's categories, of the columns that it reads.
-    """
-    for fault in _unseen_levels(used, table).values():
-        warn(fault)
-
-
-def warn_of_own_unseen_levels(
-    used: list[dict[int, Categories]], tables: list[Table], names: Names
+def warn_of_unseen_levels(
+    readers: list[tuple[Ints, dict[int, Categories]]],
+    table: Table,
+    ranges: Ranges | None = None,
+    names: Names | None = None,
 ) -> None:
-    """Warn as `warn_of_unseen_levels` does, where each model has its own rows: once a column."""
-    faults = [_unseen_levels([own], table) for own, table in zip(used, tables, strict=True)]
-    for column in sorted(set().union(*faults)):
-        is_meant = np.array([column in own for own in faults])
-        warn(f"In {names.listed(is_meant)} of the batch: {faults[is_meant.argmax()][column]}")
+    """Warn, once a column, of values in new rows that no model has seen, if they look mistaken.
+
+    readers: some models that encode alike, with their categories of the columns that they read.
+    ranges: if each model has its own rows, it is judged on those alone, and named by `names`.
+    """
+    if ranges is None:
+        for index in sorted({index for _, used in readers for index in used}):
+            known = [used[index] for _, used in readers if index in used]
+            for _, fault in _unseen(table, index, known, np.zeros(table.shape[0], np.int64)):
+                warn(fault)
+        return
+    faults: dict[int, str] = {}
+    is_meant: dict[int, Bools] = defaultdict(lambda: np.zeros(len(ranges.lengths), bool))
+    for models, used in (reader for reader in readers if reader[1]):
+        own = ranges.select(models)
+        some = table.take(own.order)
+        for index, categories in used.items():
+            for suspects, fault in _unseen(some, index, [categories], own.owner):
+                faults.setdefault(index, fault)
+                is_meant[index][models[suspects]] = True
+    for index in sorted(faults):
+        warn(which(is_meant[index], names) + faults[index])
 
 
-def _unseen_levels(used: list[dict[int, Categories]], table: Table) -> dict[int, str]:
-    """What there is to warn of, by column."""
-    faults = {}
-    for index in sorted(set().union(*used)) if isinstance(table, Frame) else []:
-        cells, known = table.columns[index], [x[index] for x in used if index in x]
-        if cells.kind is None or not known[0].suits(cells):
+def _unseen(
+    table: Table, index: int, known: list[Categories], owner: Ints
+) -> Iterator[tuple[Ints, str]]:
+    """The owners whose rows of one column have levels to warn of, and what to say of the first."""
+    stop = 0
+    for part in table.parts:
+        own, stop = owner[stop : stop + part.shape[0]], stop + part.shape[0]
+        if not isinstance(part, Frame) or (cells := part.column(index)).kind is None:
             continue
-        is_unseen = np.all([categories.places(cells) < 0 for categories in known], axis=0)
-        if is_unseen.any() and (fault := _unseen_fault(cells, is_unseen, known)):
-            faults[index] = fault
-    return faults
+        if known[0].suits(cells):
+            is_unseen = np.all([categories.places(cells) < 0 for categories in known], axis=0)
+            if is_unseen.any():
+                yield from _unseen_faults(cells, is_unseen, known, own)
 
 
 def warn_of_new_levels(schema: Schema, table: Table, live: Bools) -> None:
     """Warn of what a warm start cannot learn from, since it keeps the first fit's encoding."""
-    for index, cells in enumerate(table.columns if isinstance(table, Frame) else []):
-        if cells.kind is None:
+    if not isinstance(table, Frame):
+        return
+    for index in np.flatnonzero(~schema.is_number).tolist():
+        if (cells := table.column(index)).kind is None:
             continue
         if schema.kinds and schema.kinds[index] is None:
             warn(f"Column {cells.label!r} was empty in the first fit, so it is not used.")
@@ -154,24 +179,36 @@ def _warn_of_new(cells: FrameColumn, known: Categories, live: Bools) -> None:
         )
 
 
-def _unseen_fault(cells: FrameColumn, is_unseen: Bools, known: list[Categories]) -> str | None:
+def _unseen_faults(
+    cells: FrameColumn, is_unseen: Bools, known: list[Categories], owner: Ints
+) -> Iterator[tuple[Ints, str]]:
+    values, place = cells.distinct
     levels = {_folded(level): level for categories in known for level in categories.levels}
-    unseen = [cells.distinct.values[index] for index in np.flatnonzero(is_unseen)]
-    alike = [x for x in unseen if isinstance(x, str) and _folded(x) in levels]
-    n_rows, n_unseen = len(cells.distinct.place), int(cells.distinct.by_row(is_unseen, False).sum())
+    is_alike = is_unseen & [isinstance(x, str) and _folded(x) in levels for x in values]
     fate, usual = "rare" if known[0].pools_rare else "missing", max(x.rare_share for x in known)
-    if alike:
-        return (
-            f"Column {cells.label!r} holds {alike[0]!r}, which counts as {fate}: it differs "
-            f"from the level {levels[_folded(alike[0])]!r} in case or spaces."
+    if is_alike.any():
+        rows = np.flatnonzero(cells.distinct.by_row(is_alike, False))
+        value = values[place[rows[0]]]
+        fault = (
+            f"Column {cells.label!r} holds {value!r}, which counts as {fate}: it differs "
+            f"from the level {levels[_folded(value)]!r} in case or spaces."
         )
-    if n_rows >= _FEWEST_ROWS and 2 * n_unseen > n_rows * (1 + usual) and usual < _NEARLY_ALL:
-        return (
-            f"In column {cells.label!r}, {n_unseen:,} of {n_rows:,} rows have a level that "
-            f"training {'seldom or ' * known[0].pools_rare}never saw, such as {unseen[0]!r}. "
+        yield np.unique(owner[rows]), fault
+        return
+    rows = np.flatnonzero(cells.distinct.by_row(is_unseen, False))
+    n_rows = np.bincount(owner)
+    n_unseen = np.bincount(owner[rows], minlength=len(n_rows))
+    are_most = (n_rows >= _FEWEST_ROWS) & (2 * n_unseen > n_rows * (1 + usual))
+    if are_most.any() and usual < _NEARLY_ALL:
+        first = are_most.argmax()
+        value = values[place[rows[owner[rows] == first][0]]]
+        fault = (
+            f"In column {cells.label!r}, {n_unseen[first]:,} of {n_rows[first]:,} rows have a "
+            "level "
+            f"that training {'seldom or ' * known[0].pools_rare}never saw, such as {value!r}. "
             f"They count as {fate}."
         )
-    return None
+        yield np.flatnonzero(are_most), fault
 
 
 def _quantities(texts: list[str]) -> list[str]:

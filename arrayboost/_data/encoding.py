@@ -1,88 +1,30 @@
 """What a model remembers of its training columns, so that it reads new rows the same way."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._core.engine import Array
-from .._runtime.backends import HOST, backend_of, to_host
-from .._types import Bools, Floats, Ints
+from .._core.feature_matrix import Compact
+from .._runtime.backends import to_host
+from .._types import Bools, Ints
 from .._warnings import warn
-from .frames.frame import Frame, FrameColumn, Kind, array_as_frame, is_frame, read_frame
+from .frames.columns import FrameColumn, Kind
+from .frames.frame import Frame, Need, array_as_frame
 from .level_matching import NUMERIC, level_of, odd_cell, types_of
 from .levels import Categories
 from .mean_targets import TrainingTargets
+from .numbering import numbered
 from .tables.indicators import Indicators
-from .tables.moving import moved
-from .tables.numeric_arrays import (
-    check_shape,
-    finer_than_float32,
-    read_numbers,
-    sparse_columns_finer_than_float32,
-)
-from .tables.sparse_matrices import Sparse, SparseTable, is_sparse
-from .tables.table_lists import first_table
-
-Table: TypeAlias = Frame | Array  # [row, feature] anywhere, or CSR; a batch's may have a model axis
-
-
-def read_table(
-    X: Any, name: str = "X", may_be_empty: bool = False, keeps_text: bool = False
-) -> Table:
-    """Read one table. keeps_text: whether an array's text is text even if it all spells numbers."""
-    table = read_any_axes(X, name, keeps_text)
-    check_shape(tuple(table.shape), name, may_be_empty)
-    return table
-
-
-def read_any_axes(X: Any, name: str, keeps_text: bool) -> Table:
-    if is_frame(X):
-        return read_frame(X, name)
-    try:
-        if not (keeps_text and (objects := _as_objects(X)) is not None):
-            return read_numbers(X, name)
-    except (TypeError, ValueError):
-        if (objects := _as_objects(X)) is None:
-            raise
-    return array_as_frame(objects, name)
-
-
-def _as_objects(X: Any) -> NDArray[Any] | None:
-    """A table that may hold text or dates, as [row, column]. None if X is anything else."""
-    is_plain = isinstance(X, np.ndarray) and X.dtype.kind not in "OUT"
-    if is_plain or not isinstance(X, np.ndarray | list | tuple):
-        return None
-    objects: NDArray[Any] = np.ma.filled(np.ma.array(X, dtype=object), np.nan)
-    cells = set(map(type, objects.flat))
-    is_nested = any(issubclass(x, list | tuple | dict | set | complex | np.ndarray) for x in cells)
-    return objects if objects.ndim == 2 and not is_nested else None
-
-
-def check_same_columns(X: Table, X_val: Table) -> None:
-    X, X_val = first_table(X), first_table(X_val)
-    if X_val.shape[-1] != X.shape[-1]:
-        raise ValueError(f"X_val has {X_val.shape[-1]} features, but X has {X.shape[-1]}.")
-    if _has_labels(X) and _has_labels(X_val) and X.labels != X_val.labels:
-        raise ValueError(f"X_val has the columns {X_val.labels}, but X has {X.labels}.")
-
-
-def decimal_columns(table: Table) -> list[int]:
-    """The columns of one table that hold a number which no float32 equals, such as 0.1."""
-    if isinstance(table, Frame):
-        return [
-            column
-            for column, cells in enumerate(table.columns)
-            if cells.kind == "number" and finer_than_float32(cells.numbers[:, None]).item()
-        ]
-    if is_sparse(table):
-        return list(sparse_columns_finer_than_float32(table).tolist())
-    return list(np.flatnonzero(finer_than_float32(table)).tolist())
+from .tables.moving import end_to_end, moved
+from .tables.table import Numbers, Table
 
 
 def mixed_zones(label: Any) -> ValueError:
@@ -114,36 +56,34 @@ class Schema:
     def fit(cls, table: Table, training: TrainingTargets | None = None) -> "Schema":
         """The schema of a training table. `training` is needed if it has categories."""
         if not isinstance(table, Frame):
-            return cls(table.shape[-1], None, None, {})
-        named = _is_named(table)
-        categories = {
-            index: Categories.fit(cells, training)
-            for index, cells in enumerate(table.columns)
-            if cells.kind == "category" and training is not None
-        }
-        kinds = [cells.kind for cells in table.columns]
-        names, labels = (_texts(table), None) if named else (None, _texts(table))
-        labels = None if table.is_array else labels
-        booleans = tuple(index for index, cells in enumerate(table.columns) if cells.is_boolean)
-        for label, cells in zip(table.labels, table.columns, strict=True):
+            return cls(table.shape[1], None, None, {})
+        categories = {}
+        if training is not None:
+            categories = {
+                i: Categories.fit(cells, training) for i, cells in table.categories.items()
+            }
+        texts = None if table.labels is None else _texts(table.labels)
+        names, labels = (texts, None) if texts == table.labels else (None, texts)
+        for cells in table.others.values():
             if cells.kind != "category" and len(cells.has_zone) > 1:
-                raise mixed_zones(label)
-        zoned = tuple(i for i, cells in enumerate(table.columns) if cells.has_zone == {True})
-        unzoned = tuple(i for i, cells in enumerate(table.columns) if cells.has_zone == {False})
-        return cls(len(kinds), names, kinds, categories, labels, booleans, zoned, unzoned)
+                raise mixed_zones(cells.label)
+        zoned, unzoned = (
+            tuple(index for index, cells in table.others.items() if cells.has_zone == {has_zone})
+            for has_zone in (True, False)
+        )
+        kinds = table.kinds
+        return cls(len(kinds), names, kinds, categories, labels, table.booleans, zoned, unzoned)
 
     def with_decimals(self, found: Iterable[int]) -> "Schema":
-        """This schema, once it has been trained on a table with these `decimal_columns` too."""
-        columns = set(self.decimals) | set(found)
-        numbers = (x for x in columns if self.kinds is None or self.kinds[x] == "number")
-        return replace(self, decimals=tuple(sorted(numbers)))
+        """This schema, once it has been trained on a table with decimals in these columns too."""
+        return replace(self, decimals=tuple(sorted({*self.decimals, *found})))
 
     def with_levels(self, is_kept: Bools) -> "Schema":
-        """This schema with only some levels' indicators. is_kept: [level], as in `by_level`."""
+        """This schema with only some levels' indicators. is_kept: [indicator] of every column."""
         categories, start = dict(self.categories), 0
         for column, known in self.categories.items():
-            own, start = is_kept[start : start + known.n_levels], start + known.n_levels
             if known.means is None:
+                own, start = is_kept[start : start + known.n_levels], start + known.n_levels
                 categories[column] = replace(known, levels=list(compress(known.levels, own)))
         return replace(self, categories=categories)
 
@@ -170,6 +110,27 @@ class Schema:
         widths[list(self.categories)] = [x.width for x in self.categories.values()]
         return np.repeat(np.arange(self.n_columns), widths)
 
+    @cached_property
+    def is_number(self) -> Bools:
+        """Whether each column held numbers in training."""
+        return (
+            np.ones(self.n_columns, bool)
+            if self.kinds is None
+            else np.array(self.kinds) == "number"
+        )
+
+    def hold_numbers(self, columns: Ints) -> Bools:
+        """The same for only some columns, since a sparse table may have billions."""
+        return np.ones(len(columns), bool) if self.kinds is None else self.is_number[columns]
+
+    @property
+    def n_levels(self) -> int:
+        return sum(categories.n_levels for categories in self.categories.values())
+
+    @property
+    def has_mean_targets(self) -> bool:
+        return any(x.means is not None and not x.is_ordered for x in self.categories.values())
+
     def first_feature(self, column: int) -> int:
         return int(np.searchsorted(self.column_of_feature, column))
 
@@ -186,76 +147,85 @@ class Schema:
         ]
 
     @cached_property
-    def identity(self) -> str:
-        """A text that is equal for those schemas of one batch that encode alike."""
-        categories = [
-            (
-                x.levels,
-                x.types,
-                x.is_ordered,
-                x.rare_share,
-                None if x.means is None else x.means.tolist(),
-            )
-            for x in self.categories.values()
-        ]
-        return repr((self.kinds, self.booleans, self.zoned, self.unzoned, categories))
+    def identity(self) -> Hashable:
+        """Something that is equal for those schemas of one batch that encode alike."""
+        categories = tuple(x.identity for x in self.categories.values())
+        return tuple(self.kinds or ()), self.booleans, self.zoned, self.unzoned, categories
 
-    def by_level(self, table: Frame, amounts: NDArray[Any]) -> Floats:
-        """The [model, level] sums of [model, row] amounts, for every category in turn."""
-        sums, table = [], self.with_columns(table)
+    def by_level(self, table: Table, owner: Ints, amounts: NDArray[Any]) -> Any:
+        """Add up amounts by owner and level, as a sparse matrix with every category's in turn.
+
+        amounts: [owner or 1, row]. owner: broadcasts against them.
+        """
+        frames, n_owners, sums = [self.as_frame(x) for x in table.parts], int(owner.max()) + 1, []
         for column, categories in self.categories.items():
-            number, size = categories.numbers(table.columns[column]) + 1, categories.n_levels + 1
-            sums.append([np.bincount(number, row, size)[1:] for row in amounts])
-        return np.hstack(sums, dtype=np.float64)
+            width = categories.n_levels + 1  # the first is for the missing rows
+            number = np.concatenate([categories.numbers(x.column(column)) for x in frames]) + 1
+            cells, place = numbered(owner * width + number, n_owners * width)
+            totals = np.bincount(place.ravel(), np.broadcast_to(amounts, place.shape).ravel())
+            found = scipy.sparse.csr_array((totals, np.divmod(cells, width)), (n_owners, width))
+            sums.append(found[:, 1:])
+        return scipy.sparse.hstack(sums, "csr")
 
-    def by_column(self, by_feature: Floats) -> Floats:
+    def by_column(self, by_feature: NDArray[Any]) -> NDArray[Any]:
         """Add up [..., feature] numbers over each column's features."""
+        if not self.categories:
+            return by_feature
         firsts = np.searchsorted(self.column_of_feature, np.arange(self.n_columns))
         return np.add.reduceat(by_feature, firsts, axis=-1)
 
-    def read(self, X: Any, owner: Any, name: str = "X", *, may_be_empty: bool = False) -> Table:
-        """Check new rows against the columns that the fitted estimator `owner` was given."""
-        table = read_table(X, name, may_be_empty, keeps_text=bool(self.categories))
-        table = self.checked(table, X, owner, name)
-        table = self.with_columns(table, name) if isinstance(table, np.ndarray) else table
-        if isinstance(table, Frame):  # before any warning of the levels that it would make unseen
-            self.check_zones(table, name)
-        return table
+    def needs(self, used: Ints) -> NDArray[np.int8] | None:
+        """Each column's `Need`, for a model of a frame that splits on the `used` ones."""
+        if self.kinds is None:
+            return None
+        needs = np.where(self.is_number, Need.UNLESS_NUMBERS, Need.ALL).astype(np.int8)
+        needs[[x for x in self.categories if x not in self.zoned + self.unzoned]] = Need.NONE
+        needs[used] = Need.ALL
+        return needs
 
-    def checked(self, table: Table, X: Any, owner: Any, name: str = "X") -> Table:
-        """Check a table that X has already been read into, as `read` does."""
-        if _has_labels(table):
-            self.check_order(table, name)
-        if self.names is not None or (isinstance(table, Frame) and _is_named(table)):
-            validate_data(owner, X, reset=False, skip_check_array=True, ensure_2d=False)
-        self.check_width(table.shape[1], type(owner).__name__, name)
-        return table
+    def check(self, table: Table, X: Any, owner: Callable[[], Any], name: str = "X") -> None:
+        """Check a table of new rows, which X was read into, against the training columns.
 
-    def with_columns(self, table: Table, name: str = "X") -> Table:
-        """An array as the frame of its columns, if some held categories in training."""
-        if not self.categories or (isinstance(table, Frame) and not table.is_array):
-            return table
+        owner: gives the fitted estimator, for scikit-learn's check of the columns' names.
+        """
+        if table.labels != self.names:
+            given = None if table.labels is None else _texts(table.labels)
+            if given is not None and not (self.names and given == table.labels):
+                self._check_order(given, name)
+            if self.names is not None or given == table.labels:
+                validate_data(owner(), X, reset=False, skip_check_array=True, ensure_2d=False)
+        if table.shape[1] != self.n_columns:
+            self.check_width(table.shape[1], type(owner()).__name__, name)
+        if len(table.parts) == 1:  # before any warning of the levels that a zone would make unseen
+            self._check_zones(table, name)
+
+    def as_frame(self, table: Table, name: str = "X") -> Frame:
+        """A table as a frame, which it must be or stand for if some columns were categories."""
+        if isinstance(table, Numbers) and not isinstance(table.X, Compact):
+            table = array_as_frame(to_host(table.X)[0], name)
+            self.check_levels(table, name)
         if not isinstance(table, Frame):
-            if is_sparse(table) or table.ndim != 2:
-                raise TypeError(
-                    f"{name} must be a data frame or a dense table, because column "
-                    f"{self.column_names[min(self.categories)]!r} held categories in training."
-                )
-            table = array_as_frame(to_host(table), name)
+            raise TypeError(
+                f"{name} must be a data frame or a dense table, because column "
+                f"{self.column_names[min(self.categories)]!r} held categories in training."
+            )
+        return table
+
+    def check_levels(self, table: Frame, name: str = "X") -> None:
+        """Refuse an array in which a category's column does not hold its levels."""
         for column, categories in self.categories.items():
-            if categories.seems_encoded(table.columns[column]):
+            if categories.seems_encoded(table.column(column)):
                 raise ValueError(
                     f"Column {column} of {name} does not hold the levels that "
                     f"{self.column_names[column]!r} had in training, such as "
                     f"{categories.levels[0]!r}. Pass a data frame, or an array of its own values, "
                     "and not what `encode` makes of them."
                 )
-        return table
 
-    def check_order(self, table: Frame, name: str = "X") -> None:
+    def _check_order(self, given: list[str], name: str) -> None:
         """Check the order of columns whose labels are not all text, as scikit-learn does not."""
-        trained, given = self.labels or self.names, _texts(table)
-        if trained is None or trained == given or (self.names and _is_named(table)):
+        trained = self.labels or self.names
+        if trained is None or trained == given:
             return
         fault = f"{name} has the columns {given[:8]}, but training had {trained[:8]}."
         if sorted(trained) == sorted(given):
@@ -264,12 +234,11 @@ class Schema:
         if self.labels and len(given) == len(trained) and places not in (given, trained):
             warn(f"{fault} They are taken by place.")
 
-    def check_zones(self, table: Frame, name: str = "X") -> None:
+    def _check_zones(self, table: Table, name: str) -> None:
         """Refuse dates that have lost or gained a zone, which would shift them by some hours."""
-        for column in self.zoned:
-            _check_zone(table.columns[column], True, name)
-        for column in self.unzoned:
-            _check_zone(table.columns[column], False, name)
+        if isinstance(table, Frame):
+            for column in sorted(table.others.keys() & (self.zoned + self.unzoned)):
+                _check_zone(table.others[column], column in self.zoned, name)
 
     def check_width(self, width: int, owner: str, name: str = "X") -> None:
         if width != self.n_columns:
@@ -283,50 +252,90 @@ class Schema:
         table: Table,
         training: TrainingTargets | None = None,
         name: str = "X",
-        used: Container[int] | None = None,
+        used: Ints | None = None,
     ) -> Array:
-        """The table as [1 or model, row, feature]. Pass `training` for the rows to be trained on.
+        """The table as [1, row, feature], where it lives.
 
-        used: the categories whose levels are worth looking up, unless all. The others are NaN.
+        training: pass it for the rows that any mean targets came from.
+        used: the columns that are worth encoding, unless all. The others' features mean nothing.
         """
-        backend, table = backend_of(table), self.with_columns(table, name)
-        if backend is not HOST and isinstance(table, Frame):
-            return moved(self.encode(table, training, name, used), backend)
-        if not isinstance(table, Frame):
-            if is_sparse(table):
-                return table.X if isinstance(table, SparseTable) else Sparse(table)
-            return table if table.ndim == 3 else table[None, ...]
-        self.check_zones(table, name)
-        features: list[Any] = []
-        for index, (label, cells) in enumerate(zip(table.labels, table.columns, strict=True)):
-            expected = self.kinds[index] if self.kinds else "number"
-            categories = self.categories.get(index)
-            if categories is not None and used is not None and index not in used:
-                width = 1 if categories.means is None else categories.width
-                features.append(np.full((table.n_rows, width), np.nan, np.float32))
-            elif categories is not None and categories.suits(cells):
-                features.append(categories.encode(cells, training))
-            elif expected is None:  # empty in training, and so never used
-                features.append(np.full((table.n_rows, 1), np.nan))
-            elif cells.kind in (expected, None) or (table.is_array and cells.kind == "number"):
-                features.append(cells.numbers[:, None])
-            elif expected == "number" and set(types_of(cells)) <= set(NUMERIC):
-                numbers = np.array(cells.distinct.values, np.float64)
-                features.append(cells.distinct.by_row(numbers, np.nan)[:, None])
-            else:
-                raise ValueError(
-                    f"Column {label!r} of {name} holds {cells.kind} values, but it held {expected} "
-                    f"values in training. One such cell is {odd_cell(cells)!r}."
+        encoded = [
+            part.X
+            if isinstance(part, Numbers) and not self.categories
+            else moved(
+                self._encode_frame(self.as_frame(part, name), training, name, used), part.backend
+            )
+            for part in table.parts
+        ]
+        return end_to_end(encoded)
+
+    def _encode_frame(
+        self, frame: Frame, training: TrainingTargets | None, name: str, used: Ints | None
+    ) -> Array:
+        self._check_zones(frame, name)
+        is_wanted = np.full(self.n_columns, used is None)
+        is_wanted[[] if used is None else used] = True
+        # The block's columns pass straight through, unless they were something else in training.
+        passes = self.is_number[frame.in_block]
+        apart: dict[int, NDArray[Any]] = {}
+        for index in [*frame.others, *frame.in_block[~passes].tolist()]:
+            if is_wanted[index] or self.kinds is None or self.kinds[index] != "category":
+                found = self._encode_column(
+                    frame.column(index), index, training, name, frame.labels is None
                 )
-        columns = np.hstack(features)
-        if all(x.means is not None for x in self.categories.values()):
-            return columns[None]
-        level = np.full(self.n_features, np.nan)
-        for column, categories in self.categories.items():
-            if categories.means is None:
-                first = self.first_feature(column)
-                level[first : first + categories.width] = np.arange(categories.width)
-        return Indicators(np.ascontiguousarray(columns), np.cumsum(~(level > 0)) - 1, level)
+                apart |= {index: found} if is_wanted[index] else {}
+        passes &= is_wanted[frame.in_block]
+        block = frame.block if passes.all() else frame.block[:, passes]
+        if block.shape[1] == self.n_features:
+            return block[None]
+
+        # A category's indicators are stored as one column of level numbers.
+        width = is_wanted.astype(np.int64)
+        width[list(apart)] = [x.shape[1] for x in apart.values()]
+        start = np.cumsum(width) - width
+        dtype = np.result_type(
+            block.dtype if block.shape[1] else np.float32, *{x.dtype for x in apart.values()}
+        )
+        values = np.zeros((len(block), max(width.sum(), 1)), dtype)
+        values[:, start[frame.in_block[passes]]] = block
+        for index, found in apart.items():
+            values[:, start[index] : start[index] + width[index]] = found
+        column = self.column_of_feature
+        within = np.arange(len(column)) - np.searchsorted(column, column)
+        has_indicators = np.zeros(self.n_columns, bool)
+        has_indicators[[index for index, x in self.categories.items() if x.means is None]] = True
+        if is_wanted.all() and not has_indicators.any():
+            return values[None]
+        place = (start[column] + within * ~has_indicators[column]) * is_wanted[column]
+        return Indicators(values, place, np.where(has_indicators[column], within, np.nan))
+
+    def _encode_column(
+        self,
+        cells: FrameColumn,
+        index: int,
+        training: TrainingTargets | None,
+        name: str,
+        is_array: bool,
+    ) -> NDArray[Any]:
+        """One column's [row, width] numbers. An array may give dates and durations in seconds."""
+        expected, categories = (
+            self.kinds[index] if self.kinds else "number",
+            self.categories.get(index),
+        )
+        if categories is not None and categories.suits(cells):
+            return categories.encode(cells, training)
+        if expected is None:  # empty in training, and so never used
+            return np.full((len(cells.is_present), 1), np.nan)
+        if cells.kind in (expected, None) or (is_array and cells.kind == "number"):
+            return np.asarray(cells.numbers[:, None])
+        if expected == "number" and set(types_of(cells)) <= set(NUMERIC):
+            return cells.distinct.by_row(np.array(cells.distinct.values, np.float64), np.nan)[
+                :, None
+            ]
+        raise ValueError(
+            f"Column {cells.label!r} of {name} holds {cells.kind} values, but it held {expected} "
+            f"values in training. One such cell is {odd_cell(cells)!r}."
+        )
 
 
 def _check_zone(cells: FrameColumn, had_zone: bool, name: str) -> None:
@@ -345,16 +354,7 @@ def _check_zone(cells: FrameColumn, had_zone: bool, name: str) -> None:
     )
 
 
-def _has_labels(table: Table) -> bool:
-    return isinstance(table, Frame) and not table.is_array
-
-
-def _is_named(table: Frame) -> bool:
-    return all(isinstance(label, str) for label in table.labels)
-
-
-def _texts(table: Frame) -> list[str]:
-    return [
-        ", ".join(map(level_of, label if isinstance(label, tuple) else [label]))
-        for label in table.labels
-    ]
+def _texts(labels: list[Any]) -> list[str]:
+    if set(map(type, labels)) == {str}:
+        return labels
+    return [", ".join(map(level_of, x if isinstance(x, tuple) else [x])) for x in labels]

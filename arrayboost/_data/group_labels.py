@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Ints
+from .frames.columns import Distinct, distinct_of
+from .frames.frame import is_frame
 from .model_names import spelt_label
-from .targets import as_array, distinct_labels, label_numbers, only_column, read_target
+from .targets import as_array, number_labels, read_target
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -23,36 +25,57 @@ class Groups(NamedTuple):
 
 
 def read_groups(groups: Any, name: str = "groups") -> Groups:
-    groups = only_column(groups)
-    if np.ndim(groups) == 1 and hasattr(groups, "factorize"):  # pandas, which need not box each row
-        place, values = groups.factorize(use_na_sentinel=False)
-        labels, of_value = read_groups(np.asarray(values), name)
-        return Groups(labels, of_value[place])
-    values = _values_of(groups, name)
-    values = values[:, 0] if values.shape[1:] == (1,) else values
-    if values.ndim != 1:
-        raise ValueError(f"{name} must have one label a row, but its shape is {values.shape}.")
+    if is_frame(groups) and len(columns := list(nw.from_native(groups).iter_columns())) == 1:
+        groups = columns[0].to_native()
+    # Only the distinct labels are checked and sorted.
+    series = nw.from_native(groups, pass_through=True, allow_series=True)
+    if isinstance(series, nw.Series) and series.dtype in (nw.String, nw.Categorical, nw.Enum):
+        distinct = distinct_of(series, name)
+    elif np.ndim(groups) == 1 and hasattr(groups, "factorize"):  # pandas, with no object a row
+        place, found = groups.factorize(use_na_sentinel=False)
+        return _sorted(_values_of(np.asarray(found), name), place, name)
+    else:
+        values = _values_of(groups, name)
+        values = values[:, 0] if values.shape[1:] == (1,) else values
+        if values.ndim != 1:
+            raise ValueError(f"{name} must have one label a row, but its shape is {values.shape}.")
+        if values.dtype.kind not in "OU" or len(values) == 0 or _needs_keys(values[0]):
+            return _sorted(values, slice(None), name)
+        distinct = Distinct.of(values.tolist())
+    if (distinct.place < 0).any():
+        raise ValueError(f"{name} contains missing values (None or NaN). Drop those rows.")
+    is_fixed_text = not isinstance(series, nw.Series) and values.dtype.kind == "U"
+    labels = np.fromiter(distinct.values, values.dtype if is_fixed_text else object)
+    return _sorted(_values_of(labels, name), distinct.place, name)
+
+
+def _sorted(values: NDArray[Any], place: Any, name: str) -> Groups:
+    """The groups of rows whose labels are `values[place]`."""
     if values.dtype.kind == "O" and len(values) and _needs_keys(values[0]):
-        return _by_keys(values, name)
+        labels, number = _by_keys(values, name)
+        return Groups(labels, number[place])
     is_float = values.dtype.kind == "f" or any(isinstance(x, float) for x in _objects(values))
-    values = read_target(values, not is_float, name)
-    labels = distinct_labels(values)
-    return Groups(labels, label_numbers(labels, values).astype(np.int64))
+    labels, narrow = number_labels(read_target(values, not is_float, name))
+    return Groups(labels, narrow.astype(np.int64)[place])
 
 
-def models_of(known: NDArray[Any], groups: Groups, name: str = "groups") -> Ints:
-    """Each row's model: the first place of its label among the `known` ones, in any order."""
-    places = places_among(known, groups.labels)
-    if (places < 0).any():
-        unknown = spelt_label(groups.labels[places.argmin()])
-        raise ValueError(f"{name} has the label {unknown}, which has no model.")
-    return places[groups.of_row]
+class KnownGroups:
+    """The groups that some models are of, ready for looking labels up. They may be in any order."""
 
+    def __init__(self, labels: NDArray[Any]) -> None:
+        self._model = {key: model for model, key in reversed(list(enumerate(_keys(labels))))}
 
-def places_among(known: NDArray[Any], labels: NDArray[Any]) -> Ints:
-    """The first place of each label among the `known` ones, or -1."""
-    place_of = {key: place for place, key in reversed(list(enumerate(_keys(known))))}
-    return np.array([place_of.get(key, -1) for key in _keys(labels)], np.int64)
+    def find(self, labels: NDArray[Any]) -> Ints:
+        """The first model of each label, or -1."""
+        return np.array([self._model.get(key, -1) for key in _keys(labels)], np.int64)
+
+    def models_of(self, groups: Groups, name: str = "groups") -> Ints:
+        """Each row's model, which it must have."""
+        models = self.find(groups.labels)
+        if (models < 0).any():
+            unknown = spelt_label(groups.labels[models.argmin()])
+            raise ValueError(f"{name} has the label {unknown}, which has no model.")
+        return models[groups.of_row]
 
 
 def _values_of(groups: Any, name: str) -> NDArray[Any]:
@@ -61,9 +84,9 @@ def _values_of(groups: Any, name: str) -> NDArray[Any]:
     if isinstance(column, nw.Series) and getattr(column.dtype, "time_zone", None):
         return np.array(column.to_list(), dtype=object)
     values = as_array(groups, name)
-    objects = _objects(values)
-    if objects and all(isinstance(x, _TIMES) and not _needs_keys(x) for x in objects):
-        return np.array(list(map(_in_numpy, objects))).reshape(values.shape)
+    is_objects = values.dtype.kind == "O" and values.size > 0
+    if is_objects and all(isinstance(x, _TIMES) and not _needs_keys(x) for x in values.flat):
+        return np.array(list(map(_in_numpy, values.flat))).reshape(values.shape)
     return values
 
 

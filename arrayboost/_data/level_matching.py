@@ -15,7 +15,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .frames.frame import FrameColumn, since_epoch
+from .frames.columns import FrameColumn, since_epoch
 
 NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)", re.ASCII | re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d{1,40}", re.ASCII)
@@ -46,7 +46,7 @@ def types_of(cells: FrameColumn) -> list[str]:
     """The name of the type of each of a column's distinct values."""
     kinds = list(map(type, cells.distinct.values))
     names = {kind: _name_of(kind) for kind in set(kinds)}
-    if "float" in names.values() and cells.holds_float32:
+    if "float" in names.values() and cells.is_float32:
         return ["float32"] * len(kinds)
     return list(map(names.__getitem__, kinds))
 

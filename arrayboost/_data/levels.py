@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Floats, Ints
-from .frames.frame import FrameColumn
+from .frames.columns import FrameColumn
 from .level_matching import cast_levels, key_of, level_of, types_of, value_spelt
 from .mean_targets import FEWEST_ROWS, TrainingTargets, mean_targets, out_of_fold
 
@@ -34,13 +34,14 @@ class Categories:
     def fit(cls, cells: FrameColumn, training: TrainingTargets) -> "Categories":
         types, (values, place) = sorted(set(types_of(cells))), cells.distinct
         if cells.order is not None:
-            rank = {level: index for index, level in enumerate(map(level_of, cells.order))}
-            levels = sorted(rank)
-            ranks = np.array([[rank[x]] for x in levels], np.float64)
-            return cls(levels, ranks, types, is_ordered=True)
+            # A table's groups share this one object, however many levels it has.
+            if (key := tuple(types)) not in cells.order.made:
+                cells.order.made[key] = cls._ranked(cells.order.read(), types)
+            ranked: Categories = cells.order.made[key]
+            return ranked
         rows, counts = np.flatnonzero(training.live & (place >= 0)), Counter[str]()
-        for index, count in zip(*np.unique(place[rows], return_counts=True), strict=True):
-            counts[level_of(values[index])] += int(count)
+        for value, count in zip(values, np.bincount(place[rows]).tolist(), strict=False):
+            counts.update({level_of(value): count} if count else {})
         if len(counts) <= MOST_INDICATORS:
             return cls(sorted(counts), None, types)
         levels = sorted(x for x, count in counts.items() if count >= FEWEST_ROWS)
@@ -48,6 +49,20 @@ class Categories:
         number, rare = common.numbers(cells)[rows], len(common.levels)
         means = mean_targets(np.where(number < 0, rare, number), training.at(rows), rare + 1)
         return replace(common, means=means, rare_share=float(np.mean(number < 0)))
+
+    @classmethod
+    def _ranked(cls, in_order: list[Any], types: list[str]) -> "Categories":
+        rank = {level: index for index, level in enumerate(map(level_of, in_order))}
+        levels = sorted(rank)
+        return cls(
+            levels, np.array([[rank[x]] for x in levels], np.float64), types, is_ordered=True
+        )
+
+    @cached_property
+    def identity(self) -> str:
+        """A text that is equal for categories that encode alike."""
+        means = None if self.means is None else self.means.tolist()
+        return repr((self.levels, self.types, self.is_ordered, self.rare_share, means))
 
     @property
     def n_levels(self) -> int:
@@ -77,9 +92,11 @@ class Categories:
 
         If these are the rows that the means came from, they get means from the other folds.
         """
-        number = self.numbers(cells)
         if self.means is None:
-            return np.where(number < 0, np.nan, number).astype(np.float32)[:, None]
+            places = self.places(cells)
+            by_value = np.where(places < 0, np.nan, places).astype(np.float32)
+            return cells.distinct.by_row(by_value, np.float32(np.nan))[:, None]
+        number = self.numbers(cells)
         encoded: Floats = np.where(number[:, None] < 0, np.nan, self.means[number])
         if training is not None and self.pools_rare:
             rows = np.flatnonzero(training.live & (number >= 0))

@@ -35,5 +35,10 @@ def whose(names: Names | None, model: int | np.integer[Any]) -> str:
     return "" if names is None else f" of {names.listed(np.arange(len(names.index)) == model)}"
 
 
+def which(is_meant: Bools, names: Names | None) -> str:
+    """The words that begin a warning by naming its models, if they are in a batch."""
+    return "" if names is None else f"In {names.listed(is_meant)} of the batch: "
+
+
 def spelt_label(label: Any) -> str:
     return repr(str(label)) if isinstance(label, str) else str(label)

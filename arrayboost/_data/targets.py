@@ -11,13 +11,13 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
-from .._runtime.backends import to_host
+from .._runtime.backends import HOST, backend_of, to_host
 from .._types import Bools, Floats
-from .data_warnings import warn_of_unknown_labels
-from .frames.frame import is_frame, is_missing
+from .frames.columns import is_missing
+from .frames.frame import is_frame
 from .level_matching import level_of
-
-LARGEST_EXACT = 2**53  # up to here, float64 holds every whole number
+from .numbering import numbered
+from .tables.table import LARGEST_EXACT
 
 
 def read_target(
@@ -28,12 +28,7 @@ def read_target(
         raise ValueError(
             f"This estimator requires {name} to be passed, but the target {name} is None."
         )
-    if scipy.sparse.issparse(y):
-        raise TypeError(f"{name} is sparse. Pass a dense array.")
-    values = as_array(unmasked(y, None), name)
-    if values.dtype.kind in "US" and isinstance(y, list | tuple):
-        objects = np.array(y, dtype=object)  # NumPy has spelt any NaN as "nan"
-        values = values if len(set(map(type, objects.ravel()))) == 1 else objects
+    values = as_array(y, name)
     if weights is not None:
         values = _filled(values, weights)
     if values.dtype.kind == "O":
@@ -54,12 +49,46 @@ def read_target(
 
 
 def one_target(
-    y: Any, n_rows: int, classifies: bool, name: str = "y", weights: Floats | None = None
+    y: Any,
+    n_rows: int,
+    classifies: bool,
+    name: str = "y",
+    weights: Floats | None = None,
+    may_vary: bool = False,
 ) -> NDArray[Any]:
-    values = read_target(y, classifies, name, weights)
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = column_or_1d(values, warn=True)
-    if values.ndim != 1:
+    """A checked target for each row. may_vary: whether it may have a model axis too."""
+    values = None if y is None else by_row(as_array(y, name), n_rows, name, is_frame(y), may_vary)
+    return read_target(values, classifies, name, weights)
+
+
+def by_row(
+    values: NDArray[Any], n_rows: int, name: str, was_frame: bool = False, may_vary: bool = False
+) -> NDArray[Any]:
+    """Check that targets or weights are [row] or, if they may vary by model, [model, row]."""
+    if (
+        values.ndim == 2
+        and values.shape[1] == 1
+        and (was_frame or not may_vary or len(values) == n_rows > 1)
+    ):
+        values = column_or_1d(values, warn=name.startswith("y"))
+    if may_vary and values.ndim == 2:
+        if was_frame:
+            raise TypeError(
+                f"{name} is a data frame, whose axes are ambiguous. Pass an array shaped (models, "
+                f"rows): {name}.to_numpy().T if each column is a model's."
+            )
+        if values.shape[0] == n_rows != values.shape[1]:
+            raise ValueError(
+                f"X has {n_rows} rows, but {name} has the shape {values.shape}, where it "
+                f"must be (models, rows). Pass its transpose, {name}.T."
+            )
+    elif may_vary and values.ndim != 1:
+        raise ValueError(
+            f"{name} must have the shape (rows,) or (models, rows), not {values.shape}."
+        )
+    elif values.ndim != 1 and not name.startswith("y"):
+        raise ValueError(f"{name} must have one weight a row, but its shape is {values.shape}.")
+    elif values.ndim != 1:
         raise ValueError(
             f"{name} should be a 1d array, but its shape is {values.shape}. To train a model for "
             "each column, wrap the estimator in arrayboost.multioutput.MultiOutputClassifier or "
@@ -71,18 +100,9 @@ def one_target(
 
 def by_output(y: Any, name: str = "y") -> NDArray[Any]:
     """A table with a column for each output, as [output, row]. Its values are not yet checked."""
-    if scipy.sparse.issparse(y):
-        raise TypeError(f"{name} is sparse. Pass a dense array.")
-    if (values := as_array(unmasked(y, None), name)).ndim != 2:
+    if (values := as_array(y, name)).ndim != 2:
         raise ValueError(f"{name} must have the shape (rows, outputs), not {values.shape}.")
     return values.T
-
-
-def only_column(values: Any) -> Any:
-    """A frame of one column as that column. Anything else is returned as it is."""
-    frame = nw.from_native(values) if is_frame(values) else None
-    is_one = isinstance(frame, nw.DataFrame) and len(frame.columns) == 1
-    return next(frame.iter_columns()).to_native() if frame is not None and is_one else values
 
 
 def column_names(values: Any) -> list[str] | None:
@@ -107,8 +127,8 @@ def check_column_names(values: Any, name: str, expected: list[str] | None, sourc
 
 
 def read_weights(weights: Any, name: str = "sample_weight") -> Floats:
-    """The checked weights, as [row] or [model, row], or as one number for all the rows."""
-    values = _as_floats(as_array(unmasked(only_column(weights), 0), name), name)
+    """The checked weights, with any number of axes."""
+    values = _as_floats(as_array(weights, name, 0), name)
     if not np.isfinite(values).all():
         raise ValueError(f"{name} contains NaN or infinity{_where(values)}.")
     if (values < 0).any():
@@ -120,15 +140,14 @@ def read_weights(weights: Any, name: str = "sample_weight") -> Floats:
     return values
 
 
-def one_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:
-    if weights is None:
-        return np.ones(n_rows)
-    values = read_weights(weights, name)
-    values = np.full(n_rows, values) if values.ndim == 0 else values
-    if values.ndim != 1:
-        raise ValueError(f"{name} must have one weight a row, but its shape is {values.shape}.")
-    check_length(values, n_rows, name)
-    return values
+def one_weights(
+    weights: Any, n_rows: int, name: str = "sample_weight", may_vary: bool = False
+) -> Floats:
+    """A checked weight for each row. may_vary: whether they may have a model axis too."""
+    values = as_array(1.0 if weights is None else weights, name, 0)
+    if values.ndim == 0:
+        return np.full(n_rows, read_weights(values, name))
+    return read_weights(by_row(values, n_rows, name, is_frame(weights), may_vary), name)
 
 
 def check_length(values: NDArray[Any], n_rows: int, name: str) -> None:
@@ -160,12 +179,17 @@ def label_numbers(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int
     return np.where(classes[place] == labels, place, -1).astype(np.int32)
 
 
-def scored_labels(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.int32]:
-    """Each label's place in `classes`, with a warning if those with none look like a mistake."""
-    numbers = label_numbers(classes, labels)
-    if (is_unknown := numbers < 0).any():
-        warn_of_unknown_labels(classes, labels[is_unknown], bool(is_unknown.all()))
-    return numbers
+def number_labels(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """The distinct labels, sorted, and each value's place among them."""
+    if values.dtype.kind in "biu" and values.size:
+        lowest, highest = int(values.min()), int(values.max())
+        if max(-lowest, highest) < 2**31:  # small integers need no sort
+            present, place = numbered(values.astype(np.int64) - lowest, highest - lowest + 1)
+            return (present + lowest).astype(values.dtype), place.astype(np.int32)
+    labels = distinct_labels(values)
+    return labels, label_numbers(labels, values) if values.size else np.zeros(
+        values.shape, np.int32
+    )
 
 
 def distinct_labels(labels: NDArray[Any]) -> NDArray[Any]:
@@ -181,9 +205,21 @@ def unmasked(values: Any, fill: Any) -> Any:
     return np.where(values.mask, fill, values.data) if np.ma.is_masked(values) else values
 
 
-def as_array(values: Any, name: str) -> NDArray[Any]:
-    """The values in NumPy, in native byte order, and as objects if its dtype would alter some."""
-    column = nw.from_native(values, pass_through=True, allow_series=True)
+def as_array(values: Any, name: str, masked: Any = None) -> NDArray[Any]:
+    """The values in NumPy, in native byte order, and as objects if its dtype would alter some.
+
+    masked: what a masked value stands for.
+    """
+    if scipy.sparse.issparse(values):
+        raise TypeError(f"{name} is sparse. Pass a dense array.")
+    values = unmasked(values, masked)
+    if isinstance(values, list | tuple) and values and backend_of(values[0]) is not HOST:
+        values = list(map(to_host, values))
+    column = (
+        None
+        if isinstance(values, np.ndarray)
+        else nw.from_native(values, pass_through=True, allow_series=True)
+    )
     if isinstance(column, nw.Series) and column.dtype in (nw.Int128, nw.UInt128):
         return np.array(column.to_list(), dtype=object)
     values = to_host(values)
@@ -196,7 +232,8 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
     may_be_altered = array.dtype.kind in "US" or (array.dtype.kind == "f" and _has_large(array))
     if may_be_altered and not isinstance(values, np.ndarray):
         objects = np.array(values, dtype=object)
-        if any(map(_numpy_alters, set(objects.ravel()))):
+        is_mixed = array.dtype.kind in "US" and len(set(map(type, objects.ravel()))) > 1
+        if is_mixed or any(map(_numpy_alters, set(objects.ravel()))):
             return objects
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
@@ -229,9 +266,7 @@ def _filled(values: NDArray[Any], weights: Floats) -> NDArray[Any]:
     if weights.all() or values.dtype.kind not in "OfmM":
         return values
     is_absent = weights == 0
-    if weights.ndim == 1 and values.shape == (len(weights), 1):
-        is_absent = is_absent[:, None]
-    elif values.ndim < weights.ndim:
+    if values.ndim < weights.ndim:
         is_absent = is_absent.all(axis=0)
     if values.shape[-is_absent.ndim :] != is_absent.shape:
         return values  # a later check says how the shapes differ

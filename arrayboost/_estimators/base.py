@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import partial, wraps
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,18 +16,18 @@ from sklearn.utils import Tags
 
 from .._core.engine import Array
 from .._core.feature_matrix import dense
-from .._core.prediction.aggregation import log_of_shares
-from .._core.prediction.metrics import accuracy, r_squared
+from .._core.prediction.metrics import ACCURACY, R_SQUARED, Metric
 from .._data.constraints import plain_signs
-from .._data.data_warnings import warn_of_unseen_levels
-from .._data.encoding import Schema, Table, check_same_columns, read_table
-from .._data.frames.frame import Frame
-from .._data.indexes import warn_of_other_order
-from .._data.inputs import Inputs
+from .._data.data_warnings import warn_of_suspects, warn_of_unseen_levels
+from .._data.encoding import Schema
+from .._data.frames.frame import Frame, is_frame
 from .._data.level_matching import level_of
 from .._data.parameters import check_integer
+from .._data.reading import Reading, check_same_columns, read_one_models_rows, read_table
+from .._data.rows import Rows
 from .._data.tables.large_integers import check_integers
-from .._data.targets import check_rows_to_score, one_target, one_weights, scored_labels
+from .._data.tables.table import Numbers, Table
+from .._data.targets import check_rows_to_score, label_numbers
 from .._docstrings import shares_docs
 from .._explain.contributions import Contributions, contributions, reasons
 from .._explain.scorecard import Scorecard
@@ -37,24 +37,25 @@ from .._files.plain_data import pickled, unpickled
 from .._files.writing import save
 from .._fitted.combiners import Answers
 from .._fitted.importances import feature_importances
+from .._fitted.method_results import response
 from .._fitted.models import Fitted
 from .._fitted.predictor import Predictor
 from .._fitted.trimming import compacted
 from .._migration.pickles import with_new_arguments
-from .._runtime.backends import backend_of, map_arrays, to_host
+from .._runtime.backends import backend_of, to_host
 from .._runtime.devices import backend_for, by_name
 from .._runtime.engines import engine_on, new_engine, running_on
 from .._runtime.public_calls import answers_where_x_lives, where_x_lives
-from .._scoring.truth import model_scores
+from .._scoring.truth import Truth, among_labels
 from .._training.fit_warnings import warn_about, warn_unless_grown
 from .._training.planning.memory_estimate import require_room_for_result
 from .._training.progress import progress_bar
 from .._training.spec import Spec
-from .._training.train import train
+from .._training.train import Request, train
 from .._types import Floats, Ints
 from .dispatch import dispatched, keep_classes_with
 from .labels import as_labels
-from .torch_export import METHODS, as_module
+from .torch_export import as_module
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -110,12 +111,9 @@ class Estimator(BaseEstimator):
     @where_x_lives
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of a classifier on these rows, or a regressor's R squared."""
-        rows = self._rows(X)
-        truth = self._truth(X, y, sample_weight, rows.shape[1])
+        rows, truth, metric = self._scored(X, y, sample_weight)
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
-            predicted = self._predictor(rows).respond(engine, rows, partial(_numbers, "predict"))
-            measure = accuracy if is_classifier(self) else r_squared
-            return float(measure(engine, predicted, *map(backend_of(rows).send, truth))[0])
+            return float(truth.scores_of(metric, self._predictor(rows), engine, rows)[0])
 
     @property
     def feature_importances_(self) -> Floats:
@@ -126,7 +124,7 @@ class Estimator(BaseEstimator):
     @property
     def used_features_(self) -> Ints:
         """The columns that some split reads, in rising order. An outside learner may read any."""
-        return self._state().used_columns()
+        return self._state().used_columns
 
     @property
     def split_feature_names_(self) -> NDArray[Any]:
@@ -261,12 +259,19 @@ class Estimator(BaseEstimator):
     def _prior(self, spec: Spec) -> Fitted | None:
         return None
 
-    def _inputs(self, X: Any, table: Any, y: Any, sample_weight: Any, suffix: str = "") -> Inputs:
-        warn_of_other_order(X, **{"y" + suffix: y, "sample_weight" + suffix: sample_weight})
-        n_rows, classifies = table.shape[0], is_classifier(self)
-        weights = one_weights(sample_weight, n_rows, "sample_weight" + suffix)
-        target = one_target(y, n_rows, classifies, "y" + suffix, weights)
-        return Inputs.of(table, target[None], weights[None], classifies)
+    def _training_rows(self, X: Any, y: Any, sample_weight: Any, is_fitted: bool) -> Rows:
+        """Read rows to train on. Those of a fitted model must have its columns and classes."""
+        table = self._checked(X, Reading()) if is_fitted else read_table(X)
+        rows = read_one_models_rows(X, table, y, sample_weight, is_classifier(self))
+        if not is_fitted or self._labels is None or rows.labels is None:
+            return rows
+        target = label_numbers(self._labels, rows.labels)[rows.target]
+        if (is_new := (target < 0) & (rows.weights > 0)).any():
+            raise ValueError(
+                f"y has the label {rows.labels.tolist()[rows.target[is_new][0]]!r}, but the model "
+                f"was fitted on {self._labels.tolist()[:20]}."
+            )
+        return replace(rows, target=np.maximum(target, 0), labels=self._labels)
 
     @where_x_lives
     def _fit(
@@ -275,33 +280,33 @@ class Estimator(BaseEstimator):
         """Train the model. held: `X_val`, `y_val` and `sample_weight_val`, if they were given."""
         spec = self._spec()
         backend_for(spec.device, backend_of(X))  # an absent one is refused before X is read
-        prior = self._prior(spec)
-        table = read_table(X) if prior is None else prior.schema.read(X, self)
-        inputs = self._inputs(X, table, y, sample_weight)
-        validation = None
+        prior, validation = self._prior(spec), None
+        rows = self._training_rows(X, y, sample_weight, is_fitted=prior is not None)
         if held is not None:
-            held_table = read_table(held[0], "X_val", keeps_text=isinstance(table, Frame))
-            validation = self._inputs(held[0], held_table, *held[1:], "_val")
-            check_same_columns(table, held_table)
+            table = read_table(held[0], "X_val", Reading(keeps_text=isinstance(rows.table, Frame)))
+            check_same_columns(rows.table, table)
+            validation = read_one_models_rows(
+                held[0], table, *held[1:], is_classifier(self), "_val"
+            )
         to_fit = spec.n_estimators
         what = f"A model with n_estimators={to_fit}"
-        require_room_for_result([(spec, np.array([to_fit]))], inputs, what)
-        check_integers(X, table)
+        require_room_for_result([(spec, np.array([to_fit]))], rows, what)
+        check_integers(rows.table)
         if prior is None:
-            inputs.warn_of_suspects()
+            warn_of_suspects(rows)
         else:
-            inputs = inputs if self._labels is None else inputs.among_classes(self._labels)
             spec = replace(spec, random_state=int(prior.models.seed[0]))
             to_fit -= int(prior.models.n_rounds[0])
+
         with progress_bar(spec.verbose, type(self).__name__, to_fit) as progress:
             ((_, fitted),) = train(
-                spec, inputs, spec.per_model(1), progress, prior=prior, validation=validation
+                spec, Request(spec.per_model(1), rows, validation), progress, prior
             )
         warn_about([fitted.models], None)
         if prior is not None:
             warn_unless_grown(prior.models, fitted.models, spec.n_estimators)
         keep_classes_with(self, y)
-        return self._adopt(fitted, inputs.labels)
+        return self._adopt(fitted, rows.labels)
 
     def _adopt(self, fitted: Fitted, labels: NDArray[Any] | None) -> Self:
         own_classes = np.arange(fitted.models.n_classes)[None]
@@ -336,15 +341,28 @@ class Estimator(BaseEstimator):
         """A fitted classifier's classes, which here are always in NumPy."""
         return vars(self).get("classes_")
 
-    def _table(self, X: Any) -> Table:
+    def _checked(self, X: Any, how: Reading) -> Table:
+        """Read new rows, and check them against the training columns."""
         schema = self._state().schema
-        table = schema.read(X, self, may_be_empty=True)
-        warn_of_unseen_levels([self._fitted.used_categories()], table)
+        table = read_table(X, "X", how._replace(keeps_text=bool(schema.categories)))
+        schema.check(table, X, lambda: self)
+        if schema.categories and table.labels is None and isinstance(table, Frame):
+            schema.check_levels(table)
+        return table
+
+    def _table(self, X: Any, needs: NDArray[np.int8] | None = None) -> Table:
+        """New rows to predict. A scorecard's pickle names this method."""
+        table = self._checked(X, Reading(needs=needs, may_be_empty=True))
+        warn_of_unseen_levels([(np.arange(1), self._fitted.used_categories())], table)
         return table
 
     def _rows(self, X: Any) -> Array:
-        """The encoded X as [1, row, feature], where it lives."""
-        return self._state().schema.encode(self._table(X), used=self._fitted.used_categories())
+        """X as [1, row, feature], where it lives. Only the features that splits read are sound."""
+        schema = self._state().schema
+        if not is_frame(X):
+            return schema.encode(self._table(X))
+        used = self._fitted.used_columns
+        return schema.encode(self._table(X, schema.needs(used)), used=used)
 
     def _predictor(self, rows: Array) -> Predictor:
         return Predictor.of(self._fitted.models, backend_of(rows))
@@ -353,7 +371,7 @@ class Estimator(BaseEstimator):
     def _respond(self, method: str, X: Any) -> Any:
         rows = self._rows(X)
         with engine_on(backend_of(rows), getattr(self, "n_jobs", None)) as engine:
-            numbers = self._predictor(rows).respond(engine, rows, partial(_numbers, method))
+            numbers = self._predictor(rows).respond(engine, rows, partial(response, method, None))
             return self._finished(method, numbers)
 
     def _stages(self, rows: Array, respond: Callable[[Answers], Any]) -> Iterator[Any]:
@@ -369,31 +387,27 @@ class Estimator(BaseEstimator):
             yield response
 
     def _staged_score(self, X: Any, y: Any, sample_weight: Any) -> Iterator[float]:
-        rows = self._rows(X)
-        truth = self._truth(X, y, sample_weight, rows.shape[1])
-        return self._stages(rows, lambda answers: float(model_scores(answers, *truth)[0]))
+        rows, truth, metric = self._scored(X, y, sample_weight)
+        return self._stages(rows, lambda answers: float(truth.scores(metric, answers)[0]))
 
     def _present(self, method: str, answers: Answers) -> Any:
         """What the public `method` returns, given the single model's answers."""
-        return self._finished(method, _numbers(method, answers))
+        return self._finished(method, response(method, None, answers))
 
     def _finished(self, method: str, numbers: Array) -> Any:
         if method == "predict" and self._labels is not None:
             return as_labels(self._labels, numbers[0, :])
-        is_log_odds = method == "decision_function" and numbers.shape[2] == 1
-        return numbers[0, :, 0] if is_log_odds else numbers[0, ...]
+        return numbers[0, ...]
 
-    def _truth(
-        self, X: Any, y: Any, sample_weight: Any, n_rows: int
-    ) -> tuple[NDArray[Any], Floats]:
-        """The [1, row] targets, as places in `classes_` or as values, and their weights."""
-        check_rows_to_score(n_rows)
-        warn_of_other_order(X, y=y, sample_weight=sample_weight)
-        weights = one_weights(sample_weight, n_rows)
-        target = one_target(y, n_rows, is_classifier(self), weights=weights)
-        if self._labels is not None:
-            target = scored_labels(self._labels, target)
-        return target[None], weights[None]
+    def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Truth, Metric]:
+        """The encoded X, what it is to be scored against, and by what."""
+        encoded = self._rows(X)
+        check_rows_to_score(encoded.shape[1])
+        rows = read_one_models_rows(X, Numbers(encoded), y, sample_weight, is_classifier(self))
+        truth = Truth(
+            backend_of(encoded), among_labels(rows, self._labels), self._fitted.models.classes
+        )
+        return encoded, truth, ACCURACY if is_classifier(self) else R_SQUARED
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -436,14 +450,6 @@ class Regressor(RegressorMixin, Estimator):
     score = Estimator.score
 
 
-def _numbers(method: str, answers: Answers) -> Array:
-    if method == "predict":
-        return answers.labels() if answers.n_classes else answers.values()
-    if method == "predict_log_proba":
-        return log_of_shares(answers.engine, answers.probabilities())
-    return answers.probabilities() if method == "predict_proba" else answers.decision()
-
-
 def keep_signs_of(model: Estimator, schema: Schema, columns: Ints) -> None:
     """Cut any `monotonic_cst` down to some columns, so that the model can be fitted to those."""
     for learner in model, getattr(model, "estimator", None), getattr(model, "estimator_", None):
@@ -474,27 +480,3 @@ def spec_of(estimator: Estimator) -> Spec:
 def adopt(estimator: Estimator, fitted: Fitted, labels: NDArray[Any] | None) -> Any:
     """Make `estimator` a single fitted model, whose classes are places in `labels`."""
     return estimator._adopt(fitted, labels)
-
-
-class ForScorer:
-    """A fitted estimator that answers in NumPy, which is what scikit-learn's scorers can read.
-
-    If its answers on some rows are known already, it gives those when asked about the same rows.
-    """
-
-    def __init__(self, model: Any, rows: Any = None, answers: Answers | None = None) -> None:
-        self._model, self._known_rows, self._answers = model, rows, answers
-
-    def __getattr__(self, name: str) -> Any:
-        attribute = getattr(self._model, name)
-        if name not in METHODS:
-            return map_arrays(to_host, attribute) if name == "classes_" else attribute
-
-        @wraps(attribute)
-        def respond(X: Any) -> Any:
-            if self._answers is not None and X is self._known_rows:
-                return to_host(self._model._present(name, self._answers))
-            found = attribute(X)
-            return list(map(to_host, found)) if isinstance(found, list) else to_host(found)
-
-        return respond

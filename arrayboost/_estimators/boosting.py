@@ -1,7 +1,6 @@
 """AdaBoost for classification and for regression."""
 
 import copy
-import inspect
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,9 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer_names
 
-from .._core.prediction.metrics import ACCURACY, R_SQUARED
 from .._core.rules.drucker import LOSSES
 from .._core.rules.gradient_boosting import GradientBoosting
 from .._core.rules.rule import STOP_REASONS
@@ -26,16 +24,14 @@ from .._data.parameters import (
     rate_of,
 )
 from .._docstrings import shares_docs
-from .._fitted.combiners import Answers
 from .._fitted.models import Fitted, Rounds, Stops
-from .._fitted.registry import METHODS, boosting_names
+from .._fitted.registry import boosting_names
 from .._runtime.public_calls import answers_where_x_lives
 from .._training.outside import takes_weights
 from .._training.row_weights import row_weights
 from .._training.spec import EarlyStopping, Outside, Spec
 from .._types import Floats
-from .._warnings import warn
-from .base import Classifier, ForScorer, Regressor
+from .base import Classifier, Regressor
 from .ensemble import Ensemble
 from .stumps import DecisionStump
 from .trees import DecisionTreeRegressor
@@ -138,9 +134,8 @@ class _Booster(Ensemble):
         and "poisson" they go by the size of the residuals. The shape is (n_samples,), or
         (n_samples, n_classes) where each class is boosted against the rest.
         """
-        fitted = self._state()
-        inputs = self._inputs(X, fitted.schema.read(X, self), y, sample_weight)
-        return row_weights(self._spec(), fitted, self._labels, inputs)
+        rows = self._training_rows(X, y, sample_weight, is_fitted=True)
+        return row_weights(self._spec(), self._fitted, rows)
 
     def _history(self) -> tuple[Rounds, Stops]:
         models = self._state().models
@@ -164,17 +159,15 @@ class _Booster(Ensemble):
                 f"not {self.scoring!r}."
             )
         if self.n_iter_no_change is not None:
-            own["stopping"] = self._stopping(name, self.n_iter_no_change)
+            own["stopping"] = EarlyStopping(
+                self.n_iter_no_change, fraction, self.scoring, self._at_stage
+            )
         spec = self._ensemble_spec(name, learning_rate=rate_of(self.learning_rate), **own)
         return replace(spec, resamples=self._resamples(spec))
 
-    def _stopping(self, name: str, patience: int) -> EarlyStopping:
-        rule = METHODS[name].rule
-        assert rule is not None
-        usual = ("accuracy", ACCURACY) if is_classifier(self) else ("r2", R_SQUARED)
-        own = [(None, rule.default_metric), ("loss", rule.loss_metric), usual]
-        scoring = next((metric for name, metric in own if name == self.scoring), self._score_stage)
-        return EarlyStopping(patience, self.validation_fraction, scoring)
+    def _at_stage(self, stage: Fitted, labels: NDArray[Any] | None) -> Any:
+        """A copy that is a model as it stood after some round, for a scorer to call."""
+        return copy.copy(self)._adopt(stage, labels)
 
     def _resamples(self, spec: Spec) -> bool:
         is_auto = isinstance(self.resample, str) and self.resample == "auto"
@@ -195,24 +188,6 @@ class _Booster(Ensemble):
         if not is_auto:
             return bool(self.resample)
         return may and (must or (not is_classifier(self) and _is_unlimited_tree(self.estimator)))
-
-    def _score_stage(
-        self,
-        stage: Fitted,
-        labels: NDArray[Any] | None,
-        X: Any,
-        answers: Answers,
-        y: Any,
-        weights: Floats,
-    ) -> float:
-        scorer, options = get_scorer(self.scoring), {}
-        if np.ptp(weights) > 0 and _takes_weights(scorer):
-            options = {"sample_weight": weights}
-        elif np.ptp(weights) > 0:
-            warn("scoring takes no sample_weight, so the validation rows count the same.")
-        known = ForScorer(copy.copy(self)._adopt(stage, labels), X, answers)
-        score: float = scorer(known, X, y, **options)
-        return score
 
 
 @shares_docs()
@@ -389,12 +364,6 @@ class AdaBoostRegressor(Regressor, _Booster):
         check_option("algorithm", self.algorithm, names)
         settings = {"loss": self.loss} if self.algorithm == "drucker" else {}
         return self._boosting_spec(names[self.algorithm], rule_settings=settings)
-
-
-def _takes_weights(scorer: Any) -> bool:
-    """Whether a scorer, or the metric that `make_scorer` wrapped in it, takes `sample_weight`."""
-    arguments = inspect.signature(getattr(scorer, "_score_func", scorer)).parameters.values()
-    return any(x.name == "sample_weight" or x.kind is x.VAR_KEYWORD for x in arguments)
 
 
 def _is_unlimited_tree(learner: Any) -> bool:

@@ -8,14 +8,13 @@ from .._files.torch_state import ModelAxis, TorchState
 from .._fitted.models import Fitted
 from .._runtime.backends import to_host
 from .._runtime.public_calls import usual_errors
+from .._scoring.scorers import ANSWERING
 from .._types import Ints
-
-METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 def check_method(model: Any, method: str) -> None:
-    if method not in METHODS or not hasattr(model, method):
-        known = ", ".join(repr(name) for name in METHODS if hasattr(model, name))
+    if method not in ANSWERING or not hasattr(model, method):
+        known = ", ".join(repr(name) for name in ANSWERING if hasattr(model, name))
         raise ValueError(f"method must be one of {known}, not {method!r}.")
 
 

@@ -12,6 +12,7 @@ from .._fitted.importances import coefficient_shares
 from .._fitted.leaf_readers import TreeReader
 from .._fitted.method_results import Classes, widened, widened_scores
 from .._fitted.models import Fitted, Models
+from .._fitted.own_rows import OwnRows, for_each_row
 from .._fitted.predictor import Predictor
 from .._fitted.trees import Forest
 from .._runtime.backends import backend_of, to_host
@@ -52,24 +53,28 @@ class Contributions:
 
 def contributions(fitted: Fitted, rows: Array, n_jobs: int | None) -> Contributions:
     """One model's contributions to its answers on [1, row, feature] rows."""
-    n_classes = fitted.models.n_classes
-    classes = Classes.of(np.arange(n_classes)[None], n_classes)
     with engine_on(backend_of(rows), n_jobs) as engine:
-        values, base = contributions_of_each(engine, fitted, rows, classes)
+        values, base = contributions_of_each(engine, fitted, rows, None)
     return Contributions(values[0, ...], base[0, ...], fitted.schema.column_names)
 
 
 def contributions_of_each(
-    engine: Engine, fitted: Fitted, rows: Array, classes: Classes
+    engine: Engine, fitted: Fitted, rows: Array, classes: Classes | None
 ) -> tuple[Array, Array]:
     """Some models' values and bases, with a leading model axis, and among a batch's classes.
 
+    For `OwnRows` the values' is 1 long.
     `ModelBatch.decision_function` says what the classes that a model lacks score.
     """
     models, schema = fitted
     forest, backend = additive_forest(models, "contributions"), backend_of(rows)
     expected = expectations(models, forest)
-    n_cells = len(models) * rows.shape[1] * schema.n_columns * expected.shape[1]
+    n_cells = (
+        (1 if isinstance(rows, OwnRows) else len(models))
+        * rows.shape[1]
+        * schema.n_columns
+        * expected.shape[1]
+    )
     require_memory(backend, 16 * n_cells, f"Explaining {rows.shape[1]:,} rows")
     values = _attributed(engine, fitted, forest, expected, rows)
     base = np.array([x.sum(axis=0) for x in _of_each_model(models, expected[forest.root])])
@@ -79,8 +84,10 @@ def contributions_of_each(
 
     xp, classes, gives_shares = engine.xp, backend.send_all(classes), models.combiner.gives_shares
     widen = widened if gives_shares else widened_scores
-    by_cell = xp.reshape(values, (len(models), rows.shape[1] * schema.n_columns, values.shape[3]))
-    by_cell = widen(engine, by_cell, classes, 0.0)
+    model = rows.model if isinstance(rows, OwnRows) else None
+    n_owners, n_rows = (len(models), rows.shape[1]) if model is None else (rows.shape[1], 1)
+    by_cell = xp.reshape(values, (n_owners, n_rows * schema.n_columns, values.shape[3]))
+    by_cell = widen(engine, by_cell, for_each_row(engine, classes, model), 0.0)
     base = widen(engine, base[:, None, :], classes, 0.0 if gives_shares else -np.inf)
     return xp.reshape(by_cell, (*values.shape[:3], *by_cell.shape[2:])), base[:, 0, ...]
 
@@ -92,24 +99,26 @@ def _attributed(
     (models, schema), backend, xp = fitted, backend_of(rows), engine.xp
     each_row = schema.n_columns, expected.shape[1]
     if rows.shape[1] == 0:
-        return backend.send(np.zeros((len(models), 0, *each_row)))
+        return backend.send(
+            np.zeros((1 if isinstance(rows, OwnRows) else len(models), 0, *each_row))
+        )
     unit = _units(models, forest, expected)
     whole = np.rint(expected / unit[models.model_of_node, None])
     changes = backend.send_all(_path_changes(models, forest, whole, schema.column_of_feature))
     predictor, depth = Predictor.of(models, backend), forest.depth
-    reader, unit = predictor.reader, backend.send(unit[:, None, None, None])
+    reader, unit = predictor.reader, backend.send(unit)
     assert isinstance(reader, TreeReader)
     rounds = split_evenly(max(predictor.n_rounds, 1), _TREES_AT_ONCE // models.n_members)
 
-    def of_rounds(some: slice, tile: Array, own: slice) -> Array:
+    def of_rounds(some: Array, tile: Array, own: slice) -> Array:
         leaves = xp.permute_dims(reader.leaves(engine, some, tile, own), (1, 0, 2))
         leaves = xp.reshape(leaves, (leaves.shape[0], -1))  # every model's rows, end to end
         return attribute(engine, changes, leaves, depth, schema.n_columns)
 
-    def explain(some: slice, tile: Array) -> Array:
+    def explain(some: Array, tile: Array) -> Array:
         amounts = (of_rounds(some, tile, own) for own in rounds)
         total = xp.reshape(sum(amounts, next(amounts)), (-1, tile.shape[1], *each_row))
-        return total * unit[some, ...]
+        return total * xp.reshape(engine.lookup(unit, some), (some.shape[0], -1, 1, 1))
 
     n_trees = min(predictor.n_rounds * models.n_members, _TREES_AT_ONCE)
     cells = schema.n_columns * max(expected.shape[1], n_trees // 4)

@@ -11,9 +11,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._core.feature_matrix import read_anywhere
-from .._data.encoding import Table
-from .._data.frames.frame import Frame, since_epoch
+from .._data.frames.columns import since_epoch
 from .._data.parameters import check_number
+from .._data.tables.table import Table
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of, to_host
 from .._runtime.engines import engine_on
@@ -232,13 +232,12 @@ class Scorecard:
         """Each row's place among the column's values, or -1 if it is missing."""
         steps = self._steps[column]
         if steps.levels is not None:
-            assert isinstance(table, Frame)
             categories, place = (
                 self._schema.categories[column],
                 {x: i for i, x in enumerate(steps.levels)},
             )
             places = np.array([*map(place.__getitem__, categories.levels), place.get(None, -1), -1])
-            return places[categories.numbers(table.columns[column])]
+            return places[categories.numbers(self._schema.as_frame(table).column(column))]
         with engine_on(backend_of(encoded), 1) as engine:
             row = engine.arange(table.shape[0])
             feature = self._schema.first_feature(column)

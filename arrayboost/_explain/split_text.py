@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.encoding import Schema
-from .._data.frames.frame import Kind
+from .._data.frames.columns import Kind
 from .._fitted.models import Fitted
 from .._fitted.trees import Forest
 from .._types import Floats

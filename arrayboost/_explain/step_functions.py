@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.frames.frame import Kind
+from .._data.frames.columns import Kind
 from .._data.parameters import is_integer
 from .._fitted.models import Fitted
 from .._runtime.public_calls import usual_errors
@@ -138,9 +138,11 @@ class StepFunctions:
             values += curve[np.searchsorted(thresholds, encoded[:, feature - features[0]], "right")]
 
         shares = np.full(len(levels), np.nan)
-        if models.level_shares is not None:
+        if (
+            known := models.all_level_shares(sum(x.n_levels for x in categories.values()))
+        ) is not None:
             start = sum(x.n_levels for place, x in categories.items() if place < column)
-            shares = models.level_shares[0, start : start + len(levels)]
+            shares = known.toarray()[0, start : start + len(levels)]
         order = (
             np.argsort(encoded[:, 0]) if categories[column].is_ordered else np.arange(len(levels))
         )

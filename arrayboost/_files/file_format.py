@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT = 4
+FORMAT = 5
 KEY = "arrayboost"  # the file's one metadata entry
 LARGEST_HEADER = 100_000_000  # bytes, as safetensors has it
 
@@ -44,6 +44,7 @@ ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
     "models/base": (np.float64, ("model", "origin member")),
     "models/unit": (np.float64, ("model", "origin member")),
     "models/level_shares": (np.float64, ("model", "level")),
+    "models/shared_levels": (np.int64, ("model", "shared level")),
     "models/validation": (np.float64, ("model", "validated round")),
     "models/held_out": (np.float64, ("model",)),
     "models/n_rows": (np.int64, ("model",)),

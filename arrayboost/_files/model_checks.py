@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from .._core.projections import DIRECTION_SCALE
 from .._core.rules.rule import STOP_REASONS
 from .._data.encoding import Schema
-from .._data.frames.frame import Kind
+from .._data.frames.columns import Kind
 from .._data.level_matching import TYPE_NAMES
 from .._data.levels import MOST_INDICATORS
+from .._data.numbering import places_within
 from .._data.parameters import MOST_ESTIMATORS, RATE_RANGE
 from .._fitted.fixed_point import point_values
 from .._fitted.models import Bags, Fitted, Models, Rounds, Stops
-from .._fitted.trees import Forest, places_within
+from .._fitted.trees import Forest
 from .file_format import ARRAYS
 
 
@@ -46,9 +47,11 @@ def check_group(fitted: Fitted, n_labels: int) -> None:
     n_features = _check_schema(schema)
     _check_models(models, n_labels)
     _check_origin(models)
-    shares, n_levels = models.level_shares, sum(x.n_levels for x in schema.categories.values())
+    shares, places = models.level_shares, models.shared_levels
+    is_whole = shares is None or shares.shape[1] == schema.n_levels
+    fits = is_whole if places is None else shares is not None and shares.shape == places.shape
     require(
-        shares is None or (shares.shape[1] == n_levels and _within(shares, 0, 1)),
+        fits and _within(shares, 0, 1) and _within(places, 0, schema.n_levels - 1),
         "its levels' shares are out of range",
     )
     if models.rounds and models.stops:

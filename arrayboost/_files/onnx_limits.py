@@ -14,7 +14,7 @@ _FEWEST_STEPS = 1024  # of float32, between a column's lowest threshold and its 
 
 def check_exportable(fitted: Fitted, forest: Forest, dtype: np.dtype[Any]) -> None:
     schema = fitted.schema
-    for column in fitted.used_columns().tolist():
+    for column in fitted.used_columns.tolist():
         name, categories = schema.column_names[column], schema.categories.get(column)
         if categories is not None and "" in categories.levels:
             raise ValueError(

@@ -63,7 +63,7 @@ def _used_decimals(fitted: Fitted) -> list[int]:
     models, schema = fitted
     if not isinstance(models.learners, Forest):
         return []
-    used = fitted.used_columns() if schema.categories else models.used_features
+    used = fitted.used_columns if schema.categories else models.used_features
     return sorted(set(np.asarray(used).tolist()).intersection(schema.decimals))
 
 
@@ -98,6 +98,7 @@ def from_plain(described: dict[str, Any], tensors: Tensors) -> Fitted:
         bag_features=found["features"],
         origin=None if found["base"] is None else record(Origin),
         level_shares=found["level_shares"],
+        shared_levels=found["shared_levels"],
     )
     return Fitted(models, _schema(described, tensors))
 

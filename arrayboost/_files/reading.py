@@ -99,6 +99,18 @@ def by_group(tensors: Tensors) -> dict[str, Tensors]:
     return groups
 
 
+def with_shared_levels(
+    groups: list[dict[str, Any]], tensors: dict[str, Tensors], index: int
+) -> None:
+    """Fill in the levels and ranks that one group takes from an earlier one, which it names."""
+    levels = groups[index]["levels"]
+    for column, holder in levels.items():
+        if type(holder) is int:
+            require(0 <= holder < index, "its levels are those of no earlier group")
+            levels[column] = groups[holder]["levels"][column]
+            tensors[str(index)][f"means/{column}"] = tensors[str(holder)][f"means/{column}"]
+
+
 def read_group(described: dict[str, Any], tensors: Tensors, n_labels: int) -> Fitted:
     check_arrays(tensors)
     require("outsiders" not in described, "it names outside learners")

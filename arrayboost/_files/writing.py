@@ -42,6 +42,7 @@ def save(
     """Write a model or a batch. `groups` has each group's estimator, learner and models."""
     tensors: dict[str, NDArray[Any]] = {}
     content: dict[str, Any] = {"labels": stored_labels(labels), "groups": []}
+    holders: dict[tuple[int, str], int] = {}  # the first entry of `groups` that has some levels
     for index, (estimator, learner, fitted) in enumerate(groups):
         classes = {"estimator": _value("model", estimator), "learner": _value("estimator", learner)}
         if not isinstance(fitted.models.learners, Forest):
@@ -50,6 +51,12 @@ def save(
                 f"outside one. {_USE_PICKLE}"
             )
         described, own = to_plain(fitted)
+        for column, categories in fitted.schema.categories.items():
+            # The groups of a table all have an ordered column's declared levels, which may be many.
+            first = holders.setdefault((column, categories.identity), index)
+            if categories.is_ordered and first < index:
+                described["levels"][str(column)] = first
+                del own[f"means/{column}"]
         content["groups"].append(classes | described)
         tensors |= {f"{index}/{name}": np.ascontiguousarray(x) for name, x in own.items()}
     if batch is not None:

@@ -20,7 +20,10 @@ LIMB = 2.0**40  # the points in one bag's vote, and the ratio of a mean's limbs
 
 @dataclass(frozen=True)
 class Answers:
-    """What some models say of some rows."""
+    """What some models say of some rows.
+
+    For `OwnRows`, each row counts here as a model with one row, and `model` says whose it is.
+    """
 
     engine: Engine
     combiner: "Combiner"
@@ -29,13 +32,21 @@ class Answers:
     point_value: Array  # [model, 1, 1] float64
     n_bags: Array  # [model, row or 1, 1] float64: how many learners were heard
     base: Array | None  # [model, 1, output] what the learners are added to, if anything
+    model: Array | None = None  # [row]
 
     def select(self, model: int, rows: Array) -> "Answers":
-        one = slice(model, model + 1)
-        tally = self.engine.xp.take(self.tally[one, ...], rows, axis=1)
+        """One model's answers for some of the rows, as if it were alone."""
+        xp, one = self.engine.xp, slice(model, model + 1)
+        if self.model is None:
+            tally = xp.take(self.tally[one, ...], rows, axis=1)
+        else:
+            tally = xp.permute_dims(xp.take(self.tally, rows, axis=0), (1, 0, 2))
+            one = slice(int(rows[0]), int(rows[0]) + 1)
         point_value, n_bags = self.point_value[one, ...], self.n_bags[one, ...]
         base = None if self.base is None else self.base[one, ...]
-        return replace(self, tally=tally, point_value=point_value, n_bags=n_bags, base=base)
+        return replace(
+            self, tally=tally, point_value=point_value, n_bags=n_bags, base=base, model=None
+        )
 
     def decision(self) -> Array:
         """The [model, row, class] scores or, with two classes, the log-odds as [model, row, 1]."""

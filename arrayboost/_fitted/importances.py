@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from .._data.numbering import places_within
 from .._runtime.public_calls import usual_errors
 from .._types import Floats, Ints
 from .combiners import Median
 from .fixed_point import vote_points
 from .models import Models
-from .trees import Forest, places_within
+from .trees import Forest
 
 _NOISE = 2.0**-48  # children whose values differ by less, relative to the tree's, do not differ
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .._core.engine import Array, Engine
-from .._core.feature_matrix import Compact, dense, take_rows
+from .._core.feature_matrix import Compact, dense
 from .._core.prediction.step_tables import StepTables, look_up
 from .._core.projections import Scales, scale_rows
 from .._core.traversal import Splits, descend
@@ -16,6 +16,7 @@ from .combiners import to_points
 from .fixed_point import node_points, point_values
 from .models import Models
 from .outside import HostRows, OutsideModels
+from .own_rows import OwnRows, for_each_row, some_rows
 from .stump_folding import fold_stumps
 from .trees import Forest
 
@@ -89,10 +90,10 @@ class TreeReader:
                 1,
             )
 
-        def add_up(models: slice, rows: Array) -> Array:
-            cells = (models.stop - models.start) * rows.shape[1] * self._cells_per_round
+        def add_up(model: Array, rows: Array) -> Array:
+            cells = model.shape[0] * rows.shape[1] * self._cells_per_round
             several = (
-                self._read(engine, models, rows, some) for some in engine.tiles(n_rounds, cells)
+                self._read(engine, model, rows, some) for some in engine.tiles(n_rounds, cells)
             )
             sums = (xp.sum(some, axis=1) for some in several)
             return sum(sums, next(sums))
@@ -102,10 +103,11 @@ class TreeReader:
             engine, X, max(rounds_at_once, min(n_rounds, 4) * self._cells_per_round), add_up, 1
         )
 
-    def leaves(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
+    def leaves(self, engine: Engine, model: Array, rows: Array, rounds: slice) -> Array:
         """The [model, round * member, row] leaves that a tile from `in_tiles` reaches."""
-        roots = self._roots[models, rounds, :]
-        roots = engine.xp.reshape(roots, (roots.shape[0], -1))
+        _, n_rounds, n_members = self._roots.shape
+        tree = engine.arange((rounds.stop - rounds.start) * n_members) + rounds.start * n_members
+        roots = engine.lookup(self._roots, model * (n_rounds * n_members) + tree[:, None])
         return descend(engine, self._splits, self._depth, roots, rows, _may_miss(engine, rows))
 
     def in_tiles(
@@ -113,22 +115,34 @@ class TreeReader:
         engine: Engine,
         X: Array,
         cells: int,
-        work: Callable[[slice, Array], Array],
+        work: Callable[[Array, Array], Array],
         row_axis: int,
     ) -> Array:
-        """Join `work(models, rows)` over tiles, where one row of one model takes `cells` cells."""
+        """Join `work(model, rows)` over tiles, where one row of one model takes `cells` cells.
+
+        `model` has the tile's indices as [model, 1, 1] or, for `OwnRows`, as [1, 1, row].
+        """
         n_tables, n_rows, n_features = X.shape
         scales = self._scales
         cells = cells if scales is None else max(cells, n_features)
         row_tiles = engine.tiles(n_rows, cells)
-        model_tiles = engine.tiles(self._roots.shape[0], cells * n_rows)
+        model_tiles = engine.tiles(
+            1 if isinstance(X, OwnRows) else self._roots.shape[0], cells * n_rows
+        )
 
         def run(tile: tuple[slice, slice]) -> Array:
             models, some = tile
-            rows = take_rows(engine, X[models, ...] if n_tables > 1 else X, some)
+            rows = some_rows(engine, X[models, ...] if n_tables > 1 else X, some)
+            if isinstance(rows, OwnRows):
+                model, rows = rows.model[None, None, :], rows.features(engine)
+            else:
+                model = (engine.arange(models.stop - models.start) + models.start)[:, None, None]
             if scales is not None:
-                rows = scale_rows(engine, dense(rows), Scales(*(x[models, :] for x in scales)))
-            return work(models, rows)
+                own = for_each_row(engine, scales, engine.flat(model))
+                by_model = (-1, 1, n_features) if isinstance(X, OwnRows) else rows.shape
+                scaled = scale_rows(engine, engine.xp.reshape(dense(rows), by_model), own)
+                rows = engine.xp.reshape(scaled, (model.shape[0], -1, n_features))
+            return work(model, rows)
 
         if len(model_tiles) == len(row_tiles) == 1:
             return run((model_tiles[0], row_tiles[0]))
@@ -143,9 +157,9 @@ class TreeReader:
     def _cells_per_round(self) -> int:
         return self._n_members * max(int(self._points.shape[1]) // 4, 1)
 
-    def _read(self, engine: Engine, models: slice, rows: Array, rounds: slice) -> Array:
+    def _read(self, engine: Engine, model: Array, rows: Array, rounds: slice) -> Array:
         xp = engine.xp
-        leaf = self.leaves(engine, models, rows, rounds)
+        leaf = self.leaves(engine, model, rows, rounds)
         n_models, n_trees, n_rows = leaf.shape
         points = xp.take(self._points, engine.flat(leaf), axis=0)
         if self._n_members == 1:

@@ -8,6 +8,7 @@ from .._core.engine import Array, Engine
 from .._core.prediction.aggregation import log_of_shares
 from .._types import Ints
 from .combiners import Answers
+from .own_rows import for_each_row
 
 
 class Classes(NamedTuple):
@@ -18,25 +19,36 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, own: Ints, n_classes: int) -> "Classes":
+        """n_classes: those of all. With 0, the result serves only `predict`, and is small."""
+        if n_classes == 0:
+            return cls(own, own[:, :0])
         column = np.full((len(own), n_classes), own.shape[1])
         np.put_along_axis(column, own, np.arange(own.shape[1]), axis=1)
         return cls(own, column)
 
 
-def response(method: str, classes: Classes, answers: Answers) -> Array:
-    """What a batch's method gives as [model, row, ...], with labels as places among all classes."""
-    engine, n_classes = answers.engine, classes.column.shape[1]
+def response(method: str, classes: Classes | None, answers: Answers) -> Array:
+    """What a public method gives as [model, row, ...], with labels as places among all classes.
+
+    classes: None if every model has them all.
+    """
+    engine = answers.engine
+    classes = for_each_row(engine, classes, answers.model)
+    if method == "predict" and not answers.n_classes:
+        return answers.values()
     if method == "predict":
-        return labels_among(answers, classes.own) if n_classes else answers.values()
+        return answers.labels() if classes is None else labels_among(answers, classes.own)
+    if method == "decision_function":
+        return widened_scores(engine, answers.decision(), classes, -np.inf)
     if method == "predict_proba":
         return widened(engine, answers.probabilities(), classes, 0.0)
-    if method == "predict_log_proba":
-        return widened(engine, log_of_shares(engine, answers.probabilities()), classes, -np.inf)
-    return widened_scores(engine, answers.decision(), classes, -np.inf)
+    return widened(engine, log_of_shares(engine, answers.probabilities()), classes, -np.inf)
 
 
-def widened_scores(engine: Engine, scores: Array, classes: Classes, absent: float) -> Array:
+def widened_scores(engine: Engine, scores: Array, classes: Classes | None, absent: float) -> Array:
     """Widen [model, row, output] scores to all classes. Two classes have only their log-odds."""
+    if classes is None:
+        return scores[..., 0] if scores.shape[2] == 1 else scores
     n_own, n_classes = classes.own.shape[1], classes.column.shape[1]
     if n_own == n_classes <= 2:
         return scores[..., 0]
@@ -52,10 +64,10 @@ def labels_among(answers: Answers, own: Array) -> Array:
     return answers.engine.lookup(own, answers.labels() + first[:, None])
 
 
-def widened(engine: Engine, x: Array, classes: Classes, absent: float) -> Array:
+def widened(engine: Engine, x: Array, classes: Classes | None, absent: float) -> Array:
     """Widen [model, row, own class] numbers to all classes, with `absent` for the others."""
     xp, (n_models, n_rows, n_own) = engine.xp, x.shape
-    if n_own == classes.column.shape[1]:
+    if classes is None or n_own == classes.column.shape[1]:
         return x
     padded = xp.concat([x, xp.full_like(x[..., :1], absent)], axis=2)
     first = xp.reshape(engine.arange(n_models * n_rows) * (n_own + 1), (n_models, n_rows, 1))

@@ -5,17 +5,19 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import scipy.sparse
 
 from .._core.projections import Scales
 from .._core.rules.rule import Origin
 from .._data.encoding import Schema
 from .._data.levels import Categories
+from .._data.numbering import places_within
 from .._runtime.backends import map_arrays
 from .._types import Bools, Floats, Ints
 from .combiners import Combiner
 from .outside import OutsideModels
 from .registry import METHODS, Method
-from .trees import Forest, places_within
+from .trees import Forest
 
 Learners: TypeAlias = Forest | OutsideModels
 
@@ -64,6 +66,8 @@ class Models:
     bag_features: Ints | None = None  # [round, draw], unless each bag has them all
     origin: Origin | None = None  # [model, member] if the rule starts from a constant
     level_shares: Floats | None = None  # [model, level] of the input weight, for axis stumps
+    # [model, level] the levels that those are of, if each model has only a few. The others have 0.
+    shared_levels: Ints | None = None
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # by back end
 
     def __len__(self) -> int:
@@ -134,6 +138,25 @@ class Models:
         assert isinstance(self.learners, Forest)
         return self.model_of_round[self.learners.tree // self.n_members]
 
+    def with_level_shares(self, shares: Any) -> "Models":
+        """The models with these [model, level] shares, which are sparse, in the smaller form."""
+        count = np.diff(shares.indptr)
+        if 2 * count.max() >= shares.shape[1]:
+            whole = shares.toarray() if shares.shape[1] else None
+            return replace(self, level_shares=whole, shared_levels=None)
+        own, levels = (np.zeros((len(count), max(count.max(), 1)), x) for x in (float, np.int64))
+        cells = np.repeat(np.arange(len(count)), count), places_within(count)
+        own[cells], levels[cells] = shares.data, shares.indices
+        return replace(self, level_shares=own, shared_levels=levels)
+
+    def all_level_shares(self, n_levels: int) -> Any:
+        """The sparse [model, level] shares, or None if they were not recorded."""
+        if self.level_shares is None or self.shared_levels is None:
+            return None if self.level_shares is None else scipy.sparse.csr_array(self.level_shares)
+        cells = np.nonzero(self.level_shares)
+        places = cells[0], self.shared_levels[cells]
+        return scipy.sparse.csr_array((self.level_shares[cells], places), (len(self), n_levels))
+
     def by_model(self, per_round: Any, padding: float) -> Any:
         """Lay a [round, ...] array out as [model, round, ...], with at least one round."""
         shape = (len(self), max(int(self.n_rounds.max()), 1), *per_round.shape[1:])
@@ -152,6 +175,7 @@ _BY_MODEL = (
     "bags",
     "origin",
     "level_shares",
+    "shared_levels",
 )
 _BY_ROUND = ("rounds", "bag_features")
 
@@ -162,6 +186,7 @@ class Fitted(NamedTuple):
     models: Models
     schema: Schema
 
+    @property
     def used_columns(self) -> Ints:
         """The columns that some split reads, rising. An outside learner may read any."""
         return np.unique(self.schema.column_of_feature[self.models.used_features])
@@ -169,7 +194,7 @@ class Fitted(NamedTuple):
     def used_categories(self) -> dict[int, Categories]:
         """The categories of the used columns, by column."""
         categories = self.schema.categories
-        used = self.used_columns().tolist() if categories else []
+        used = self.used_columns.tolist() if categories else []
         return {column: categories[column] for column in used if column in categories}
 
 

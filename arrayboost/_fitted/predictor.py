@@ -16,6 +16,7 @@ from .combiners import Answers, Combiner, Median
 from .fixed_point import point_values, vote_points
 from .leaf_readers import Reader, reader_for
 from .models import Models
+from .own_rows import OwnRows, for_each_row, some_rows
 
 _TILES_AT_ONCE = 16
 
@@ -39,7 +40,7 @@ class CombinerArrays(NamedTuple):
 
 
 class Predictor:
-    """The models' copy on one back end. X is [1 or model, row, feature] there."""
+    """The models' copy on one back end. X is [1 or model, row, feature] there, or `OwnRows`."""
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class Predictor:
         """Hold the arrays of some models, the longest of which has `n_rounds`."""
         self.reader, self.n_rounds = reader, n_rounds
         self._combiner, self._n_classes = combiner, n_classes
-        self._n_bags, self._point_value, self._base = arrays[:3]
+        self._arrays, self._n_bags = arrays._replace(votes=None), arrays.n_bags
         self._votes: Array = arrays.votes
 
     @classmethod
@@ -73,29 +74,34 @@ class Predictor:
 
     def answers(self, engine: Engine, X: Array, n_rounds: int | None = None) -> Answers:
         """The answers of the first `n_rounds` rounds, or of all."""
-        if X.shape[1] == 0:
-            return self._no_answers(engine)
         n_rounds = max(self.n_rounds if n_rounds is None else n_rounds, 1)
+        after = self._after(engine, X)
+        if X.shape[1] == 0:
+            return after(self._no_tally(engine, X), n_rounds)
         if self._votes is None:
-            return self._after(engine, self.reader.total(engine, X, n_rounds), n_rounds)
+            return after(self.reader.total(engine, X, n_rounds), n_rounds)
 
         def median(rows: slice) -> Array:
-            return self._median(
-                engine, self.reader.points(engine, take_rows(engine, X, rows), slice(0, n_rounds))
-            )
+            some = some_rows(engine, X, rows)
+            return self._median(engine, some, self.reader.points(engine, some, slice(0, n_rounds)))
 
-        tiles = engine.tiles(X.shape[1], self._votes.shape[0] * n_rounds // 16)
-        return self._after(engine, engine.join(engine.map(median, tiles), axis=1), n_rounds)
+        tiles = engine.tiles(X.shape[1], self._answers_a_row(X) * n_rounds // 16)
+        return after(engine.join(engine.map(median, tiles), axis=1), n_rounds)
 
     def respond(self, engine: Engine, X: Array, respond: Callable[[Answers], Array]) -> Array:
         """What `respond` makes of the answers, as [model, row, ...], a bounded number at a time."""
-        cells_each = self._n_bags.shape[0] * max(self._n_classes, 2)
+
+        def of(rows: Array) -> Array:
+            found = respond(self.answers(engine, rows))
+            return engine.xp.moveaxis(found, 0, 1) if isinstance(X, OwnRows) else found
+
+        cells_each = self._answers_a_row(X) * max(self._n_classes, 2)
         tiles = split_evenly(X.shape[1], _TILES_AT_ONCE * engine.tuning.tile_cells // cells_each)
         if len(tiles) <= 1:
-            return respond(self.answers(engine, X))
+            return of(X)
         whole = None
         for rows in tiles:
-            some = respond(self.answers(engine, take_rows(engine, X, rows)))
+            some = of(some_rows(engine, X, rows))
             if whole is None:
                 shape = (some.shape[0], X.shape[1], *some.shape[2:])
                 whole = engine.xp.empty(shape, dtype=some.dtype, device=engine.device)
@@ -104,21 +110,22 @@ class Predictor:
 
     def stages(self, engine: Engine, X: Array, skip: int = 0) -> Iterator[Answers]:
         """The answers after each round but the first `skip`. A finished model repeats its last."""
+        after = self._after(engine, X)
         if X.shape[1] == 0:
-            yield from repeat(self._no_answers(engine), self.n_rounds - skip)
+            yield from repeat(after(self._no_tally(engine, X), 1), self.n_rounds - skip)
             return
         if self._votes is not None:
             values = self.reader.points(engine, X, slice(0, self.n_rounds))
             for stop in range(skip + 1, self.n_rounds + 1):
-                yield self._after(engine, self._median(engine, values[:, :stop, ...]), stop)
+                yield after(self._median(engine, X, values[:, :stop, ...]), stop)
             return
         tally = self.reader.total(engine, X, skip) if skip else 0
-        cells = X.shape[1] * self._n_bags.shape[0] * max(self._n_classes // 2, 1)
+        cells = X.shape[1] * self._answers_a_row(X) * max(self._n_classes // 2, 1)
         for tile in engine.tiles(self.n_rounds - skip, cells):
             points = self.reader.points(engine, X, slice(skip + tile.start, skip + tile.stop))
             for index in range(points.shape[1]):
                 tally = tally + points[:, index, ...]
-                yield self._after(engine, tally, skip + tile.start + index + 1)
+                yield after(tally, skip + tile.start + index + 1)
 
     def spread(self, engine: Engine, X: Array, mean: Array) -> Array:
         """The [1, row] standard deviation of one model's bags, around their [1, row] mean."""
@@ -137,23 +144,37 @@ class Predictor:
         return engine.join(map(of_rows, engine.tiles(X.shape[1], self.n_rounds // 8)), axis=1)
 
     def from_tally(self, engine: Engine, tally: Array, n_bags: Array) -> Answers:
-        return Answers(
-            engine, self._combiner, self._n_classes, tally, self._point_value, n_bags, self._base
-        )
+        _, point_value, base, _ = self._arrays
+        return Answers(engine, self._combiner, self._n_classes, tally, point_value, n_bags, base)
 
-    def _no_answers(self, engine: Engine) -> Answers:
-        """The answers for no rows. No learner is asked, as an outside one may refuse."""
+    def _answers_a_row(self, X: Array) -> int:
+        return 1 if isinstance(X, OwnRows) else int(self._n_bags.shape[0])
+
+    def _no_tally(self, engine: Engine, X: Array) -> Array:
+        """The tally of no rows. No learner is asked, as an outside one may refuse."""
         has_class_axis = self._combiner.gives_shares or self._n_classes > 2
-        shape = self._n_bags.shape[0], 0, self._n_classes if has_class_axis else 1
-        return self.from_tally(engine, engine.full(shape, 0.0, engine.xp.float64), self._n_bags)
+        shape = self._answers_a_row(X), 0, self._n_classes if has_class_axis else 1
+        return engine.full(shape, 0.0, engine.xp.float64)
 
-    def _after(self, engine: Engine, tally: Array, n_rounds: int) -> Answers:
-        n_bags = self._n_bags
-        if n_rounds < self.n_rounds:
-            n_bags = engine.xp.where(n_bags < n_rounds, n_bags, float(n_rounds))
-        return self.from_tally(engine, tally, n_bags)
+    def _after(self, engine: Engine, X: Array) -> Callable[[Array, int], Answers]:
+        """A function that makes the answers for X from their tally after so many rounds."""
+        xp, model = engine.xp, X.model if isinstance(X, OwnRows) else None
+        n_bags, point_value, base, _ = for_each_row(engine, self._arrays, model)
 
-    def _median(self, engine: Engine, values: Array) -> Array:
-        """The [model, row, 1] weighted medians of [model, round, row, 1] values."""
-        votes = self._votes[:, : values.shape[1]]
-        return weighted_median(engine, engine.xp.matrix_transpose(values[..., 0]), votes)[..., None]
+        def answers(tally: Array, n_rounds: int) -> Answers:
+            tally = tally if model is None else xp.permute_dims(tally, (1, 0, 2))
+            is_whole = n_rounds >= self.n_rounds
+            heard = n_bags if is_whole else xp.where(n_bags < n_rounds, n_bags, float(n_rounds))
+            return Answers(
+                engine, self._combiner, self._n_classes, tally, point_value, heard, base, model
+            )
+
+        return answers
+
+    def _median(self, engine: Engine, X: Array, values: Array) -> Array:
+        """The [model, row, 1] weighted medians of X's [model, round, row, 1] values."""
+        xp, votes = engine.xp, self._votes[:, : values.shape[1]]
+        by_row = xp.matrix_transpose(values[..., 0])
+        if isinstance(X, OwnRows):
+            by_row, votes = xp.permute_dims(by_row, (1, 0, 2)), xp.take(votes, X.model, axis=0)
+        return xp.reshape(weighted_median(engine, by_row, votes), (values.shape[0], -1, 1))

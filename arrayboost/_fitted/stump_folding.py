@@ -3,9 +3,10 @@
 import numpy as np
 
 from .._core.prediction.step_tables import StepTables
+from .._data.numbering import places_within
 from .._types import Ints
 from .models import Models
-from .trees import Forest, places_within
+from .trees import Forest
 
 _MOST_ENTRIES = 2**26  # past this, walking the stumps takes less memory than their padded tables
 

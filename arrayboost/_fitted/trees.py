@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._core.learners.learner import Nodes
 from .._core.traversal import Splits
+from .._data.numbering import places_within
 from .._types import Bools, Floats, Ints
 
 
@@ -126,8 +127,3 @@ class Forest:
             missing_right=np.append(self.missing_right, False),
             direction=np.pad(self.direction.astype(np.float64), ((0, 1), (0, 0))),
         )
-
-
-def places_within(sizes: Ints) -> Ints:
-    """Each item's place in its run: 0 to sizes[0] - 1, then 0 to sizes[1] - 1, and so on."""
-    return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)

@@ -52,13 +52,12 @@ def compacted(fitted: Fitted, columns: Ints) -> Fitted:
         feature=np.where(forest.feature < 0, -1, np.searchsorted(features, forest.feature)),
         direction=forest.direction[:, features] if forest.is_oblique else forest.direction,
     )
-    shares = models.level_shares
-    if shares is not None:
+    if (shares := models.all_level_shares(schema.n_levels)) is not None:
         n_levels = [x.n_levels for x in schema.categories.values()]
         is_kept = np.isin(np.repeat(list(schema.categories), n_levels), columns)
-        shares = shares[:, is_kept] if is_kept.any() else None
+        models = models.with_level_shares(shares[:, np.flatnonzero(is_kept)])
     scales = map_arrays(lambda x: x[:, features], models.scales)
-    models = replace(models, learners=forest, scales=scales, bag_features=None, level_shares=shares)
+    models = replace(models, learners=forest, scales=scales, bag_features=None)
     return Fitted(models, _of_columns(schema, columns.tolist()))
 
 

@@ -16,9 +16,15 @@ _NEXT_TO_NOTHING = 2.0**-200  # a share that no sum notices, and whose square is
 def upgraded_tensors(tensors: dict[str, NDArray[Any]], version: int) -> dict[str, NDArray[Any]]:
     """The tensors of any model groups, as the present format has them."""
     if version == 1:
-        return _with_blanks(tensors)
+        tensors = _with_blanks(tensors)
     if version == 3:
-        return _with_no_weightless_leaf(tensors)
+        tensors = _with_no_weightless_leaf(tensors)
+    if version < 5:
+        seeds = {name: x for name, x in tensors.items() if name.endswith("models/seed")}
+        tensors = tensors | {
+            f"{name.removesuffix('seed')}shared_levels": np.zeros((len(x), 0), np.int64)
+            for name, x in seeds.items()
+        }
     return tensors
 
 

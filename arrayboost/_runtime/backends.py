@@ -67,7 +67,9 @@ class Backend:
         if x.dtype.name in self.lacks:
             with np.errstate(over="ignore"):
                 x = x.astype(x.dtype.name.replace("64", "32"))
-        return self.xp.asarray(np.array(x, order="C"), device=self.device)
+        # A GPU's copy is its own. Any other array would share the host's memory, and its flags.
+        x = np.require(x, requirements=["C", "W"]) if self.on_gpu else np.array(x, order="C")
+        return self.xp.asarray(x, device=self.device)
 
     def send_all(self, record: _T) -> _T:
         return map_arrays(self.send, record)
@@ -114,7 +116,9 @@ HOST = Backend("numpy", numpy_namespace(), "cpu", on_gpu=False)
 class Wrapper(ABC):
     """A matrix of our own making, whose cells are held in arrays of one back end."""
 
-    values: Array  # one of those arrays
+    @property
+    @abstractmethod
+    def backend(self) -> Backend: ...
 
     @abstractmethod
     def to_host(self) -> Any:
@@ -126,7 +130,7 @@ def backend_of(x: Any) -> Backend:
     if isinstance(x, np.ndarray):
         return HOST
     if isinstance(x, Wrapper):
-        return backend_of(x.values)
+        return x.backend
     if is_cupy_sparse(x):
         return backend_of(x.data)
     if compat.is_torch_array(x):

@@ -7,14 +7,13 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.base import is_classifier
 
-from .._batch.batch_scoring import rows_at
 from .._batch.multioutput import MultiOutput
 from .._data.indexes import warn_of_other_order
 from .._data.targets import by_output
 from .._docstrings import shares_docs
-from .._estimators.torch_export import METHODS
 from .._runtime.backends import backend_of, to_host
 from .._runtime.public_calls import answers_where_x_lives, where_x_lives
+from .._scoring.scorers import ANSWERING, rows_at
 from .fallback import CandidateError, announce
 from .splits import Trial, host_params, metrics_of
 from .study import Study
@@ -88,24 +87,28 @@ def cross_validate(
     y, groups, params = to_host(y), to_host(groups), host_params(params)
     warn_of_other_order(X, y=y, groups=groups, **params)
     cv = model_selection.check_cv(cv, y, classifier=is_classifier(estimator))
-    unused_cv, metrics, models, found = copy.deepcopy(cv), metrics_of(estimator, scoring), [], None
+    unused_cv, metrics, models = copy.deepcopy(cv), metrics_of(estimator, scoring), []
 
     def keep(trial: Trial, model: Any) -> None:
         models.append(
             model.set_params(n_jobs=estimator.n_jobs) if hasattr(model, "n_jobs") else model
         )
 
-    each = estimator.estimator if isinstance(estimator, MultiOutput) else estimator
-    if return_estimator and hasattr(each, "bootstrap"):
-        announce("a returned bag must number its rows within its fold", verbose)
-    else:
-        options: dict[str, Any] = {
-            "scores_training": return_train_score,
-            "visit": keep if return_estimator else None,
-        }
-        found = Study(
-            [estimator], X, y, groups, cv, metrics, params, n_jobs, verbose, **options
-        ).run()
+    visit = keep if return_estimator else None
+    found = Study(
+        [estimator],
+        X,
+        y,
+        groups,
+        cv,
+        metrics,
+        params,
+        n_jobs,
+        verbose,
+        scores_training=return_train_score,
+        visit=visit,
+        gives_models_out=return_estimator,
+    ).run()
     if found is None:
         theirs: dict[str, Any] = model_selection.cross_validate(
             estimator,
@@ -181,7 +184,7 @@ def cross_val_predict(
     unused_cv, parts = copy.deepcopy(cv), []
     # For these, scikit-learn numbers the labels first, and pads a fold that lacks one.
     numbers, has_outputs = None, isinstance(estimator, MultiOutput)
-    if method in METHODS[1:] and y is not None:
+    if method in ANSWERING[1:] and y is not None:
         columns = by_output(y) if has_outputs else [y]
         numbers = np.column_stack([np.unique(x, return_inverse=True)[1] for x in columns])
 
@@ -193,7 +196,7 @@ def cross_val_predict(
         parts.append(getattr(model, method)(rows_at(X, trial.test)))
 
     found = None
-    if method not in METHODS or not hasattr(estimator, method):
+    if method not in ANSWERING or not hasattr(estimator, method):
         announce(f"a batch has no method {method!r}", verbose)
     else:
         study = Study(

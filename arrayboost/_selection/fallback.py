@@ -3,18 +3,13 @@
 import sys
 from typing import Any
 
-import numpy as np
 from sklearn import get_config
 from sklearn.model_selection._search import BaseSearchCV
 
 from .._batch.multioutput import MultiOutput, estimator_of
-from .._data.encoding import Table
-from .._data.frames.frame import Frame
 from .._data.parameters import ParameterError
 from .._estimators.base import Estimator, spec_of
-from .._training.spec import Outside, Spec
-from .._types import Floats
-from .splits import Trial
+from .._training.spec import Outside
 
 
 class CandidateError(Exception):
@@ -38,20 +33,6 @@ def reason_in_arguments(candidates: list[Any], fit_params: dict[str, Any]) -> st
         except ParameterError as error:
             return f"a candidate is not valid: {error}"
     return None if candidates else "there are no candidates"
-
-
-def reason_in_splits(
-    specs: list[Spec], table: Table, weights: Floats, trials: list[Trial]
-) -> str | None:
-    """A split becomes a set of weights, which keep the rows in their order and take each once."""
-    has_categories = isinstance(table, Frame) and table.has_categories
-    draws_rows = has_categories or any(spec.bagging or spec.stopping for spec in specs)
-    for *_, train, _ in trials:
-        if not weights[train].any():
-            return "a split has no training row of positive weight"
-        if (np.diff(train if draws_rows else np.sort(train)) <= 0).any():
-            return "a split's training rows are repeated or out of order"
-    return None if trials else "there are no splits"
 
 
 def announce(reason: str, verbose: int) -> None:

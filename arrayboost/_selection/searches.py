@@ -15,10 +15,11 @@ from sklearn.model_selection._search import BaseSearchCV
 from .._batch.multioutput import MultiOutput, check_outputs
 from .._data.indexes import warn_of_other_order
 from .._docstrings import shares_docs
-from .._estimators.base import Estimator, ForScorer
+from .._estimators.base import Estimator
 from .._estimators.dispatch import keep_classes_with
 from .._runtime.backends import to_host
 from .._runtime.public_calls import where_x_lives
+from .._scoring.scorers import ForScorer
 from .._warnings import warn
 from .cross_validation import cross_validate
 from .fallback import announce

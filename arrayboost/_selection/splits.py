@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import check_scoring
 
-from .._batch.batch_scoring import rows_at
 from .._runtime.backends import HOST, backend_of, to_host
+from .._scoring.scorers import rows_at
 from .._types import Ints
 
 

@@ -12,29 +12,35 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 
-from .._batch.batch import ModelBatch
-from .._batch.batch_scoring import for_scorer, rows_at
-from .._batch.model_groups import ModelGroup, places_of, select
+from .._batch.batch import ModelBatch, contents_of
+from .._batch.model_sets import ModelSet, places_of, select
 from .._batch.multioutput import MultiOutput, estimator_of, holding
-from .._batch.shards import fit_variants
+from .._batch.new_rows import alike_in_rounds
+from .._batch.scores import scores_by_metrics
+from .._batch.shards import fit_batch
 from .._batch.variants import PER_MODEL, Variants, in_full
 from .._core.engine import split_evenly
-from .._data.encoding import Table, read_table
-from .._data.inputs import Inputs
+from .._data.frames.frame import Frame
+from .._data.model_names import Names
 from .._data.parameters import UnsuitableError
-from .._data.tables.large_integers import check_integers
-from .._data.targets import by_output, column_names, one_target, one_weights
+from .._data.reading import Placed, read_table
+from .._data.rows import Ranges, Rows
+from .._data.tables.table import Table
+from .._data.targets import by_output, column_names, number_labels, one_target, one_weights
+from .._data.weights import Strata
 from .._estimators.base import Estimator, spec_of
 from .._estimators.ensemble import Ensemble
 from .._fitted.models import Fitted
-from .._runtime.backends import to_host
+from .._scoring.scorers import for_scorer, rows_at
+from .._scoring.truth import among_labels
 from .._training.boosting.stopping import best_rounds
 from .._training.spec import PerModel, Spec
+from .._training.train import Request
 from .._types import Floats, Ints
-from .fallback import CandidateError, announce, reason_in_arguments, reason_in_splits
+from .fallback import CandidateError, announce, reason_in_arguments
 from .splits import Trial, trials_of
 
-_CELLS_SCORED = 2**15  # models times rows: with fewer, picking out their rows saves nothing
+_SHORT = 1 / 4  # of the rows: folds that train on fewer are quicker on a copy of their own
 _MOST_CELLS = 2**24  # models times rows in one batch, which bounds its targets and weights
 
 
@@ -65,6 +71,7 @@ class Study:
     scores_training: bool = False
     shuffles: Callable[[int], list[Ints]] | None = None  # further orders of y, from its length
     visit: Callable[[Trial, Any], None] | None = None  # is shown each trial's first fitted model
+    gives_models_out: bool = False
     fitted_to: Any = None  # in place of y, which is then only split by
 
     def run(self) -> StudyScores | None:
@@ -77,7 +84,6 @@ class Study:
             shares = all(x is None or isinstance(x, str) for x in self.metrics.values())
             estimators = [estimator_of(x) if self._has_outputs else x for x in self.candidates]
             table, fits = read_table(self.X), _Fits.of(estimators, self.n_jobs, shares)
-            check_integers(self.X, table)
             n_rows, classifies = table.shape[0], is_classifier(self.candidates[0])
             weights = one_weights(self.fit_params.get("sample_weight"), n_rows)
             orders = [np.arange(n_rows), *(self.shuffles(n_rows) if self.shuffles else [])]
@@ -86,12 +92,20 @@ class Study:
                 one_target(own, n_rows, classifies, weights=None if orders[1:] else weights)
                 for own in (by_output(y) if self._has_outputs else [y])
             ]
-            targets = np.stack(outputs)[:, np.array(orders)]  # [output, version, row]
+            labels, target = (
+                number_labels(np.stack(outputs)) if classifies else (None, np.stack(outputs))
+            )
+            rows = Rows(table, None, target, weights[None], labels)  # with an output for each model
             trials = trials_of(self.cv, self.X, self.y, orders, self.groups)
-            reason = reason_in_splits(fits.specs, table, weights, trials)
+            if not trials or not all(weights[trial.train].any() for trial in trials):
+                reason = (
+                    "a split has no training row of positive weight"
+                    if trials
+                    else "there are no splits"
+                )
         if not reason:
             try:
-                return self._run(fits, table, targets, weights, trials)
+                return self._run(fits, rows, trials)
             except (UnsuitableError, CandidateError) as error:
                 reason = f"a candidate failed: {error}"
         announce(reason, self.verbose)
@@ -108,113 +122,133 @@ class Study:
             return holding(clone(self.candidates[candidate]), models[own], column_names(self.y))
         return models[own[0]]
 
-    def _run(
-        self,
-        fits: "_Fits",
-        table: Table,
-        targets: NDArray[Any],
-        weights: Floats,
-        trials: list[Trial],
-    ) -> StudyScores:
+    def _run(self, fits: "_Fits", rows: Rows, trials: list[Trial]) -> StudyScores:
         found: dict[str, dict[str, list[Floats]]] = {"test": {}, "train": {}}
         fit_time, start = 0.0, time.perf_counter()
-        cells_each = len(targets) * len(weights) * len(fits.specs)
-        for tile in split_evenly(len(trials), _MOST_CELLS // cells_each):
+        as_ranges = self._needs_ranges(fits.specs, rows.table, trials)
+        n_rows = max(len(trial.train) for trial in trials) if as_ranges else rows.table.shape[0]
+        for tile in split_evenly(
+            len(trials), _MOST_CELLS // (len(rows.target) * n_rows * len(fits.specs))
+        ):
             before = time.perf_counter()
-            models = self._fit(fits, table, targets, weights, trials[tile])
+            models = self._fit(fits, rows, trials[tile], as_ranges)
             fit_time += time.perf_counter() - before
             if self.visit is not None:
                 for index, trial in enumerate(trials[tile]):
-                    self.visit(trial, self._model(models, len(targets), index, 0))
+                    self.visit(trial, self._model(models, len(rows.target), index, 0))
             for side in ("test", "train") if self.scores_training else ("test",):
-                for name, x in self._score(models, targets, weights, trials[tile], side).items():
+                for name, x in self._score(models, rows, trials[tile], side).items():
                     found[side].setdefault(name, []).append(x)
         test, train = (
             {name: np.concatenate(x) for name, x in side.items()} for side in found.values()
         )
         return StudyScores(test, train, fit_time, time.perf_counter() - start - fit_time, trials)
 
-    def _fit(
-        self,
-        fits: "_Fits",
-        table: Table,
-        targets: NDArray[Any],
-        weights: Floats,
-        trials: list[Trial],
-    ) -> ModelBatch:
+    def _needs_ranges(self, specs: list[Spec], table: Table, trials: list[Trial]) -> bool:
+        """Whether each split's rows are listed, and not given as weights over all the rows.
+
+        Weights keep the rows in their order, take each once, and number a bag's among them all.
+        """
+        if np.mean([len(trial.train) for trial in trials]) < _SHORT * table.shape[0]:
+            return True
+        if self.gives_models_out and any(spec.bagging for spec in specs):
+            return True
+        has_categories = isinstance(table, Frame) and table.categories
+        draws_rows = has_categories or any(spec.bagging or spec.stopping for spec in specs)
+        return any(
+            (np.diff(x.train if draws_rows else np.sort(x.train)) <= 0).any() for x in trials
+        )
+
+    def _fit(self, fits: "_Fits", rows: Rows, trials: list[Trial], as_ranges: bool) -> ModelBatch:
         """The models by trial, then by output, and then by candidate."""
-        in_training = np.zeros((len(trials), len(weights)))
-        for mask, trial in zip(in_training, trials, strict=True):
-            mask[trial.train] = weights[trial.train]
-        n_runs = len(trials) * len(targets)
-        trial_of, output = divmod(np.repeat(np.arange(n_runs), len(fits.specs)), len(targets))
-        version = np.array([trial.target for trial in trials])[trial_of]
-        y = targets[0] if targets.shape[:2] == (1, 1) else targets[output, version]
-        inputs = Inputs.of(table, y, in_training[trial_of], is_classifier(self.candidates[0]))
-        groups = fit_variants(fits.variants(n_runs), inputs, self.verbose)
-        return fits.expand(groups, n_runs, inputs.labels)
+        n_runs, each = len(trials) * len(rows.target), len(fits.specs)
+        if as_ranges:
+            training = _in_ranges(rows, trials, "train", each)
+        else:
+            weights = np.zeros((len(trials), rows.table.shape[0]))
+            for own, trial in zip(weights, trials, strict=True):
+                own[trial.train] = rows.weights[0, trial.train]
+            target = rows.target
+            if len(target) > 1 or any(trial.target for trial in trials):
+                target = np.concatenate([target[:, x.order] for x in trials]).repeat(each, axis=0)
+            training = replace(
+                rows, target=target, weights=weights.repeat(len(rows.target) * each, axis=0)
+            )
+        variants, per_model = fits.variants(n_runs)
+        request = Request(per_model, training, names=Names(np.arange(n_runs * each)))
+        return fits.expand(fit_batch(variants, request, None, self.verbose), n_runs, rows.labels)
 
     def _score(
-        self,
-        models: ModelBatch,
-        targets: NDArray[Any],
-        weights: Floats,
-        trials: list[Trial],
-        side: str,
+        self, models: ModelBatch, rows: Rows, trials: list[Trial], side: str
     ) -> dict[str, Floats]:
         """The [trial, candidate] scores of one side of the splits, by metric."""
         shape, first = (len(trials), len(self.candidates)), self.candidates[0]
-        default = "accuracy" if is_classifier(first) else "r2"
+        found = {} if self._has_outputs else self._by_metrics(models, rows, trials, side)
         scorers = {
-            name: check_scoring(first, scoring)
-            for name, scoring in self.metrics.items()
-            if self._has_outputs or scoring not in (None, default)
+            name: check_scoring(first, x) for name, x in self.metrics.items() if name not in found
         }
-        found = {name: np.empty(shape) for name in self.metrics}
-        if own := found.keys() - scorers:
-            scores = [
-                self._default_scores(models, targets[0], weights, trials, tile, side)
-                for tile in split_evenly(len(trials), _CELLS_SCORED // (shape[1] * len(weights)))
-            ]
-            found |= dict.fromkeys(own, np.concatenate(scores).reshape(shape))
+        found |= {name: np.empty(shape) for name in scorers}
         for index, trial in enumerate(trials if scorers else []):
-            rows = getattr(trial, side)
-            X, y = rows_at(self.X, rows), rows_at(self.y, trial.order[rows])
-            options = {"sample_weight": weights[rows]} if self.weighs_scores else {}
+            own = getattr(trial, side)
+            X, y = rows_at(self.X, own), rows_at(self.y, trial.order[own])
+            options = {"sample_weight": rows.weights[0, own]} if self.weighs_scores else {}
             for candidate in range(shape[1]):
-                model = for_scorer(self._model(models, len(targets), index, candidate), X)
+                model = for_scorer(self._model(models, len(rows.target), index, candidate), X)
                 for name, scorer in scorers.items():
                     # As in scikit-learn, a multi-output classifier's own score takes no weights.
-                    own_options = (
-                        {} if self.metrics[name] is None and is_classifier(first) else options
+                    takes_none = self.metrics[name] is None and is_classifier(first)
+                    found[name][index, candidate] = _scored(
+                        scorer, model, X, y, {} if takes_none else options
                     )
-                    found[name][index, candidate] = _scored(scorer, model, X, y, own_options)
-        return found
+        return {name: found[name].reshape(shape) for name in self.metrics}
 
-    def _default_scores(
-        self,
-        models: ModelBatch,
-        targets: NDArray[Any],
-        weights: Floats,
-        trials: list[Trial],
-        tile: slice,
-        side: str,
-    ) -> Floats:
-        """Some trials' models predict all the rows that are scored. Weights pick their own."""
-        each = len(self.candidates)
-        counts = np.array(
-            [np.bincount(getattr(x, side), minlength=len(weights)) for x in trials[tile]]
-        )
-        picked = counts * (weights if self.weighs_scores else 1.0)
-        if not picked.any(axis=1).all():
+    def _by_metrics(
+        self, models: ModelBatch, rows: Rows, trials: list[Trial], side: str
+    ) -> dict[str, Floats]:
+        """Each model's scores on its own rows, by those of the scorers that have a metric."""
+        if not self.metrics:
+            return {}
+        rows = rows if self.weighs_scores else replace(rows, weights=np.ones_like(rows.weights))
+        rows = _in_ranges(rows, trials, side, len(self.candidates))
+        if not rows.count(rows.weights > 0).all():
             raise CandidateError("a split has no row of positive weight to score")
-        rows = np.flatnonzero(picked.any(axis=0))
-        y = targets[[trial.target for trial in trials[tile]]]
-        y, picked = (np.repeat(x[:, rows], each, axis=0) for x in (y, picked))
-        found: Floats = to_host(
-            models[tile.start * each : tile.stop * each].score(rows_at(self.X, rows), y, picked)
-        )
-        return found
+        labels, metrics = getattr(models, "classes_", None), self.metrics
+        if labels is not None and not _have_every_class(models, rows):
+            # scikit-learn has its own errors and warnings for a split that lacks a class.
+            metrics = {name: x for name, x in metrics.items() if x in (None, "accuracy")}
+        placed = Placed(rows.table, rows.ranges, "groups", self.X)
+        sets = alike_in_rounds(contents_of(models).sets)
+        return scores_by_metrics(sets, placed, among_labels(rows, labels), metrics)
+
+
+def _in_ranges(rows: Rows, trials: list[Trial], side: str, each: int) -> Rows:
+    """One side's rows of each trial, for each output, and `each` times over."""
+    sides = [getattr(trial, side) for trial in trials]
+    n_copies = len(rows.target) * each
+    ranges = Ranges(
+        np.repeat(list(map(len, sides)), n_copies),
+        np.concatenate([np.tile(x, n_copies) for x in sides]),
+    )
+    targets = (
+        np.tile(rows.target[:, x.order[own]], each).ravel()
+        for x, own in zip(trials, sides, strict=True)
+    )
+    return Rows(
+        rows.table,
+        ranges,
+        np.concatenate(list(targets))[None],
+        rows.weights[:, ranges.order],
+        rows.labels,
+    )
+
+
+def _have_every_class(models: ModelBatch, rows: Rows) -> bool:
+    """Whether each model's classes, and the labels of the rows that score it, are all of y's."""
+    assert rows.labels is not None
+    n_labels = len(rows.labels)
+    is_scored = Strata.of(rows, n_labels).sum(rows.weights > 0) > 0
+    are_known = all(x.fitted.models.n_classes == n_labels for x in contents_of(models).sets)
+    return are_known and is_scored.sum() == n_labels * len(models)
 
 
 def _scored(scorer: Any, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
@@ -254,7 +288,7 @@ class _Fits(NamedTuple):
             np.array(lengths),
         )
 
-    def variants(self, n_trials: int) -> Variants:
+    def variants(self, n_trials: int) -> tuple[Variants, PerModel]:
         def by_trial(spec: Spec) -> PerModel:
             if spec.random_state is None:
                 return spec.per_model(n_trials)
@@ -263,19 +297,17 @@ class _Fits(NamedTuple):
 
         fields = zip(*map(by_trial, self.specs), strict=True)
         per_model = PerModel._make(np.column_stack(x).ravel() for x in fields)
-        return Variants(self.longest, self.specs, np.tile(self.template, n_trials), per_model, {})
+        return Variants(self.longest, self.specs, np.tile(self.template, n_trials), {}), per_model
 
     def expand(
-        self, groups: list[ModelGroup], n_trials: int, labels: NDArray[Any] | None
+        self, sets: list[ModelSet], n_trials: int, labels: NDArray[Any] | None
     ) -> ModelBatch:
         """A model for each trial and candidate, cut back to the candidate's `n_estimators`."""
         chosen = (np.arange(n_trials)[:, None] * len(self.specs) + self.fit).ravel()
         limits = np.tile(self.n_estimators, n_trials)
-        groups = [
-            _shortened(x, limits[x.indices]) for x in select(groups, places_of(groups)[chosen])
-        ]
+        sets = [_shortened(x, limits[x.indices]) for x in select(sets, places_of(sets)[chosen])]
         params = {"n_estimators": limits.tolist()} if isinstance(self.longest[0], Ensemble) else {}
-        return ModelBatch(groups, labels, params)
+        return ModelBatch(sets, labels, params)
 
 
 def _key(model: Estimator, leaving_out: list[str]) -> str:
@@ -284,12 +316,12 @@ def _key(model: Estimator, leaving_out: list[str]) -> str:
     return repr({name: in_full(x) for name, x in params.items() if name not in leaving_out})
 
 
-def _shortened(group: ModelGroup, limit: Ints) -> ModelGroup:
-    models, schema = group.fitted
+def _shortened(some: ModelSet, limit: Ints) -> ModelSet:
+    models, schema = some.fitted
     n_rounds = np.minimum(models.n_rounds, limit)
     if models.stops is not None and (scores := models.stops.validation) is not None:
         scores = np.where(np.arange(scores.shape[1]) < limit[:, None], scores, np.nan)
-        n_rounds = np.minimum(n_rounds, best_rounds(scores, group.template.n_iter_no_change)[0])
+        n_rounds = np.minimum(n_rounds, best_rounds(scores, some.template.n_iter_no_change)[0])
     if (n_rounds == models.n_rounds).all():
-        return group
-    return group._replace(fitted=Fitted(models.select(np.arange(len(limit)), n_rounds), schema))
+        return some
+    return some._replace(fitted=Fitted(models.select(np.arange(len(limit)), n_rounds), schema))

@@ -15,11 +15,12 @@ from .._core.random_bits import Stream
 from .._core.sampling import draw_bag, draw_features
 from .._core.weights import MOST_MEMBERS, fixed_weights
 from .._data.model_names import whose
+from .._data.numbering import places_within
 from .._data.parameters import UnsuitableError, count_of, is_integer
 from .._fitted.models import Bags, Models, concat
 from .._fitted.outside import OutsideModel, OutsideModels
 from .._fitted.predictor import Predictor
-from .._fitted.trees import Forest, places_within
+from .._fitted.trees import Forest
 from .._runtime.backends import map_arrays, to_host
 from .._runtime.engines import HOST_ENGINE
 from .._types import Floats, Ints
@@ -70,11 +71,7 @@ def fit_alone(job: Job, data: TrainingData) -> Models:
     settings = job.settings(data.X.shape[2])
     one = np.ones(job.n_models, np.int64)
 
-    def fit(these: Slice) -> Forest:
-        weights = data.send_rows(data.weights, these.models)
-        return _grow(job, data, these, np.zeros_like(these.models), weights, None)
-
-    forest = concat(fit_in_slices(job, data, settings, one, fit))
+    forest = concat(fit_in_slices(job, data, settings, one, _Trees(job, data, None, 0 * one, None)))
     return job.fitted(np.arange(job.n_models), forest, one)
 
 
@@ -150,41 +147,48 @@ def _bag_sizes(job: Job, data: TrainingData, bagging: Bagging) -> Ints:
 def _fit_trees(sampler: _Sampler, counts: Ints, index: Ints, drawn: Ints | None) -> Forest:
     """Fit all the bags' trees, a slice at a time, and join them into one forest.
 
-    counts: [model] how many bags to fit. index: [bag] a bag's index among its model's bags.
-    drawn: [bag, draw] a bag's features, unless every bag has them all.
+    counts: [model] how many bags to fit. index, drawn: as `_Trees` has them.
     """
     job, data = sampler.job, sampler.data
     settings = job.settings(sampler.n_features or data.X.shape[2])
-
-    def fit(these: Slice) -> Forest:
-        bags = index[these.units]
-        features = None if drawn is None else drawn[these.units]
-        return _grow(job, data, these, bags, sampler.rows(these.models, bags), features)
-
-    forest: Forest = concat(fit_in_slices(job, data, settings, counts, fit))
-    return forest
-
-
-def _grow(
-    job: Job, data: TrainingData, these: Slice, index: Ints, weights: Array, drawn: Ints | None
-) -> Forest:
-    """Grow a tree for each of a slice's bags, from its [bag, row] weights and its features."""
-    engine = data.engine
-    backend = data.backend
-    models = these.models
-    task = Task(
-        target=data.send_rows(data.target, models),
-        live=weights > 0.0,
-        input_weights=fixed_weights(engine, data.send_rows(data.weights, models)),
-        features=backend.send_all(drawn),
+    forest: Forest = concat(
+        fit_in_slices(job, data, settings, counts, _Trees(job, data, sampler, index, drawn))
     )
-    learner = these.new_learner(models, task)
-    key = backend.send(job.keys(Stream.LEARNER, models, index))
-    channels = Channels(fixed_weights(engine, weights), task.target)
-    record = learner.fit(channels, task.live, key).record
-    forest = Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
-    job.progress.advance(len(models))
     return forest
+
+
+@dataclass(frozen=True)
+class _Trees:
+    """Grows a tree for each bag of a slice. With no sampler, a model's one bag is all its rows."""
+
+    job: Job
+    data: TrainingData
+    sampler: _Sampler | None
+    index: Ints  # [bag] its index among its model's bags
+    drawn: Ints | None  # [bag, draw] its features, unless every bag has them all
+
+    def fit(self, these: Slice) -> Forest:
+        job, data, models, index = self.job, self.data, these.models, self.index[these.units]
+        engine, backend = data.engine, data.backend
+        drawn = None if self.drawn is None else self.drawn[these.units]
+        weights = (
+            self.sampler.rows(models, index)
+            if self.sampler
+            else data.send_rows(data.weights, models)
+        )
+        task = Task(
+            target=data.send_rows(data.target, models),
+            live=weights > 0.0,
+            input_weights=fixed_weights(engine, data.send_rows(data.weights, models)),
+            features=backend.send_all(drawn),
+        )
+        learner = these.new_learner(models, task)
+        key = backend.send(job.keys(Stream.LEARNER, models, index))
+        channels = Channels(fixed_weights(engine, weights), task.target)
+        record = learner.fit(channels, task.live, key).record
+        forest = Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
+        job.progress.advance(len(models))
+        return forest
 
 
 def _fit_outside_models(

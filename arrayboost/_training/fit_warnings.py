@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.rules.rule import STOP_REASONS
-from .._data.model_names import Names
+from .._data.model_names import Names, which
 from .._fitted.models import Models
 from .._types import Bools
 from .._warnings import warn
@@ -15,17 +15,17 @@ def warn_about(several: list[Models], names: Names | None) -> None:
     if useless.any():
         tree = "Classifier(max_depth=3)" if several[0].n_classes else "Regressor(max_depth=6)"
         warn(
-            f"{_which(useless, names)}No learner did better than chance, so nothing was boosted. "
+            f"{which(useless, names)}No learner did better than chance, so nothing was boosted. "
             f"Try deeper trees, such as estimator=DecisionTree{tree}."
         )
     if (always_in_bag := np.concatenate(list(map(_lack_out_of_bag_rows, several)))).any():
         warn(
-            f"{_which(always_in_bag, names)}Some rows are never out of bag. Their out-of-bag "
+            f"{which(always_in_bag, names)}Some rows are never out of bag. Their out-of-bag "
             "predictions are NaN, and oob_score_ leaves them out. Raise n_estimators."
         )
     if (unscored := np.concatenate(list(map(_lack_validation_scores, several)))).any():
         warn(
-            f"{_which(unscored, names)}There are too few validation rows to give a score, so "
+            f"{which(unscored, names)}There are too few validation rows to give a score, so "
             "early stopping was off and every round was kept."
         )
 
@@ -52,8 +52,3 @@ def warn_unless_grown(before: Models, after: Models, n_estimators: int) -> None:
     if after.stops is not None and n_estimators > before.n_rounds[0]:
         cause = f"stop_reason_ is {STOP_REASONS[after.stops.stop[0]]!r}. Turn warm_start off"
     warn(f"The warm start added no learners, as {cause} to learn from this data.")
-
-
-def _which(is_meant: Bools, names: Names | None) -> str:
-    """The words that begin a warning by naming its models, if they are in a batch."""
-    return "" if names is None else f"In {names.listed(is_meant)} of the batch: "

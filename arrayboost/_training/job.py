@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.deep.entries import Entries
 from .._core.engine import Array, Engine
 from .._core.learners.learner import Settings
 from .._core.projections import Scales
@@ -84,13 +83,11 @@ class Job:
 
 
 @dataclass
-class SharedForms:
-    """Keeps a shared X, and its sorted forms, so that later jobs need not send or sort it again."""
+class SharedTable:
+    """A table that many jobs train on, which is sent to the device once."""
 
-    X: Array | None = None  # on the device that trains
-    columns: Columns | None = None  # for the shallow search
-    entries: list[Entries] | None = None  # for the deep search
-    n_subtails: int = 0  # how many nodes times classes those entries' sort keys have room for
+    X: Array
+    columns: Columns | None = None  # sorted, once some models have picked their own from it
 
 
 @dataclass(frozen=True)
@@ -107,10 +104,9 @@ class TrainingData:
     target: NDArray[Any]  # [1 or model, row] each model's own labels from 0, or float64 values
     weights: Floats  # [1 or model, row]
     class_factors: Floats | None  # [1 or model, row] from the learner's own `class_weight`
-    shared_forms: SharedForms
     # If the models' columns were picked from one shared X, so that one sort can serve them all:
     # that X, and the [model, feature] indices that were picked.
-    picked_from: tuple[Array, Ints] | None
+    picked_from: tuple[SharedTable, Ints] | None
 
     def send_rows(self, x: NDArray[Any], models: Ints) -> Array:
         """Send some models' part of a [1 or model, row] host array to the device.
@@ -120,11 +116,6 @@ class TrainingData:
         if len(x) > 1:
             return self.backend.send(x[models])
         return self.engine.xp.broadcast_to(self.backend.send(x), (len(models), x.shape[1]))
-
-
-def rows_of(x: Any, models: Ints) -> Any:
-    """Pick out some models' part of a [1 or model, ...] host array. A shared one stays whole."""
-    return x if len(x) == 1 else x[models]
 
 
 def tables_of(backend: Backend, X: Array, models: Ints) -> Array:

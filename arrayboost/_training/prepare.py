@@ -27,10 +27,11 @@ from .._core.shallow.layout import lay_out
 from .._core.shallow.local_rows import shallow_learner
 from .._core.sorted_columns import Columns, sort_columns
 from .._core.weights import fixed_weights
+from .._data.rows import rows_of
 from .._fitted.models import concat
 from .._runtime.backends import map_arrays, to_host
 from .._types import Ints
-from .job import Job, SharedForms, TrainingData, rows_of, tables_of
+from .job import Job, TrainingData, tables_of
 from .planning.plan import Plan
 
 # Makes the learner for a task, given the owners of the task's members.
@@ -75,6 +76,13 @@ def prepare(
     return new_learner
 
 
+def prepare_anew(
+    job: Job, data: TrainingData, settings: Settings, plan: Plan, owners: Ints, task: Task
+) -> Learner:
+    """Ready X for one task's members alone, and make their learner."""
+    return prepare(job, data, settings, plan, owners)(owners, task)
+
+
 def oblique_scales(data: TrainingData, n_models: int) -> Scales:
     """Find what each model centres and divides its features by, before it projects its rows."""
     engine = data.engine
@@ -98,12 +106,10 @@ def _sorted(data: TrainingData, settings: Settings, owners: Ints) -> Columns:
         columns = sort_columns(engine, X, _weights(data, models), settings.max_bins)
     elif data.picked_from is not None:  # one sort of the shared X serves every model's columns
         whole, features = data.picked_from
-        kept = data.shared_forms
-        kept.columns = kept.columns or sort_columns(engine, whole, None, None)
-        columns = kept.columns.at(engine, data.backend.send(features[models].ravel()), X)
+        whole.columns = whole.columns or sort_columns(engine, whole.X, None, None)
+        columns = whole.columns.at(engine, data.backend.send(features[models].ravel()), X)
     else:
-        kept = _kept(data, settings)
-        columns = kept.columns = kept.columns or sort_columns(engine, X, None, None)
+        columns = sort_columns(engine, X, None, None)
     if 1 < len(models) < len(owners):
         return columns.select(engine, data.backend.send(model_of_member))
     return columns
@@ -135,9 +141,8 @@ def _deep_table(
     weights = None if max_bins is None else _weights(data, owners)
     # Under bins, rows of no weight make no entries, so their NaN is not seen.
     may_hide_missing = max_bins is not None
-    kept = _kept(data, settings)
     if plan.search == "drawn":
-        columns = kept.columns or sort_columns(engine, X, weights, max_bins)
+        columns = sort_columns(engine, X, weights, max_bins)
         criterion = settings.criterion
         cells = CellKeys.of(engine, columns, criterion.n_classes if criterion.telescopes else 1)
         return DrawnTable(contiguous(engine, X), columns.has_missing or may_hide_missing, cells)
@@ -145,14 +150,11 @@ def _deep_table(
     n_members = plan.slices.size * job.n_members
     # A tree's level has at most a node a row. Rounding up to whole bits may double the classes.
     n_subtails = n_members * X.shape[1] * 2 * max(job.n_classes, 1)
-    if kept.entries is None or kept.n_subtails < n_subtails:
-        # If the members share a table, every one of them will take a copy of each tile.
-        most = plan.entries_in_a_tile // (n_members if len(owners) == 1 else 1)
-        kept.entries = None  # to make room
-        kept.entries = list_entries(engine, X, weights, max_bins, most, n_subtails)
-        kept.n_subtails = n_subtails
-    has_missing = any(tile.has_missing for tile in kept.entries) or may_hide_missing
-    return EntryTable(contiguous(engine, X), has_missing, kept.entries)
+    # If the members share a table, every one of them will take a copy of each tile.
+    most = plan.entries_in_a_tile // (n_members if len(owners) == 1 else 1)
+    entries = list_entries(engine, X, weights, max_bins, most, n_subtails)
+    has_missing = any(tile.has_missing for tile in entries) or may_hide_missing
+    return EntryTable(contiguous(engine, X), has_missing, entries)
 
 
 def _table_for_each(data: TrainingData, X: Array, models: Ints) -> Array:
@@ -166,15 +168,6 @@ def _weights(data: TrainingData, models: Ints) -> Array:
     """The models' [model, row] input weights, in fixed point."""
     weights = fixed_weights(data.engine, data.backend.send(rows_of(data.weights, models)))
     return data.engine.xp.broadcast_to(weights, (len(models), weights.shape[1]))
-
-
-def _kept(data: TrainingData, settings: Settings) -> SharedForms:
-    """Where to keep a sorted form of X: with the shared forms, if later jobs could use it.
-
-    Otherwise the result is an empty holder, which is thrown away.
-    """
-    is_shared = data.X.shape[0] == 1 and settings.max_bins is None and data.picked_from is None
-    return data.shared_forms if is_shared else SharedForms()
 
 
 def _scaled(data: TrainingData, X: Array, scales: Scales) -> Array:

@@ -1,45 +1,41 @@
 """The weights that a booster's rounds leave on its training rows."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core.engine import Array
 from .._core.rules.rule import Examples
 from .._core.weights import TOTAL, normalise
-from .._data.inputs import Inputs
 from .._data.mean_targets import TrainingTargets
+from .._data.rows import Rows
 from .._fitted.models import Fitted
 from .._runtime.backends import backend_of
 from .._runtime.engines import engine_on
 from .boosting.resuming import origin_on, retrace
 from .spec import Spec
-from .train import training_weights
+from .weighing import weigh
 
 
-def row_weights(spec: Spec, fitted: Fitted, classes: NDArray[Any] | None, inputs: Inputs) -> Array:
+def row_weights(spec: Spec, fitted: Fitted, rows: Rows) -> Array:
     """Recover the weights that a model's last round left, by retracing its rounds on these rows.
 
     They are [row], or [row, member] if a round has several members. Each member's add up to 1.
     """
     model, schema = fitted
-    target = inputs.target
     if spec.name != model.name:  # `algorithm` has been set anew since the fit
         spec = replace(spec, name=model.name, rule_settings={})
     rule = spec.new_rule()
     assert model.stops is not None
-    weights, _ = training_weights(spec, inputs, model.seed, float(model.stops.held_out[0]))
-    if classes is not None:
-        target = inputs.among_classes(classes).target
-    X = schema.encode(inputs.table, TrainingTargets(target[0], weights[0], model.n_classes))
+    rows = weigh(spec, rows, model.seed, model.stops.held_out, None, keeps_classes=True).rows
+    target, weights = rows.target, rows.weights
+    X = schema.encode(rows.table, TrainingTargets(target[0], weights[0], model.n_classes))
     backend = backend_of(X)
     n_members = model.n_members
     with engine_on(backend, spec.n_jobs) as engine:
         target, weights = (backend.send(np.repeat(x, n_members, axis=0)) for x in (target, weights))
         origin = origin_on(backend, model)
-        rows = rule.start(Examples(engine, target, weights, model.n_classes, origin))
-        rows, _ = retrace(backend, model, rule, rows, X)
-        final = normalise(engine, rule.emphasis(rows), rule.live)[0] * (1 / TOTAL)
+        state = rule.start(Examples(engine, target, weights, model.n_classes, origin))
+        state, _ = retrace(backend, model, rule, state, X)
+        final = normalise(engine, rule.emphasis(state), rule.live)[0] * (1 / TOTAL)
         return final[0, :] if n_members == 1 else engine.xp.matrix_transpose(final)

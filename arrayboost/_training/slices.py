@@ -1,21 +1,20 @@
-"""Training a job's models or bags in the slices that its plan sets out."""
+"""Planning a job, and the loop over the slices of models or bags that its plan sets out."""
 
-from collections.abc import Callable
+from collections import deque
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from .._core.learners.learner import Learner, Settings, Task
-from .._runtime.backends import Backend
-from .._runtime.engines import Threads
+from .._core.engine import split_evenly
+from .._core.learners.learner import Settings
 from .._types import Ints
 from .job import Job, TrainingData
 from .planning.plan import Plan, plan_fit
 from .planning.workload import limits_of, workload_of
-from .prepare import NewLearner, prepare
+from .prepare import NewLearner, prepare, prepare_anew
 
-_Result = TypeVar("_Result")
+_Result = TypeVar("_Result", covariant=True)
 
 
 class Slice(NamedTuple):
@@ -28,49 +27,43 @@ class Slice(NamedTuple):
 
     def halves(self) -> list["Slice"]:
         start = self.units.start
-        middle = len(self.models) // 2
         return [
-            self._replace(units=slice(start, start + middle), models=self.models[:middle]),
-            self._replace(
-                units=slice(start + middle, self.units.stop), models=self.models[middle:]
-            ),
+            self._replace(units=slice(start + x.start, start + x.stop), models=self.models[x])
+            for x in split_evenly(len(self.models), -(-len(self.models) // 2))
         ]
 
 
+class Trainer(Protocol[_Result]):
+    """What trains a slice: a booster's rounds, or the trees of some bags."""
+
+    def fit(self, these: Slice) -> _Result: ...
+
+
 def fit_in_slices(
-    job: Job, data: TrainingData, settings: Settings, units: Ints, fit: Callable[[Slice], _Result]
+    job: Job, data: TrainingData, settings: Settings, units: Ints, trainer: Trainer[_Result]
 ) -> list[_Result]:
-    """Plan the job, call `fit` on each of its slices, and return the results in order.
+    """Plan the job, train each of its slices, and return the results in order.
 
     units: [model] a model's count of bags, or 1 if it has none.
     """
     plan = plan_fit(workload_of(job, data, settings, units), settings, limits_of(data))
     job.progress.explain(plan.reasons)
-    model_of_unit = np.repeat(np.arange(len(units)), units)
-    threads = data.engine.threads if plan.slices.take_threads else Threads(1)
-
-    def with_own_table(owners: Ints, task: Task) -> Learner:
-        return prepare(job, data, settings, plan, owners)(owners, task)
-
-    found = []
+    model_of_unit, found = np.repeat(np.arange(len(units)), units), []
     for ranges in plan.slices.ranges:
-        new_learner: NewLearner = with_own_table
+        new_learner: NewLearner = partial(prepare_anew, job, data, settings, plan)
         if plan.slices.share_table:
             new_learner = prepare(job, data, settings, plan, model_of_unit[ranges[0]][:1])
-        slices = [Slice(plan, x, model_of_unit[x], new_learner) for x in ranges]
-        for results in threads.map(partial(_whole_or_in_halves, data.backend, fit), slices):
-            found += results
-        del slices  # to free the readied X before the next is made
+        waiting = deque(Slice(plan, x, model_of_unit[x], new_learner) for x in ranges)
+        if plan.slices.take_threads:
+            found += data.engine.threads.map(trainer.fit, list(waiting))
+            waiting.clear()
+        while waiting:
+            data.engine.threads.check()
+            try:
+                found.append(trainer.fit(waiting[0]))
+                waiting.popleft()
+            except data.backend.out_of_memory:
+                if len(waiting[0].models) == 1 or not data.backend.on_gpu:
+                    raise
+                waiting.extendleft(reversed(waiting.popleft().halves()))
     return found
-
-
-def _whole_or_in_halves(
-    backend: Backend, fit: Callable[[Slice], _Result], whole: Slice
-) -> list[_Result]:
-    """Fit a slice or, if a GPU runs out of memory, its two halves."""
-    try:
-        return [fit(whole)]
-    except backend.out_of_memory:
-        if len(whole.models) == 1 or not backend.on_gpu:
-            raise
-    return [x for half in whole.halves() for x in _whole_or_in_halves(backend, fit, half)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.learners.learner import Settings
-from .._core.prediction.metrics import R_SQUARED, Metric
+from .._core.prediction.metrics import R_SQUARED
 from .._core.projections import MOST_FEATURES
 from .._core.rules.rule import Rule
 from .._core.splits.classification import Error, GiniOfFew, StumpError
@@ -15,8 +15,10 @@ from .._core.splits.criteria import Criterion
 from .._core.splits.regression import SquaredError
 from .._core.splits.telescoping import Entropy, Gini
 from .._data.parameters import UnsuitableError, count_of, draw_seeds
+from .._fitted.models import Fitted
 from .._fitted.registry import METHODS, Method
 from .._runtime.devices import Device
+from .._scoring.registry import metric_of
 from .._types import Floats, Ints
 
 _MOST_CLASSES_SUMMED = 4  # up to here, Gini is quicker with a sum for each class than telescoped
@@ -98,14 +100,9 @@ class EarlyStopping(NamedTuple):
 
     patience: int  # the rounds to wait for a better validation score
     fraction: float  # to hold out, unless validation rows are given
-    # One of our own metrics, or the user's scorer of (fitted, labels, X, answers, y, weights).
-    scoring: Metric | Callable[..., float]
+    scoring: Any  # as the estimator takes it
+    as_estimator: Callable[[Fitted, Any], Any]  # of one model and the labels, for a scorer to call
     is_optional: bool = False  # if so, a model that gets no validation score runs every round
-
-    @property
-    def fewest_rows(self) -> int | None:
-        """The fewest validation rows that give a score, or None unless stopping is optional."""
-        return (2 if self.scoring == R_SQUARED else 1) if self.is_optional else None
 
 
 class PerModel(NamedTuple):
@@ -137,6 +134,13 @@ class Spec:
     @property
     def method(self) -> Method:
         return METHODS[self.name]
+
+    @property
+    def fewest_validation_rows(self) -> int | None:
+        """The fewest that give a score, or None unless a model may do without early stopping."""
+        if self.stopping is None or not self.stopping.is_optional:
+            return None
+        return 2 if metric_of(self.stopping.scoring, None, self.method.rule) == R_SQUARED else 1
 
     def new_rule(self) -> Rule:
         assert self.method.rule is not None

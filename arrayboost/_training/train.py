@@ -1,214 +1,147 @@
-"""From checked inputs to fitted models, for one model or for thousands.
-
-Each model's weights and classes are worked out on the host. The models are then parted into
-cohorts, which are sets that can train together, and each cohort is boosted or bagged as one job.
-"""
+"""From rows that have been read to fitted models, for one model or for thousands."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core.engine import Array, Engine
-from .._core.feature_matrix import dense
 from .._data.constraints import signs_by_feature
 from .._data.data_warnings import warn_of_new_levels, warn_of_unseen_levels
-from .._data.frames.frame import Frame, FrameColumn
-from .._data.inputs import Inputs, balance, by_class, check_class_names, hold_out, weigh_classes
-from .._data.levels import MOST_INDICATORS
-from .._data.mean_targets import TrainingTargets
-from .._data.tables.moving import tables_on_host
-from .._data.tables.table_lists import first_table, stays_compact
+from .._data.model_names import Names
+from .._data.rows import Rows
 from .._fitted.models import Fitted, Models
-from .._runtime.backends import Backend, backend_of
+from .._runtime.backends import Backend
 from .._runtime.devices import backend_for
 from .._runtime.engines import engine_on
-from .._types import Bools, Floats, Ints
+from .._scoring.truth import among_labels
+from .._types import Bools, Ints
 from .bagging import bag, fit_alone
 from .boosting.booster import Validation
 from .boosting.checks import check_warm_start
 from .boosting.local_booster import boost
 from .boosting.rates import settled_rates
-from .boosting.validation import ValidationRows, held_out_rows
-from .cohorts.own_schemas import by_schema
-from .cohorts.parting import Cohort, Encoder
-from .job import Job, SharedForms, TrainingData, rows_of
+from .boosting.validation import ValidationRows
+from .cohorts.encodings import Encoding, encodings_of
+from .cohorts.own_schemas import Finished, as_separate_fits, with_decimals
+from .cohorts.parting import cohorts_of
+from .cohorts.tables import training_rows, validation_rows
+from .job import Job, SharedTable, TrainingData
 from .planning.memory_estimate import require_room_to_train
 from .prepare import oblique_scales
 from .progress import Progress
 from .spec import PerModel, Spec
+from .weighing import weigh
 
-_Inputs = TypeVar("_Inputs", bound=Inputs | None)
+
+class Request(NamedTuple):
+    """Some models to train, with their rows."""
+
+    per_model: PerModel
+    rows: Rows
+    validation: Rows | None = None  # the user's own, for early stopping
+    columns: Bools | None = None  # [model, column] those that each may use, unless all
+    names: Names | None = None  # if they are in a batch
+
+    def select(self, models: Ints) -> "Request":
+        if len(models) == len(self.per_model.seed):
+            return self
+        return Request(
+            PerModel._make(x[models] for x in self.per_model),
+            self.rows.select(models),
+            self.validation and self.validation.select(models),
+            None if self.columns is None else self.columns[models],
+            self.names and self.names.select(models),
+        )
 
 
 def train(
     spec: Spec,
-    inputs: Inputs,
-    per_model: PerModel,
+    request: Request,
     progress: Progress,
-    *,
     prior: Fitted | None = None,
-    validation: Inputs | None = None,
-    shared_forms: SharedForms | None = None,
+    sent: dict[Backend, SharedTable] | None = None,
 ) -> list[tuple[Ints, Fitted]]:
     """Fit the models, and return them in sets, each with the indices of its models.
 
     The models of a set have the same count of classes and the same schema.
-
     prior: the fitted model that a warm start goes on from.
-    validation: the rows that the user gave for early stopping. Without them, some are held out.
-    shared_forms: carries a shared X and its sorted features from call to call.
+    sent: carries a shared table that is on a device already from call to call.
     """
-    home = backend_of(first_table(inputs.table))
+    per_model, rows, given, columns, names = request
+    n_models, home, sent = len(per_model.seed), rows.table.backend, {} if sent is None else sent
     backend = backend_for(spec.device, home)
-    require_room_to_train(spec, inputs, backend)
-    inputs, validation = _within_reach(inputs, backend), _within_reach(validation, backend)
+    require_room_to_train(spec, rows, backend)
+    rows, given = _within_reach(rows, backend), given and _within_reach(given, backend)
 
-    fraction = spec.stopping.fraction if spec.stopping and validation is None else 0.0
-    weights, held = training_weights(spec, inputs, per_model.seed, fraction)
-    present = _present_classes(inputs, weights)
-    rates = settled_rates(spec, per_model.rate, _n_telling(inputs, weights), prior and prior.models)
+    # Weigh: each model's weights, classes and learning rate, and the rows that it holds out.
+    draws = _draws_validation_rows(spec, given, n_models)
+    share = np.where(draws, spec.stopping.fraction if spec.stopping else 0.0, 0.0)
+    weighed = weigh(spec, rows, per_model.seed, share, names, keeps_classes=prior is not None)
+    rates = settled_rates(spec, per_model.rate, weighed.n_telling, prior and prior.models)
     per_model = per_model._replace(rate=rates)
-    if prior is not None:
-        check_warm_start(spec, prior.models, inputs, weights, present)
-        present = np.ones_like(present)  # a warm start keeps even the classes that these rows lack
-        warn_of_new_levels(prior.schema, inputs.table, weights[0] > 0)
-    target = _own_labels(inputs.target, present)
-    factors = _learners_class_factors(spec, inputs, weights)
-    rows = _Rows(inputs, target, present, weights, factors, held, validation, home)
+    n_classes = np.broadcast_to(weighed.classes.n_classes, n_models)
+    given = given and among_labels(given, rows.labels)
 
-    results: list[tuple[Ints, Fitted]] = []
-    shared_forms = shared_forms or SharedForms()
-    constraint = getattr(spec.learner, "monotonic_cst", None)
-    are_stumps = getattr(spec.learner, "max_depth", None) == 1
-    X_val = None if validation is None else validation.table
-    for models in _alike_in_target(inputs, weights, present, len(per_model.seed)):
-        signs = partial(signs_by_feature, constraint, n_classes=rows.of_model(models[0]).n_classes)
-        encoder = Encoder(
-            inputs,
-            X_val,
-            weights > 0,
-            rows.of_model,
-            signs,
-            spec.ignores_constants,
-            backend,
-            shared_forms,
+    # Part: by encoding, and then into cohorts.
+    if prior is None:
+        encodings = encodings_of(weighed, n_models, spec.ignores_constants and columns is None)
+    else:
+        check_warm_start(spec, prior.models, weighed.rows)
+        warn_of_new_levels(prior.schema, rows.table, weighed.rows.weights[0] > 0)
+        encodings = [Encoding(np.arange(1), prior.schema)]
+
+    def signs_of(encoding: Encoding) -> Any:
+        constraint = getattr(spec.learner, "monotonic_cst", None)
+        return signs_by_feature(constraint, encoding.schema, int(n_classes[encoding.models].max()))
+
+    finished, must_agree = list[Finished](), np.column_stack([n_classes, draws])
+    for cohort in cohorts_of(encodings, rows, must_agree, columns, signs_of, backend):
+        models = cohort.models
+        job = Job(
+            spec,
+            PerModel._make(x[models] for x in per_model),
+            rows.labels,
+            weighed.classes.of(models),
+            rows.lengths(n_models)[models],
+            cohort.signs,
+            progress,
+            names and names.select(models),
+            prior and prior.models,
         )
-        with backend.selected():
-            for cohort in encoder.cohorts(models, prior and prior.schema):
-                job = _job_of(spec, per_model, progress, prior, rows, cohort)
-                fitted = _with_held_out(rows.fit(job, cohort, shared_forms), held, cohort, fraction)
-                results += by_schema(cohort, fitted, inputs.table, weights, are_stumps)
-                del cohort  # to free its X before the next cohort's is sent
-    if validation is not None:
-        warn_of_unseen_levels([x.used_categories() for _, x in results], validation.table)
+        with backend.selected(), engine_on(backend, spec.n_jobs) as engine:
+            data, tables, decimals = training_rows(spec, cohort, weighed, backend, engine, sent)
+            scored = weighed.held if draws[models[0]] else given
+            validation = None
+            if scored is not None:
+                scored = validation_rows(cohort, scored, backend)
+                validation = ValidationRows.of(job, data, scored, home)
+            fitted = _fit_job(job, data, validation)
+        if fitted.stops is not None:
+            fitted = replace(
+                fitted, stops=fitted.stops._replace(held_out=weighed.held_share[models])
+            )
+        are_stumps = getattr(spec.learner, "max_depth", None) == 1
+        finished += as_separate_fits(
+            cohort, fitted, tables, decimals, data.weights if are_stumps else None
+        )
+        del data, tables, scored, validation  # to free its X before the next cohort's is sent
+    results = with_decimals(finished)
+    if given is not None:
+        readers = [(models, fitted.used_categories()) for models, fitted in results]
+        warn_of_unseen_levels(readers, given.table, given.ranges, names)
     return results
 
 
-def _within_reach(inputs: _Inputs, backend: Backend) -> _Inputs:
-    """Bring the tables to the host, unless they are on the back end that trains already."""
-    if inputs is None or backend_of(first_table(inputs.table)) is backend:
-        return inputs
-    return replace(inputs, table=tables_on_host(inputs.table))
+def _within_reach(rows: Rows, backend: Backend) -> Rows:
+    """Bring a table to the host, unless it is on the back end that trains already."""
+    return rows if rows.table.backend is backend else replace(rows, table=rows.table.to_host())
 
 
-class _Rows(NamedTuple):
-    """Every model's targets and weights, on the host. Each array is [1 or model, ...]."""
-
-    inputs: Inputs
-    target: NDArray[Any]  # each model's own labels from 0, or float64 values
-    present: Bools  # whether a model's live rows have each label
-    weights: Floats  # after `class_weight`, and 0 where a row is held out
-    class_factors: Floats | None  # of the learner's own `class_weight`
-    held: Bools | None  # the rows that are held out for validation
-    validation: Inputs | None  # the validation rows that the user gave instead
-    home: Backend  # where the user's X lives
-
-    def of_model(self, model: int) -> TrainingTargets:
-        target, weights, present = (
-            x[model % len(x)] for x in (self.target, self.weights, self.present)
-        )
-        return TrainingTargets(target, weights, int(present.sum()))
-
-    def fit(self, job: Job, cohort: Cohort, shared_forms: SharedForms) -> Models:
-        """Fit one cohort's models on the device where its X is."""
-        with engine_on(backend_of(cohort.X), job.spec.n_jobs) as engine:
-            data = self.data_of(job.spec, cohort, engine, shared_forms)
-            return _fit_job(job, data, self.validation_of(job, data, cohort))
-
-    def data_of(
-        self, spec: Spec, cohort: Cohort, engine: Engine, shared_forms: SharedForms
-    ) -> TrainingData:
-        """Pick out a cohort's targets and weights, to go with its X."""
-        X = cohort.X
-        picked_from = None
-        target, weights, factors = (
-            None if x is None else _without_padding(x, cohort.models, X)
-            for x in (self.target, self.weights, self.class_factors)
-        )
-        assert target is not None
-        assert weights is not None
-        # Bins are placed by weight, so models with different weights cannot share them.
-        has_own_bins = len(weights) > 1 and getattr(spec.learner, "max_bins", None) is not None
-        if has_own_bins and not stays_compact(*X.shape[1:]):
-            X = dense(X)  # so that each model can be given a table, and all train together
-        if cohort.whole is not None and cohort.features is not None:
-            picked_from = cohort.whole, cohort.features
-        is_shared = len(self.inputs.table.shape) == 2 and not cohort.schemas[0].categories
-        # Sorted forms are kept for later jobs only if those jobs will see the same X.
-        if not is_shared or (cohort.features is not None and picked_from is None):
-            shared_forms = SharedForms()
-        backend = backend_of(X)
-        return TrainingData(backend, engine, X, target, weights, factors, shared_forms, picked_from)
-
-    def validation_of(self, job: Job, data: TrainingData, cohort: Cohort) -> Validation | None:
-        """Ready a cohort's validation rows, if it stops early: those given, or those held out."""
-        stopping = job.spec.stopping
-        given = self.validation
-        models = cohort.models
-        if stopping is None:
-            return None
-        if given is None:
-            assert self.held is not None
-            rows = held_out_rows(data, self.inputs, models, self.held[models])
-        else:
-            target = _without_padding(given.target, models, cohort.X_val)
-            weights = _without_padding(given.weights, models, cohort.X_val)
-            rows = Inputs(cohort.X_val, target, given.labels, weights, given.n_rows, job.names)
-        return ValidationRows(job, data, stopping, rows, self.home)
-
-
-def _without_padding(by_row: NDArray[Any], models: Ints, X: Array) -> NDArray[Any]:
-    """Pick out some models' part of a [1 or model, row] array, cut to the length of their X."""
-    own: NDArray[Any] = rows_of(by_row[:, : X.shape[1]], models)
-    return own
-
-
-def _job_of(
-    spec: Spec,
-    per_model: PerModel,
-    progress: Progress,
-    prior: Fitted | None,
-    rows: _Rows,
-    cohort: Cohort,
-) -> Job:
-    """Build the `Job` for one cohort: its models' arguments, classes and constraints."""
-    models, inputs = cohort.models, rows.inputs
-    present = rows_of(rows.present, models)
-    classes = np.nonzero(present)[1].reshape(len(present), -1)
-    return Job(
-        spec,
-        PerModel._make(x[models] for x in per_model),
-        inputs.labels,
-        classes=np.broadcast_to(classes, (len(models), classes.shape[1])),
-        n_rows=np.broadcast_to(rows_of(inputs.n_rows, models), len(models)),
-        signs=cohort.signs,
-        progress=progress,
-        names=None if inputs.names is None else inputs.names.select(models),
-        prior=None if prior is None else prior.models,
-    )
+def _draws_validation_rows(spec: Spec, given: Rows | None, n_models: int) -> Bools:
+    """Whether each model holds rows out. A group does so if it was given too few for a score."""
+    if given is None or spec.fewest_validation_rows is None:
+        return np.full(n_models, spec.stopping is not None and given is None)
+    return given.count(given.weights > 0) < spec.fewest_validation_rows
 
 
 def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Models:
@@ -218,104 +151,4 @@ def _fit_job(job: Job, data: TrainingData, validation: Validation | None) -> Mod
         job = replace(job, scales=scales)
     if job.spec.bagging:
         return bag(job, data, job.spec.bagging)
-    if job.spec.method.rule is None:
-        return fit_alone(job, data)
-    return boost(job, data, validation)
-
-
-def _with_held_out(fitted: Models, held: Bools | None, cohort: Cohort, fraction: float) -> Models:
-    """Record in each model what share of its rows was held out for validation."""
-    if fitted.stops is None:
-        return fitted
-    share = np.zeros(len(cohort.models))
-    if held is not None:
-        share[held[cohort.models].any(axis=1)] = fraction
-    return replace(fitted, stops=fitted.stops._replace(held_out=share))
-
-
-def training_weights(
-    spec: Spec, inputs: Inputs, seed: Ints, fraction: float
-) -> tuple[Floats, Bools | None]:
-    """Work out the weights to train on: apply `class_weight`, and give held-out rows 0.
-
-    Returns the [1 or model, row] weights, and a [model, row] mask of any rows that were held out.
-
-    fraction: the share of the live rows to hold out for validation.
-    """
-    weights = inputs.weights
-    held = None
-    if isinstance(spec.class_weight, dict):
-        check_class_names(spec.class_weight, inputs.labels)
-        weights = weigh_classes(inputs, spec.class_weight)
-    if fraction:
-        fewest = spec.stopping.fewest_rows if spec.stopping else None
-        keeps_event = spec.method.rule is not None and spec.method.rule.learns_from_events
-        held = hold_out(inputs, weights > 0, seed, fraction, fewest, keeps_event)
-        weights = weights * ~held
-    if spec.class_weight == "balanced" and inputs.labels is not None:
-        weights = balance(inputs.target, weights, len(inputs.labels))
-    return weights, held
-
-
-def _learners_class_factors(spec: Spec, inputs: Inputs, weights: Floats) -> Floats | None:
-    """Work out what a tree's own `class_weight` multiplies each row's weight by.
-
-    Here "balanced" goes by each class's count of live rows, and not by their weights.
-    """
-    class_weight = getattr(spec.learner, "class_weight", None)
-    if class_weight is None or inputs.labels is None:
-        return None
-    live = (weights > 0).astype(np.float64)
-    if isinstance(class_weight, dict):
-        check_class_names(class_weight, inputs.labels)
-        factors = weigh_classes(replace(inputs, weights=live), class_weight)
-    else:
-        factors = balance(inputs.target, live, len(inputs.labels))
-    scaled: Floats = factors / factors.max(axis=1, keepdims=True)
-    return scaled
-
-
-def _own_labels(target: NDArray[Any], present: Bools) -> NDArray[Any]:
-    """Number each model's classes from 0. A label that only dead rows have becomes any class."""
-    if present.shape[1] == 0:
-        return target
-    narrow = np.int8 if present.shape[1] < 128 else np.int32
-    if present.all():
-        return target.astype(narrow)
-    class_of_label = np.maximum(np.cumsum(present, axis=1) - 1, 0).astype(narrow)
-    return np.take_along_axis(class_of_label, target, axis=1)
-
-
-def _present_classes(inputs: Inputs, weights: Floats) -> Bools:
-    """Whether each model has each label, as [1 or model, label]. Regression has no labels."""
-    if inputs.labels is None:
-        return np.zeros((1, 0), bool)
-    return by_class(inputs.target, weights > 0, len(inputs.labels)) > 0
-
-
-def _n_telling(inputs: Inputs, weights: Floats) -> NDArray[Any]:
-    """Count each model's live rows outside its largest class, or whose target is not 0."""
-    if inputs.labels is None:
-        return np.asarray(np.count_nonzero((weights > 0) & (inputs.target != 0), axis=1))
-    counts = by_class(inputs.target, weights > 0, len(inputs.labels))
-    return np.asarray(counts.sum(axis=1) - counts.max(axis=1))
-
-
-def _may_get_means(cells: FrameColumn) -> bool:
-    """Whether a column has so many levels that it may be encoded by their mean targets."""
-    return cells.kind == "category" and len(cells.distinct.values) > MOST_INDICATORS
-
-
-def _alike_in_target(inputs: Inputs, weights: Floats, present: Bools, n_models: int) -> list[Ints]:
-    """Part the models into sets that agree in their count of classes and their target encoding."""
-    keys = [present.sum(axis=1)]
-    table = inputs.table
-    if isinstance(table, Frame) and n_models > 1 and any(map(_may_get_means, table.columns)):
-        keys += [_row_numbers(inputs.target), _row_numbers(weights)]  # the means depend on both
-    set_of = _row_numbers(np.column_stack([np.broadcast_to(key, n_models) for key in keys]))
-    return np.split(np.argsort(set_of, kind="stable"), np.cumsum(np.bincount(set_of))[:-1])
-
-
-def _row_numbers(x: NDArray[Any]) -> Ints:
-    """Give each row of an array an integer from 0, which is the same for equal rows."""
-    return np.zeros(1, np.int64) if len(x) == 1 else np.unique(x, axis=0, return_inverse=True)[1]
+    return fit_alone(job, data) if job.spec.method.rule is None else boost(job, data, validation)

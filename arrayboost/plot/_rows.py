@@ -12,7 +12,6 @@ from .._data.targets import label_numbers, one_target, one_weights
 from .._docstrings import shares_docs
 from .._explain.split_text import one_line
 from .._fitted.combiners import Votes
-from .._fitted.outside import on_host
 from .._runtime.backends import HOST, to_host
 from .._runtime.engines import engine_on
 from ._canvas import (
@@ -74,7 +73,7 @@ def decision_regions(
             "decision_regions needs a model of two numeric columns, "
             f"and this has {schema.n_columns}{', with categories' * bool(schema.categories)}."
         )
-    across, up = on_host(model._rows(X)).T
+    across, up = to_host(model.encode(X)).T
     check_rows_to_draw(len(up))
     xs, ys = (np.linspace(*padded_range(column), resolution) for column in (across, up))
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)

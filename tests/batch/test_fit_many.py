@@ -158,7 +158,7 @@ def test_models_with_different_classes(backend, labels):
     assert_allclose(expit(pair.decision_function(X)), pair.predict_proba(X)[..., 1])
 
 
-def test_a_shared_x_is_sorted_once(monkeypatch, tile_cells):
+def test_a_shared_x_is_sorted_once_for_each_kind_of_learner(monkeypatch, tile_cells):
     tile_cells(200)
     calls, sort_columns = [], prepare.sort_columns
     monkeypatch.setattr(
@@ -173,7 +173,7 @@ def test_a_shared_x_is_sorted_once(monkeypatch, tile_cells):
         sample_weight=weights,
         params={"estimator__max_depth": [1, 2, 3] * 2},
     )
-    assert len(calls) == 1
+    assert len(calls) == 3
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import fit_many
-from arrayboost._estimators.torch_export import METHODS
+from arrayboost._scoring.scorers import ANSWERING
 from tests.helpers import (
     assert_identical,
     bagged,
@@ -105,7 +105,7 @@ def test_no_rows_give_empty_results(backend, name):
     batch = fit_many(model, X, y, groups=GROUPS)
 
     def results_of(rows, groups):
-        names = [x for x in METHODS if hasattr(batch, x)]
+        names = [x for x in ANSWERING if hasattr(batch, x)]
         found = [getattr(batch, x)(rows, groups) for x in names]
         return list(map(backend.read, [*found, batch.contributions(rows, groups).values]))
 

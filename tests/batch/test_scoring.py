@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import get_scorer
 
 from arrayboost import fit_many
-from arrayboost._batch.batch_scoring import BatchScorer
 from tests.helpers import bagged, boosted, smooth, summed, uneven_weights
 
 
@@ -30,7 +29,7 @@ def test_scores_are_scikit_learns(backend, monkeypatch, model, n_classes, scorin
         get_scorer(scoring)(x, X, y, sample_weight=w) for x, w in zip(batch, weights, strict=True)
     ]
     if scoring not in ("f1", "neg_mean_absolute_error"):
-        monkeypatch.delattr("arrayboost._batch.scoring.get_scorer")
+        monkeypatch.delattr("arrayboost._batch.scores.score_one")
     found = backend.read(batch.score(backend(X), y, weights, scoring=scoring))
     assert_allclose(found, expected, rtol=1e-12)
     assert_array_equal(found, batch.score(X, y, weights, scoring=scoring))
@@ -69,7 +68,7 @@ def test_the_usual_scorers_take_the_whole_batch_at_once(backend, monkeypatch, sc
         get_scorer(scoring)(x, X[own > 0], y[own > 0], sample_weight=own[own > 0])
         for x, own in zip(batch, weights, strict=True)
     ]
-    monkeypatch.delattr(BatchScorer, "one_by_one")
+    monkeypatch.delattr("arrayboost._batch.scores.score_one")
     found = batch.score(backend(X), y, weights, scoring=scoring)
     assert_allclose(backend.read(found), expected, rtol=1e-12)
     listed = batch.score([X, X[:0], X[:50]], [y, y[:0], y[:50]], scoring=scoring)

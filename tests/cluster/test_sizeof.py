@@ -22,7 +22,8 @@ def test_dask_sees_how_large_the_parts_are():
     frame = pd.DataFrame(X).add_prefix("x").assign(text=np.array(["a" * 100, "b"])[y])
     spread = dd.from_pandas(frame, npartitions=1)
     ab.dask.fit(boosted(stump(), 1), spread, parted(y, 20_000), client=Weighing())
-    assert min(sizes["_Read"], sizes["Partition"]) > frame.memory_usage(deep=True).sum()
+    # The text is held as a code of 4 bytes, and each row has a weight.
+    assert min(sizes["_Read"], sizes["Partition"]) > X.nbytes + 20_000 * (4 + 8)
     assert sizes["Binned"] > 6 * 20_000 * 20
 
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from arrayboost import DecisionStump
-from arrayboost._data.encoding import read_table
+from arrayboost._data.reading import Reading, read_table
 from tests.data.helpers import GRADES, a_class_a_row, columns, table_in_pandas
 from tests.helpers import assert_identical, boosted
 
@@ -70,8 +70,8 @@ def test_a_frame_of_no_rows_is_encoded(form):
     table["many"] = [f"u{row % 70}" for row in range(len(y))]
     frame = FORMS.get(form, pa.table)(table)
     schema = DecisionStump().fit(frame, y)._fitted.schema
-    for used in None, ():
-        encoded = schema.encode(read_table(frame[:0], may_be_empty=True), used=used)
+    for used in None, np.arange(1):
+        encoded = schema.encode(read_table(frame[:0], "X", Reading(may_be_empty=True)), used=used)
         assert encoded.shape == (1, 0, schema.n_features)
 
 

@@ -5,7 +5,8 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from arrayboost import DecisionStump
-from arrayboost._data.tables.numeric_arrays import finer_than_float32
+from arrayboost._data.encoding import Schema
+from arrayboost._data.tables.precision import decimals_in
 from tests.helpers import assert_same_splits, boosted, smooth
 
 
@@ -38,4 +39,6 @@ def test_none_and_masked_cells_are_missing(X):
 def test_one_value_in_any_row_makes_a_column_finer_than_float32(backend):
     X = np.zeros((2, 40_000, 4))
     X[0, 0], X[1, -1] = [np.nan, np.inf, 0.5, 0.1], [1e300, 2**24 + 1, np.float32(0.1), 0]
-    assert_array_equal(finer_than_float32(backend(X)), [[0, 0, 0, 1], [1, 1, 0, 0]])
+    schema = Schema(4, None, None, {})
+    found = [decimals_in(backend(x), schema).columns.tolist() for x in (X[:1], X[1:], X)]
+    assert found == [[3], [0, 1], [0, 1, 3]]

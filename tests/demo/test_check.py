@@ -57,7 +57,7 @@ def test_every_case_runs_without_a_warning(run):
     ids=["flushes-subnormals", "raises"],
 )
 def test_a_faulty_device_fails(run, fault, words):
-    status, text, report = run({"faulty": Faulty("numpy", HOST.xp, fault, False)})
+    status, text, report = run({"faulty": Faulty(fault)})
     assert (status, report["passed"]) == (1, False)
     assert words in text
 

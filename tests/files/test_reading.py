@@ -138,7 +138,7 @@ def test_zones_and_decimals_must_suit_their_columns(path, entries, fault):
 def test_only_format_3_may_have_an_empty_leaf(path):
     old = FIXTURES / "v3" / "empty-leaves.safetensors"
     load(old).save(path)
-    forge(path, opened(path)[0], opened(old)[1])
+    forge(path, opened(path)[0], opened(path)[1] | opened(old)[1])
     with pytest.raises(ValueError, match="a node's weight is out of range"):
         load(path)
 

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from arrayboost import model_selection as ours
 from arrayboost._selection import study
 from tests.helpers import bagged, boosted, smooth, tree
-from tests.selection.helpers import SHUFFLED, assert_same_search
+from tests.selection.helpers import assert_same_search
 
 
 def fails_on_long_models(model, X, y):
@@ -22,7 +22,6 @@ def fails_on_long_models(model, X, y):
         (LogisticRegression(), {}, {}, "LogisticRegression is not one of"),
         (ours.GridSearchCV(boosted(), {}, cv=2), {}, {}, "GridSearchCV is itself a search"),
         (boosted(LogisticRegression()), {}, {}, "is an outside learner"),
-        (bagged(tree()), {}, {"cv": SHUFFLED}, "out of order"),
         (boosted(), {"learning_rate": [-1, 1]}, {}, "not valid: learning_rate must be"),
         (bagged(tree()), {"max_features": [2, 9]}, {}, "failed: max_features=9"),
         (boosted(), {"n_estimators": [2, 3]}, {"scoring": fails_on_long_models}, "ZeroDivision"),
@@ -44,7 +43,7 @@ def test_any_other_error_reaches_the_caller(monkeypatch, single_fits, error):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(study, "fit_variants", fail)
+    monkeypatch.setattr(study, "fit_batch", fail)
     with pytest.raises(type(error), match="a bug"):
         ours.cross_val_score(boosted(), *smooth())
     assert not single_fits

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection as theirs
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold
@@ -32,7 +32,7 @@ from tests.selection.helpers import SHUFFLED
         ),
         (bagged(tree()), {"cv": KFold(3, shuffle=True, random_state=0), "scoring": "f1"}, True),
         (AdaBoostRegressor(n_estimators=2), {"cv": 2}, True),
-        (bagged(tree()), {"cv": SHUFFLED}, False),
+        (bagged(tree()), {"cv": SHUFFLED}, True),
         (boosted(LogisticRegression(), 2), {"cv": 2}, False),
     ],
 )
@@ -40,7 +40,8 @@ def test_cross_val_score(backend, single_fits, model, options, is_batched):
     X, y = smooth(n_classes=2 * hasattr(model, "class_weight"))
     scores = ours.cross_val_score(model, backend(X), backend(y), **options)
     assert bool(single_fits) != is_batched
-    assert_array_equal(scores, theirs.cross_val_score(model, X, y, **options))
+    rounding = 1e-15 * (options.get("scoring") == "roc_auc")  # its sum runs in another order
+    assert_allclose(scores, theirs.cross_val_score(model, X, y, **options), rtol=rounding)
 
 
 def test_an_iterator_of_splits_a_pipeline_and_small_batches(monkeypatch):
@@ -61,12 +62,12 @@ def test_each_fold_of_a_frame_has_its_own_levels():
             "many": [f"x{value:.2f}" for value in X[:, 3]],
         }
     )
-    for scoring in None, "neg_log_loss":
+    for scoring, rounding in (None, 0), ("neg_log_loss", 1e-15):
         scores = [
             module.cross_val_score(boosted(), frame, y, scoring=scoring)
             for module in (ours, theirs)
         ]
-        assert_array_equal(*scores)
+        assert_allclose(*scores, rtol=rounding)
 
 
 @pytest.mark.parametrize(

@@ -64,13 +64,11 @@ def test_grid_search_weighs_the_scores_too(single_fits, scoring):
 
 
 def test_every_n_estimators_comes_from_one_fit(monkeypatch):
-    fitted, fit_variants = [], study.fit_variants
+    fitted, fit_batch = [], study.fit_batch
     monkeypatch.setattr(
-        study,
-        "fit_variants",
-        lambda variants, *rest: fitted.append(variants) or fit_variants(variants, *rest),
+        study, "fit_batch", lambda *given: fitted.append(given[1]) or fit_batch(*given)
     )
     ours.GridSearchCV(boosted(), {"learning_rate": [0.5, 1], "n_estimators": [3, 9, 6]}, cv=2).fit(
         *smooth()
     )
-    assert [variants.per_model.n_estimators.tolist() for variants in fitted] == [[9] * 4]
+    assert [request.per_model.n_estimators.tolist() for request in fitted] == [[9] * 4]

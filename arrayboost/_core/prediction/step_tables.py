@@ -14,24 +14,25 @@ class StepTables(NamedTuple):
     points: Array  # [model * table * width, output] by thresholds passed; the last entry is for NaN
 
 
-def look_up(
-    engine: Engine, tables: StepTables, models: slice, X: Array, has_missing: bool
-) -> Array:
-    """Some models' [model, row, output] int64 points, for a [1 or model, row, feature] X."""
+def look_up(engine: Engine, tables: StepTables, model: Array, X: Array, has_missing: bool) -> Array:
+    """Some models' [model, row, output] int64 points, for a [1 or model, row, feature] X.
+
+    model: their indices as [model, 1, 1] or, if each row has a model of its own, as [1, 1, row].
+    """
     xp = engine.xp
     n_matrices, n_rows, _ = X.shape
     _, n_tables, width = tables.thresholds.shape
-    feature = tables.feature[models, :]
+    table = model * n_tables + engine.arange(n_tables)[:, None]
+    feature = engine.lookup(tables.feature, table)
     copies_whole_columns = n_matrices == 1 and feature.shape[0] > 1 and not isinstance(X, Compact)
     if copies_whole_columns:
         value = engine.floats(xp.take(xp.matrix_transpose(X[0, ...]), engine.flat(feature), axis=0))
-        value = xp.reshape(value, (*feature.shape, n_rows))
+        value = xp.reshape(value, (*feature.shape[:2], n_rows))
     else:
         row = xp.reshape(engine.arange(n_matrices * n_rows), (n_matrices, 1, n_rows))
-        value = read_cells(engine, X, row, feature[..., None])  # [model, table, row]
+        value = read_cells(engine, X, row, feature)  # [model, table, row]
 
-    table = engine.arange(feature.shape[0] * n_tables) + models.start * n_tables
-    entry = xp.reshape(table * width, (-1, n_tables, 1))
+    entry = table * width
     # A binary search of every table at once. NaN passes no threshold.
     thresholds, shape, half = engine.flat(tables.thresholds), value.shape, width // 2
     entry = entry + engine.ints(value >= engine.lookup(thresholds[half - 1 :], entry)) * half

@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.engine import Array, split_evenly
 from ..._core.feature_matrix import Compact, Stored
 from ..._core.weights import MOST_MEMBERS
-from ..._runtime.backends import Wrapper, backend_of, to_host
+from ..._runtime.backends import Backend, Wrapper, backend_of, to_host
 from ..._runtime.memory import require_memory
 from ..._types import Floats, Ints
 
@@ -21,14 +21,19 @@ class Indicators(Compact, Wrapper):
         """Wrap contiguous [row, column] values, on any back end.
 
         column, level: [feature] on the host. The level is NaN for a feature that is no indicator.
+        For prediction, a feature that no split reads may be given any column.
         """
-        self.values, self._column, self._level = values, column, level
+        self.values, self.column, self.level = values, column, level
         self._column_there, self._level_there = map(backend_of(values).send, (column, level))
         self.shape = (1, values.shape[0], len(column))
 
     def with_values(self, values: Array) -> Self:
         """The same features of other values, which may lie elsewhere."""
-        return type(self)(values, self._column, self._level)
+        return type(self)(values, self.column, self.level)
+
+    @property
+    def backend(self) -> Backend:
+        return backend_of(self.values)
 
     def to_host(self) -> Self:
         return self.with_values(to_host(self.values))
@@ -38,10 +43,11 @@ class Indicators(Compact, Wrapper):
         return int(self.values.shape[0] * self.values.shape[1])
 
     def read(self, row: Array, feature: Array) -> Array:
-        xp = backend_of(self).xp
-        cell = row * self.values.shape[1] + xp.take(self._column_there, feature, axis=0)
-        value = xp.take(xp.reshape(self.values, (-1,)), cell, axis=0)
-        return self._indicated(value, xp.take(self._level_there, feature, axis=0))
+        cell = row * self.values.shape[1] + self._at(self._column_there, feature)
+        return self._indicated(self._at(self.values, cell), self._at(self._level_there, feature))
+
+    def followed_by(self, others: list[Self]) -> Self:
+        return self.with_values(self.backend.xp.concat([x.values for x in (self, *others)]))
 
     def rows(self, index: Array | slice) -> Self:
         some = copy.copy(self)
@@ -53,29 +59,35 @@ class Indicators(Compact, Wrapper):
         return some
 
     def features(self, index: Ints) -> Self:
-        kept, column = np.unique(self._column[index], return_inverse=True)
-        return type(self)(self._columns_at(kept), column, self._level[index])
+        kept, column = np.unique(self.column[index], return_inverse=True)
+        return type(self)(self._columns_at(kept), column, self.level[index])
 
     def stored(self, most_cells: int) -> Iterator[Stored]:
         backend, n_rows = backend_of(self), self.shape[1]
-        xp, plain = backend.xp, np.flatnonzero(np.isnan(self._level))
+        xp, plain = backend.xp, np.flatnonzero(np.isnan(self.level))
         row = xp.arange(n_rows, dtype=xp.int64, device=backend.device)
         for tile in split_evenly(len(plain), min(most_cells // n_rows, MOST_MEMBERS)):
-            values = xp.stack([self._floats_of(column) for column in self._column[plain[tile]]])
+            values = xp.stack([self._floats_of(column) for column in self.column[plain[tile]]])
             rows = xp.stack([row] * values.shape[0])
             yield Stored(backend.send(plain[tile]), rows, values)
 
     def categories(self) -> Iterator[tuple[Array, Array]]:
-        for first in np.flatnonzero(self._level == 0):
-            column = self._column[first]
-            features = np.arange(first, np.searchsorted(self._column, column, "right"))
+        for first in np.flatnonzero(self.level == 0):
+            column = self.column[first]
+            features = np.arange(first, np.searchsorted(self.column, column, "right"))
             yield backend_of(self).send(features), self._floats_of(column)
 
     def dense(self) -> Array:
         _, n_rows, n_features = self.shape
         what = f"X has {n_features:,} features, and writing out its indicators for this learner"
         require_memory(backend_of(self), 8 * n_rows * n_features, what)
-        return self._indicated(self._columns_at(self._column), self._level_there)[None, ...]
+        return self._indicated(self._columns_at(self.column), self._level_there)[None, ...]
+
+    def _at(self, x: Array, index: Array) -> Array:
+        xp = self.backend.xp
+        return xp.reshape(
+            xp.take(xp.reshape(x, (-1,)), xp.reshape(index, (-1,)), axis=0), index.shape
+        )
 
     def _columns_at(self, columns: Ints) -> Array:
         backend = backend_of(self)

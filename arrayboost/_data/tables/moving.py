@@ -1,4 +1,4 @@
-"""Moving tables and encoded features between back ends. Compact ones stay compact."""
+"""Moving encoded features between back ends, and joining them. Compact ones stay compact."""
 
 from typing import Any
 
@@ -6,15 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.engine import Array
+from ..._core.feature_matrix import Compact, dense
 from ..._runtime.backends import HOST, Backend, backend_of, to_host
 from .indicators import Indicators
 from .sparse_matrices import DeviceSparse, Sparse
-from .table_lists import Tables
-
-
-def tables_on_host(table: Any) -> Any:
-    """A table that has been read, or a list of them, on the host. A CPU tensor is not copied."""
-    return Tables(list(map(to_host, table.tables))) if isinstance(table, Tables) else to_host(table)
 
 
 def moved(X: Array, backend: Backend) -> Array:
@@ -29,6 +24,32 @@ def moved(X: Array, backend: Backend) -> Array:
     if isinstance(X, Indicators):
         return X.with_values(backend.send(X.values))
     return backend.send(as_floats(X))
+
+
+def end_to_end(several: list[Array]) -> Array:
+    """One [1, row, feature] X of the rows of several that have as many features."""
+    first, *rest = several = [X for X in several if X.shape[1]] or several[:1]
+    if not rest:
+        return first
+    if isinstance(first, Compact) and all(_stores_alike(first, X) for X in rest):
+        return first.followed_by(rest)
+    return joined([dense(X) for X in several], axis=1)
+
+
+def joined(arrays: list[Array], axis: int) -> Array:
+    """Dense arrays of numbers as one. It is in float32 only if they all are."""
+    xp = backend_of(arrays[0]).xp
+    if len({x.dtype for x in arrays}) > 1:
+        arrays = [xp.astype(x, xp.float64, copy=False) for x in arrays]
+    return xp.concat(arrays, axis=axis) if len(arrays) > 1 else arrays[0]
+
+
+def _stores_alike(one: Compact, other: Array) -> bool:
+    if isinstance(one, Indicators) and isinstance(other, Indicators):
+        return np.array_equal(one.column, other.column) and np.array_equal(
+            one.level, other.level, True
+        )
+    return type(one) is type(other)
 
 
 def as_floats(numbers: NDArray[Any]) -> NDArray[Any]:

@@ -1,31 +1,42 @@
 """Reading an X that is an array, a list of rows or a sparse matrix."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 
-from ..._core.engine import Array
 from ..._runtime.backends import HOST, as_plain_floats, backend_of, is_torch_dataset, to_host
 from ..._runtime.sparse_tensors import coordinates_of, is_cupy_sparse, is_sparse_tensor
-from ..._types import Bools, Ints
-from .sparse_matrices import DeviceSparse, SparseTable
-
-_FIRST_ROWS = 64  # which nearly always show that a column is finer than float32
-_CELLS_AT_A_TIME = 2**18
+from .sparse_matrices import DeviceSparse, Sparse
+from .table import Numbers
 
 
-def read_numbers(X: Any, name: str) -> Array:
-    """`X` where it lives, with any number of axes, or sparse. On a device it is made floats."""
+def read_numbers(X: Any, name: str) -> tuple[Numbers, tuple[int, ...]]:
+    """`X` where it lives, and its shape. Tables on a leading axis are put end to end."""
     if not backend_of(X).can_compute:
         X = to_host(X)
+    given = X if _may_hold_large_integers(X) else None
     if is_sparse_tensor(X) or is_cupy_sparse(X):
-        return _as_sparse_table(X, name)
-    if backend_of(X) is not HOST:
-        return X if isinstance(X, SparseTable) else as_plain_floats(X, name)
+        return Numbers(_on_device(X, name), given), tuple(X.shape)
     if scipy.sparse.issparse(X):
-        return _as_csr(X, name)
+        return Numbers(Sparse(_as_csr(X, name)), given), X.shape
+    backend = backend_of(X)
+    values = _on_host(X, name) if backend is HOST else as_plain_floats(X, name)
+    shape = tuple(values.shape)
+    with backend.selected():
+        rows = backend.xp.reshape(values, (1, math.prod(shape[:-1]), *(shape[-1:] or [1])))
+    return Numbers(rows, given), shape
+
+
+def _may_hold_large_integers(X: Any) -> bool:
+    dtype = str(getattr(X, "dtype", "object"))
+    return "int64" in dtype or dtype in ("object", ">i8", ">u8")
+
+
+def _on_host(X: Any, name: str) -> NDArray[Any]:
     refuse_iterators(X, name)
     try:
         values = np.asarray(X)
@@ -43,46 +54,6 @@ def read_numbers(X: Any, name: str) -> Array:
     if values.itemsize > 8 or not values.dtype.isnative:
         values = values.astype(np.float64)
     return np.where(np.ma.getmaskarray(X), np.nan, values) if np.ma.is_masked(X) else values
-
-
-def finer_than_float32(X: Array) -> Bools:
-    """Whether each [table, column] of a dense table, or of several, has a value float32 lacks."""
-    backend = backend_of(X)
-    tables = X if X.ndim == 3 else X[None, ...]
-    n_tables, n_rows, n_columns = tables.shape
-    found = np.zeros((n_tables, n_columns), bool)
-    if X.dtype == backend.xp.float32 or getattr(X, "itemsize", 8) <= 2:
-        return found
-    most_rows = max(_CELLS_AT_A_TIME // found.size, 1)
-    start, stop = 0, min(_FIRST_ROWS, most_rows)
-    with backend.selected():
-        while start < n_rows and not found.all():
-            rows = tables[:, start : min(stop, n_rows), :]
-            found |= to_host(backend.xp.any(_is_rounded(backend.xp, rows), axis=1))
-            start, stop = stop, stop + most_rows
-    return found
-
-
-def sparse_columns_finer_than_float32(X: Any) -> Ints:
-    """The columns of a sparse table that have a value which float32 lacks, rising."""
-    backend, found = backend_of(X), [np.zeros(0, np.int64)]
-    # A cell's number and its column are equal, modulo the number of columns.
-    places, values = (X.indices, X.data) if backend is HOST else (X.X.cells, X.values)
-    with backend.selected():
-        for start in range(0, X.nnz, _CELLS_AT_A_TIME):
-            some = slice(start, min(start + _CELLS_AT_A_TIME, X.nnz))
-            (rounded,) = backend.xp.nonzero(_is_rounded(backend.xp, values[some]))
-            columns = to_host(backend.xp.take(places[some], rounded, axis=0)) % X.shape[1]
-            found.append(np.unique(columns))
-    return np.unique(np.concatenate(found))
-
-
-def _is_rounded(xp: Any, values: Array) -> Array:
-    """Whether a cast to float32 changes each value."""
-    wide = xp.astype(values, xp.float64, copy=False)
-    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-        narrow = xp.astype(wide, xp.float32)
-    return (xp.astype(narrow, xp.float64) != wide) & ~xp.isnan(wide)
 
 
 def refuse_iterators(X: Any, name: str) -> None:
@@ -106,13 +77,13 @@ def _as_csr(X: Any, name: str) -> Any:
     return matrix
 
 
-def _as_sparse_table(X: Any, name: str) -> SparseTable:
+def _on_device(X: Any, name: str) -> DeviceSparse:
     check_shape(tuple(X.shape), name, may_be_empty=True)
     backend, (n_rows, n_features) = backend_of(X), X.shape
     with backend.selected():  # X_val need not be on X's device
         row, column, value = coordinates_of(X, backend.xp)
         cells = backend.xp.astype(row, backend.xp.int64, copy=False) * n_features + column
-        return SparseTable(DeviceSparse(cells, as_plain_floats(value, name), n_rows, n_features))
+        return DeviceSparse(cells, as_plain_floats(value, name), n_rows, n_features)
 
 
 def check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool = False) -> None:

@@ -22,16 +22,24 @@ class Sparse(Compact):
 
     def __init__(self, matrix: Any) -> None:
         """Wrap a CSR matrix that has no duplicates."""
-        self.matrix, self.shape = matrix, (1, matrix.shape[0], matrix.shape[1])
+        self.matrix, self.values, self.shape = (
+            matrix,
+            matrix.data,
+            (1, matrix.shape[0], matrix.shape[1]),
+        )
 
     @property
     def n_stored(self) -> int:
         return int(self.matrix.nnz)
 
     def read(self, row: Ints, feature: Ints) -> Floats:
-        if len(row) == 0:  # for which SciPy gives a sparse matrix
-            return np.zeros(0)
-        return np.asarray(self.matrix[row, feature], np.float64)
+        row, feature = map(np.array, np.broadcast_arrays(row, feature))
+        if row.size == 0:  # for which SciPy gives a sparse matrix
+            return np.zeros(row.shape)
+        return np.asarray(self.matrix[row.ravel(), feature.ravel()], np.float64).reshape(row.shape)
+
+    def followed_by(self, others: list[Self]) -> Self:
+        return type(self)(scipy.sparse.vstack([x.matrix for x in (self, *others)], "csr"))
 
     def rows(self, index: Ints | slice) -> Self:
         return type(self)(self.matrix[index])
@@ -79,6 +87,10 @@ class DeviceSparse(Compact, Wrapper):
         cells += matrix.indices[: matrix.nnz]
         return cls(backend.send(cells), backend.send(values[: matrix.nnz]), n_rows, n_features)
 
+    @property
+    def backend(self) -> Backend:
+        return backend_of(self.values)
+
     def to_host(self) -> Sparse:
         _, n_rows, n_features = self.shape
         cells, values = to_host(self.cells), to_host(self.values)
@@ -91,11 +103,22 @@ class DeviceSparse(Compact, Wrapper):
         return int(self.cells.shape[0])
 
     def read(self, row: Array, feature: Array) -> Array:
-        xp, wanted = backend_of(self).xp, row * self.shape[2] + feature
+        xp, cell = self.backend.xp, row * self.shape[2] + feature
+        wanted = xp.reshape(cell, (-1,))
         place = xp.searchsorted(self.cells, wanted)
         place = xp.where(place < self.n_stored, place, 0)
         value = xp.astype(xp.take(self.values, place, axis=0), xp.float64, copy=False)
-        return xp.where(xp.take(self.cells, place, axis=0) == wanted, value, 0.0)
+        return xp.reshape(
+            xp.where(xp.take(self.cells, place, axis=0) == wanted, value, 0.0), cell.shape
+        )
+
+    def followed_by(self, others: list[Self]) -> Self:
+        xp, every = self.backend.xp, [self, *others]
+        stops = np.cumsum([0, *(x.shape[1] for x in every)]).tolist()
+        cells = xp.concat(
+            [x.cells + first * self.shape[2] for x, first in zip(every, stops, strict=False)]
+        )
+        return type(self)(cells, xp.concat([x.values for x in every]), stops[-1], self.shape[2])
 
     def rows(self, index: Array | slice) -> Self:
         engine, (_, n_rows, n_features) = new_engine(backend_of(self)), self.shape
@@ -148,23 +171,6 @@ class DeviceSparse(Compact, Wrapper):
         kept = engine.lookup(kept, order)
         row = engine.lookup(self.cells, kept) // n_features
         return present, count, row, engine.lookup(self.values, kept)
-
-
-class SparseTable(Wrapper):
-    """A user's sparse tensor or CuPy matrix, once it has been read. It is [row, feature]."""
-
-    ndim = 2
-
-    def __init__(self, X: DeviceSparse) -> None:
-        self.X, self.values, self.shape, self.nnz = X, X.values, X.shape[1:], X.n_stored
-
-    def to_host(self) -> Any:
-        return self.X.to_host().matrix
-
-
-def is_sparse(table: Any) -> bool:
-    """Whether a table that has been read is a sparse one, wherever it lives."""
-    return isinstance(table, SparseTable) or bool(scipy.sparse.issparse(table))
 
 
 def _require_room(backend: Backend, X: Compact) -> None:

@@ -39,15 +39,18 @@ class Booster(Protocol):
 
 
 class Validation(Protocol):
-    """Scores models on early stopping's validation rows. `models` are indices in the job."""
+    """Scores some models on early stopping's validation rows."""
 
     @property
     def patience(self) -> int: ...
 
-    def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
+    def select(self, places: Ints) -> "Validation":
+        """The same for only some of its models."""
+
+    def scores(self, fitted: Models, skip: int) -> Iterator[Floats]:
         """Yield the models' scores after each round, except for the first `skip` rounds."""
 
-    def fault(self, model: int) -> str:
+    def fault(self, place: int) -> str:
         """Say why a model's score is always NaN, in words for an error message."""
 
 

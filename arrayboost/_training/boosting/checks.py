@@ -3,42 +3,52 @@
 import numpy as np
 
 from ..._core.rules.poisson import LOG_OF_NOTHING
-from ..._data.inputs import Inputs
 from ..._data.model_names import Names, whose
 from ..._data.parameters import UnsuitableError
+from ..._data.rows import Rows
 from ..._fitted.models import Models
-from ..._types import Bools, Floats
+from ..._types import Floats, Ints
 from ..spec import Spec
 
 
-def check_warm_start(
-    spec: Spec, prior: Models, inputs: Inputs, weights: Floats, present: Bools
-) -> None:
+def check_warm_start(spec: Spec, prior: Models, rows: Rows) -> None:
     """Raise if more rounds on these rows would teach a booster that something never happens."""
     if (rule := spec.method.rule) is None:
         return
+    live = rows.target[rows.weights > 0]
     if rule.learns_from_events and prior.origin is not None:
         had_events = prior.origin.base[0, 0] > LOG_OF_NOTHING
-        if had_events and not inputs.target[weights > 0].any():
+        if had_events and not live.any():
             raise UnsuitableError(
                 "A warm start needs a row whose y is above 0, or its rounds would erase the counts."
             )
-    if inputs.labels is not None and not present.all():
+    if rows.labels is not None and len(absent := np.delete(rows.labels, live)):
         raise UnsuitableError(
             f"A warm start needs rows of every class, or its rounds would erase the others. These "
-            f"have none of {inputs.labels[~present[0]].tolist()[:20]} with a positive weight."
+            f"have none of {absent.tolist()[:20]} with a positive weight."
         )
 
 
 def check_live_targets(
-    spec: Spec, target: Floats, weights: Floats, names: Names | None, name: str = "y"
+    spec: Spec,
+    target: Floats,
+    weights: Floats,
+    names: Names | None,
+    name: str = "y",
+    owner: Ints | None = None,
 ) -> None:
-    """Raise if the rule cannot take some model's live targets. The arrays are [1 or model, row]."""
-    lowest = np.where(weights > 0, target, np.inf).min(axis=1)
-    highest = np.where(weights > 0, target, -np.inf).max(axis=1)
-    for model, extremes in enumerate(zip(lowest.tolist(), highest.tolist(), strict=True)):
-        if _fault(spec, *extremes, name):
-            check_targets(spec, *extremes, name, whose(names, model))
+    """Raise if the rule cannot take some model's live targets.
+
+    The arrays are [1 or model, row], unless `owner` gives each cell's model.
+    """
+    target, live = np.broadcast_arrays(target, weights > 0)
+    if live.any() and _fault(spec, target[live].min(), target[live].max(), name):
+        owner = np.broadcast_to(
+            np.arange(len(target))[:, None] if owner is None else owner, live.shape
+        )
+        for model in np.unique(owner[live]):
+            own = target[live & (owner == model)]
+            check_targets(spec, own.min(), own.max(), name, whose(names, model))
 
 
 def check_targets(

@@ -11,9 +11,10 @@ import numpy as np
 from ..._core.learners.learner import Nodes
 from ..._core.rules.rule import FINISHED, Origin, Outcome
 from ..._data.model_names import whose
+from ..._data.numbering import places_within
 from ..._data.parameters import UnsuitableError
 from ..._fitted.models import Learners, Models, Rounds, Stops, concat
-from ..._fitted.trees import Forest, places_within
+from ..._fitted.trees import Forest
 from ..._runtime.backends import backend_of, map_arrays, to_host
 from ..._types import Bools, Floats, Ints
 from ..job import Job
@@ -60,6 +61,7 @@ class History:
         return replace(
             self,
             models=self.models[is_kept],
+            validation=self.validation and self.validation.select(np.flatnonzero(is_kept)),
             origin=map_arrays(lambda x: x[is_kept], self.origin),
             stopped=self.stopped[is_kept],
             learners=[concat(self.learners).select(trees)],
@@ -114,11 +116,11 @@ class History:
         scores = self._validate(validation, fitted)
         is_unscored = np.isnan(scores).all(axis=1) & (fitted.n_rounds > 0)
         if (is_unscored & ~self._is_excused(scores)).any():
-            model = int(self.models[is_unscored.argmax()])
-            which = whose(self.job.names, model)
+            place = int(is_unscored.argmax())
+            which = whose(self.job.names, self.models[place])
             raise UnsuitableError(
                 f"The validation score{which} is never a number, because "
-                f"{validation.fault(model)}. Give early stopping more rows, or another scoring."
+                f"{validation.fault(place)}. Give early stopping more rows, or another scoring."
             )
         return keep_best(fitted, scores, validation.patience, self.n_resumed)
 
@@ -168,6 +170,6 @@ class History:
         """
         scores = self.scores
         if len(scores) < fitted.n_rounds.max():
-            for found in validation.scores(self.models, fitted, len(scores)):
+            for found in validation.scores(fitted, len(scores)):
                 scores.append(np.where(len(scores) < fitted.n_rounds, found, np.nan))
         return np.column_stack(scores or [np.full(len(fitted), np.nan)])

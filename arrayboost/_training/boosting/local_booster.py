@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from ..._core.learners.resampling import Resampled
 from ..._core.rules.rule import PERFECT, Examples, Outcome
 from ..._core.weights import MOST_MEMBERS, fixed_weights
 from ..._data.parameters import UnsuitableError
+from ..._data.rows import rows_of
 from ..._fitted.models import Models, concat_models
 from ..._runtime.backends import map_arrays
 from ..._runtime.engines import HOST_ENGINE
 from ..._runtime.graphs import capture_on, repeat
 from ..._types import Ints
-from ..job import Job, TrainingData, rows_of, tables_of
+from ..job import Job, TrainingData, tables_of
 from ..outside import OutsideLearner
 from ..planning.plan import FOR_OUTSIDE_LEARNERS
 from ..slices import Slice, fit_in_slices
@@ -39,24 +40,31 @@ def boost(job: Job, data: TrainingData, validation: Validation | None) -> Models
         )
     if job.n_classes == 0:
         check_live_targets(job.spec, data.target, data.weights, job.names)
-    fit = partial(_boost_slice, job, data, validation)
+    rounds = _Rounds(job, data, validation)
     if isinstance(job.spec.learner, Outside):
         learner = OutsideLearner(job, data, job.spec.learner)
         job.progress.explain(FOR_OUTSIDE_LEARNERS.reasons)
-        return fit(Slice(FOR_OUTSIDE_LEARNERS, slice(0, 1), np.arange(1), lambda *_: learner))
+        return rounds.fit(
+            Slice(FOR_OUTSIDE_LEARNERS, slice(0, 1), np.arange(1), lambda *_: learner)
+        )
     settings = job.settings(data.X.shape[2])
     units = np.ones(job.n_models, np.int64)
-    return concat_models(with_same_width(fit_in_slices(job, data, settings, units, fit)))
+    return concat_models(with_same_width(fit_in_slices(job, data, settings, units, rounds)))
 
 
-def _boost_slice(
-    job: Job, data: TrainingData, validation: Validation | None, these: Slice
-) -> Models:
-    """Run all the rounds of one slice of models."""
-    with closing(LocalBooster(job, data, these)) as booster:
-        if job.prior is not None and booster.is_perfect_already:
-            return job.prior
-        return run_rounds(job, these.plan, these.models, booster, validation)
+class _Rounds(NamedTuple):
+    """Runs all the rounds of one slice of models."""
+
+    job: Job
+    data: TrainingData
+    validation: Validation | None
+
+    def fit(self, these: Slice) -> Models:
+        job, validation = self.job, self.validation and self.validation.select(these.models)
+        with closing(LocalBooster(job, self.data, these)) as booster:
+            if job.prior is not None and booster.is_perfect_already:
+                return job.prior
+            return run_rounds(job, these.plan, these.models, booster, validation)
 
 
 class LocalBooster:

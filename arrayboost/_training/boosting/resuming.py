@@ -45,7 +45,7 @@ def retrace(
         learners = model.learners.select(np.arange(n_members) + index * n_members)
         if not isinstance(learners, Forest):
             return backend.send_all(predictions_of(learners.members, X, score))
-        roots = backend.send(learners.root[:, None])
+        roots = backend.send(learners.root[:, None, None])
         leaf = descend(engine, backend.send_all(learners.splits()), learners.depth, roots, X)
         output = learners.output.astype(np.int64 if model.n_classes and not score else np.float64)
         return Predictions(leaf[:, 0, :], backend.send(output), backend.send(learners.tree))

@@ -1,124 +1,111 @@
 """Early stopping's rows, and how they are scored."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..._core.engine import Array
-from ..._core.feature_matrix import dense, take_rows
-from ..._core.prediction.metrics import Metric
 from ..._data.encoding import Schema
-from ..._data.inputs import Inputs, balance, weigh_classes
+from ..._data.rows import Rows
 from ..._data.tables.moving import moved
-from ..._data.tables.sparse_matrices import DeviceSparse, Sparse, SparseTable
-from ..._data.targets import scored_labels
+from ..._data.tables.table import Numbers
+from ..._data.weights import Strata, balance, weigh_classes
 from ..._fitted.combiners import Answers
 from ..._fitted.models import Fitted, Models
+from ..._fitted.own_rows import OwnRows
 from ..._fitted.predictor import Predictor
 from ..._runtime.backends import Backend
-from ..._scoring.truth import model_scores
-from ..._types import Bools, Floats, Ints
-from ..job import Job, TrainingData, rows_of, tables_of
+from ..._scoring.registry import metric_of
+from ..._scoring.scorers import ForScorer, score_one
+from ..._scoring.truth import Truth, among_classes
+from ..._types import Floats, Ints
+from ..job import Job, TrainingData
 from ..spec import EarlyStopping
 from .checks import check_live_targets
 
 
-def held_out_rows(data: TrainingData, inputs: Inputs, models: Ints, held: Bools) -> Inputs:
-    """Copy out the training rows that a [model, row] mask holds out, to validate on."""
-    # If no row is held out, one row of weight 0 keeps the arrays from being empty.
-    rows = np.flatnonzero(held.any(axis=0)) if held.any() else np.arange(1)
-    X = take_rows(data.engine, data.X, data.backend.send(rows))
-    weights = rows_of(inputs.weights, models)[:, rows] * held[:, rows]
-    target = rows_of(inputs.target, models)[:, rows]
-    return Inputs(X, target, inputs.labels, weights, inputs.n_rows)
-
-
+@dataclass(frozen=True)
 class ValidationRows:
-    """Scores models after each round, on validation rows that lie on the training device."""
+    """Scores some of a job's models after each round, on rows that lie on the training device."""
 
-    def __init__(
-        self, job: Job, data: TrainingData, stopping: EarlyStopping, rows: Inputs, home: Backend
-    ) -> None:
-        """Hold the rows. home: where the user's X lives, and so where a scorer expects rows."""
-        self._backend = data.backend
-        self._engine = data.engine
-        self._home = home
-        self.patience = stopping.patience
-        self._job = job
-        self._stopping = stopping
-        self._X: Any = rows.table
-        # A user's scorer is given `_y`, the labels themselves. Our own metrics read `_target`.
-        self._y, self._target, self._weights = rows.target, rows.target, rows.weights
-        if job.labels is not None and rows.labels is not None:
-            self._y = rows.labels[rows.target]
-            self._target = scored_labels(job.labels, rows.labels)[rows.target]
-            self._weights = self._with_class_weight(rows)
-        else:
-            check_live_targets(job.spec, rows.target, rows.weights, job.names, "y_val")
+    job: Job
+    data: TrainingData
+    stopping: EarlyStopping
+    home: Backend  # where the user's X lives, and so where a scorer expects rows
+    models: Ints  # their indices in the job
+    rows: Rows  # theirs, from `among_labels`, over a table of features
 
-    def _with_class_weight(self, rows: Inputs) -> Floats:
-        """The rows' weights, changed by `class_weight` as the training rows' are."""
-        job = self._job
-        class_weight = self._job.spec.class_weight
-        if isinstance(class_weight, dict):
-            return weigh_classes(rows, class_weight)
-        if class_weight is None or job.labels is None:
-            return rows.weights
-        # The labels that are none of a model's classes count as one more class.
-        other = job.n_classes
-        own = np.full((job.n_models, len(job.labels) + 1), other)
-        np.put_along_axis(own, job.classes, np.arange(job.n_classes), axis=1)
-        return balance(np.take_along_axis(own, self._target, axis=1), rows.weights, other + 1)
+    @classmethod
+    def of(cls, job: Job, data: TrainingData, rows: Rows, home: Backend) -> "ValidationRows":
+        """Hold the rows of all a job's models, and weigh them as the training rows are."""
+        spec, every = job.spec, np.arange(job.n_models)
+        assert spec.stopping is not None
+        if rows.labels is None:
+            check_live_targets(spec, rows.target, rows.weights, job.names, "y_val", rows.owner)
+        elif isinstance(spec.class_weight, dict):
+            rows = replace(rows, weights=weigh_classes(rows, spec.class_weight, None))
+        elif spec.class_weight == "balanced":
+            # The labels that are none of a model's classes count as one more class.
+            own = among_classes(rows, job.classes)
+            own = replace(own, target=np.minimum(own.target, job.n_classes))
+            rows = replace(rows, weights=balance(Strata.of(own, job.n_classes + 1), rows.weights))
+        return cls(job, data, spec.stopping, home, every, rows)
 
-    def scores(self, models: Ints, fitted: Models, skip: int) -> Iterator[Floats]:
-        job = self._job
-        scoring = self._stopping.scoring
-        X = tables_of(self._backend, self._X, models)
-        truth = rows_of(self._target, models), rows_of(self._weights, models)
-        stages = Predictor.new(fitted, self._backend).stages(self._engine, X, skip)
+    @property
+    def patience(self) -> int:
+        return self.stopping.patience
+
+    def select(self, places: Ints) -> "ValidationRows":
+        return replace(self, models=self.models[places], rows=self.rows.select(places))
+
+    def scores(self, fitted: Models, skip: int) -> Iterator[Floats]:
+        metric = metric_of(self.stopping.scoring, self._truth.labelling, self.job.spec.method.rule)
+        stages = Predictor.new(fitted, self.data.backend).stages(self.data.engine, self._X, skip)
         for n_rounds, answers in enumerate(stages, skip + 1):
-            if isinstance(scoring, Metric):
-                yield model_scores(answers, *truth, job.classes[models], scoring)
+            if metric is None:
+                yield self._by_scorer(fitted, n_rounds, answers)
             else:
-                yield self._by_scorer(models, fitted, n_rounds, answers)
+                yield self._truth.scores(metric, answers)
 
-    def fault(self, model: int) -> str:
-        own = np.array([model])
-        scored = rows_of(self._y, own)[rows_of(self._weights, own) > 0]
+    def fault(self, place: int) -> str:
+        own = self.rows.select(np.array([place]))
+        scored = own.target[own.weights > 0]
         if len(scored) == 1:
             return "there is only one validation row"
-        if self._job.n_classes and len(set(scored.tolist())) == 1:
+        if self.job.n_classes and np.ptp(scored) == 0:
             return "the validation rows all have the same class"
         return "scoring gives NaN for the validation rows"
 
-    def _by_scorer(self, models: Ints, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
+    @cached_property
+    def _truth(self) -> Truth:
+        return Truth(self.data.backend, self.rows, self.job.classes[self.models])
+
+    @cached_property
+    def _X(self) -> Any:
+        table, ranges = self.rows.table, self.rows.ranges
+        assert isinstance(table, Numbers)
+        if ranges is None:
+            return table.X
+        return OwnRows(table.X, *map(self.data.backend.send, (ranges.owner, ranges.order)))
+
+    def _by_scorer(self, fitted: Models, n_rounds: int, answers: Answers) -> Floats:
         """Score each model's first `n_rounds` rounds by the user's scorer, a model at a time."""
-        job = self._job
-        scorer = self._stopping.scoring
-        scores = np.full(len(models), np.nan)
-        assert callable(scorer)
-        has_rows = rows_of(self._weights, models).any(axis=1)
-        for index in np.flatnonzero((fitted.n_rounds >= n_rounds) & has_rows):
-            model = models[index : index + 1]
-            stage = fitted.select(np.array([index]), np.array([n_rounds]))
-            weight = rows_of(self._weights, model)[0]
-            rows = np.flatnonzero(weight)
-            places = self._backend.send(rows)
-            X = take_rows(self._engine, tables_of(self._backend, self._X, model), places)
-            scores[index] = scorer(
-                Fitted(stage, Schema.fit(self._X)),
-                job.labels,
-                _as_table(moved(X, self._home)),
-                answers.select(int(index), places),
-                rows_of(self._y, model)[0, rows],
-                weight[rows],
+        scores, ranges = np.full(len(fitted), np.nan), self.rows.ranges
+        has_rows = self.rows.count(self.rows.weights > 0) > 0
+        for place in np.flatnonzero((fitted.n_rounds >= n_rounds) & has_rows):
+            own = self.rows.select(np.array([place]))
+            live = np.flatnonzero(own.weights[0])
+            table = own.table.take(live if own.ranges is None else own.ranges.order[live])
+            assert isinstance(table, Numbers)
+            X = Numbers(moved(table.X, self.home)).as_x()
+            y = own.target[0, live] if own.labels is None else own.labels[own.target[0, live]]
+            stage = Fitted(
+                fitted.select(np.array([place]), np.array([n_rounds])), Schema.fit(table)
             )
+            first = 0 if ranges is None else ranges.starts[place]
+            known = answers.select(int(place), self.data.backend.send(first + live))
+            model = ForScorer(self.stopping.as_estimator(stage, self.job.labels), X, known)
+            scores[place] = score_one(self.stopping.scoring, model, X, y, own.weights[0, live])
         return scores
-
-
-def _as_table(X: Array) -> Any:
-    """Turn one encoded table into [row, feature], in a form that an estimator can be given."""
-    if isinstance(X, DeviceSparse):
-        return SparseTable(X)
-    return X.matrix if isinstance(X, Sparse) else dense(X)[0, ...]

@@ -6,61 +6,105 @@ indicators of levels that they lack. Either way, their features must be numbered
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core.projections import Scales
 from ..._core.weights import fixed_weights
-from ..._data.encoding import Schema, Table
-from ..._data.tables.table_lists import Tables
+from ..._data.encoding import Schema
+from ..._data.numbering import equal_places, number_rows
+from ..._data.rows import rows_of
+from ..._data.tables.precision import Decimals
+from ..._data.tables.table import Table
 from ..._fitted.models import Fitted, Models
 from ..._fitted.trees import Forest
 from ..._runtime.engines import HOST_ENGINE
 from ..._types import Floats, Ints
-from ..job import rows_of
-from .parting import Cohort, equal_places
+from .parting import Cohort
 
 
-def by_schema(
-    cohort: Cohort, fitted: Models, table: Table, weights: Floats, are_stumps: bool
-) -> Iterator[tuple[Ints, Fitted]]:
+class Finished(NamedTuple):
+    """Some fitted models that have one schema, before that knows its decimals."""
+
+    models: Ints
+    fitted: Fitted
+    decimals: Decimals
+    float32_columns: tuple[int, ...]
+
+
+def as_separate_fits(
+    cohort: Cohort,
+    fitted: Models,
+    tables: list[Table],
+    decimals: list[Decimals],
+    weights: Floats | None,
+) -> Iterator[Finished]:
     """Undo what a cohort's models shared only to train together, and part them by their schemas.
 
-    Each part comes with its models' indices.
+    tables, decimals: as in `CohortRows`. weights: [1 or model, row], if the learners are stumps,
+    whose scorecards need each level's share of them.
     """
-    places = [np.arange(len(fitted))]
-    if len(cohort.schemas) > 1:
-        places = equal_places(schema.identity for schema in cohort.schemas)
-    for own in places:
-        models = cohort.models[own]
-        schema = cohort.schemas[own[0]]
-        some = fitted if len(places) == 1 else fitted.select(own)
-        if cohort.features is not None:
-            some = _over_all_features(some, cohort.features[own], schema.n_features)
-        if cohort.all_levels is not None:
-            some = _renumbered(some, schema.places_of_features(cohort.all_levels))
-        if schema.categories and are_stumps:
-            some = with_level_shares(some, *_weight_by_level(schema, table, weights, models))
-        yield models, Fitted(some, schema)
+    for (span, encoding), table, found in zip(cohort.parts, tables, decimals, strict=True):
+        whole, has_level, shares = encoding.schema, encoding.has_level, None
+        places = np.arange(span.start, span.stop)
+        if whole.categories and weights is not None:
+            shares = _level_shares(whole, table, rows_of(weights, places))
+        levels = np.zeros_like(places) if has_level is None else number_rows(has_level)
+        for own in equal_places(levels):
+            schema, is_kept = whole, np.ones(whole.n_levels, bool)
+            some = fitted if len(own) == len(fitted) else fitted.select(places[own])
+            if cohort.features is not None:
+                some = _over_all_features(some, cohort.features[places[own]], whole.n_features)
+            if has_level is not None:
+                schema = whole.with_levels(has_level[own[0]])
+                some = _renumbered(some, schema.places_of_features(whole))
+                indicated = [
+                    np.full(x.n_levels, x.means is None) for x in whole.categories.values()
+                ]
+                is_kept[np.concatenate(indicated)] = has_level[own[0]]
+            if shares is not None:
+                some = some.with_level_shares(
+                    shares[own % shares.shape[0]][:, np.flatnonzero(is_kept)]
+                )
+            yield Finished(
+                encoding.models[own],
+                Fitted(some, schema),
+                found._replace(of_table=rows_of(found.of_table, own)),
+                encoding.float32_columns,
+            )
 
 
-def with_level_shares(models: Models, by_level: Floats, total: Ints) -> Models:
-    """Record each level's share of the input weight in the models, for their scorecards."""
-    return replace(models, level_shares=by_level / total[:, None] if by_level.size else None)
+def with_decimals(finished: list[Finished]) -> list[tuple[Ints, Fitted]]:
+    """Record which columns hold what float32 cannot, since ONNX exports those differently.
+
+    A model that has any such column takes those of all the models as its own. Otherwise a column
+    that happens to hold whole numbers in one table would give that model a schema of its own.
+    """
+    anywhere = np.unique(np.concatenate([x.decimals.columns for x in finished]))
+    results = []
+    for indices, (models, schema), decimals, float32_columns in finished:
+        has_some = np.broadcast_to(decimals.of_table, len(indices))
+        columns = set(anywhere[schema.hold_numbers(anywhere)].tolist()).difference(float32_columns)
+        for own in equal_places(has_some.astype(np.int64)):
+            some = models if len(own) == len(indices) else models.select(own)
+            known = schema.with_decimals(columns) if has_some[own[0]] else schema
+            results.append((indices[own], Fitted(some, known)))
+    return results
 
 
-def _weight_by_level(
-    schema: Schema, table: Table, weights: Floats, models: Ints
-) -> tuple[Floats, Ints]:
-    """Add up some models' input weights by level, and in all. They are in fixed point."""
-    fixed = fixed_weights(HOST_ENGINE, rows_of(weights, models))
-    fixed = np.broadcast_to(fixed, (len(models), fixed.shape[1]))
-    if not isinstance(table, Tables):
-        return schema.by_level(table, fixed), fixed.sum(axis=1)
-    pairs = zip(table.select(models).tables, fixed, strict=True)
-    sums = [schema.by_level(frame, own[None, : frame.n_rows]) for frame, own in pairs]
-    return np.vstack(sums), fixed.sum(axis=1)
+def _level_shares(schema: Schema, table: Table, weights: Floats) -> Any:
+    """Each level's share of some [1 or model, row] weights, as a sparse [1 or model, level] matrix.
+
+    The table has those rows once if the models share them, and otherwise once for each.
+    """
+    fixed = fixed_weights(HOST_ENGINE, weights)
+    owner = np.broadcast_to(np.arange(len(fixed))[:, None], fixed.shape)
+    shape = (-1, table.shape[0])
+    sums = schema.by_level(table, owner.reshape(shape), fixed.reshape(shape))
+    sums.data /= np.repeat(fixed.sum(axis=1), np.diff(sums.indptr))
+    sums.eliminate_zeros()
+    return sums
 
 
 def _renumbered(models: Models, number: Ints) -> Models:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.inputs import Inputs
-from ..._data.tables.table_lists import first_table
-from ..._runtime.backends import HOST, Backend, backend_of
+from ..._data.rows import Rows
+from ..._runtime.backends import HOST, Backend
 from ..._runtime.memory import require_memory
 from ..._types import Ints
 from ..spec import BuiltIn, Spec
@@ -23,12 +22,11 @@ _BYTES_PER_CELL_SENT = 4  # more, if X must be copied to a GPU
 _STUMP_BYTES, _TREE_BYTES = (100, 28), (140, 55)
 
 
-def require_room_to_train(spec: Spec, inputs: Inputs, backend: Backend) -> None:
+def require_room_to_train(spec: Spec, rows: Rows, backend: Backend) -> None:
     """Refuse a fit if even one of its models cannot be trained on the back end."""
     if not isinstance(learner := spec.learner, BuiltIn):
         return
-    size = _Size.of(inputs)
-    table = first_table(inputs.table)
+    size, table = _Size.of(rows), rows.table
     n_members = spec.method.members_per_model(size.n_classes)
     further, per_class = _STUMP_BYTES if learner.max_depth == 1 else _TREE_BYTES
     each_row = _BYTES_PER_ROW + further * (n_members - 1)
@@ -36,19 +34,19 @@ def require_room_to_train(spec: Spec, inputs: Inputs, backend: Backend) -> None:
         each_row += per_class * size.n_classes
 
     each_cell = _BYTES_PER_CELL
-    if backend.on_gpu and backend_of(table) is not backend:
+    if backend.on_gpu and table.backend is not backend:
         each_cell += _BYTES_PER_CELL_SENT
-    n_cells = getattr(table, "nnz", size.n_rows * size.n_columns)
+    n_cells = table.n_stored * size.n_rows // table.shape[0]
     n_bytes = n_cells * each_cell + size.n_rows * each_row
     require_memory(backend, n_bytes, f"Training on {size}", size.advice or _SPREAD_IT)
 
 
-def require_room_for_result(fits: list[tuple[Spec, Ints]], inputs: Inputs, what: str) -> None:
+def require_room_for_result(fits: list[tuple[Spec, Ints]], rows: Rows, what: str) -> None:
     """Refuse fits whose finished models the host could not hold.
 
     fits: each spec, with the `n_estimators` of its models. what: the words that begin the message.
     """
-    size = _Size.of(inputs)
+    size = _Size.of(rows)
     n_bytes = 0
     for spec, n_rounds in fits:
         if not isinstance(learner := spec.learner, BuiltIn):
@@ -72,11 +70,11 @@ class _Size(NamedTuple):
     n_classes: int
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "_Size":
-        n_classes = 0 if inputs.labels is None else len(inputs.labels)
-        if n_classes and len(inputs.target) > 1:  # one model may have few of all the labels
-            n_classes = len(np.unique(inputs.target[0]))
-        return cls(int(inputs.n_rows.mean()), inputs.table.shape[-1], n_classes)
+    def of(cls, rows: Rows) -> "_Size":
+        n_classes = 0 if rows.labels is None else len(rows.labels)
+        if n_classes and rows.n_owners > 1:  # one model may have few of all the labels
+            n_classes = len(np.unique(rows.select(np.arange(1)).target))
+        return cls(int(rows.lengths(1).mean()), rows.table.shape[1], n_classes)
 
     def __str__(self) -> str:
         classes = f" and {self.n_classes:,} classes" if self.n_classes > 2 else ""
