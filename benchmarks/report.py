@@ -166,4 +166,5 @@ _SECTIONS = {
     "default_rate": _scores,
     "skewed_target": _scores,
     "counts": _scores,
+    "reading": _scores,
 }

@@ -1,0 +1,56 @@
+"""A call's time or memory, as a multiple of that of the nearest thing to it."""
+
+import statistics
+import sys
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .report import figure
+
+_MOST_RUNS, _SECONDS = 25, 3
+
+
+class Ratio(NamedTuple):
+    job: str
+    run: Callable[[], object]
+    beside: str
+    other: Callable[[], object]
+    of_memory: bool = False
+
+
+def measure_all(ratios):
+    with warnings.catch_warnings(action="ignore"):
+        return [_row(ratio) for ratio in ratios]
+
+
+def _row(ratio):
+    print(ratio.job, file=sys.stderr)
+    calls = ratio.run, ratio.other
+    own, other = map(_peak, calls) if ratio.of_memory else _medians(calls)
+    cost = f"{figure(own / 1e6)} MB" if ratio.of_memory else f"{figure(own * 1000)} ms"
+    return {"Job": ratio.job, "Cost": cost, "Beside": ratio.beside, "Ratio": figure(own / other)}
+
+
+def _medians(calls):
+    """The calls take turns. The first turn warms them up, unless it is the only one."""
+    turns = []
+    while len(turns) < _MOST_RUNS and sum(map(sum, turns)) < _SECONDS:
+        turns.append(list(map(_seconds, calls)))
+    return map(statistics.median, zip(*turns[1:] or turns, strict=True))
+
+
+def _seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def _peak(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
