@@ -105,6 +105,13 @@ def traffic_of(step, state):
     return counter.traffic
 
 
+def traffic_in(call):
+    """All that a call on PyTorch's tensors would ask of a GPU."""
+    with as_on_a_gpu(), _Counter() as counter:
+        call()
+    return counter.traffic
+
+
 def _jobs():
     """Each one's name, model, rows, features and number of models."""
     table, gini = (40_000, 50, 1), AdaBoostClassifier(DecisionStump(criterion="gini"))
@@ -136,9 +143,9 @@ def _row(name, shape, n_learners, traffic):
 
 
 def _of_a_forest(name, X, y):
-    with as_on_a_gpu(), _Counter() as counter:
-        RandomForestClassifier(random_state=0, n_jobs=1).fit(torch.asarray(X), y)
-    return _row(f"A whole forest of 100, {name}", X.shape, 100, counter.traffic)
+    forest = RandomForestClassifier(random_state=0, n_jobs=1)
+    traffic = traffic_in(lambda: forest.fit(torch.asarray(X), y))
+    return _row(f"A whole forest of 100, {name}", X.shape, 100, traffic)
 
 
 def measure(folder):

@@ -121,6 +121,8 @@ def _by_keys(values: NDArray[Any], name: str) -> Groups:
 
 
 def _keys(labels: NDArray[Any]) -> list[Any]:
+    if labels.dtype.kind in "biufU":
+        return list(labels.tolist())
     return list(map(_key, labels if labels.dtype.kind in "mM" else labels.tolist()))
 
 
