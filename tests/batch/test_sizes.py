@@ -47,6 +47,7 @@ def test_no_python_runs_for_each_column_of_numbers(library, tile_cells):
 def test_no_python_runs_for_each_group_of_a_frame(tile_cells):
     tile_cells(2**26)
     X, y = smooth(6000)
+    y[::10], y[1::10] = 0, 1  # so that every group has both classes
     frame = pd.DataFrame(X).add_prefix("x").assign(level=np.array(["a", "b"])[np.arange(6000) % 2])
 
     def counts(n_groups):
@@ -59,7 +60,7 @@ def test_no_python_runs_for_each_group_of_a_frame(tile_cells):
         )
         return np.array(list(map(calls_in, calls)))
 
-    assert (counts(600) - counts(60) < [270, 270, 1]).all()
+    assert (counts(600) - counts(60) < [540, 540, 1]).all()  # less than one for a group
 
 
 def test_a_gpu_launches_no_more_for_ten_times_the_groups(torch):

@@ -15,8 +15,7 @@ from typing import NamedTuple
 
 from ...engine import Array, Engine
 from ...splits.chooser import Chooser
-from ...splits.criteria import masked
-from ..cut_sums import Summands, Sums, take_from_each
+from ..cut_sums import Summands
 
 
 class BinScores(NamedTuple):
@@ -108,21 +107,6 @@ def _rise_and_fall(chooser: Chooser, in_bins: Array) -> tuple[Array, Array]:
     # The distance is the rise plus the fall, and the net change is the rise less the fall.
     distance = in_bins[-1, ...]
     return (distance + net) >> 1, (distance - net) >> 1
-
-
-def estimated_scores(chooser: Chooser, sums: Sums, valid: list[Array]) -> list[Array]:
-    """Estimate Gini's scores cheaply, to pick out the cuts that are worth `scores_of`.
-
-    They are right to within the room that `least_candidate` leaves.
-    """
-    engine = chooser.engine
-    total = take_from_each(engine, chooser.total, sums.cuts.node)
-    return [
-        masked(
-            engine, _Gini.of(engine, total, left).gain + chooser.criterion.score_of_no_gain, keep
-        )
-        for left, keep in zip(sums.sides(), valid, strict=True)
-    ]
 
 
 class _Gini(NamedTuple):

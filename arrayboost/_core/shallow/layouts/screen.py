@@ -22,9 +22,7 @@ from ..cut_sums import (
     scores_of,
     take_from_each,
 )
-from .bin_bounds import bin_scores, estimated_scores
-
-_Scorer = Callable[[Chooser, Sums, list[Array]], list[Array]]  # as `scores_of`
+from .bin_bounds import bin_scores
 
 
 class Screen(NamedTuple):
@@ -46,19 +44,14 @@ class Screen(NamedTuple):
         engine = self.chooser.engine
         n_edges = self.at_edges.left.shape[3]
         bins = engine.true_positions(engine.flat(self._shortlist(is_open, usable)))
-        if chooser.criterion.telescopes:
-            # Exact scores cost several times their estimates, so thin the list by estimates first.
-            nodes, peak, best = self._peaks(bins, estimated_scores)
-            bins = engine.lookup(bins, engine.true_positions(_may_tie(chooser, nodes, peak, best)))
-
-        nodes, peak, best = self._peaks(bins, scores_of)
+        nodes, peak, best = self._peaks(bins)
         rank = chooser.rank(nodes.node, engine.lookup(self.at_edges.cuts.feature, bins % n_edges))
         winner, _ = chooser.first_tie_among(nodes, peak, rank, best)
         # Only each bin's best score was kept, so scan the winning bins again to find the cuts.
         sums = self._look_into(engine.lookup(bins, winner))
         return choose(chooser, sums.cuts, scores_of(chooser, sums, self.valid_cuts(sums)), best)
 
-    def _peaks(self, bins: Array, scores: _Scorer) -> tuple[Segments, Array, Array]:
+    def _peaks(self, bins: Array) -> tuple[Segments, Array, Array]:
         """Scan some bins for their best scores.
 
         Returns the bins grouped by node, the best score in each bin, and the best in each node.
@@ -69,7 +62,7 @@ class Screen(NamedTuple):
 
         def of_tile(tile: slice) -> Array:
             sums = self._look_into(bins[tile])
-            found = either_side(engine, scores(chooser, sums, self.valid_cuts(sums)))
+            found = either_side(engine, scores_of(chooser, sums, self.valid_cuts(sums)))
             return engine.xp.max(found, axis=(1, 2))
 
         cells_each = 2 * self.spacing * chooser.criterion.n_channels
@@ -141,9 +134,3 @@ class Screen(NamedTuple):
         left += at_the_edge(at_edges.left) - left[..., -1:]
         missing = None if at_edges.missing is None else at_the_edge(at_edges.missing)
         return Sums(cuts, left, missing, summands.first)
-
-
-def _may_tie(chooser: Chooser, nodes: Segments, estimate: Array, best: Array) -> Array:
-    """Whether each bin's estimate may tie for its node's best. A node's first bin always stays."""
-    is_near = (estimate >= nodes.spread(chooser.least_candidate(best))) & (estimate > 0)
-    return is_near | (chooser.engine.arange(estimate.shape[0]) == nodes.spread(nodes.start))
