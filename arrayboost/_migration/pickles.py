@@ -11,6 +11,8 @@ and must be listed below if they move:
     _data.encoding          Schema
     _data.levels            Categories
     _fitted.outside         Renumbered
+
+A scorecard's pickle also names the method `Estimator._table`.
 """
 
 import inspect
