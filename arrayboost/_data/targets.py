@@ -144,7 +144,9 @@ def one_weights(
     weights: Any, n_rows: int, name: str = "sample_weight", may_vary: bool = False
 ) -> Floats:
     """A checked weight for each row. may_vary: whether they may have a model axis too."""
-    values = as_array(1.0 if weights is None else weights, name, 0)
+    if weights is None:
+        return np.ones(n_rows)
+    values = as_array(weights, name, 0)
     if values.ndim == 0:
         return np.full(n_rows, read_weights(values, name))
     return read_weights(by_row(values, n_rows, name, is_frame(weights), may_vary), name)

@@ -27,11 +27,11 @@ def keeping_freed_memory() -> Iterator[None]:
     That makes a round four times as slow. When the last call in the process has ended, its own
     setting holds again.
     """
-    trim, mmap = _asked_for("trim_threshold"), _asked_for("mmap_threshold")
-    if trim is None or (mallopt := _mallopt()) is None:
+    if (trim := _asked_for("trim_threshold")) is None or (mallopt := _mallopt()) is None:
         yield
         return
     global _n_calls
+    mmap = _asked_for("mmap_threshold")
     with _COUNTING:
         _n_calls += 1
         mallopt(_TRIM, 8 * _LARGEST_KEPT)
@@ -48,9 +48,10 @@ def keeping_freed_memory() -> Iterator[None]:
 
 def _asked_for(setting: str) -> int | None:
     """The bytes that the environment gives one of glibc's settings, in either of its two ways."""
-    tuned = re.search(rf"glibc\.malloc\.{setting}=(\w+)", os.environ.get("GLIBC_TUNABLES", ""))
+    tunables = os.environ.get("GLIBC_TUNABLES")
+    tuned = tunables and re.search(rf"glibc\.malloc\.{setting}=(\w+)", tunables)
     text = tuned[1] if tuned else os.environ.get(f"MALLOC_{setting.upper()}_", "")
-    if not re.fullmatch(r"0x[0-9a-f]+|0[0-7]*|[1-9][0-9]*", text := text.lower()):
+    if not text or not re.fullmatch(r"0x[0-9a-f]+|0[0-7]*|[1-9][0-9]*", text := text.lower()):
         return None
     base = 16 if text.startswith("0x") else 8 if text.startswith("0") else 10
     return min(int(text, base), _LARGEST_SETTING)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def read_numbers(X: Any, name: str) -> tuple[Numbers, tuple[int, ...]]:
     """`X` where it lives, and its shape. Tables on a leading axis are put end to end."""
     if not backend_of(X).can_compute:
         X = to_host(X)
-    given = X if _may_hold_large_integers(X) else None
+    given = X if _may_hold_large_integers(getattr(X, "dtype", "object")) else None
     if is_sparse_tensor(X) or is_cupy_sparse(X):
         return Numbers(_on_device(X, name), given), tuple(X.shape)
     if scipy.sparse.issparse(X):
@@ -31,9 +32,9 @@ def read_numbers(X: Any, name: str) -> tuple[Numbers, tuple[int, ...]]:
     return Numbers(rows, given), shape
 
 
-def _may_hold_large_integers(X: Any) -> bool:
-    dtype = str(getattr(X, "dtype", "object"))
-    return "int64" in dtype or dtype in ("object", ">i8", ">u8")
+@cache
+def _may_hold_large_integers(dtype: Any) -> bool:
+    return "int64" in str(dtype) or str(dtype) in ("object", ">i8", ">u8")
 
 
 def _on_host(X: Any, name: str) -> NDArray[Any]:
