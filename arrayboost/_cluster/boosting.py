@@ -4,14 +4,13 @@ The client runs the usual rounds on one row of weight 0. Wherever they would sum
 the partitions for their sums.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from .._core.boosting_round import State
 from .._core.engine import Array, Engine
 from .._core.learners.class_weights import times_factors
 from .._core.learners.learner import Channels, Learner, Predictions, Settings
@@ -90,7 +89,7 @@ class ClusterBooster:
         )
         rule, rows, _, _ = started(self._reducer.engine, no_row, booster)
         self._reducer.end()
-        self._state = State(rows, np.zeros(1, np.int64))
+        self._rows, self._n_rounds = rows, 0
 
         weights = workers.ask(partial(_weights, whole.schema))().sums
         n_live, self.total_weight, *self.weight_by_level = weights
@@ -105,11 +104,13 @@ class ClusterBooster:
         self.step = round_of(job, HOST, np.arange(1), rule, learner)
 
     def run(self, n_rounds: int) -> list[Outcome]:
+        self.step, state = self.step.ahead(self._rows, self._n_rounds, n_rounds)
         outcomes = []
         for _ in range(n_rounds):
-            self._state, outcome = self.step(self._state)
+            state, outcome = self.step(state)
             self._reducer.end()
             outcomes.append(outcome)
+        self._rows, self._n_rounds = state.rows, self._n_rounds + n_rounds
         return outcomes
 
     def go_on_with(self, places: Ints) -> None:
@@ -132,12 +133,15 @@ class _FollowedLearner:
     def is_random(self) -> bool:
         return self.learner.is_random
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
+    def with_keys(self, keys: Array) -> "_FollowedLearner":
+        return replace(self, learner=self.learner.with_keys(keys))
+
+    def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
         if self.booster.class_factors is not None:
             self.reducer.begin(weigh_classes)
             times_factors(self.reducer.engine, channels, 1.0)
             self.reducer.end()
-        predictions = self.learner.fit(channels, live, key)
+        predictions = self.learner.fit(channels, live, index)
         self.reducer.begin(finish_round, predictions.output, predictions.member, self.booster.rate)
         return predictions
 

@@ -1,6 +1,6 @@
 """One round of boosting for every member: a pure function from state to state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ class State(NamedTuple):
     """What one round hands to the next."""
 
     rows: Array  # [member, row] float64: what the rule keeps of each row, such as its weight
-    round: Array  # [1] int64; counted only if the learner draws
+    index: Array  # [1] int64: its place among the rounds that were drawn for. Or 0, if none draws
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,17 @@ class Round:
     key: Array  # [member] int64
     draws: bool  # whether the learner reads its key
 
-    def __call__(self, state: State) -> tuple[State, Outcome]:
-        key, next_round = self.key, state.round
+    def ahead(self, rows: Array, first: int, count: int) -> tuple["Round", State]:
+        """The function for `count` rounds from number `first`, and the state that they start in.
+
+        A round's random draws depend only on the key and its number, so all are made now.
+        """
+        engine, keys = self.rule.engine, self.key[None, :]
         if self.draws:
-            key, next_round = derive(key, state.round), state.round + 1
-        rows, outcome = self.rule.round(state.rows, partial(self.learner.fit, key=key), self.rate)
-        return State(rows, next_round), outcome
+            keys = derive(keys, engine.arange(count)[:, None] + first)
+        return replace(self, learner=self.learner.with_keys(keys)), State(rows, engine.arange(1))
+
+    def __call__(self, state: State) -> tuple[State, Outcome]:
+        fit = partial(self.learner.fit, index=state.index)
+        rows, outcome = self.rule.round(state.rows, fit, self.rate)
+        return State(rows, state.index + 1 if self.draws else state.index), outcome

@@ -182,10 +182,10 @@ class _Trees:
             input_weights=fixed_weights(engine, data.send_rows(data.weights, models)),
             features=backend.send_all(drawn),
         )
-        learner = these.new_learner(models, task)
-        key = backend.send(job.keys(Stream.LEARNER, models, index))
+        keys = backend.send(job.keys(Stream.LEARNER, models, index)[None, :])
+        learner = these.new_learner(models, task).with_keys(keys)
         channels = Channels(fixed_weights(engine, weights), task.target)
-        record = learner.fit(channels, task.live, key).record
+        record = learner.fit(channels, task.live, engine.arange(1)).record
         forest = Forest.from_nodes(map_arrays(to_host, learner.collect([record])))
         job.progress.advance(len(models))
         return forest

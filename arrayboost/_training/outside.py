@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.engine import Array
-from .._core.learners.learner import Channels, LeafScore, Predictions
+from .._core.learners.learner import Channels, LeafScore, Predictions, of_round
 from .._fitted.outside import HostRows, OutsideModel, OutsideModels
 from .._runtime.backends import to_host
 from .._types import Floats, Ints
@@ -123,8 +123,12 @@ class OutsideLearner:
                 "estimator.fit takes no sample_weight, so the weights cannot be passed on."
             )
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
-        job = self._job
+    def with_keys(self, keys: Array) -> "OutsideLearner":
+        self._keys = keys
+        return self
+
+    def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
+        job, key = self._job, of_round(self._data.engine, self._keys, index)
         members = []
         for fixed, target, seed in zip(*map(to_host, (*channels[:2], key)), strict=True):
             # Scale the weights to average 1, or a learner's own penalty would swamp them. If the

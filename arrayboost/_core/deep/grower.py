@@ -9,7 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from ..engine import Array, Engine
-from ..learners.growth import Growth, with_splits
+from ..learners.growth import Growth, NodeKeys, with_splits
 from ..learners.learner import Channels, Nodes, Settings
 from ..learners.pruning import LeafBudget
 from ..splits.criteria import NodeStatistics
@@ -134,8 +134,8 @@ class Grower:
     ) -> _LevelSplits | None:
         """Split a level's open nodes at their best cuts. None means that no node has a cut."""
         engine = self.engine
-        keys = growth.keys(frontier.random_key)
-        chooser = growth.chooser(nodes, frontier.member, keys)
+        keys = NodeKeys.of(self.engine, self.settings, frontier.random_key)
+        chooser = growth.chooser(nodes, frontier.member, keys.ties)
         criterion = self.settings.criterion
         level = Level(chooser, frontier.segments, rows.target, rows.channels(engine, criterion))
         found = self.splitter.best_cuts(frontier, level, move, keys.draws)

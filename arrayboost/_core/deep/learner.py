@@ -1,10 +1,19 @@
 """The deep search as a weak learner: it readies the rows, grows the trees and predicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..engine import Array, Engine
 from ..feature_matrix import read_cells
-from ..learners.learner import Channels, Nodes, Predictions, Settings, Task, as_fitted, join_rounds
+from ..learners.learner import (
+    Channels,
+    Nodes,
+    Predictions,
+    Settings,
+    Task,
+    as_fitted,
+    join_rounds,
+    of_round,
+)
 from ..segments import Segments
 from ..traversal import descend
 from .grower import Grower
@@ -21,6 +30,7 @@ class DeepLearner:
     table: DeepTable
     row: Array  # [position] the live rows, by member and then by target
     splitter: Splitter
+    keys: Array = None  # [round, member]
 
     @classmethod
     def prepare(
@@ -38,7 +48,10 @@ class DeepLearner:
     def is_random(self) -> bool:
         return self.settings.is_random
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
+    def with_keys(self, keys: Array) -> "DeepLearner":
+        return replace(self, keys=keys)
+
+    def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
         engine = self.engine
         settings = self.settings
         task = self.task
@@ -46,7 +59,9 @@ class DeepLearner:
         # New live rows, or new classes, need the rows listed anew. Numbers may be in any order.
         if live is not task.live or (settings.criterion.n_classes and not is_sorted):
             task = task._replace(target=channels.target, live=live)
-            return self.prepare(engine, settings, self.table, task).fit(channels, live, key)
+            anew = self.prepare(engine, settings, self.table, task).with_keys(self.keys)
+            return anew.fit(channels, live, index)
+        key = of_round(engine, self.keys, index)
         n_members, n_rows = live.shape
         member = engine.arange(n_members)
         roots = Segments.of(engine, self.row // n_rows, n_members)

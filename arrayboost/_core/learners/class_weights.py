@@ -1,6 +1,6 @@
 """A learner's own `class_weight`, which changes its fit and not the rule's weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..engine import Array, Engine
@@ -33,10 +33,13 @@ class ClassWeighted:
     def is_random(self) -> bool:
         return self.learner.is_random
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
+    def with_keys(self, keys: Array) -> "ClassWeighted":
+        return replace(self, learner=self.learner.with_keys(keys))
+
+    def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
         engine = self.engine
         factors, live = self.counted if live is self.live else counted(engine, self.factors, live)
-        return self.learner.fit(times_factors(engine, channels, factors), live, key)
+        return self.learner.fit(times_factors(engine, channels, factors), live, index)
 
     def collect(self, records: list[Any]) -> Any:
         return self.learner.collect(records)

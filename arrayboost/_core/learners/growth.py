@@ -27,6 +27,15 @@ class NodeKeys(NamedTuple):
     draws: Array  # [node] for features or directions
     ties: Array | None  # [node] if it shuffles the features that tie
 
+    @classmethod
+    def of(cls, engine: Engine, settings: Settings, key: Array) -> "NodeKeys":
+        """Derive them from the nodes' own keys, if anything reads them."""
+        if not (settings.is_random or settings.shuffles_ties):
+            return cls(key if settings.max_depth == 1 else engine.xp.concat([key, key]), key, None)
+        derived = derive(key, engine.arange(4)[:, None])
+        ties = derived[3, :] if settings.shuffles_ties else None
+        return cls(engine.flat(derived[:2, :]), derived[2, :], ties)
+
 
 @dataclass
 class Growth:
@@ -47,7 +56,9 @@ class Growth:
             return is_open
         return _both(is_open, nodes.n_rows >= self._of(self._min_split, member))
 
-    def chooser(self, nodes: NodeStatistics, member: Array | None, keys: NodeKeys) -> Chooser:
+    def chooser(
+        self, nodes: NodeStatistics, member: Array | None, tie_key: Array | None
+    ) -> Chooser:
         engine, settings, smoothing = self.engine, self.settings, self._smoothing(member)
         min_rows = min_weight = None
         if settings.limits_rows and nodes.n_rows is not None:
@@ -63,7 +74,7 @@ class Growth:
             nodes.total,
             smoothing,
             self.signs,
-            keys.ties,
+            tie_key,
             nodes.n_rows,
             min_rows,
             min_weight,
@@ -93,17 +104,6 @@ class Growth:
             ratio = radius / engine.xp.where(largest > 0.0, largest, 1.0)
             gain = gain * ratio * ratio  # on a scale where it cannot overflow
         return is_split & (decrease >= settings.min_impurity_decrease * (1 - 2.0**-TIE_BITS)), gain
-
-    def keys(self, key: Array) -> NodeKeys:
-        """The random keys that a level's nodes lead to, derived only if something reads them."""
-        engine, settings = self.engine, self.settings
-        if not (settings.is_random or settings.shuffles_ties):
-            return NodeKeys(
-                key if settings.max_depth == 1 else engine.xp.concat([key, key]), key, None
-            )
-        derived = derive(key, engine.arange(4)[:, None])
-        ties = derived[3, :] if settings.shuffles_ties else None
-        return NodeKeys(engine.flat(derived[:2, :]), derived[2, :], ties)
 
     def outputs(self, nodes: NodeStatistics, member: Array | None, depth: int) -> Array:
         """What each node predicts as a leaf: a score, a label or a mean."""

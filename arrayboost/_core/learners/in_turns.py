@@ -1,7 +1,7 @@
 """Fitting a round's members a few at a time, so that very many classes stay within memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..engine import Array, Engine, split_evenly
@@ -35,14 +35,18 @@ class InTurns:
     def is_random(self) -> bool:
         return self.turns[0][2].is_random
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
+    def with_keys(self, keys: Array) -> Self:
+        turns = [(own, task, x.with_keys(keys[:, own])) for own, task, x in self.turns]
+        return replace(self, turns=turns)
+
+    def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
         engine = self.engine
         found, n_leaves = [], 0
         for members, task, learner in self.turns:
             damping = channels.damping and Damping(*(x[members] for x in channels.damping))
             own = Channels(channels.weight[members, :], channels.target[members, :], damping)
             own_live = task.live if live is self.live else live[members, :]
-            leaf, output, member, record = learner.fit(own, own_live, key[members])
+            leaf, output, member, record = learner.fit(own, own_live, index)
             found.append((engine.ints(leaf) + n_leaves, output, member + members.start, record))
             n_leaves += output.shape[0]
         leaves, outputs, owners, records = zip(*found, strict=True)
@@ -53,7 +57,7 @@ class InTurns:
         xp, n_members = self.engine.xp, self.live.shape[0]
         renumbered, n_nodes = [], 0
         for turn, (members, _, learner) in enumerate(self.turns):
-            nodes = learner.collect([of_round[turn] for of_round in records])
+            nodes = learner.collect([record[turn] for record in records])
             n_own = members.stop - members.start
             tree = nodes.tree // n_own * n_members + members.start + nodes.tree % n_own
             splits = nodes.splits._replace(left=nodes.splits.left + n_nodes)

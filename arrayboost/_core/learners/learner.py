@@ -128,11 +128,22 @@ class Learner(Protocol):
     def is_random(self) -> bool:
         """Whether another try at the same weights may give a better learner."""
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
-        """Fit each member to its [member, row] live rows, drawing from its key."""
+    def with_keys(self, keys: Array) -> "Learner":
+        """The learner for some coming rounds, from their [round, member] random keys.
+
+        What it draws depends on nothing else, so it may draw for them all at once.
+        """
+
+    def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
+        """Fit each member to its [member, row] live rows. index: [1] the round, of those."""
 
     def collect(self, records: list[Any]) -> Any:
         """The learners of consecutive rounds, by round and then by member."""
+
+
+def of_round(engine: Engine, by_round: Array, index: Array) -> Array:
+    """One round's part of a [round, ...] array."""
+    return engine.xp.take(by_round, index, axis=0)[0, ...]
 
 
 def rows_meant(engine: Engine, least: int | float, n_live: Array) -> Array:

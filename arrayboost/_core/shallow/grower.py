@@ -7,12 +7,13 @@ are measured afterwards, for many rounds at once: that is, given thresholds and 
 A row's input weight is the weight that it had before any boosting or bagging.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from ..engine import Array, Engine
 from ..learners.feature_draws import Draws
-from ..learners.growth import Growth, numbers_within, with_splits
+from ..learners.growth import Growth, NodeKeys, numbers_within, with_splits
 from ..learners.learner import (
     Channels,
     Damping,
@@ -21,6 +22,7 @@ from ..learners.learner import (
     Settings,
     as_fitted,
     join_rounds,
+    of_round,
 )
 from ..sampling import marked
 from ..sorted_columns import MISSING
@@ -99,6 +101,14 @@ class _Grown(NamedTuple):
     damping: Damping | None
 
 
+class LevelDraws(NamedTuple):
+    """What one level's nodes draw. Each array is [round, node, ...], or else one round's part."""
+
+    features: Array | None = None  # as in `Draws`, and so is the next
+    start: Array | None = None
+    tie_key: Array | None = None
+
+
 @dataclass(frozen=True)
 class ShallowLearner:
     """The `Learner` that grows its trees by the shallow search."""
@@ -110,6 +120,7 @@ class ShallowLearner:
     members: list[Array]  # for each level, the member that each node belongs to, as [node]
     signs: Array | None  # [feature] the monotonic constraints, if there are any
     bags: Array | None  # [member, draw] the features that each member may use. None is all
+    draws: list[LevelDraws] | None = None  # for each level that is searched, once it has keys
 
     @classmethod
     def of(
@@ -137,7 +148,29 @@ class ShallowLearner:
     def is_random(self) -> bool:
         return self.settings.is_random
 
-    def fit(self, channels: Channels, live: Array, key: Array) -> Predictions:
+    def with_keys(self, keys: Array) -> "ShallowLearner":
+        engine, xp, n_drawn = self.engine, self.engine.xp, self.settings.max_features
+        n_rounds, n_members = keys.shape
+
+        def by_round(x: Array) -> Array:
+            by_place = xp.reshape(x, (-1, n_rounds, n_members, math.prod(x.shape[1:])))
+            return xp.reshape(xp.permute_dims(by_place, (1, 0, 2, 3)), (n_rounds, -1, *x.shape[1:]))
+
+        # All the rounds' trees draw as if they were members of one round.
+        key, levels = engine.flat(keys), []
+        for _ in self.members[1:]:
+            key, draw_key, tie_key = NodeKeys.of(engine, self.settings, key)
+            drawn = LevelDraws(tie_key=tie_key)
+            if n_drawn is not None:
+                bags = self._bags_of(engine.arange(draw_key.shape[0]) % n_members)
+                drawn = LevelDraws(
+                    *Draws.of(engine, draw_key, n_drawn, self.n_features, bags), tie_key
+                )
+            levels.append(LevelDraws._make(x if x is None else by_round(x) for x in drawn))
+        return replace(self, draws=levels)
+
+    def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
+        assert self.draws is not None
         engine = self.engine
         depth = len(self.members) - 1
         table = self.table.with_live(live)
@@ -150,9 +183,11 @@ class ShallowLearner:
         member = in_use = None  # at the roots, node i is member i's, and all are in use
         for level in range(1, depth + 1):
             is_open = growth.is_open(nodes, member, in_use)
-            keys = growth.keys(key)
-            chooser = growth.chooser(nodes, member, keys)
-            query = self._query(chooser, is_open, self.members[level - 1], keys.draws)
+            drawn = LevelDraws._make(
+                x if x is None else of_round(engine, x, index) for x in self.draws[level - 1]
+            )
+            chooser = growth.chooser(nodes, member, drawn.tie_key)
+            query = self._query(chooser, is_open, self.members[level - 1], drawn)
             cuts = rows.best_cuts(query)
             is_split, gain = growth.splits(chooser, cuts.best, nodes, member, is_open)
             grown.decided.append(_Decided(rows.descend(cuts, is_split), is_split, gain))
@@ -162,7 +197,6 @@ class ShallowLearner:
             member = self.members[level]
             if level < depth:
                 in_use = engine.xp.concat([is_split, is_split])
-                key = keys.children
 
         if table.has_out_of_bag:  # only thresholds can place those rows, so measure the trees now
             trees, leaves = self._finished(table, growth, grown, self.members)
@@ -187,16 +221,16 @@ class ShallowLearner:
         return as_fitted(engine, self.settings.criterion, trees)
 
     def _query(
-        self, chooser: Chooser, is_open: Array | None, member: Array, key: Array
+        self, chooser: Chooser, is_open: Array | None, member: Array, drawn: LevelDraws
     ) -> LevelQuery:
         """Build a level's `LevelQuery`, with the features that each node may split on."""
-        engine = self.engine
-        n_drawn = self.settings.max_features
-        n_features = self.n_features
-        bags = None if self.bags is None else engine.xp.take(self.bags, member, axis=0)
-        in_bag = None if bags is None else marked(engine, bags, n_features)
-        draws = None if n_drawn is None else Draws.of(engine, key, n_drawn, n_features, bags)
-        return LevelQuery(chooser, is_open, in_bag, draws, n_features)
+        bags = self._bags_of(member)
+        in_bag = None if bags is None else marked(self.engine, bags, self.n_features)
+        draws = None if drawn.features is None else Draws(drawn.features, drawn.start)
+        return LevelQuery(chooser, is_open, in_bag, draws, self.n_features)
+
+    def _bags_of(self, member: Array) -> Array | None:
+        return None if self.bags is None else self.engine.xp.take(self.bags, member, axis=0)
 
     def _finished(
         self, table: TrainingRows, growth: Growth, grown: _Grown, members: list[Array]

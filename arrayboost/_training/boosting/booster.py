@@ -29,7 +29,7 @@ class Booster(Protocol):
     step: Round
 
     def run(self, n_rounds: int) -> list[Outcome]:
-        """Run some more rounds."""
+        """Run more rounds: at least one, and at most this many."""
 
     def go_on_with(self, places: Ints) -> None:
         """Drop the stopped models. `places` are the others' indices among those now running."""

@@ -71,11 +71,11 @@ class LocalBooster:
     """Runs the rounds of one slice of models on their device. Close it to free any CUDA graph."""
 
     step: Round
-    _state: State
-    _rounds: Generator[tuple[State, Outcome], None, None]
 
     def __init__(self, job: Job, data: TrainingData, these: Slice) -> None:
         self._job, self._data, self._slice = job, data, these
+        self._rounds: Generator[tuple[State, Outcome], None, None] | None = None
+        self._n_ready = 0  # the coming rounds that have been drawn for
         rows = self._start(these.models)
         prior = job.prior
         self.is_perfect_already = False
@@ -86,14 +86,17 @@ class LocalBooster:
             rows, makes_no_error = retrace(data.backend, prior, self.step.rule, rows, data.X)
             self.is_perfect_already = makes_no_error and prior.stops.stop[0] == PERFECT
             n_rounds = int(prior.n_rounds[0])
-        self._repeat_from(State(rows, data.backend.send(np.array([n_rounds]))))
+        self._rows, self._n_before, self._n_rounds = rows, n_rounds, n_rounds
 
     def run(self, n_rounds: int) -> list[Outcome]:
         self._data.engine.threads.check()  # raises if the fit was interrupted on another thread
+        rounds = self._rounds if self._rounds and self._n_ready else self._ahead()
         outcomes = []
-        for _ in range(n_rounds):
-            self._state, outcome = next(self._rounds)
+        for _ in range(min(n_rounds, self._n_ready)):
+            (self._rows, _), outcome = next(rounds)
             outcomes.append(outcome)
+        self._n_ready -= len(outcomes)
+        self._n_rounds += len(outcomes)
         return outcomes
 
     def go_on_with(self, places: Ints) -> None:
@@ -101,12 +104,10 @@ class LocalBooster:
         n_members = self._job.n_members
         members = (places[:, None] * n_members + np.arange(n_members)).ravel()
         index = self._data.backend.send(members)
-        rows = map_arrays(lambda x: xp.take(x, index, axis=0), self._state.rows)
-        state = State(rows, xp.asarray(self._state.round, copy=True))
+        self._rows = map_arrays(lambda x: xp.take(x, index, axis=0), self._rows)
         self.close()
-        del self.step  # to free the old learner before the new one is made
+        del self.step, self._undrawn  # to free the old learner before the new one is made
         self._start(self._models[places])
-        self._repeat_from(state)
 
     def hardest_rows(self, models: Ints, fitted: Models) -> HardestRows:
         data = self._data
@@ -116,7 +117,9 @@ class LocalBooster:
         return hardest_rows(data.backend, data.engine, fitted, X, target, weights)
 
     def close(self) -> None:
-        self._rounds.close()
+        if self._rounds is not None:
+            self._rounds.close()
+        self._rounds = None
 
     def _start(self, models: Ints) -> Array:
         """Ready the rule and the learner for some models, and return the rule's first state."""
@@ -133,13 +136,20 @@ class LocalBooster:
         if job.spec.resamples:
             learner = Resampled(data.engine, learner)
         self._models = models
-        self.step = round_of(job, data.backend, models, rule, learner)
+        self.step = self._undrawn = round_of(job, data.backend, models, rule, learner)
         return rows
 
-    def _repeat_from(self, state: State) -> None:
-        """Set the rounds going from this state, as a CUDA graph if the plan says so."""
-        data = self._data
-        warn = self._job.progress.warn_once
-        capture = capture_on(data.backend) if self._slice.plan.captures else None
-        self._state = state
-        self._rounds = repeat(data.engine.xp, self.step, state, capture, warn)
+    def _ahead(self) -> Generator[tuple[State, Outcome], None, None]:
+        """Draw for the coming rounds and set them going, to be replayed if the plan says so."""
+        data, plan = self._data, self._slice.plan
+        self.close()
+        self.step = self._undrawn  # to free the last rounds' draws first
+        to_go = int(self._job.per_model.n_estimators[self._models].max()) - self._n_rounds
+        self._n_ready = min(to_go, plan.ahead_after(self._n_rounds - self._n_before))
+        self.step, state = self.step.ahead(self._rows, self._n_rounds, self._n_ready)
+        is_worth_it = plan.captures and self._n_ready >= plan.fewest_to_capture
+        capture = capture_on(data.backend) if is_worth_it else None
+        self._rounds = repeat(
+            data.engine.xp, self.step, state, capture, self._job.progress.warn_once
+        )
+        return self._rounds

@@ -16,6 +16,7 @@ from .workload import Limits, Workload
 # the gaps grow.
 _FIRST_GAP, _LONGEST_GAP = 32, 128
 _LONGEST_GAP_ON_A_GPU = 32
+_MOST_AHEAD = 2**12
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
 # On a GPU, a compact X is scanned in about so many tiles, each of at least so many entries.
 _COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE = 32, 2**19
@@ -33,11 +34,18 @@ class Plan(NamedTuple):
     slices: Slices = Slices([[slice(0, 1)]])
     fixed_shapes: bool = False  # no shape in a round depends on the data
     captures: bool = False  # a booster's round is replayed as a CUDA graph
+    fewest_to_capture: int = 1  # unless fewer rounds than this would replay it
+    most_ahead: int = _MOST_AHEAD  # the rounds that are drawn for at one time
+    first_ahead: int = _MOST_AHEAD  # and the most that the first of those times may have
     first_gap: int = 1  # the rounds before the first look, unless `longest_gap` is fewer
     longest_gap: int = 1  # the most rounds between two looks
     gap_growth: float = 1.0  # within those limits, a gap is this share of the rounds so far
     # The stopped models drop out once no more than this share of the models is still running.
     share_to_go_on: float = 0.5
+
+    def ahead_after(self, n_rounds: int) -> int:
+        """How many rounds to draw for, once a fit has run so many."""
+        return self.most_ahead if n_rounds else min(self.first_ahead, self.most_ahead)
 
     def gap_after(self, n_rounds: int) -> int:
         """How many rounds to run before the next look."""
@@ -86,6 +94,7 @@ def _with_rounds(
     varying: why a round's shapes are not fixed, if they are not.
     """
     n_members = plan.slices.size * work.members_each
+    plan = plan._replace(most_ahead=_most_ahead(settings, limits, plan, n_members))
     plan = _with_capture(plan, work, limits, varying)
     gap = _longest_gap(work, settings, plan, n_members)
     plan = _because(plan, f"Rounds between looks: up to {gap}.")
@@ -123,6 +132,14 @@ def _why_entries_vary(work: Workload, settings: Settings, limits: Limits) -> str
     if work.is_compact and not could_be_dense and work.n_stored > _FEWEST_IN_A_COMPACT_TILE:
         return "X is large, and fits only because it is compact"
     return None
+
+
+def _most_ahead(settings: Settings, limits: Limits, plan: Plan, n_members: int) -> int:
+    """Count the rounds whose draws fit in a tile."""
+    if not settings.is_random:
+        return _MOST_AHEAD
+    each = settings.widest_level * (settings.max_features or 1) if plan.search == "shallow" else 1
+    return min(max(limits.tile_cells // (n_members * each), 1), _MOST_AHEAD)
 
 
 def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | None) -> Plan:
