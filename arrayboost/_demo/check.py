@@ -220,7 +220,7 @@ def _narrow_takes(backend: Backend) -> list[Finding]:
 
 def _recovery(backend: Backend) -> Finding:
     """A wait spoils a capture. The library's random numbers and the next fit must not suffer."""
-    if (capture := capture_on(backend)) is None:
+    if not backend.on_gpu or (capture := capture_on(backend)) is None:
         return Finding(True, "")
     X, target = _table(500, 6)
     case = Case("", ab.AdaBoostClassifier(n_estimators=3), X, target > 1)

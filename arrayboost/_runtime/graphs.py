@@ -1,9 +1,10 @@
-"""Repeating a step, as a CUDA graph where that is possible.
+"""Repeating a step by replaying it: as a CUDA graph on a GPU, and from a tape on NumPy.
 
-A round is a hundred or so small kernels. Replaying them as one graph saves launching each from
-Python, which is most of the cost of a small fit.
+A round is a hundred or so small operations. Replaying them saves calling each from Python, which is
+most of the cost of a small fit.
 """
 
+import operator
 import threading
 import traceback
 import warnings
@@ -16,13 +17,15 @@ from typing import Any, TypeVar
 from .._core.engine import Array, Namespace
 from . import gpu_memory
 from .backends import Backend, map_arrays
+from .tape import capture_numpy
 
 _State = TypeVar("_State")
 _Record = TypeVar("_Record")
 
-Work = Callable[[], None]
-# Records the work without doing it, and gives its replay. Leaving frees the graph's memory.
-Capture = Callable[[Work], AbstractContextManager[Work]]
+# It may be handed a function, through which it must then pass the arrays that it changes.
+Work = Callable[..., None]
+# Records the work without doing it, and gives its replay. Leaving frees the recording's memory.
+Capture = Callable[[Work], AbstractContextManager[Callable[[], None]]]
 
 # PyTorch allows one capture at a time in a process, and no memory to be freed during it.
 _CAPTURING = threading.Lock()
@@ -51,9 +54,9 @@ def repeat(
 
 
 def capture_on(backend: Backend) -> Capture | None:
-    """How to capture a graph there, or None if a graph could have no memory of its own."""
+    """How to capture a step there, if there is a way. A graph needs memory of its own."""
     if not backend.on_gpu:
-        return None
+        return capture_numpy if backend.library == "numpy" else None
     if backend.library == "torch":
         return None if gpu_memory.is_torch_allocator_plugged_in(backend.device) else _capture_torch
     if backend.knows_free_bytes():
@@ -70,16 +73,14 @@ def _replays(
     expected: tuple[_State, _Record],
     capture: Capture,
 ) -> Generator[tuple[_State, _Record], None, str]:
-    """The steps after the first. If the graph cannot be trusted, there are none, but a reason."""
+    """The steps after the first. If the replay cannot be trusted, there are none, but a reason."""
+    # A replay writes to arrays from outside its own memory, so none of that outlives it.
+    state = map_arrays(partial(xp.asarray, copy=True), start)
+    buffers = state, map_arrays(xp.zeros_like, expected[1])
 
-    def copy(x: Array) -> Array:
-        return xp.asarray(x, copy=True)
-
-    # The graph writes to arrays from outside its own memory, so none of that outlives it.
-    buffers = state, record = map_arrays(copy, start), map_arrays(xp.zeros_like, expected[1])
-
-    def step_in_place() -> None:
-        for buffer, new in zip(_arrays(buffers), _arrays(step(state)), strict=True):
+    def step_in_place(watched: Callable[[Array], Array] = lambda x: x) -> None:
+        own = map_arrays(watched, buffers)
+        for buffer, new in zip(_arrays(own), _arrays(step(own[0])), strict=True):
             if new is not buffer:
                 buffer[...] = new
 
@@ -88,13 +89,25 @@ def _replays(
             replay = stack.enter_context(capture(step_in_place))
             replay()
         except Exception as error:  # the libraries raise many kinds, and none need end the fit
-            return f"a CUDA graph could not be captured: {error}"
+            return f"a round could not be captured: {error}"
         for ours, theirs in zip(_arrays(buffers), _arrays(expected), strict=True):
             if not xp.all((ours == theirs) | ((ours != ours) & (theirs != theirs))):
-                return "a CUDA graph's replay differed from the round that it captured."
+                return "a replay differed from the round that it captured."
+        copy_record = _copier(xp, buffers[1])
         while True:
             replay()
-            yield state, map_arrays(copy, record)
+            yield state, copy_record()
+
+
+def _copier(xp: Namespace, value: Any) -> Callable[[], Any]:
+    """A function that copies the arrays in some nested tuples and lists, with no more looking."""
+    if hasattr(value, "shape"):
+        return partial(xp.asarray, value, copy=True)
+    if not isinstance(value, tuple | list):
+        return lambda: value
+    make: Any = list if isinstance(value, list) else partial(tuple.__new__, type(value))
+    fields = [_copier(xp, field) for field in value]
+    return lambda: make(map(operator.call, fields))
 
 
 def _arrays(value: object) -> list[Array]:

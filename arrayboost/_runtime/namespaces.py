@@ -13,13 +13,19 @@ import numpy as np
 from .._core.engine import Array, Namespace
 from .gpu_reductions import argmax_in_two_stages, as_one_running_sum, in_two_stages, row_by_row
 from .narrow_rows import take_on_gpu
+from .tape import Taped
 
 
 def numpy_namespace() -> Namespace:
     """NumPy's, without the Python wrappers that take longer than a small array's arithmetic."""
 
     def take(x: Array, indices: Array, /, *, axis: int) -> Array:
+        if type(indices) is Taped:  # which NumPy's own arrays would try to read
+            return indices.gather(x, indices, axis)
         return x.take(indices, axis, None, "clip")  # up to twice as fast as the default mode
+
+    def searchsorted(x1: Array, x2: Array, /, *, side: str = "left") -> Array:
+        return x2.search(x1, x2, side) if type(x2) is Taped else x1.searchsorted(x2, side)
 
     def astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
         if dtype is np.int8 and not copy and x.dtype.kind == "b":
@@ -43,7 +49,7 @@ def numpy_namespace() -> Namespace:
         argmax=lambda x, /, *, axis=None, keepdims=False: x.argmax(axis, keepdims=keepdims),
         nonzero=lambda x, /: x.nonzero(),
         repeat=lambda x, repeats, /: x.repeat(repeats),
-        searchsorted=lambda x1, x2, /, *, side="left": x1.searchsorted(x2, side),
+        searchsorted=searchsorted,
         astype=astype,
         unstack=lambda x, /, *, axis=0: np.unstack(x, axis=axis) if axis else tuple(x),
         reshape=lambda x, /, shape: x.reshape(shape),

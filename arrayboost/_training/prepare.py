@@ -54,6 +54,7 @@ def prepare(
             columns = _columns_for_each(data, columns, owners)
             labels = data.send_rows(data.target, owners)
         search = lay_out(engine, columns, settings, plan.layout, labels)
+        engine = engine.with_fixed_shapes(engine.tuning.fixed_shapes or plan.captures)
         for_task: Callable[[Task], Learner] = partial(shallow_learner, engine, settings, search)
         if plan.members_in_a_turn is not None:
             for_task = partial(InTurns.of, engine, for_task, plan.members_in_a_turn)

@@ -17,6 +17,8 @@ from .workload import Limits, Workload
 _FIRST_GAP, _LONGEST_GAP = 32, 128
 _LONGEST_GAP_ON_A_GPU = 32
 _MOST_AHEAD = 2**12
+_FEWEST_ON_A_TAPE = 33  # rounds, which together save more than recording one costs
+_MOST_SUMS_ON_A_TAPE = 2**17  # in a level. With more, a tape's buffers crowd the cache
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
 # On a GPU, a compact X is scanned in about so many tiles, each of at least so many entries.
 _COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE = 32, 2**19
@@ -33,7 +35,7 @@ class Plan(NamedTuple):
     entries_in_a_tile: int = 0  # if the search is any of the deep ones
     slices: Slices = Slices([[slice(0, 1)]])
     fixed_shapes: bool = False  # no shape in a round depends on the data
-    captures: bool = False  # a booster's round is replayed as a CUDA graph
+    captures: bool = False  # a booster's round is replayed, as a CUDA graph or from a tape
     fewest_to_capture: int = 1  # unless fewer rounds than this would replay it
     most_ahead: int = _MOST_AHEAD  # the rounds that are drawn for at one time
     first_ahead: int = _MOST_AHEAD  # and the most that the first of those times may have
@@ -95,7 +97,10 @@ def _with_rounds(
     """
     n_members = plan.slices.size * work.members_each
     plan = plan._replace(most_ahead=_most_ahead(settings, limits, plan, n_members))
-    plan = _with_capture(plan, work, limits, varying)
+    if limits.on_gpu:
+        plan = _with_graph(plan, work, limits, varying)
+    elif limits.can_capture and work.repeats_task and varying is None:
+        plan = _with_tape(plan, work, settings, n_members)
     gap = _longest_gap(work, settings, plan, n_members)
     plan = _because(plan, f"Rounds between looks: up to {gap}.")
     plan = plan._replace(first_gap=_FIRST_GAP, longest_gap=gap)
@@ -142,13 +147,11 @@ def _most_ahead(settings: Settings, limits: Limits, plan: Plan, n_members: int) 
     return min(max(limits.tile_cells // (n_members * each), 1), _MOST_AHEAD)
 
 
-def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | None) -> Plan:
+def _with_graph(plan: Plan, work: Workload, limits: Limits, varying: str | None) -> Plan:
     """Decide whether the rounds are replayed as a CUDA graph.
 
     varying: why the shapes of a round's arrays are not fixed, or None if they are.
     """
-    if not limits.on_gpu:
-        return plan
     if varying is None and not work.repeats_task:
         varying = "each round has other rows"
     if varying is None and not limits.can_capture:
@@ -156,6 +159,22 @@ def _with_capture(plan: Plan, work: Workload, limits: Limits, varying: str | Non
     if varying is not None:
         return _because(plan, f"Rounds run eagerly, because {varying}.")
     return _because(plan, "Rounds are replayed as a CUDA graph.")._replace(captures=True)
+
+
+def _with_tape(plan: Plan, work: Workload, settings: Settings, n_members: int) -> Plan:
+    """Replay a CPU's rounds from a tape if they are small, so that Python is much of their cost."""
+    if plan.search != "shallow" or plan.layout.name not in ("dense", "drawn"):
+        return plan
+    n_features = settings.max_features if plan.layout.name == "drawn" else work.n_features
+    n_sums = n_members * work.n_rows * (n_features or 1) * sums_a_cell(settings, plan.search, False)
+    if n_sums > _MOST_SUMS_ON_A_TAPE:
+        return plan
+    plan = _because(
+        plan, f"Rounds are replayed from a tape, if {_FEWEST_ON_A_TAPE} or more are to come."
+    )
+    if work.stops_early:  # it may well stop before a tape would pay
+        plan = plan._replace(first_ahead=_FEWEST_ON_A_TAPE - 1)
+    return plan._replace(captures=True, fewest_to_capture=_FEWEST_ON_A_TAPE)
 
 
 def _entries_in_a_tile(work: Workload, settings: Settings, limits: Limits) -> int:

@@ -46,7 +46,7 @@ class Limits(NamedTuple):
 
     tile_cells: int  # how many cells one array operation should cover
     on_gpu: bool = False
-    can_capture: bool = False  # whether it can record a round as a CUDA graph
+    can_capture: bool = False  # whether it can record a round, as a CUDA graph or on a tape
     n_threads: int = 1
     free_bytes: int = 2**62
 
