@@ -80,3 +80,18 @@ def project(engine: Engine, rows: Array, row: Array, directions: Array, directio
         return xp.sum(products, axis=1) + 0.0
 
     return engine.join(products_of(tile) for tile in engine.tiles(row.shape[0], rows.shape[1]))
+
+
+def project_all(engine: Engine, X: Array, directions: Array) -> Array:
+    """Project [1 or model, row, feature] rows on all of [model, direction, feature] directions.
+
+    The result is [model, direction, row].
+    """
+    xp, (n_tables, n_rows, n_features) = engine.xp, X.shape
+    products = xp.matmul(xp.reshape(directions, (n_tables, -1, n_features)), xp.matrix_transpose(X))
+    return xp.reshape(products, (*directions.shape[:2], n_rows))
+
+
+def largest_projection(n_features: int) -> int:
+    """A number that no projection reaches, either way."""
+    return int(_FARTHEST) * DIRECTION_SCALE * n_features

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .engine import Array, Engine
 from .feature_matrix import Compact
-from .projections import project
+from .projections import project, project_all
 
 _FIRST_LOOK = 6  # steps; a round with fixed shapes takes no more
 
@@ -24,13 +24,16 @@ def descend(
 ) -> Array:
     """The leaf that each row reaches in each tree: [model, tree, row] int64.
 
-    roots: [model, tree, 1 or row].
-    X: [1 or model, row, feature], contiguous, and from `scale_rows` if the
-    trees are oblique. No tree is deeper than `depth`.
+    roots: [model, tree, 1 or row]. X: [1 or model, row, feature], contiguous, and from `scale_rows`
+    if the trees are oblique. No tree is deeper than `depth`.
     """
     xp = engine.xp
     n_tables, n_rows, n_features = X.shape
     shape = (*roots.shape[:2], n_rows)
+    if splits.direction.shape[1] and roots.shape[2] == 1 and depth:
+        roots, depth = _past_oblique_roots(engine, splits, roots, X), depth - 1
+        if depth == 0:
+            return roots
     row = xp.reshape(engine.arange(n_tables * n_rows), (n_tables, 1, n_rows))
     is_plain = not (splits.direction.shape[1] or isinstance(X, Compact))
     row = row * n_features if is_plain else row  # the first cell, where that saves a pass a step
@@ -62,3 +65,12 @@ def descend(
     for leaves, moved in reversed(set_aside):
         node = engine.put_back(leaves, moved, node)
     return xp.reshape(node, shape)
+
+
+def _past_oblique_roots(engine: Engine, splits: Splits, roots: Array, X: Array) -> Array:
+    """Take the first step, on which all of a tree's rows share a direction, by one product."""
+    xp = engine.xp
+    directions = xp.take(splits.direction, engine.flat(roots), axis=0)
+    value = project_all(engine, X, xp.reshape(directions, (*roots.shape[:2], -1)))
+    goes_right = value >= engine.lookup(splits.threshold, roots)
+    return engine.lookup(splits.left, roots) + engine.flags(goes_right)

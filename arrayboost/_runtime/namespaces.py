@@ -12,6 +12,7 @@ import numpy as np
 
 from .._core.engine import Array, Namespace
 from .gpu_reductions import argmax_in_two_stages, as_one_running_sum, in_two_stages, row_by_row
+from .matrix_products import matmul_on_one_thread
 from .narrow_rows import take_on_gpu
 from .tape import Taped
 
@@ -40,6 +41,7 @@ def numpy_namespace() -> Namespace:
     return _with(
         np,
         take=take,
+        matmul=matmul_on_one_thread,
         sum=reduction(np.add),
         max=reduction(np.maximum),
         min=reduction(np.minimum),

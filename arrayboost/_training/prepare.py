@@ -25,6 +25,7 @@ from .._core.learners.learner import Learner, Settings, Task
 from .._core.projections import Scales, find_scales, scale_rows
 from .._core.shallow.layout import lay_out
 from .._core.shallow.local_rows import shallow_learner
+from .._core.shallow.oblique_stumps import ObliqueStumps
 from .._core.sorted_columns import Columns, sort_columns
 from .._core.weights import fixed_weights
 from .._data.rows import rows_of
@@ -46,16 +47,19 @@ def prepare(
     If all the owners are one model, its one table serves any count of members.
     """
     engine = data.engine
+    replayed = engine.with_fixed_shapes(engine.tuning.fixed_shapes or plan.captures)
     owners = owners[:1] if np.ptp(owners) == 0 else owners
-    if plan.search == "shallow":
+    for_task: Callable[[Task], Learner]
+    if plan.search == "projected":
+        for_task = partial(ObliqueStumps, replayed, settings, _scaled(job, data, owners))
+    elif plan.search == "shallow":
         columns = _sorted(data, settings, owners)
         labels = None
         if plan.layout.by_class:
             columns = _columns_for_each(data, columns, owners)
             labels = data.send_rows(data.target, owners)
-        search = lay_out(engine, columns, settings, plan.layout, labels)
-        engine = engine.with_fixed_shapes(engine.tuning.fixed_shapes or plan.captures)
-        for_task: Callable[[Task], Learner] = partial(shallow_learner, engine, settings, search)
+        search = lay_out(replayed, columns, settings, plan.layout, labels)
+        for_task = partial(shallow_learner, replayed, settings, search)
         if plan.members_in_a_turn is not None:
             for_task = partial(InTurns.of, engine, for_task, plan.members_in_a_turn)
     else:
@@ -132,13 +136,10 @@ def _deep_table(
     """Ready X for the splitter that the plan names."""
     engine = data.engine
     max_bins = settings.max_bins
-    X = tables_of(data.backend, data.X, owners)
     if plan.search == "oblique":
-        assert job.scales is not None
-        scales = map_arrays(lambda x: data.backend.send(x[owners]), job.scales)
-        return ObliqueTable(_scaled(data, _table_for_each(data, dense(X), owners), scales))
+        return ObliqueTable(_scaled(job, data, owners))
 
-    X = _table_for_each(data, X, owners)
+    X = _table_for_each(data, tables_of(data.backend, data.X, owners), owners)
     weights = None if max_bins is None else _weights(data, owners)
     # Under bins, rows of no weight make no entries, so their NaN is not seen.
     may_hide_missing = max_bins is not None
@@ -171,9 +172,11 @@ def _weights(data: TrainingData, models: Ints) -> Array:
     return data.engine.xp.broadcast_to(weights, (len(models), weights.shape[1]))
 
 
-def _scaled(data: TrainingData, X: Array, scales: Scales) -> Array:
+def _scaled(job: Job, data: TrainingData, owners: Ints) -> Array:
     """Centre and scale all of X for oblique splits, a tile of rows at a time."""
-    engine = data.engine
+    assert job.scales is not None
+    engine, scales = data.engine, map_arrays(lambda x: data.backend.send(x[owners]), job.scales)
+    X = _table_for_each(data, dense(tables_of(data.backend, data.X, owners)), owners)
     scaled = engine.xp.empty(X.shape, dtype=engine.xp.float64, device=engine.device)
     for rows in engine.tiles(X.shape[1], X.shape[0] * X.shape[2]):
         scaled[:, rows, :] = scale_rows(engine, X[:, rows, :], scales)

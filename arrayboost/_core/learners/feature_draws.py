@@ -15,7 +15,7 @@ class Draws(NamedTuple):
     """The features that a level's nodes have drawn."""
 
     features: Array  # [node, draw] in no order
-    start: Array  # [node] a random number, at which a second draw starts
+    start: Array  # [node] a random number, at which a second draw starts. None allows no second
 
     @classmethod
     def of(
@@ -63,6 +63,8 @@ class Draws(NamedTuple):
 
         varies: [node, feature] bool, within any bag.
         """
+        if self.start is None:
+            return self.features
         n_varying = engine.xp.count_nonzero(take_per_column(engine, varies, self.features), axis=1)
         are_wasted = self.are_wasted(n_varying)
         if not (engine.tuning.fixed_shapes or engine.xp.any(are_wasted)):

@@ -52,7 +52,7 @@ class Settings:
 
     @cached_property
     def is_plain_stump(self) -> bool:
-        """Whether it is simply the best cut of all the live rows, on one feature.
+        """Whether it is simply the best cut of all the live rows, on one feature or direction.
 
         Which cuts it may take is then known before the rounds.
         """
@@ -61,7 +61,7 @@ class Settings:
         # The order of two labels can be told from one sum, but that of two shares needs the weight.
         lacks_weight = criterion.first_channel and not criterion.peaks_at_extremes
         as_tree = limits_weight or (self.is_constrained and lacks_weight)
-        return is_short and not (self.n_directions or as_tree)
+        return is_short and not as_tree
 
     @cached_property
     def limits_rows(self) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..._core.learners.learner import Settings
 from ..._core.shallow.layout import Layout
 from .layout_choice import SliceSize, choose_layout, layout_by_class, members_with_room
-from .search_choice import SearchName, choose_search
+from .search_choice import SearchName, choose_search, projections_with_room
 from .slice_choice import Slices, choose_slices, sums_a_cell
 from .workload import Limits, Workload
 
@@ -17,6 +17,7 @@ from .workload import Limits, Workload
 _FIRST_GAP, _LONGEST_GAP = 32, 128
 _LONGEST_GAP_ON_A_GPU = 32
 _MOST_AHEAD = 2**12
+_FEWEST_IN_A_GRAPH = 32  # rounds, if each time that many are drawn for needs a new one
 _FEWEST_ON_A_TAPE = 33  # rounds, which together save more than recording one costs
 _MOST_SUMS_ON_A_TAPE = 2**17  # in a level. With more, a tape's buffers crowd the cache
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
@@ -78,6 +79,8 @@ def plan_fit(work: Workload, settings: Settings, limits: Limits) -> Plan:
             plan = plan._replace(members_in_a_turn=most)
         plan = _because(plan, f"The {layout.name} layout, because {why}.")._replace(layout=layout)
         varying = "the screen counts its bins" if layout.name == "screened" else None
+    elif search == "projected":
+        varying = None
     else:
         plan = plan._replace(entries_in_a_tile=_entries_in_a_tile(work, settings, limits))
         varying = _why_entries_vary(work, settings, limits)
@@ -96,7 +99,7 @@ def _with_rounds(
     varying: why a round's shapes are not fixed, if they are not.
     """
     n_members = plan.slices.size * work.members_each
-    plan = plan._replace(most_ahead=_most_ahead(settings, limits, plan, n_members))
+    plan = plan._replace(most_ahead=_most_ahead(work, settings, limits, plan, n_members))
     if limits.on_gpu:
         plan = _with_graph(plan, work, limits, varying)
     elif limits.can_capture and work.repeats_task and varying is None:
@@ -139,8 +142,13 @@ def _why_entries_vary(work: Workload, settings: Settings, limits: Limits) -> str
     return None
 
 
-def _most_ahead(settings: Settings, limits: Limits, plan: Plan, n_members: int) -> int:
-    """Count the rounds whose draws fit in a tile."""
+def _most_ahead(
+    work: Workload, settings: Settings, limits: Limits, plan: Plan, n_members: int
+) -> int:
+    """Count the rounds whose draws fit in a tile, or whose projections have room."""
+    if plan.search == "projected":  # a round with other live rows goes through all the projections
+        room = projections_with_room(work, limits) * work.repeats_task
+        return min(max(room // (n_members * settings.n_directions), 1), _MOST_AHEAD)
     if not settings.is_random:
         return _MOST_AHEAD
     each = settings.widest_level * (settings.max_features or 1) if plan.search == "shallow" else 1
@@ -154,6 +162,8 @@ def _with_graph(plan: Plan, work: Workload, limits: Limits, varying: str | None)
     """
     if varying is None and not work.repeats_task:
         varying = "each round has other rows"
+    if varying is None and plan.most_ahead < _FEWEST_IN_A_GRAPH:
+        varying = "few rounds can be drawn for at one time"
     if varying is None and not limits.can_capture:
         varying = "a graph could have no memory of its own"
     if varying is not None:
@@ -163,10 +173,11 @@ def _with_graph(plan: Plan, work: Workload, limits: Limits, varying: str | None)
 
 def _with_tape(plan: Plan, work: Workload, settings: Settings, n_members: int) -> Plan:
     """Replay a CPU's rounds from a tape if they are small, so that Python is much of their cost."""
-    if plan.search != "shallow" or plan.layout.name not in ("dense", "drawn"):
+    if plan.search not in ("shallow", "projected") or plan.layout.name not in ("dense", "drawn"):
         return plan
-    n_features = settings.max_features if plan.layout.name == "drawn" else work.n_features
-    n_sums = n_members * work.n_rows * (n_features or 1) * sums_a_cell(settings, plan.search, False)
+    n_drawn = settings.max_features if plan.layout.name == "drawn" else settings.n_directions
+    n_cells = n_members * work.n_rows * (n_drawn or work.n_features)
+    n_sums = n_cells * sums_a_cell(settings, "shallow", by_class=False)
     if n_sums > _MOST_SUMS_ON_A_TAPE:
         return plan
     plan = _because(
@@ -198,7 +209,8 @@ def _longest_gap(work: Workload, settings: Settings, plan: Plan, n_members: int)
     # Count a round's passes over the cells. The shallow search gathers about four sums in a pass.
     sums = sums_a_cell(settings, plan.search, plan.layout.by_class)
     deep_passes = 8 * (settings.max_depth or 32) * sums
-    passes = max(sums // 4, 1) if plan.search == "shallow" else deep_passes
+    passes = max(sums // 4, 1) if plan.search in ("shallow", "projected") else deep_passes
     n_cells = work.n_rows * work.n_features * (work.density if work.is_compact else 1)
+    n_cells = work.n_rows * settings.n_directions if plan.search == "projected" else n_cells
     in_time = int(_CPU_CELLS_PER_LOOK / (n_members * n_cells * passes + 1))
     return max(min(in_time, _LONGEST_GAP, _LONGEST_GAP * 8 // passes), 1)

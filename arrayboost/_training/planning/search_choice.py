@@ -7,7 +7,7 @@ from ..._core.shallow.node_rows import DEEPEST
 from .layout_choice import has_few_cuts, layout_by_class, n_summed
 from .workload import Limits, Workload
 
-SearchName: TypeAlias = Literal["shallow", "deep", "drawn", "oblique", "outside"]
+SearchName: TypeAlias = Literal["shallow", "deep", "drawn", "projected", "oblique", "outside"]
 
 # The largest compact matrix that the shallow search may sort in full, at 7 bytes for every cell.
 _MOST_CELLS_SORTED = 2**23
@@ -18,6 +18,7 @@ _MOST_DRAWN, _LEAST_DENSE = 0.5, 0.16
 _MOST_SUMS_OF_A_STUMP, _MOST_SUMS_ON_A_CPU, _MOST_SUMS_ON_A_GPU = 12, 24, 160
 # Up to so many sums over all a level's cuts cost little: with a cut after every row, and packed.
 _FEW_DENSE_SUMS, _FEW_PACKED_SUMS = 2**15, 2**20
+_TILES_OF_PROJECTIONS = 8
 
 
 def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[SearchName, str]:
@@ -28,6 +29,9 @@ def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[S
     """
     criterion, depth = settings.criterion, settings.max_depth
     if settings.n_directions:
+        is_few = n_summed(settings, is_screened=False) <= _MOST_SUMS_OF_A_STUMP
+        if depth == 1 and is_few and settings.n_directions <= projections_with_room(work, limits):
+            return "projected", "stumps can have their rows projected and sorted ahead"
         return "oblique", "every node sorts its rows along directions of its own"
     if work.is_compact and work.n_rows * work.n_features > _MOST_CELLS_SORTED:
         return "deep", "X is large and mostly zeros, which only this search skips"
@@ -54,6 +58,12 @@ def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[S
         if settings.max_features and not settings.is_plain_stump:
             return deep, "each node draws some features, and this search skips the others"
     return "shallow", f"a level needs no more than {n_sums} sums at each cut"
+
+
+def projections_with_room(work: Workload, limits: Limits) -> int:
+    """Count the projections of all the rows that may be kept, sorted, at one time."""
+    small = limits.tile_cells // 16 if limits.on_gpu else limits.tile_cells * _TILES_OF_PROJECTIONS
+    return max(small // max(work.n_rows, work.n_features), work.n_features // 4, 4)
 
 
 def _draws_few(work: Workload, settings: Settings) -> bool:

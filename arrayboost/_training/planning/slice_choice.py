@@ -11,7 +11,7 @@ from ..._core.engine import split_evenly
 from ..._core.learners.learner import Settings
 from ..._core.weights import MOST_MEMBERS
 from .layout_choice import layout_by_class
-from .search_choice import SearchName
+from .search_choice import SearchName, projections_with_room
 from .workload import Limits, Workload
 
 _BYTES_PER_CELL = 300  # roughly the working memory for each cell of `_cells_of_a_unit`
@@ -83,6 +83,9 @@ def _cells_of_a_unit(work: Workload, settings: Settings, limits: Limits, search:
     if search == "deep" and sum(work.units) > 1:  # a cell of 0 seldom makes an entry
         n_tiles = _TILES_OF_ENTRIES_ON_A_GPU if limits.on_gpu else _TILES_OF_ENTRIES
         cells = max(cells, int(rows * work.n_features * work.density) // n_tiles)
+    if search == "projected":  # one product serves a slice of bags, so it is larger than a tile
+        room = projections_with_room(work, limits) // (settings.n_directions * work.members_each)
+        cells = max(limits.tile_cells // max(room, 1), cells if work.boosts else cells // 8, 1)
     if search == "drawn":
         n_tiles = _TILES_OF_DRAWN_ON_A_GPU if limits.on_gpu else _TILES_OF_DRAWN
         cells = -(-rows * max(settings.max_features or 1, _FEWEST_COUNTED) // n_tiles)
