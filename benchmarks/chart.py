@@ -4,9 +4,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from .peers import PEERS, speed_against
+from .peers import speed_against
 from .report import figure
 
+PEERS = ("scikit-learn", "XGBoost", "LightGBM")  # which take part in most jobs
 # The headings, and the groups under each. Every library does like work in these.
 _SECTIONS = {
     "Boosted stumps": ["stumps", "sparse"],

@@ -11,7 +11,17 @@ from arrayboost._runtime.hardware import hardware_name
 
 from .contenders import CORES, gpus
 
-LIBRARIES = ["arrayboost", "numpy", "torch", "cupy", "sklearn", "xgboost", "lightgbm"]
+LIBRARIES = [
+    "arrayboost",
+    "numpy",
+    "torch",
+    "cupy",
+    "sklearn",
+    "cv2",
+    "mlpack",
+    "xgboost",
+    "lightgbm",
+]
 
 
 def describe():

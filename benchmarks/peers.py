@@ -1,6 +1,6 @@
 """Picks arrayboost's time and each other library's out of a job's results."""
 
-PEERS = ("scikit-learn", "XGBoost", "LightGBM")
+PEERS = ("scikit-learn", "OpenCV", "mlpack", "XGBoost", "LightGBM")
 
 
 def ours(job):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .report import figure
 
-_MOST_RUNS, _SECONDS = 25, 3
+_MOST_RUNS = 25
 
 
 class Ratio(NamedTuple):
@@ -29,15 +29,15 @@ def measure_all(ratios):
 def _row(ratio):
     print(ratio.job, file=sys.stderr)
     calls = ratio.run, ratio.other
-    own, other = map(_peak, calls) if ratio.of_memory else _medians(calls)
+    own, other = map(_peak, calls) if ratio.of_memory else medians(calls)
     cost = f"{figure(own / 1e6)} MB" if ratio.of_memory else f"{figure(own * 1000)} ms"
     return {"Job": ratio.job, "Cost": cost, "Beside": ratio.beside, "Ratio": figure(own / other)}
 
 
-def _medians(calls):
+def medians(calls, seconds=3):
     """The calls take turns. The first turn warms them up, unless it is the only one."""
     turns = []
-    while len(turns) < _MOST_RUNS and sum(map(sum, turns)) < _SECONDS:
+    while len(turns) < _MOST_RUNS and sum(map(sum, turns)) < seconds:
         turns.append(list(map(_seconds, calls)))
     return map(statistics.median, zip(*turns[1:] or turns, strict=True))
 

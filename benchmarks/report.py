@@ -1,6 +1,7 @@
 """Results as Markdown tables."""
 
 import re
+import statistics
 
 from .peers import PEERS, fastest, ours, speed_against
 
@@ -121,7 +122,11 @@ def _patterns(rows):
     for row in rows:
         cells.setdefault(row["name"], []).append(f"{row['train']:.1%} / {row['test']:.1%}")
     names = dict.fromkeys(row["pattern"].capitalize() for row in rows)
-    return _table(["Boosted learner", *names], [[name, *row] for name, row in cells.items()])
+    for name, row in cells.items():
+        own = [x for x in rows if x["name"] == name]
+        row += [_duration(statistics.mean(x[key] for x in own)) for key in ("seconds", "plain")]
+    header = ["Boosted learner", *names, "Time", "A plain loop's"]
+    return _table(header, [[name, *row] for name, row in cells.items()])
 
 
 def _scores(rows):

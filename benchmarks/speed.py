@@ -9,6 +9,7 @@ from arrayboost._runtime.backends import HOST, to_host
 from arrayboost.model_selection import GridSearchCV
 
 from . import contenders as c
+from .adaboosts import adaboosts
 from .cluster import cluster
 from .contenders import BOOSTERS, CORES, NUMPY, SKLEARN
 from .data import Split, embeddings, many_targets, read, synthetic, usual_split
@@ -249,6 +250,7 @@ def gpu(folder):
 GROUPS = {
     x.__name__: x
     for x in (
+        adaboosts,
         stumps,
         many_classes,
         gradient_stumps,

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from arrayboost._core.shallow.layout import Layout
-from arrayboost._runtime import engines
+from arrayboost._runtime import engines, graphs
 from arrayboost._runtime.backends import backend_of, to_host
 from arrayboost._runtime.devices import present_backends
 from arrayboost._training import slices
@@ -124,6 +124,7 @@ def fixed_shapes(monkeypatch):
         monkeypatch.setattr(
             engines, "tuning_for", lambda backend: tuning(backend)._replace(fixed_shapes=True)
         )
+        monkeypatch.setattr(graphs, "capture_numpy", None)  # a tape is for a CPU's own plans
         monkeypatch.setattr(plan, "_FIRST_GAP", 4)  # so that short fits cross a look too
 
     return use

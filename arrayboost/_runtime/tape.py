@@ -78,9 +78,11 @@ class Taped(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         # An operator such as += gets a buffer of its own, so that a replay never adds twice.
         (changed,) = options.pop("out", [None])
-        if method != "__call__" or ufunc.signature:
-            into = partial(_with_out, getattr(ufunc, method))
+        if method != "__call__":
+            into = partial(_along_an_axis, getattr(ufunc, method))
             return self._note(getattr(ufunc, method), *inputs, into=into, **options)
+        dtype = np.result_type(*_plain(inputs, []))  # to which the constants are cast once
+        inputs = tuple(x if type(x) is Taped else np.asarray(x, dtype) for x in inputs)
         found = self._note(ufunc, *inputs, into=partial(_elementwise, ufunc))
         return found if changed is None else found.astype(changed.dtype, copy=False)
 
@@ -119,7 +121,9 @@ class Taped(NDArrayOperatorsMixin):
         return self._note(np.ndarray.argmax, self, axis, keepdims=keepdims, into=into)
 
     def take(self, indices: Any, axis: int, *_: Any) -> Any:
-        return self.gather(self, indices, axis)
+        return self.gather(
+            self, indices if type(indices) is Taped else indices.astype(np.intp), axis
+        )
 
     def gather(self, x: Any, indices: Any, axis: int) -> Any:
         """`take`, where this is either array."""
@@ -158,15 +162,19 @@ def _plain(x: Any, found: list[Taped]) -> Any:
 
 
 def _elementwise(ufunc: np.ufunc, buffer: NDArray[Any], *inputs: Any) -> _Call:
-    """NumPy is quickest when it need not convert a number, nor broadcast a single element."""
-    dtype = np.result_type(*inputs)
-    arrays = (x if isinstance(x, np.ndarray) else np.asarray(x, dtype) for x in inputs)
-    call = partial(ufunc, *(x.squeeze() if x.size == 1 else x for x in arrays))
+    """NumPy is quicker with a number than with an array of one, which it must broadcast."""
+    call = partial(ufunc, *(x.squeeze() if x.size == 1 else x for x in inputs))
     return partial(call, out=buffer) if ufunc in _NEED_OUT_BY_NAME else partial(call, buffer)
 
 
 def _with_out(function: Any, buffer: NDArray[Any], *arguments: Any, **options: Any) -> _Call:
     return partial(function, *arguments, out=buffer, **options)
+
+
+def _along_an_axis(
+    function: Any, buffer: NDArray[Any], x: NDArray[Any], axis: Any, dtype: Any = None, **rest: Any
+) -> _Call:
+    return partial(function, x, axis, dtype, buffer, *rest.values())  # `keepdims`, in a reduction
 
 
 def _take(buffer: NDArray[Any], x: NDArray[Any], indices: Any, axis: int, mode: Any) -> _Call:

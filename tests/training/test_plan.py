@@ -189,7 +189,8 @@ def test_the_search_follows_from_sizes_and_settings():
     assert search(StumpError(2), 1, Workload(10**6, 10**5, is_compact=True)) == "deep"
     assert search(Gini(26), None, max_features=7) == "drawn"
     assert search(Gini(26), None, table._replace(density=0.1), max_features=7) == "deep"
-    assert search(StumpError(2), 1, n_directions=3) == "oblique"
+    assert search(StumpError(2), 1, n_directions=3) == "projected"
+    assert search(StumpError(2), 2, n_directions=3) == "oblique"
 
 
 def test_the_layout_and_the_capture_follow_from_sizes():

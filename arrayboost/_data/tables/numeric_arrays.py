@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def read_numbers(X: Any, name: str) -> tuple[Numbers, tuple[int, ...]]:
     return Numbers(rows, given), shape
 
 
-@cache
+@lru_cache(typed=True)  # since some libraries warn if their dtypes are compared with NumPy's
 def _may_hold_large_integers(dtype: Any) -> bool:
     return "int64" in str(dtype) or str(dtype) in ("object", ">i8", ">u8")
 

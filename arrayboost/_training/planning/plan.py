@@ -19,7 +19,6 @@ _LONGEST_GAP_ON_A_GPU = 32
 _MOST_AHEAD = 2**12
 _FEWEST_IN_A_GRAPH = 32  # rounds, if each time that many are drawn for needs a new one
 _FEWEST_ON_A_TAPE = 33  # rounds, which together save more than recording one costs
-_MOST_SUMS_ON_A_TAPE = 2**17  # in a level. With more, a tape's buffers crowd the cache
 _CPU_CELLS_PER_LOOK = 2**26  # about a tenth of a second
 # On a GPU, a compact X is scanned in about so many tiles, each of at least so many entries.
 _COMPACT_TILES, _FEWEST_IN_A_COMPACT_TILE = 32, 2**19
@@ -103,7 +102,7 @@ def _with_rounds(
     if limits.on_gpu:
         plan = _with_graph(plan, work, limits, varying)
     elif limits.can_capture and work.repeats_task and varying is None:
-        plan = _with_tape(plan, work, settings, n_members)
+        plan = _with_tape(plan, work, settings, limits, n_members)
     gap = _longest_gap(work, settings, plan, n_members)
     plan = _because(plan, f"Rounds between looks: up to {gap}.")
     plan = plan._replace(first_gap=_FIRST_GAP, longest_gap=gap)
@@ -171,14 +170,16 @@ def _with_graph(plan: Plan, work: Workload, limits: Limits, varying: str | None)
     return _because(plan, "Rounds are replayed as a CUDA graph.")._replace(captures=True)
 
 
-def _with_tape(plan: Plan, work: Workload, settings: Settings, n_members: int) -> Plan:
+def _with_tape(
+    plan: Plan, work: Workload, settings: Settings, limits: Limits, n_members: int
+) -> Plan:
     """Replay a CPU's rounds from a tape if they are small, so that Python is much of their cost."""
     if plan.search not in ("shallow", "projected") or plan.layout.name not in ("dense", "drawn"):
         return plan
     n_drawn = settings.max_features if plan.layout.name == "drawn" else settings.n_directions
     n_cells = n_members * work.n_rows * (n_drawn or work.n_features)
     n_sums = n_cells * sums_a_cell(settings, "shallow", by_class=False)
-    if n_sums > _MOST_SUMS_ON_A_TAPE:
+    if n_sums > limits.tile_cells // 2:  # its buffers would crowd the cache
         return plan
     plan = _because(
         plan, f"Rounds are replayed from a tape, if {_FEWEST_ON_A_TAPE} or more are to come."
@@ -213,4 +214,5 @@ def _longest_gap(work: Workload, settings: Settings, plan: Plan, n_members: int)
     n_cells = work.n_rows * work.n_features * (work.density if work.is_compact else 1)
     n_cells = work.n_rows * settings.n_directions if plan.search == "projected" else n_cells
     in_time = int(_CPU_CELLS_PER_LOOK / (n_members * n_cells * passes + 1))
-    return max(min(in_time, _LONGEST_GAP, _LONGEST_GAP * 8 // passes), 1)
+    longest = _LONGEST_GAP * (4 if plan.captures else 1)  # beside replayed rounds, a look is dear
+    return max(min(in_time, longest, longest * 8 // passes), 1)
