@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from ._batch.batch import ModelBatch
+from ._batch.contents import Contents
 from ._batch.model_sets import ModelSet
 from ._batch.multioutput import MultiOutputClassifier, MultiOutputRegressor, holding
 from ._batch.variants import PER_MODEL
@@ -79,7 +80,7 @@ def _build(content: dict[str, Any], tensors: Tensors) -> Any:
 
     if "batch" in content:
         _check_batch(sets, content["batch"])
-        batch = ModelBatch(sets, labels, content["batch"], _group_labels(content, sets))
+        batch = ModelBatch(_contents(content, sets, labels))
         if "multioutput" not in content:
             return batch
         arguments = {name: _value(x) for name, x in content["multioutput"].items()}
@@ -98,13 +99,22 @@ def _names_each(names: Any, batch: ModelBatch) -> bool:
     return isinstance(names, list) and list(map(type, names)) == [str] * len(batch)
 
 
-def _group_labels(content: dict[str, Any], sets: list[ModelSet]) -> Any:
+def _contents(content: dict[str, Any], sets: list[ModelSet], labels: Any) -> Contents:
     if (stored := content.get("group_labels")) is None:
-        return None
-    labels = read_groups_of_models(stored)
+        return Contents(sets, labels, content["batch"])
+    groups, columns = read_groups_of_models(stored), content.get("group_columns")
+    fallback = sets.pop() if content.get("fallback") else None
     n_models = sum(len(some.indices) for some in sets)
-    require(labels.shape == (n_models,), "its group labels do not match its models")
-    return labels
+    require(groups.shape == (n_models,) and n_models, "its group labels do not match its models")
+    require(
+        not fallback or fallback.indices.tolist() == [n_models],
+        "its fallback is not its last model",
+    )
+    require(
+        columns is None or list(map(type, columns)) == [str] * len(groups[0]),
+        "its group labels do not match their columns",
+    )
+    return Contents(sets, labels, content["batch"], groups, columns, fallback)
 
 
 def _check_batch(sets: list[ModelSet], params: dict[str, Any]) -> None:

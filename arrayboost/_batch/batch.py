@@ -41,13 +41,16 @@ from .contents import Contents
 from .model_sets import ModelSet, places_of, select, starts_of
 from .new_rows import alike_in_rounds, as_asked, asked_of, in_order, require_room
 from .scores import score_by_scorer, scores_by_metrics, staged_scores
+from .updating import updated
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def _if_the_models_have_it(method: _Method) -> _Method:
-    guard = available_if(lambda batch: hasattr(batch._sets[0].template, method.__name__))  # noqa: SLF001
-    guarded: _Method = guard(method)
+    def all_have_it(batch: "ModelBatch") -> bool:
+        return all(hasattr(x, method.__name__) for x in batch._templates)  # noqa: SLF001
+
+    guarded: _Method = available_if(all_have_it)(method)
     return guarded
 
 
@@ -62,9 +65,10 @@ class ModelBatch:
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The union of the models' classes, if they are classifiers.
+        The union of the models' classes and any fallback's, if they are classifiers.
     groups_ : ndarray of shape (n_models,)
-        Each model's group, if the batch was fitted with `groups`.
+        Each model's group, if the batch was fitted with `groups`. A key of several columns is a
+        tuple.
     n_features_in_ : int
         The number of columns in training.
     feature_names_in_ : ndarray of shape (n_columns,)
@@ -82,20 +86,12 @@ class ModelBatch:
     10
     """
 
-    def __init__(
-        self,
-        sets: list[ModelSet],
-        labels: NDArray[Any] | None,
-        params: dict[str, list[Any]],
-        group_labels: NDArray[Any] | None = None,
-    ) -> None:
-        self._params = params
-        if group_labels is not None:
-            self.groups_ = group_labels
+    def __init__(self, contents: Contents) -> None:
+        sets, labels, self._params, groups, self._group_columns, self._fallback = contents.tidied()
+        if groups is not None:
+            self.groups_ = groups
         if labels is not None:
-            used = np.unique(np.concatenate([some.fitted.models.classes.ravel() for some in sets]))
-            self.classes_ = labels[used]
-            sets = [some.with_classes_among(used) for some in sets]
+            self.classes_ = labels
         self._sets, self._place = sets, places_of(sets)
         schema = sets[0].fitted.schema
         self.n_features_in_ = schema.n_columns
@@ -121,9 +117,27 @@ class ModelBatch:
         return adopt(clone(template).set_params(**own), fitted, getattr(self, "classes_", None))
 
     def for_group(self, label: Any) -> Any:
-        """Return the fitted estimator of the group with this `label`."""
-        asked = read_groups([label], "for_group's argument")
-        return self[self._known_groups.models_of(asked, "for_group's argument")[0]]
+        """Return the fitted estimator of the group with this `label`, or else any fallback."""
+        name = "for_group's argument"
+        (model,) = self._known_groups.models_of(read_groups([label], name), name, self._otherwise)
+        return self.fallback_ if model == len(self) else self[model]
+
+    @property
+    def fallback_(self) -> Any:
+        """The estimator of all the rows that answers for groups with no model, or None."""
+        if self._fallback is None:
+            return None
+        return adopt(clone(self._fallback.template), self._fallback.fitted, self._labels)
+
+    def updated(self, other: "ModelBatch") -> "ModelBatch":
+        """Return a batch of the groups of both, with the model from `other` where each has one.
+
+        It has `other`'s fallback too, or else this one's. The two must have the same columns and
+        class of estimator, but their settings may differ.
+        """
+        if not isinstance(other, ModelBatch):
+            raise TypeError(f"other must be a ModelBatch, not {type(other).__name__}.")
+        return ModelBatch(updated(contents_of(self), contents_of(other)))
 
     def predict(self, X: Any, groups: Any = None) -> Any:
         """Predict with each model, in the shape (models, rows).
@@ -190,8 +204,10 @@ class ModelBatch:
 
     @property
     def used_features_(self) -> Ints:
-        """The columns that some split of some model reads, in rising order."""
-        return np.unique(np.concatenate([some.fitted.used_columns for some in self._sets]))
+        """The columns that some split of some model or any fallback reads, in rising order."""
+        return np.unique(
+            np.concatenate([x.fitted.used_columns for x in contents_of(self).every_set])
+        )
 
     @property
     def feature_importances_(self) -> Floats:
@@ -216,7 +232,7 @@ class ModelBatch:
             placed, len(self), 16 * self.n_features_in_ * max(self._n_classes - 1, 1), "Explaining"
         )
         with engine_on(placed.table.backend, self._n_jobs) as engine:
-            for asked in asked_of(self._answering, placed, every_model=groups is None):
+            for asked in asked_of(self._serving(placed), placed, every_model=groups is None):
                 classes = Classes.of(asked.fitted.models.classes, self._n_classes)
                 own, base = contributions_of_each(engine, asked.fitted, asked.X, classes)
                 values.append((asked, own))
@@ -232,23 +248,26 @@ class ModelBatch:
         check_n_estimators(n_estimators)
         if not isinstance(self._sets[0].template, Ensemble):
             raise TypeError("A lone stump or tree has no rounds or bags to cut back.")
-        sets, params = [], dict(self._params)
-        for template, fitted, indices in self._sets:
-            short = clone(template).set_params(
-                n_estimators=min(n_estimators, template.n_estimators)
-            )
-            sets.append(ModelSet(short, truncated(fitted, n_estimators), indices))
+
+        def cut_back(some: ModelSet) -> ModelSet:
+            short = clone(some.template)
+            short.set_params(n_estimators=min(n_estimators, short.n_estimators))
+            return ModelSet(short, truncated(some.fitted, n_estimators), some.indices)
+
+        params = dict(self._params)
         if "n_estimators" in params:
             params["n_estimators"] = [min(n_estimators, x) for x in params["n_estimators"]]
-        return ModelBatch(sets, self._labels, params, self._group_labels)
+        return ModelBatch(contents_of(self).with_each_set(cut_back)._replace(params=params))
 
     def compacted(self) -> "ModelBatch":
         """Return a batch that predicts the same from only the columns in `used_features_`."""
-        columns, sets = self.used_features_, []
-        for template, fitted, indices in self._sets:
-            sets.append(ModelSet(clone(template), compacted(fitted, columns), indices))
-            keep_signs_of(sets[-1].template, fitted.schema, columns)
-        return ModelBatch(sets, self._labels, self._params, self._group_labels)
+        columns = self.used_features_
+
+        def narrowed(some: ModelSet) -> ModelSet:
+            keep_signs_of(template := clone(some.template), some.fitted.schema, columns)
+            return ModelSet(template, compacted(some.fitted, columns), some.indices)
+
+        return ModelBatch(contents_of(self).with_each_set(narrowed))
 
     def to_torch(self, method: str = "predict") -> Any:
         """Return a `torch.nn.Module` whose `forward` is `method`, with a leading model axis."""
@@ -264,13 +283,15 @@ class ModelBatch:
             for name, x in vars(self).items()
             if name != "_sets" and not hasattr(type(self), name)
         }
-        return state | {"_groups": [(template, pickled(x), own) for template, x, own in self._sets]}
+        sets = [(template, pickled(x), own) for template, x, own in contents_of(self).every_set]
+        return state | {"_groups": sets, "_fallback": self._fallback is not None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_group_columns": None} | state)
         self._sets = [
             ModelSet(x, unpickled(saved), own) for x, saved, own in vars(self).pop("_groups")
         ]
+        self._fallback = self._sets.pop() if state.get("_fallback") else None
 
     def _select(self, chosen: Ints) -> "ModelBatch":
         if len(chosen) == 0:
@@ -279,7 +300,8 @@ class ModelBatch:
             name: list(map(values.__getitem__, chosen)) for name, values in self._params.items()
         }
         names = None if self._group_labels is None else self._group_labels[chosen]
-        return ModelBatch(select(self._sets, self._place[chosen]), self._labels, params, names)
+        sets = select(self._sets, self._place[chosen])
+        return ModelBatch(contents_of(self)._replace(sets=sets, params=params, group_labels=names))
 
     @property
     def _labels(self) -> NDArray[Any] | None:
@@ -292,6 +314,10 @@ class ModelBatch:
     @property
     def _n_jobs(self) -> int | None:
         return getattr(self._sets[0].template, "n_jobs", None)
+
+    @cached_property
+    def _templates(self) -> list[Estimator]:
+        return list({id(x.template): x.template for x in contents_of(self).every_set}.values())
 
     @cached_property
     def _starts(self) -> Ints:
@@ -310,10 +336,21 @@ class ModelBatch:
     def _answering(self) -> list[ModelSet]:
         return alike_in_rounds(self._sets)
 
+    def _serving(self, placed: Placed) -> list[ModelSet]:
+        """The sets that answer for some rows, with the fallback if it has a range of them."""
+        if self._fallback is None or placed.form != "groups":
+            return self._answering
+        return [*self._answering, self._fallback]
+
+    @property
+    def _otherwise(self) -> int | None:
+        """The index of the model that answers for a group with none of its own."""
+        return None if self._fallback is None else len(self)
+
     @cached_property
     def _reading(self) -> Reading:
-        schemas = [some.fitted.schema for some in self._sets]
-        needs = [x.schema.needs(x.used_columns) for _, x, _ in self._sets]
+        every = [some.fitted for some in contents_of(self).every_set]
+        schemas, needs = [x.schema for x in every], [x.schema.needs(x.used_columns) for x in every]
         most = None if any(x is None for x in needs) else np.max(np.array(needs), axis=0)
         return Reading(any(x.categories for x in schemas), most, may_be_empty=True)
 
@@ -321,15 +358,21 @@ class ModelBatch:
     def _known_groups(self) -> KnownGroups:
         if self._group_labels is None:
             raise ValueError("This batch was not fitted with groups, so its methods take none.")
-        return KnownGroups(self._group_labels)
+        return KnownGroups(self._group_labels, self._group_columns)
 
-    def _read(self, X: Any, groups: Any = None, **beside: Any) -> Placed:
+    def _read(self, X: Any, groups: Any = None, scores: bool = False, **beside: Any) -> Placed:
         """Read new rows, check them against the models, and find which are whose."""
         placed = read_tables(X, "X", self._reading)
         if groups is not None:
-            placed = by_groups(placed, self._known_groups.models_of(read_groups(groups)), len(self))
+            owner = self._known_groups.models_of(read_groups(groups), otherwise=self._otherwise)
+            if scores:  # which leave the fallback and its rows out
+                owner[owner == len(self)] = -1
+            placed = by_groups(
+                placed, owner, len(self) + (self._fallback is not None and not scores)
+            )
+        else:
+            agreed_count({"the batch": len(self), "X": placed.n_models or len(self)})
         warn_of_other_order(X, groups=groups, **beside)
-        agreed_count({"the batch": len(self), "X": placed.n_models or len(self)})
         table, schema = placed.table, self._sets[0].fitted.schema
         if table.labels is not None:
             schema.check(table, X[0] if placed.form == "list" else X, lambda: self._first)
@@ -338,13 +381,15 @@ class ModelBatch:
         warn_of_unseen_levels(
             readers, table, placed.ranges, Names(np.arange(len(self)), self._group_labels)
         )
+        if self._fallback is not None and groups is not None and not scores:
+            _, fitted, index = self._fallback
+            names = Names(np.arange(len(self) + 1), is_fallback=True)
+            warn_of_unseen_levels([(index, fitted.used_categories())], table, placed.ranges, names)
         return placed
 
     def _read_scored(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Placed, Rows]:
-        placed, counts = (
-            self._read(X, groups, y=y, sample_weight=sample_weight),
-            {"the batch": len(self)},
-        )
+        placed = self._read(X, groups, scores=True, y=y, sample_weight=sample_weight)
+        counts = {"the batch": len(self)}
         check_rows_to_score(placed.table.shape[0])
         rows = read_rows(
             placed._replace(given=None), y, sample_weight, self._labels is not None, "", counts
@@ -358,7 +403,7 @@ class ModelBatch:
         n_classes, backend = 0 if method == "predict" else self._n_classes, placed.table.backend
         require_room(placed, len(self), 8 * max(n_classes, 1), "Predicting")
         with engine_on(backend, self._n_jobs) as engine:
-            for asked in asked_of(self._answering, placed):
+            for asked in asked_of(self._serving(placed), placed):
                 own = asked.fitted.models.classes
                 has_all = own.shape[1] == self._n_classes
                 classes = None if has_all else backend.send_all(Classes.of(own, n_classes))
@@ -370,7 +415,8 @@ class ModelBatch:
 
 
 def contents_of(batch: ModelBatch) -> Contents:
-    return Contents(batch._sets, batch._labels, batch._params, batch._group_labels)  # noqa: SLF001
+    grouping = batch._group_labels, batch._group_columns, batch._fallback  # noqa: SLF001
+    return Contents(batch._sets, batch._labels, batch._params, *grouping)  # noqa: SLF001
 
 
 def probabilities_of_own_classes(batch: ModelBatch, X: Any) -> list[Array]:

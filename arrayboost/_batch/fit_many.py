@@ -4,22 +4,23 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from .._data.frames.frame import Frame
 from .._data.group_labels import KnownGroups, read_groups
 from .._data.level_matching import level_of
 from .._data.model_names import Names, whose
-from .._data.parameters import check_integer, check_verbose
+from .._data.parameters import check_flag, check_integer, check_verbose
 from .._data.reading import (
     Reading,
     agreed_count,
     by_groups,
     check_same_columns,
+    read_one_models_rows,
     read_rows,
     read_tables,
 )
+from .._data.rows import Rows
 from .._data.tables.table import Table
 from .._data.targets import check_column_names
 from .._estimators.base import Estimator
@@ -29,6 +30,7 @@ from .._training.train import Request
 from .._types import Bools, Ints
 from .._warnings import warn
 from .batch import ModelBatch
+from .contents import Contents
 from .shards import fit_batch
 from .variants import read_params, variants_of
 
@@ -43,6 +45,7 @@ def fit_many(
     params: dict[str, Any] | None = None,
     features: Any = None,
     groups: Any = None,
+    fallback: bool = False,
     X_val: Any = None,
     y_val: Any = None,
     sample_weight_val: Any = None,
@@ -72,7 +75,11 @@ def fit_many(
         The columns that each model is fitted to. It still predicts from all of X's.
     groups : labels of shape (rows,), default=None
         Each distinct label gets a model of its own rows, in the sorted order of `groups_`. They may
-        be text, numbers, dates, durations, periods or intervals.
+        be text, numbers, dates, durations, periods or intervals. A key of several columns is given
+        as a frame, a `MultiIndex` or tuples.
+    fallback : bool, default=False
+        With `groups`, also fit the estimator to all the rows, as `fallback_`. It answers for any
+        label that has no model.
     X_val : default=None
         Rows for early stopping, in any of the forms of `X`.
     y_val : default=None
@@ -81,7 +88,7 @@ def fit_many(
         The weights of `X_val`, in any of the forms of `sample_weight`.
     groups_val : labels of shape (validation rows,), default=None
         With `groups`, the group of each row of `X_val`. A group with too few of those for a score
-        holds out some of its own rows. The rows of a label that X lacks are left out.
+        holds out some of its own rows. The rows of a label that X lacks serve only a fallback.
     n_shards : int, default=None
         Split the batch into this many joblib tasks, to run wherever `joblib.parallel_config` says.
     verbose : int, default=0
@@ -107,12 +114,17 @@ def fit_many(
         raise ValueError("X_val and y_val must be passed together.")
     if (groups_val is not None) != (groups is not None and X_val is not None):
         raise ValueError("groups_val must be passed if both groups and X_val are, and only then.")
-    classifies, labels, columns, validation = is_classifier(estimator), None, None, None
+    check_flag("fallback", fallback)
+    if fallback and groups is None:
+        raise ValueError(
+            "fallback=True needs groups: it answers for the groups that have no model."
+        )
+    classifies, labels, key, columns, validation = is_classifier(estimator), None, None, None, None
     counts: dict[str, int] = {}
     placed = read_tables(X)
     if groups is not None:
         _check_only_groups(y, sample_weight, {"params": params, "features": features})
-        labels, model_of_row = read_groups(groups)
+        labels, model_of_row, key = read_groups(groups)
         placed = by_groups(placed, model_of_row, len(labels))
     counts |= {} if placed.n_models is None else {"X": placed.n_models}
     rows = read_rows(placed, y, sample_weight, classifies, "", counts, groups)
@@ -127,9 +139,8 @@ def fit_many(
         )
         check_same_columns(rows.table, held.table)
         if labels is not None:
-            held = by_groups(
-                held, _models_of_validation_rows(labels, groups_val), len(labels), "_val"
-            )
+            owner = _models_of_validation_rows(KnownGroups(labels, key), groups_val, fallback)
+            held = by_groups(held, owner, len(labels), "_val")
         counts |= {} if held.n_models is None else {"X_val": held.n_models}
         validation = read_rows(
             held, y_val, sample_weight_val, classifies, "_val", counts, groups_val
@@ -146,13 +157,29 @@ def fit_many(
     variants, per_model = variants_of(estimator, params, n_models)
     if validation is not None and not all(spec.stopping for spec in variants.specs):
         raise ValueError("X_val is for early stopping, so n_iter_no_change must be set.")
-    if labels is not None and (stopping := variants.specs[0].stopping):
+    of_groups = variants
+    if labels is not None and (stopping := (spec := variants.specs[0]).stopping):
         # So that a tiny group does not sink the others.
-        variants.specs[0] = replace(variants.specs[0], stopping=stopping._replace(is_optional=True))
-    sets = fit_batch(
-        variants, Request(per_model, rows, validation, columns, names), n_shards, verbose
-    )
-    return ModelBatch(sets, rows.labels, variants.params, labels)
+        of_groups = variants._replace(
+            specs=[replace(spec, stopping=stopping._replace(is_optional=True))]
+        )
+    request, of_all = Request(per_model, rows, validation, columns, names), None
+    sets = fit_batch(of_groups, request, n_shards, verbose)
+    if fallback:
+        whole = Request(
+            variants.specs[0].per_model(1),
+            _ungrouped(rows, y, sample_weight),
+            validation and _ungrouped(validation, y_val, sample_weight_val),
+            names=Names(np.arange(1), is_fallback=True),
+        )
+        one = variants._replace(template=variants.template[:1])
+        (of_all,) = fit_batch(one, whole, n_shards and 1, verbose)
+    return ModelBatch(Contents(sets, rows.labels, variants.params, labels, key, of_all))
+
+
+def _ungrouped(rows: Rows, y: Any, sample_weight: Any) -> Rows:
+    """All of a table's rows, as one model's."""
+    return read_one_models_rows(rows.table, rows.table, y, sample_weight, rows.labels is not None)
 
 
 def _check_only_groups(y: Any, sample_weight: Any, others: dict[str, Any]) -> None:
@@ -164,11 +191,14 @@ def _check_only_groups(y: Any, sample_weight: Any, others: dict[str, Any]) -> No
         raise ValueError(f"groups cannot be combined with {given[0]}: they are the model axis.")
 
 
-def _models_of_validation_rows(labels: NDArray[Any], groups_val: Any) -> Ints:
+def _models_of_validation_rows(known: KnownGroups, groups_val: Any, has_fallback: bool) -> Ints:
     """Each validation row's model, or -1 if its group has none."""
     groups = read_groups(groups_val, "groups_val")
-    model = KnownGroups(labels).find(groups.labels)
+    known.check_columns(groups.columns, "groups_val")
+    model = known.find(groups.labels)
     if (model < 0).any():
+        known.check_kind(groups.labels, "groups_val")
+    if (model < 0).any() and not has_fallback:
         unknown = Names(np.arange(len(model)), groups.labels).listed(model < 0)
         warn(f"The validation rows of {unknown} are left out, since X has no such group.")
     return model[groups.of_row]

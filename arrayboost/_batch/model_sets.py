@@ -1,5 +1,6 @@
 """A batch's models lie in sets, each of which has one schema and one count of classes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,9 +23,9 @@ class ModelSet(NamedTuple):
         some = self.fitted.models if is_whole else self.fitted.models.select(models)
         return ModelSet(self.template, Fitted(some, self.fitted.schema), indices)
 
-    def with_classes_among(self, used: Ints) -> "ModelSet":
+    def with_classes(self, renumbered: Callable[[Ints], Any]) -> "ModelSet":
         models, schema = self.fitted
-        models = replace(models, classes=np.searchsorted(used, models.classes))
+        models = replace(models, classes=renumbered(models.classes))
         return self._replace(fitted=Fitted(models, schema))
 
 

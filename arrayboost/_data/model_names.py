@@ -17,12 +17,15 @@ class Names:
 
     index: Ints  # [model]
     groups: NDArray[Any] | None = None  # of all the batch's models, if it has any
+    is_fallback: bool = False  # which is not among those
 
     def select(self, models: Ints) -> "Names":
-        return Names(self.index[models], self.groups)
+        return Names(self.index[models], self.groups, self.is_fallback)
 
     def listed(self, is_meant: Bools) -> str:
         """Such as "model 0, 3", or "group 'a', 'b', 'c', 'd', 'e' and 2 more"."""
+        if self.is_fallback:
+            return "the fallback"
         index = self.index[is_meant]
         shown = index[:_MOST_LISTED] if self.groups is None else self.groups[index[:_MOST_LISTED]]
         more = f" and {len(index) - _MOST_LISTED} more" * (len(index) > _MOST_LISTED)
@@ -41,4 +44,6 @@ def which(is_meant: Bools, names: Names | None) -> str:
 
 
 def spelt_label(label: Any) -> str:
+    if isinstance(label, tuple):
+        return f"({', '.join(map(spelt_label, label))})"
     return repr(str(label)) if isinstance(label, str) else str(label)

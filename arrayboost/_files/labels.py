@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.group_labels import as_tuples, read_groups
 from .model_checks import require
 
 _DTYPES = re.compile(
@@ -52,6 +53,9 @@ def read_labels(stored: dict[str, Any] | None) -> NDArray[Any] | None:
 
 def stored_groups(labels: NDArray[Any]) -> dict[str, Any]:
     """Each model's group. They may come in any order, and more than once."""
+    if isinstance(labels[0], tuple):
+        parts = (read_groups(np.fromiter(x, object)) for x in zip(*labels, strict=True))
+        return {"parts": [stored_groups(x.labels[x.of_row]) for x in parts]}
     if labels.dtype.kind == "O" and not isinstance(labels[0], str):
         return {"objects": list(map(_stored_object, labels))}
     distinct, places = np.unique(labels, return_inverse=True)
@@ -59,6 +63,8 @@ def stored_groups(labels: NDArray[Any]) -> dict[str, Any]:
 
 
 def read_groups_of_models(stored: dict[str, Any]) -> NDArray[Any]:
+    if "parts" in stored:
+        return as_tuples(list(map(read_groups_of_models, stored["parts"])))
     if "objects" in stored:
         return np.fromiter(map(_read_object, stored["objects"]), object)
     distinct: Any = read_labels(stored["distinct"])

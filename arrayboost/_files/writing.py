@@ -30,7 +30,9 @@ class Batch(NamedTuple):
     indices: list[NDArray[Any]]  # of each group's models
     params: dict[str, list[Any]]
     group_labels: NDArray[Any] | None
-    multioutput: Any = None  # the estimator whose outputs they are, if any
+    group_columns: list[str] | None
+    has_fallback: bool  # as its last group
+    multioutput: Any  # the estimator whose outputs they are, if any
 
 
 def save(
@@ -82,6 +84,7 @@ def _of_batch(batch: Batch) -> dict[str, Any]:
     content: dict[str, Any] = {"batch": params}
     if batch.group_labels is not None:
         content["group_labels"] = stored_groups(batch.group_labels)
+        content |= {"group_columns": batch.group_columns, "fallback": batch.has_fallback}
     if batch.multioutput is not None:
         arguments = batch.multioutput.get_params(deep=False)
         content["multioutput"] = {name: _value(name, x) for name, x in arguments.items()}

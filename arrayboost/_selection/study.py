@@ -13,6 +13,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 
 from .._batch.batch import ModelBatch, contents_of
+from .._batch.contents import Contents
 from .._batch.model_sets import ModelSet, places_of, select
 from .._batch.multioutput import MultiOutput, estimator_of, holding
 from .._batch.new_rows import alike_in_rounds
@@ -307,7 +308,7 @@ class _Fits(NamedTuple):
         limits = np.tile(self.n_estimators, n_trials)
         sets = [_shortened(x, limits[x.indices]) for x in select(sets, places_of(sets)[chosen])]
         params = {"n_estimators": limits.tolist()} if isinstance(self.longest[0], Ensemble) else {}
-        return ModelBatch(sets, labels, params)
+        return ModelBatch(Contents(sets, labels, params))
 
 
 def _key(model: Estimator, leaving_out: list[str]) -> str:

@@ -79,7 +79,7 @@ def test_bad_groups_are_refused():
     X, y = messy(300)
     batch = fit_many(boosted(), X, y, groups=GROUPS)
     for call, message in [
-        (lambda: batch.predict(X[:2], ["a", "q"]), "the label 'q', which has no model"),
+        (lambda: batch.predict(X[:2], ["a", "q"]), "a label that has no model: group 'q'"),
         (lambda: batch.predict(X[:2], [0, 1]), "the label 0, which has no model"),
         (lambda: batch.predict(X, GROUPS[1:]), "groups"),
         (lambda: fit_many(boosted(), X, y).predict(X, GROUPS), "not fitted with groups"),

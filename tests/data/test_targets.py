@@ -102,7 +102,7 @@ def test_large_labels_are_found_in_any_integer_type(backend):
     assert boosted().fit(X, signed).score(X, unsigned) == boosted().fit(X, y).score(X, y)
     batch = fit_many(boosted(), X, other, groups=signed)
     assert_array_equal(backend.read(batch.predict(backend(X), unsigned)), other)
-    with pytest.raises(ValueError, match="has no model"):
+    with pytest.raises(ValueError, match="have no model"):
         batch.predict(X, backend(signed + 2, np.uint64))
 
 
