@@ -214,5 +214,4 @@ def _longest_gap(work: Workload, settings: Settings, plan: Plan, n_members: int)
     n_cells = work.n_rows * work.n_features * (work.density if work.is_compact else 1)
     n_cells = work.n_rows * settings.n_directions if plan.search == "projected" else n_cells
     in_time = int(_CPU_CELLS_PER_LOOK / (n_members * n_cells * passes + 1))
-    longest = _LONGEST_GAP * (4 if plan.captures else 1)  # beside replayed rounds, a look is dear
-    return max(min(in_time, longest, longest * 8 // passes), 1)
+    return max(min(in_time, _LONGEST_GAP, _LONGEST_GAP * 8 // passes), 1)
