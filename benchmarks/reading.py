@@ -1,4 +1,4 @@
-"""What it costs to pass frames, groups, short folds and uneven batches, on one core."""
+"""What it costs to pass frames, groups, short folds, uneven batches and pipelines, on one core."""
 
 from functools import partial
 
@@ -7,6 +7,11 @@ import pandas as pd
 import polars as pl
 from sklearn import model_selection as theirs
 from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import arrayboost as ab
 from arrayboost import model_selection as ours
@@ -16,7 +21,7 @@ from .ratios import Ratio, measure_all
 
 
 def measure(folder):
-    return measure_all([*frames(folder), *groups(), *uneven(), *scorers()])
+    return measure_all([*frames(folder), *groups(), *uneven(), *scorers(), *pipelines(folder)])
 
 
 def stumps(n_estimators=50, **options):
@@ -125,3 +130,34 @@ def scorers():
         for name in ("roc_auc", "accuracy")
     )
     yield Ratio('A permutation test on `"roc_auc"`', own, "Accuracy", other)
+
+
+def pipelines(folder):
+    def searches(job, steps, grid, X, y):
+        own, loop = (
+            partial(x.GridSearchCV(Pipeline(steps), grid).fit, X, y) for x in (ours, theirs)
+        )
+        return Ratio(job, own, "scikit-learn's search", loop)
+
+    if folder:
+        frame, y = read(folder, "ionosphere")
+        steps = [("fill", SimpleImputer()), ("pick", SelectKBest()), ("model", stumps(100))]
+        grid = {"pick__k": [10, 20], "model__learning_rate": [0.1, 0.3, 0.6, 1.0]}
+        yield searches(
+            "8 settings of an imputer, a selector and 100 stumps, on ionosphere",
+            steps,
+            grid,
+            frame.to_numpy(),
+            y,
+        )
+        text = make_column_selector(dtype_exclude="number")
+        encoder = make_column_transformer(
+            (OneHotEncoder(handle_unknown="ignore"), text), remainder="passthrough"
+        )
+        steps = [("encode", encoder), ("model", stumps())]
+        yield searches(
+            "One setting of a one-hot encoder and stumps, on adult",
+            steps,
+            {},
+            *read(folder, "adult"),
+        )

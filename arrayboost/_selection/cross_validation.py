@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
 
 from .._batch.multioutput import MultiOutput
 from .._data.indexes import warn_of_other_order
@@ -14,8 +15,9 @@ from .._docstrings import shares_docs
 from .._runtime.backends import backend_of, to_host
 from .._runtime.public_calls import answers_where_x_lives, where_x_lives
 from .._scoring.scorers import ANSWERING, rows_at
-from .fallback import CandidateError, announce
-from .splits import Trial, host_params, metrics_of
+from .fallback import announce
+from .pipelines import as_taken_by
+from .splits import CandidateError, Trial, host_params, metrics_of
 from .study import Study
 
 
@@ -90,9 +92,10 @@ def cross_validate(
     unused_cv, metrics, models = copy.deepcopy(cv), metrics_of(estimator, scoring), []
 
     def keep(trial: Trial, model: Any) -> None:
-        models.append(
-            model.set_params(n_jobs=estimator.n_jobs) if hasattr(model, "n_jobs") else model
-        )
+        last, given = (x.steps[-1][1] if isinstance(x, Pipeline) else x for x in (model, estimator))
+        if hasattr(last, "n_jobs"):
+            last.set_params(n_jobs=given.n_jobs)
+        models.append(model)
 
     visit = keep if return_estimator else None
     found = Study(
@@ -188,12 +191,14 @@ def cross_val_predict(
         columns = by_output(y) if has_outputs else [y]
         numbers = np.column_stack([np.unique(x, return_inverse=True)[1] for x in columns])
 
+    rows = as_taken_by(estimator, X)
+
     def predict(trial: Trial, model: Any) -> None:
         if numbers is not None:
             classes = model.classes_ if has_outputs else [model.classes_]
             if (list(map(len, classes)) <= numbers.max(axis=0)).any():
                 raise CandidateError("a fold lacks a class")
-        parts.append(getattr(model, method)(rows_at(X, trial.test)))
+        parts.append(getattr(model, method)(rows_at(rows, trial.test)))
 
     found = None
     if method not in ANSWERING or not hasattr(estimator, method):
@@ -226,8 +231,7 @@ def cross_val_predict(
             pre_dispatch=pre_dispatch,
             method=method,
         )
-        is_numbers = isinstance(theirs, np.ndarray) and theirs.dtype.kind in "biuf"
-        return backend_of(X).send(theirs) if is_numbers else theirs
+        return _beside(X, theirs)
 
     tested = np.concatenate([trial.test for trial in found.trials])
     if not np.array_equal(np.sort(tested), found.trials[0].order):
@@ -239,4 +243,14 @@ def cross_val_predict(
         return rows_at(backend_of(by_fold[0]).xp.concat(by_fold), np.argsort(tested))
 
     is_by_output = isinstance(parts[0], list)
-    return list(map(in_order, zip(*parts, strict=True))) if is_by_output else in_order(parts)
+    return (
+        list(map(in_order, zip(*parts, strict=True)))
+        if is_by_output
+        else _beside(X, in_order(parts))
+    )
+
+
+def _beside(X: Any, answers: Any) -> Any:
+    """Answers that are numbers on the host go to where X lives."""
+    is_numbers = isinstance(answers, np.ndarray) and answers.dtype.kind in "biuf"
+    return backend_of(X).send(answers) if is_numbers else answers

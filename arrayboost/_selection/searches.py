@@ -23,6 +23,7 @@ from .._scoring.scorers import ForScorer
 from .._warnings import warn
 from .cross_validation import cross_validate
 from .fallback import announce
+from .pipelines import as_taken_by
 from .splits import host_params, metrics_of
 from .study import Study, StudyScores
 
@@ -143,7 +144,8 @@ class _Batched(BaseSearchCV):
             self.best_params_ = settings[self.best_index_]
         if self.refit:
             start = time.perf_counter()
-            self.best_estimator_ = self._configured(self.best_params_).fit(X, y, **fit_params)
+            self.best_estimator_ = best = self._configured(self.best_params_)
+            best.fit(as_taken_by(best, X), y, **fit_params)
             self.refit_time_ = time.perf_counter() - start
             if hasattr(self.best_estimator_, "feature_names_in_"):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_

@@ -10,6 +10,10 @@ from .._scoring.scorers import rows_at
 from .._types import Ints
 
 
+class CandidateError(Exception):
+    """One candidate failed, in a fit or a score. scikit-learn gives it `error_score`."""
+
+
 class Trial(NamedTuple):
     """One split of one version of the target."""
 
@@ -17,6 +21,16 @@ class Trial(NamedTuple):
     order: Ints  # [row] the row of y that each has in that version
     train: Ints
     test: Ints
+    # If those are rows that a pipeline's earlier steps have made:
+    train_to_score: Ints | None = None  # from `transform`, which may differ from `fit_transform`
+    given: "Trial | None" = None  # the same split of the user's own X
+    pipeline: Any = None  # with those steps fitted
+
+    def scored(self, side: str) -> Ints:
+        """The rows that the "train" or the "test" score is of."""
+        if side == "test":
+            return self.test
+        return self.train if self.train_to_score is None else self.train_to_score
 
 
 def trials_of(cv: Any, X: Any, y: Any, orders: list[Ints], groups: Any) -> list[Trial]:

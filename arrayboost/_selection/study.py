@@ -1,6 +1,5 @@
 """Fitting and scoring every candidate on every split as one batch."""
 
-import copy
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,18 +7,15 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
 
 from .._batch.batch import ModelBatch, contents_of
-from .._batch.contents import Contents
-from .._batch.model_sets import ModelSet, places_of, select
 from .._batch.multioutput import MultiOutput, estimator_of, holding
 from .._batch.new_rows import alike_in_rounds
 from .._batch.scores import scores_by_metrics
 from .._batch.shards import fit_batch
-from .._batch.variants import PER_MODEL, Variants, in_full
 from .._core.engine import split_evenly
 from .._data.frames.frame import Frame
 from .._data.model_names import Names
@@ -29,17 +25,16 @@ from .._data.rows import Ranges, Rows
 from .._data.tables.table import Table
 from .._data.targets import by_output, column_names, number_labels, one_target, one_weights
 from .._data.weights import Strata
-from .._estimators.base import Estimator, spec_of
-from .._estimators.ensemble import Ensemble
-from .._fitted.models import Fitted
+from .._runtime.backends import to_host
 from .._scoring.scorers import for_scorer, rows_at
 from .._scoring.truth import among_labels
-from .._training.boosting.stopping import best_rounds
-from .._training.spec import PerModel, Spec
+from .._training.spec import Spec
 from .._training.train import Request
 from .._types import Floats, Ints
-from .fallback import CandidateError, announce, reason_in_arguments
-from .splits import Trial, trials_of
+from .fallback import announce, name_of_weights, reason_in_arguments
+from .fits import Fits, settings_of
+from .pipelines import EarlierSteps, with_last_step
+from .splits import CandidateError, Trial, trials_of
 
 _SHORT = 1 / 4  # of the rows: folds that train on fewer are quicker on a copy of their own
 _MOST_CELLS = 2**24  # models times rows in one batch, which bounds its targets and weights
@@ -81,49 +76,89 @@ class Study:
         Either way it may have drawn from `cv`, so scikit-learn should be given an earlier copy.
         """
         if not (reason := reason_in_arguments(self.candidates, self.fit_params)):
-            # A scorer of the user's own may read more of a model than its predictions.
-            shares = all(x is None or isinstance(x, str) for x in self.metrics.values())
-            estimators = [estimator_of(x) if self._has_outputs else x for x in self.candidates]
-            table, fits = read_table(self.X), _Fits.of(estimators, self.n_jobs, shares)
-            n_rows, classifies = table.shape[0], is_classifier(self.candidates[0])
-            weights = one_weights(self.fit_params.get("sample_weight"), n_rows)
-            orders = [np.arange(n_rows), *(self.shuffles(n_rows) if self.shuffles else [])]
-            y = self.y if self.fitted_to is None else self.fitted_to
-            outputs = [
-                one_target(own, n_rows, classifies, weights=None if orders[1:] else weights)
-                for own in (by_output(y) if self._has_outputs else [y])
-            ]
-            labels, target = (
-                number_labels(np.stack(outputs)) if classifies else (None, np.stack(outputs))
-            )
-            rows = Rows(table, None, target, weights[None], labels)  # with an output for each model
-            trials = trials_of(self.cv, self.X, self.y, orders, self.groups)
-            if not trials or not all(weights[trial.train].any() for trial in trials):
-                reason = (
-                    "a split has no training row of positive weight"
-                    if trials
-                    else "there are no splits"
-                )
+            rows, trials = self._read()
+            if not trials:
+                reason = "there are no splits"
+            elif not all(rows.weights[0, trial.train].any() for trial in trials):
+                reason = "a split has no training row of positive weight"
         if not reason:
             try:
-                return self._run(fits, rows, trials)
+                return (
+                    self._run_pipelines(rows, trials)
+                    if self._has_steps
+                    else self._run(rows, trials)
+                )
             except (UnsuitableError, CandidateError) as error:
                 reason = f"a candidate failed: {error}"
         announce(reason, self.verbose)
         return None
 
+    def _read(self) -> tuple[Rows, list[Trial]]:
+        """The rows, with a target for each output, and their splits."""
+        first = self.candidates[0]
+        table = read_table(_stand_in(self.X) if self._has_steps else self.X)
+        n_rows, classifies = table.shape[0], is_classifier(first)
+        weights = one_weights(self.fit_params.get(name_of_weights(first)), n_rows)
+        orders = [np.arange(n_rows), *(self.shuffles(n_rows) if self.shuffles else [])]
+        outputs = [
+            one_target(own, n_rows, classifies, weights=None if orders[1:] else weights)
+            for own in (by_output(self._target) if self._has_outputs else [self._target])
+        ]
+        labels, target = (
+            number_labels(np.stack(outputs)) if classifies else (None, np.stack(outputs))
+        )
+        trials = trials_of(self.cv, self.X, self.y, orders, self.groups)
+        return Rows(table, None, target, weights[None], labels), trials
+
+    def _run_pipelines(self, rows: Rows, trials: list[Trial]) -> StudyScores:
+        """Run a study of the last steps on each batch of folds that the earlier steps make."""
+        shape, start = (len(trials), len(self.candidates)), time.perf_counter()
+        test, train = ({name: np.empty(shape) for name in self.metrics} for _ in range(2))
+        X, score_time = to_host(self.X), 0.0
+        steps = EarlierSteps(self.candidates, X, self._target, rows, self._sides, settings_of)
+        for last_steps, own, folds, places in steps.batches(trials, self.visit is not None):
+            found = replace(self, candidates=last_steps, X=X)._run(own, folds)  # noqa: SLF001
+            for whole, part in (test, found.test), (train, found.train):
+                for name, scores in part.items():
+                    whole[name][places] = scores
+            score_time += found.score_time
+            del own, found  # before more tables are made
+        fit_time = time.perf_counter() - start - score_time
+        return StudyScores(
+            test, train if self.scores_training else {}, fit_time, score_time, trials
+        )
+
+    @property
+    def _target(self) -> Any:
+        return self.y if self.fitted_to is None else self.fitted_to
+
+    @property
+    def _sides(self) -> tuple[str, ...]:
+        """Those of a split that are scored."""
+        return ("test", "train") if self.scores_training else ("test",)
+
+    @property
+    def _has_steps(self) -> bool:
+        return isinstance(self.candidates[0], Pipeline)
+
     @property
     def _has_outputs(self) -> bool:
         return isinstance(self.candidates[0], MultiOutput)
 
-    def _model(self, models: ModelBatch, n_outputs: int, trial: int, candidate: int) -> Any:
-        """One candidate, as it was fitted in one of the batch's trials."""
-        own = (trial * n_outputs + np.arange(n_outputs)) * len(self.candidates) + candidate
+    def _model(
+        self, models: ModelBatch, n_outputs: int, index: int, trial: Trial, candidate: int
+    ) -> Any:
+        """One candidate, as it was fitted in the batch's trial that has this index."""
+        own = (index * n_outputs + np.arange(n_outputs)) * len(self.candidates) + candidate
         if self._has_outputs:
             return holding(clone(self.candidates[candidate]), models[own], column_names(self.y))
-        return models[own[0]]
+        return with_last_step(trial.pipeline, models[own[0]]) if trial.given else models[own[0]]
 
-    def _run(self, fits: "_Fits", rows: Rows, trials: list[Trial]) -> StudyScores:
+    def _run(self, rows: Rows, trials: list[Trial]) -> StudyScores:
+        # A scorer of the user's own may read more of a model than its predictions.
+        shares = all(x is None or isinstance(x, str) for x in self.metrics.values())
+        estimators = [estimator_of(x) if self._has_outputs else x for x in self.candidates]
+        fits = Fits.of(estimators, self.n_jobs, shares)
         found: dict[str, dict[str, list[Floats]]] = {"test": {}, "train": {}}
         fit_time, start = 0.0, time.perf_counter()
         as_ranges = self._needs_ranges(fits.specs, rows.table, trials)
@@ -136,8 +171,10 @@ class Study:
             fit_time += time.perf_counter() - before
             if self.visit is not None:
                 for index, trial in enumerate(trials[tile]):
-                    self.visit(trial, self._model(models, len(rows.target), index, 0))
-            for side in ("test", "train") if self.scores_training else ("test",):
+                    self.visit(
+                        trial.given or trial, self._model(models, len(rows.target), index, trial, 0)
+                    )
+            for side in self._sides:
                 for name, x in self._score(models, rows, trials[tile], side).items():
                     found[side].setdefault(name, []).append(x)
         test, train = (
@@ -150,7 +187,10 @@ class Study:
 
         Weights keep the rows in their order, take each once, and number a bag's among them all.
         """
-        if np.mean([len(trial.train) for trial in trials]) < _SHORT * table.shape[0]:
+        if (
+            trials[0].given
+            or np.mean([len(trial.train) for trial in trials]) < _SHORT * table.shape[0]
+        ):
             return True
         if self.gives_models_out and any(spec.bagging for spec in specs):
             return True
@@ -160,11 +200,11 @@ class Study:
             (np.diff(x.train if draws_rows else np.sort(x.train)) <= 0).any() for x in trials
         )
 
-    def _fit(self, fits: "_Fits", rows: Rows, trials: list[Trial], as_ranges: bool) -> ModelBatch:
+    def _fit(self, fits: Fits, rows: Rows, trials: list[Trial], as_ranges: bool) -> ModelBatch:
         """The models by trial, then by output, and then by candidate."""
         n_runs, each = len(trials) * len(rows.target), len(fits.specs)
         if as_ranges:
-            training = _in_ranges(rows, trials, "train", each)
+            training = _in_ranges(rows, trials, [trial.train for trial in trials], each)
         else:
             weights = np.zeros((len(trials), rows.table.shape[0]))
             for own, trial in zip(weights, trials, strict=True):
@@ -190,11 +230,13 @@ class Study:
         }
         found |= {name: np.empty(shape) for name in scorers}
         for index, trial in enumerate(trials if scorers else []):
-            own = getattr(trial, side)
-            X, y = rows_at(self.X, own), rows_at(self.y, trial.order[own])
+            own, order = (trial.given or trial).scored(side), (trial.given or trial).order
+            X, y = rows_at(self.X, own), rows_at(self.y, order[own])
             options = {"sample_weight": rows.weights[0, own]} if self.weighs_scores else {}
             for candidate in range(shape[1]):
-                model = for_scorer(self._model(models, len(rows.target), index, candidate), X)
+                model = for_scorer(
+                    self._model(models, len(rows.target), index, trial, candidate), X
+                )
                 for name, scorer in scorers.items():
                     # As in scikit-learn, a multi-output classifier's own score takes no weights.
                     takes_none = self.metrics[name] is None and is_classifier(first)
@@ -210,7 +252,9 @@ class Study:
         if not self.metrics:
             return {}
         rows = rows if self.weighs_scores else replace(rows, weights=np.ones_like(rows.weights))
-        rows = _in_ranges(rows, trials, side, len(self.candidates))
+        rows = _in_ranges(
+            rows, trials, [trial.scored(side) for trial in trials], len(self.candidates)
+        )
         if not rows.count(rows.weights > 0).all():
             raise CandidateError("a split has no row of positive weight to score")
         labels, metrics = getattr(models, "classes_", None), self.metrics
@@ -222,9 +266,13 @@ class Study:
         return scores_by_metrics(sets, placed, among_labels(rows, labels), metrics)
 
 
-def _in_ranges(rows: Rows, trials: list[Trial], side: str, each: int) -> Rows:
-    """One side's rows of each trial, for each output, and `each` times over."""
-    sides = [getattr(trial, side) for trial in trials]
+def _stand_in(X: Any) -> Any:
+    """A table with as many rows as a pipeline's X, which may be anything that its steps take."""
+    return np.zeros((X.shape[0] if hasattr(X, "shape") else len(X), 1), np.float32)
+
+
+def _in_ranges(rows: Rows, trials: list[Trial], sides: list[Ints], each: int) -> Rows:
+    """Some rows of each trial, for each output, and `each` times over."""
     n_copies = len(rows.target) * each
     ranges = Ranges(
         np.repeat(list(map(len, sides)), n_copies),
@@ -260,69 +308,3 @@ def _scored(scorer: Any, model: Any, X: Any, y: Any, options: dict[str, Any]) ->
     if not isinstance(score, Real):
         raise CandidateError(f"its scorer gave a {type(score).__name__}")
     return score
-
-
-class _Fits(NamedTuple):
-    """The fits that some candidates need. Those that differ only in `n_estimators` share one."""
-
-    longest: list[Estimator]  # [fit]
-    specs: list[Spec]  # [fit]
-    template: Ints  # [fit] the first fit with the same shapes
-    fit: Ints  # [candidate]
-    n_estimators: Ints  # [candidate]
-
-    @classmethod
-    def of(cls, candidates: list[Any], n_jobs: int | None, shares: bool) -> "_Fits":
-        longest: dict[str, Any] = {}
-        keys = [_key(model, ["n_estimators"] * shares) for model in candidates]
-        lengths = [getattr(model, "n_estimators", 1) for model in candidates]
-        for index in np.argsort(lengths, kind="stable"):
-            longest[keys[index]] = model = copy.copy(candidates[index])
-            if n_jobs and isinstance(model, Ensemble):
-                model.n_jobs = n_jobs
-        shapes = [_key(model, list(PER_MODEL)) for model in longest.values()]
-        return cls(
-            list(longest.values()),
-            list(map(spec_of, longest.values())),
-            np.array(list(map(shapes.index, shapes))),
-            np.array(list(map(list(longest).index, keys))),
-            np.array(lengths),
-        )
-
-    def variants(self, n_trials: int) -> tuple[Variants, PerModel]:
-        def by_trial(spec: Spec) -> PerModel:
-            if spec.random_state is None:
-                return spec.per_model(n_trials)
-            as_cloned = replace(spec, random_state=copy.deepcopy(spec.random_state))
-            return PerModel._make(np.repeat(x, n_trials) for x in as_cloned.per_model(1))
-
-        fields = zip(*map(by_trial, self.specs), strict=True)
-        per_model = PerModel._make(np.column_stack(x).ravel() for x in fields)
-        return Variants(self.longest, self.specs, np.tile(self.template, n_trials), {}), per_model
-
-    def expand(
-        self, sets: list[ModelSet], n_trials: int, labels: NDArray[Any] | None
-    ) -> ModelBatch:
-        """A model for each trial and candidate, cut back to the candidate's `n_estimators`."""
-        chosen = (np.arange(n_trials)[:, None] * len(self.specs) + self.fit).ravel()
-        limits = np.tile(self.n_estimators, n_trials)
-        sets = [_shortened(x, limits[x.indices]) for x in select(sets, places_of(sets)[chosen])]
-        params = {"n_estimators": limits.tolist()} if isinstance(self.longest[0], Ensemble) else {}
-        return ModelBatch(Contents(sets, labels, params))
-
-
-def _key(model: Estimator, leaving_out: list[str]) -> str:
-    params = model.get_params()
-    params["estimator"] = type(getattr(model, "estimator", None))
-    return repr({name: in_full(x) for name, x in params.items() if name not in leaving_out})
-
-
-def _shortened(some: ModelSet, limit: Ints) -> ModelSet:
-    models, schema = some.fitted
-    n_rounds = np.minimum(models.n_rounds, limit)
-    if models.stops is not None and (scores := models.stops.validation) is not None:
-        scores = np.where(np.arange(scores.shape[1]) < limit[:, None], scores, np.nan)
-        n_rounds = np.minimum(n_rounds, best_rounds(scores, some.template.n_iter_no_change)[0])
-    if (n_rounds == models.n_rounds).all():
-        return some
-    return some._replace(fitted=Fitted(models.select(np.arange(len(limit)), n_rounds), schema))
