@@ -20,17 +20,24 @@ class Splits(NamedTuple):
 
 
 def descend(
-    engine: Engine, splits: Splits, depth: int, roots: Array, X: Array, has_missing: bool = True
+    engine: Engine,
+    splits: Splits,
+    depth: int,
+    roots: Array,
+    X: Array,
+    has_missing: bool = True,
+    is_captured: bool = False,
 ) -> Array:
     """The leaf that each row reaches in each tree: [model, tree, row] int64.
 
     roots: [model, tree, 1 or row]. X: [1 or model, row, feature], contiguous, and from `scale_rows`
     if the trees are oblique. No tree is deeper than `depth`.
+    is_captured: whether this may go into a CUDA graph, where CuPy can make no matrix product.
     """
     xp = engine.xp
     n_tables, n_rows, n_features = X.shape
     shape = (*roots.shape[:2], n_rows)
-    if splits.direction.shape[1] and roots.shape[2] == 1 and depth:
+    if splits.direction.shape[1] and roots.shape[2] == 1 and depth and not is_captured:
         roots, depth = _past_oblique_roots(engine, splits, roots, X), depth - 1
         if depth == 0:
             return roots

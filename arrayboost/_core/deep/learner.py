@@ -78,7 +78,8 @@ class DeepLearner:
             nodes = nodes._replace(input_missing=self._input_missing(nodes))
 
         # Every row goes down its tree by the thresholds, even one that it was not fitted to.
-        leaf = descend(engine, nodes.splits, depth, member[:, None, None], X, has_missing)[:, 0, :]
+        trees, is_fixed = member[:, None, None], engine.tuning.fixed_shapes
+        leaf = descend(engine, nodes.splits, depth, trees, X, has_missing, is_fixed)[:, 0, :]
         # Group the rows by leaf, to add up the input weight that each leaf holds.
         in_order, row = engine.sorted_by(engine.flat(leaf), engine.arange(n_members * n_rows))
         leaves = Segments.of(engine, in_order, nodes.tree.shape[0])
