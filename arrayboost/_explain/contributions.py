@@ -1,13 +1,14 @@
 """Each column's part in each prediction."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.engine import Array, Engine, split_evenly
+from .._core.engine import Array, Engine
 from .._core.prediction.attribution import PathChanges, attribute
+from .._data.numbering import numbered
 from .._fitted.importances import coefficient_shares
 from .._fitted.leaf_readers import TreeReader
 from .._fitted.method_results import Classes, widened, widened_scores
@@ -21,7 +22,7 @@ from .._runtime.memory import require_memory
 from .._types import Floats, Ints
 from .expected_outputs import additive_forest, expectations
 
-_TREES_AT_ONCE = 64
+_ROUNDS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -67,18 +68,16 @@ def contributions_of_each(
     `ModelBatch.decision_function` says what the classes that a model lacks score.
     """
     models, schema = fitted
-    forest, backend = additive_forest(models, "contributions"), backend_of(rows)
-    expected = expectations(models, forest)
-    n_cells = (
-        (1 if isinstance(rows, OwnRows) else len(models))
-        * rows.shape[1]
-        * schema.n_columns
-        * expected.shape[1]
-    )
+    backend = backend_of(rows)
+    if (tables := models.cache.get((_Tables, backend))) is None:
+        tables = models.cache[_Tables, backend] = backend.send_all(_Tables.of(fitted))
+    n_answers = (1 if isinstance(rows, OwnRows) else len(models)) * rows.shape[1]
+    n_cells = n_answers * schema.n_columns * tables.base.shape[1]
     require_memory(backend, 16 * n_cells, f"Explaining {rows.shape[1]:,} rows")
-    values = _attributed(engine, fitted, forest, expected, rows)
-    base = np.array([x.sum(axis=0) for x in _of_each_model(models, expected[forest.root])])
-    base = backend.send(base if models.origin is None else base + models.origin.base)
+    values, base = (
+        _attributed(engine, fitted, tables, rows),
+        engine.xp.asarray(tables.base, copy=True),
+    )
     if models.n_classes == 0:
         return values[..., 0], base[:, 0]
 
@@ -92,37 +91,64 @@ def contributions_of_each(
     return xp.reshape(by_cell, (*values.shape[:3], *by_cell.shape[2:])), base[:, 0, ...]
 
 
-def _attributed(
-    engine: Engine, fitted: Fitted, forest: Forest, expected: Floats, rows: Array
-) -> Array:
-    """The [model, row, column, output] changes in `expected` along each row's paths."""
+class _Tables(NamedTuple):
+    """All that explains some models, whatever the rows. It is made once, and kept with them."""
+
+    changes: PathChanges  # over only the columns that have a part
+    n_columns: int  # of those, and one more that is always 0
+    place: Array  # [column] each of all the columns' place among those
+    unit: Array  # [model] of the changes
+    base: Array  # [model, output]
+    depth: int
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "_Tables":
+        (models, schema), forest = fitted, additive_forest(fitted.models, "contributions")
+        expected = expectations(models, forest)
+        base = np.array([x.sum(axis=0) for x in _of_each_model(models, expected[forest.root])])
+        base = base if models.origin is None else base + models.origin.base
+        unit = _units(models, forest, expected)
+        whole = np.rint(expected / unit[models.model_of_node, None])
+        changes = _path_changes(models, forest, whole, schema.column_of_feature)
+        if forest.is_oblique:
+            return cls(
+                changes, schema.n_columns, np.arange(schema.n_columns), unit, base, forest.depth
+            )
+        used, column = numbered(changes.column, schema.n_columns)
+        place = np.full(schema.n_columns, len(used))
+        place[used] = np.arange(len(used))
+        changes = changes._replace(change=changes.change.astype(np.int64), column=column)
+        return cls(changes, len(used) + 1, place, unit, base, forest.depth)
+
+
+def _attributed(engine: Engine, fitted: Fitted, tables: _Tables, rows: Array) -> Array:
+    """The [model, row, column, output] changes in the expected output along each row's paths."""
     (models, schema), backend, xp = fitted, backend_of(rows), engine.xp
-    each_row = schema.n_columns, expected.shape[1]
+    n_outputs, n_columns, depth = tables.base.shape[1], tables.n_columns, tables.depth
     if rows.shape[1] == 0:
-        return backend.send(
-            np.zeros((1 if isinstance(rows, OwnRows) else len(models), 0, *each_row))
-        )
-    unit = _units(models, forest, expected)
-    whole = np.rint(expected / unit[models.model_of_node, None])
-    changes = backend.send_all(_path_changes(models, forest, whole, schema.column_of_feature))
-    predictor, depth = Predictor.of(models, backend), forest.depth
-    reader, unit = predictor.reader, backend.send(unit)
+        n_models = 1 if isinstance(rows, OwnRows) else len(models)
+        return backend.send(np.zeros((n_models, 0, schema.n_columns, n_outputs)))
+    predictor = Predictor.of(models, backend)
+    reader, n_rounds = predictor.reader, max(predictor.n_rounds, 1)
     assert isinstance(reader, TreeReader)
-    rounds = split_evenly(max(predictor.n_rounds, 1), _TREES_AT_ONCE // models.n_members)
+    is_oblique = tables.changes.column_shares is not None
+    cells_of_a_round = models.n_members * max(
+        n_columns if is_oblique else depth * n_outputs // 4, 1
+    )
 
     def of_rounds(some: Array, tile: Array, own: slice) -> Array:
         leaves = xp.permute_dims(reader.leaves(engine, some, tile, own), (1, 0, 2))
         leaves = xp.reshape(leaves, (leaves.shape[0], -1))  # every model's rows, end to end
-        return attribute(engine, changes, leaves, depth, schema.n_columns)
+        return attribute(engine, tables.changes, leaves, depth, n_columns)
 
     def explain(some: Array, tile: Array) -> Array:
+        rounds = engine.tiles(n_rounds, some.shape[0] * tile.shape[1] * cells_of_a_round)
         amounts = (of_rounds(some, tile, own) for own in rounds)
-        total = xp.reshape(sum(amounts, next(amounts)), (-1, tile.shape[1], *each_row))
-        return total * xp.reshape(engine.lookup(unit, some), (some.shape[0], -1, 1, 1))
+        total = xp.reshape(sum(amounts, next(amounts)), (-1, tile.shape[1], n_columns, n_outputs))
+        return total * xp.reshape(engine.lookup(tables.unit, some), (some.shape[0], -1, 1, 1))
 
-    n_trees = min(predictor.n_rounds * models.n_members, _TREES_AT_ONCE)
-    cells = schema.n_columns * max(expected.shape[1], n_trees // 4)
-    return reader.in_tiles(engine, rows, cells, explain, row_axis=1)
+    cells = max(n_columns * n_outputs, min(n_rounds, _ROUNDS_AT_ONCE) * cells_of_a_round)
+    return xp.take(reader.in_tiles(engine, rows, cells, explain, row_axis=1), tables.place, axis=2)
 
 
 def _of_each_model(models: Models, by_tree: Floats) -> list[Floats]:

@@ -9,9 +9,11 @@ class PathChanges(NamedTuple):
     """The step into each node from its parent. A root is its own parent, and changes nothing."""
 
     parent: Array  # [node] int64
-    change: Array  # [node, output] how the expected output moves, in whole numbers held in float64
+    change: (
+        Array  # [node, output] how the expected output moves, in whole numbers. Float64 if oblique
+    )
     column: Array  # [node] int64: whose doing that is, under an axis split
-    column_shares: Array | None  # [node, column] float64, under an oblique one
+    column_shares: Array  # [node, column] float64, under an oblique one, or else None
 
 
 def attribute(
@@ -22,17 +24,38 @@ def attribute(
     Only whole numbers under 2^53 are added up, so the order of additions cannot matter.
     """
     xp = engine.xp
-    n_trees, n_rows = leaf.shape
+    if changes.column_shares is not None:
+        return _shared_out(engine, changes, leaf, depth)
+    # List every step of every path, as its cell of the result above its node.
+    n_rows, bits = leaf.shape[1], changes.parent.shape[0].bit_length()
+    node, steps = engine.flat(leaf), []
+    first_cell = engine.flat(xp.broadcast_to(engine.arange(n_rows) * n_columns, leaf.shape))
+    for level in range(max(depth, 1)):
+        if level:
+            node = engine.lookup(changes.parent, node)
+            below_root = engine.true_positions(engine.lookup(changes.parent, node) != node)
+            node, first_cell = (engine.lookup(x, below_root) for x in (node, first_cell))
+        steps.append(((first_cell + engine.lookup(changes.column, node)) << bits) + node)
+    # In order, each cell's steps lie together, so one running sum adds them all up.
+    in_order = xp.sort(engine.join(steps), stable=False)
+    change = xp.take(changes.change, in_order & ((1 << bits) - 1), axis=0)
+    running = xp.cumulative_sum(xp.concat([xp.zeros_like(change[:1, :]), change]), axis=0)
+    starts = xp.searchsorted(in_order, engine.arange(n_rows * n_columns + 1) << bits)
+    before = xp.take(running, starts, axis=0)
+    return xp.reshape(engine.floats(before[1:, :] - before[:-1, :]), (n_rows, n_columns, -1))
+
+
+def _shared_out(engine: Engine, changes: PathChanges, leaf: Array, depth: int) -> Array:
+    """The same for oblique trees, in which every column has a share in every step."""
+    xp, (n_trees, n_rows) = engine.xp, leaf.shape
     node = engine.flat(xp.matrix_transpose(leaf))
-    total = engine.full((n_rows, n_columns, changes.change.shape[1]), 0.0, xp.float64)
+    total = engine.full(
+        (n_rows, changes.column_shares.shape[1], changes.change.shape[1]), 0.0, xp.float64
+    )
     for _ in range(depth):
         change = xp.reshape(xp.take(changes.change, node, axis=0), (n_rows, n_trees, -1))
-        if changes.column_shares is None:
-            column = xp.reshape(engine.lookup(changes.column, node), (n_rows, 1, n_trees))
-            total = total + engine.floats(column == engine.arange(n_columns)[:, None]) @ change
-        else:
-            shares = xp.reshape(xp.take(changes.column_shares, node, axis=0), (n_rows, n_trees, -1))
-            parts = (xp.floor(shares * x[..., None] + 0.5) for x in xp.unstack(change, axis=2))
-            total = total + xp.stack([xp.sum(part, axis=1) for part in parts], axis=2)
+        shares = xp.reshape(xp.take(changes.column_shares, node, axis=0), (n_rows, n_trees, -1))
+        parts = (xp.floor(shares * x[..., None] + 0.5) for x in xp.unstack(change, axis=2))
+        total = total + xp.stack([xp.sum(part, axis=1) for part in parts], axis=2)
         node = engine.lookup(changes.parent, node)
     return total
