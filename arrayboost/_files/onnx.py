@@ -4,12 +4,14 @@ The graph widens the rows to float64 and adds up the same whole-numbered points 
 so its labels agree with ours on ties too.
 """
 
+from functools import partial, reduce
 from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.prediction.aggregation import tail_of
+from .._data.numbering import number_rows
 from .._fitted.combiners import LoneLabel, LoneScore, Median
 from .._fitted.fixed_point import node_points, node_worth, point_values, vote_points
 from .._fitted.links import LARGEST_LOG, Link
@@ -59,10 +61,10 @@ def _classify(graph: Graph, models: Models, forest: Forest) -> tuple[str, str]:
         place = graph.add(
             "Cast", graph.add("Reshape", graph.trees(label), [-1]), to=TensorProto.INT64
         )
-        return place, graph.add("Concat", *map(graph.trees, forest.value.T[:n_classes]), axis=1)
+        return place, _summed(graph, forest, forest.value[:, :n_classes])
 
-    if combiner.reads_shares:  # an ONNX leaf has one target
-        tally = graph.add("Concat", *map(graph.trees, points.T[:n_classes]), axis=1)
+    if combiner.reads_shares:
+        tally = _summed(graph, forest, points[:, :n_classes])
     elif models.n_members > 1:
         tally = graph.trees(points[:, 0], forest.tree % n_classes, n_classes)
     elif points.shape[1] == 1:  # the first class scores 0, and the second the log-odds
@@ -75,6 +77,20 @@ def _classify(graph: Graph, models: Models, forest: Forest) -> tuple[str, str]:
         tally = scores = graph.add("Add", scores, base)
     place = graph.add("ArgMax", tally, axis=1, keepdims=0)
     return place, graph.add("Div", scores, float(len(forest))) if combiner.gives_shares else scores
+
+
+def _summed(graph: Graph, forest: Forest, amounts: NDArray[Any]) -> Any:
+    """Each row's sums of the [node, class] amounts of the leaves that it reaches.
+
+    An ONNX leaf has one target, so each tree gives the number of its leaf's row in a table.
+    """
+    is_leaf, number = forest.left < 0, np.zeros(len(amounts))
+    number[is_leaf] = number_rows(amounts[is_leaf])
+    first = np.unique(number[is_leaf], return_index=True)[1]
+    table = graph.add("Identity", amounts[is_leaf][first].astype(np.float64))
+    reached = graph.add("Cast", graph.trees(number, forest.tree, len(forest)), to=TensorProto.INT64)
+    by_tree = (graph.add("Gather", reached, index, axis=1) for index in range(len(forest)))
+    return reduce(partial(graph.add, "Add"), (graph.add("Gather", table, x) for x in by_tree))
 
 
 def _linked(graph: Graph, link: Link, scores: str, n_classes: int) -> Any:
