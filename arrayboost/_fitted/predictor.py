@@ -1,6 +1,7 @@
 """What the models say of some rows, in full or round by round."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from .._core.engine import Array, Engine, split_evenly
 from .._core.feature_matrix import take_rows
 from .._core.portable_math import sqrt
-from .._core.prediction.aggregation import weighted_median
+from .._core.prediction.aggregation import staged_medians, weighted_median
 from .._runtime.backends import Backend
 from .._runtime.public_calls import usual_errors
 from .combiners import Answers, Combiner, Median
@@ -19,6 +20,7 @@ from .models import Models
 from .own_rows import OwnRows, for_each_row, some_rows
 
 _TILES_AT_ONCE = 16
+_FEWEST_STAGES = 8  # of a weighted median, that share one sort
 
 
 class CombinerArrays(NamedTuple):
@@ -82,8 +84,8 @@ class Predictor:
             return after(self.reader.total(engine, X, n_rounds), n_rounds)
 
         def median(rows: slice) -> Array:
-            some = some_rows(engine, X, rows)
-            return self._median(engine, some, self.reader.points(engine, some, slice(0, n_rounds)))
+            found = weighted_median(engine, *self._to_vote_on(engine, X, rows, n_rounds))
+            return engine.xp.reshape(found, (self._answers_a_row(X), -1, 1))
 
         tiles = engine.tiles(X.shape[1], self._answers_a_row(X) * n_rounds // 16)
         return after(engine.join(engine.map(median, tiles), axis=1), n_rounds)
@@ -115,9 +117,8 @@ class Predictor:
             yield from repeat(after(self._no_tally(engine, X), 1), self.n_rounds - skip)
             return
         if self._votes is not None:
-            values = self.reader.points(engine, X, slice(0, self.n_rounds))
-            for stop in range(skip + 1, self.n_rounds + 1):
-                yield after(self._median(engine, X, values[:, :stop, ...]), stop)
+            for stop, medians in enumerate(self._medians(engine, X, skip), skip + 1):
+                yield after(medians, stop)
             return
         tally = self.reader.total(engine, X, skip) if skip else 0
         cells = X.shape[1] * self._answers_a_row(X) * max(self._n_classes // 2, 1)
@@ -171,10 +172,29 @@ class Predictor:
 
         return answers
 
-    def _median(self, engine: Engine, X: Array, values: Array) -> Array:
-        """The [model, row, 1] weighted medians of X's [model, round, row, 1] values."""
-        xp, votes = engine.xp, self._votes[:, : values.shape[1]]
-        by_row = xp.matrix_transpose(values[..., 0])
+    def _medians(self, engine: Engine, X: Array, skip: int) -> Iterator[Array]:
+        """Each stage's [model, row, 1] weighted medians. A bounded number are held at one time."""
+        n_each = self._answers_a_row(X)
+
+        def of_rows(stages: slice, rows: slice) -> Array:
+            found = staged_medians(
+                engine, *self._to_vote_on(engine, X, rows, stages.stop), stages.start
+            )
+            return engine.xp.reshape(found, (found.shape[0], n_each, -1, 1))
+
+        most = _TILES_AT_ONCE * engine.tuning.tile_cells // (X.shape[1] * n_each)
+        for stages in split_evenly(self.n_rounds - skip, max(most, _FEWEST_STAGES), skip):
+            tiles = engine.tiles(X.shape[1], n_each * stages.stop // 4)
+            yield from engine.xp.unstack(
+                engine.join(engine.map(partial(of_rows, stages), tiles), axis=2)
+            )
+
+    def _to_vote_on(
+        self, engine: Engine, X: Array, rows: slice, n_rounds: int
+    ) -> tuple[Array, Array]:
+        """Some rows' [model, row, round] values in the first rounds, and those rounds' votes."""
+        xp, X, votes = engine.xp, some_rows(engine, X, rows), self._votes[:, :n_rounds]
+        values = xp.matrix_transpose(self.reader.points(engine, X, slice(0, n_rounds))[..., 0])
         if isinstance(X, OwnRows):
-            by_row, votes = xp.permute_dims(by_row, (1, 0, 2)), xp.take(votes, X.model, axis=0)
-        return xp.reshape(weighted_median(engine, by_row, votes), (values.shape[0], -1, 1))
+            return xp.permute_dims(values, (1, 0, 2)), xp.take(votes, X.model, axis=0)
+        return values, votes
