@@ -11,7 +11,9 @@ from .._core.feature_matrix import Compact, dense
 from .._core.prediction.step_tables import StepTables, look_up
 from .._core.projections import Scales, scale_rows
 from .._core.traversal import Splits, descend
+from .._data.tables.sparse_matrices import Sparse
 from .._runtime.backends import Backend
+from .._types import Ints
 from .combiners import to_points
 from .fixed_point import node_points, point_values
 from .models import Models
@@ -21,6 +23,7 @@ from .stump_folding import fold_stumps
 from .trees import Forest
 
 _ROWS_AT_ONCE = 2048  # enough that a tile of trees is used many times while it is in the cache
+_CELLS_FOR_A_SEARCH = 8  # that can be written out in the time that one takes in a sparse row
 
 
 class Reader(Protocol):
@@ -80,6 +83,12 @@ class TreeReader:
 
     def total(self, engine: Engine, X: Array, n_rounds: int) -> Array:
         xp, tables = engine.xp, self._tables
+        if isinstance(X, Sparse) and self._is_quicker_dense(X, n_rounds):
+            used, reader = self._narrowed
+            X = X.features(used)
+            tiles = engine.tiles(X.shape[1], len(used) // 4)
+            totals = engine.map(lambda x: reader.total(engine, X.rows(x).dense(), n_rounds), tiles)
+            return engine.join(totals, axis=1)
         if tables is not None and n_rounds == self._roots.shape[1]:
             cells = tables.feature.shape[1] * tables.points.shape[1]
             return self.in_tiles(
@@ -151,6 +160,23 @@ class TreeReader:
         )
         return engine.join(
             engine.join((next(results) for _ in row_tiles), row_axis) for _ in model_tiles
+        )
+
+    def _is_quicker_dense(self, X: Sparse, n_rounds: int) -> bool:
+        """Whether writing out the features in use costs less than searching for each cell."""
+        if self._scales is not None or not 0 < X.shape[2] <= X.n_stored:
+            return False
+        n_reads = self._roots.shape[0] * n_rounds * self._n_members * self._depth
+        return bool(len(self._narrowed[0]) <= _CELLS_FOR_A_SEARCH * n_reads)
+
+    @cached_property
+    def _narrowed(self) -> tuple[Ints, "TreeReader"]:
+        """The features that are used, and a reader on the host of rows that have only those."""
+        used, place = np.unique(self._splits.feature, return_inverse=True)
+        splits, tables = self._splits._replace(feature=place), self._tables
+        tables = tables and tables._replace(feature=np.searchsorted(used[:-1], tables.feature))
+        return used, TreeReader(
+            TreeArrays(self._points, self._roots, splits, None, tables), self._depth
         )
 
     @cached_property
