@@ -21,7 +21,7 @@ _ROWS_PER_EDGE = 64  # in a block of the screen
 _FEWEST_BINS = 16  # in a column of the screen; with fewer, their bounds rule little out
 _DEEPEST_BY_CLASS = 4  # levels; with more, the deep search is as quick for many classes
 # How many features each layout sums in the time that one drawn feature takes.
-_FEATURES_PER_DRAWN = {"dense": 2, "screened": 8, "packed": 16}
+_FEATURES_PER_DRAWN = {"dense": 2, "screened": 4, "packed": 8}
 
 
 def has_few_cuts(work: Workload) -> bool:
@@ -136,17 +136,18 @@ def _of_all_features(
     n_sums = n_nodes * n_summed(settings, is_screened=False)
     n_cells = work.n_rows * work.n_features
     if _is_small(n_cells * n_sums, limits):
-        return _dense(work, settings, limits, n_nodes), "the table is small"
+        return dense(work, settings, limits, size), "the table is small"
     n_cuts = n_cells * work.distinct
     if has_few_cuts(work) and n_cuts * n_sums <= limits.tile_cells * _TILES_OF_EDGES:
-        return _packed(work, settings, limits, size), "the columns have few cuts"
+        return packed(work, settings, limits, size), "the columns have few cuts"
     if _screens(work, settings, limits, size):
-        return _screened(work, settings, limits, size), "bounds can rule most cuts out"
-    return _dense(work, settings, limits, n_nodes), "bounds would not pay at this size"
+        return screened(work, settings, limits, size), "bounds can rule most cuts out"
+    return dense(work, settings, limits, size), "bounds would not pay at this size"
 
 
-def _dense(work: Workload, settings: Settings, limits: Limits, n_nodes: int) -> Layout:
+def dense(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
     """Size the tiles of the dense layout."""
+    n_nodes = size.n_members * settings.widest_level
     n_sums = n_nodes * n_summed(settings, is_screened=False)
     in_a_tile = max(limits.tile_cells // (work.n_rows * n_sums), 1)
     # A column's best score moves fewer bytes than all its scores. A CPU gains nothing by that.
@@ -157,7 +158,7 @@ def _dense(work: Workload, settings: Settings, limits: Limits, n_nodes: int) -> 
     return Layout("dense")
 
 
-def _packed(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
+def packed(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
     """Size the blocks of the packed layout."""
     two_sums = settings.criterion.n_classes == n_summed(settings, is_screened=False) == 2
     by_class = two_sums and _may_part_by_class(work, settings, size)
@@ -167,7 +168,7 @@ def _packed(work: Workload, settings: Settings, limits: Limits, size: SliceSize)
     return Layout("packed", n_gathered=n_gathered, block_rows=block_rows, by_class=by_class)
 
 
-def _screened(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
+def screened(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> Layout:
     """Size the blocks and the bins of the screened layout."""
     by_class = _may_part_by_class(work, settings, size)
     n_gathered = _n_gathered(settings, size, True, by_class)
@@ -199,11 +200,16 @@ def _n_gathered(settings: Settings, size: SliceSize, is_screened: bool, by_class
     return size.n_members // size.n_tables * max(settings.widest_level // 2, 1) * n_channels
 
 
+def may_screen(settings: Settings) -> bool:
+    """Wide bins cannot tell whether a feature varies in a tree's node, which a draw must know."""
+    draws_in_a_tree = settings.max_features and not settings.is_plain_stump
+    return settings.criterion.n_classes <= 2 and not draws_in_a_tree
+
+
 def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> bool:
     """Whether to use the screened layout, which reads from the device and pays on large data."""
     n_cells = size.n_members * work.n_rows * work.n_features
-    # Wide bins cannot tell whether a feature varies in a node, which a draw must know.
-    if settings.criterion.n_classes > 2 or (settings.max_features and not settings.is_plain_stump):
+    if not may_screen(settings):
         return False
     if limits.on_gpu:
         is_large = _is_large_for_a_gpu(work, size.n_members)

@@ -15,9 +15,8 @@ _MOST_CELLS_SORTED = 2**23
 _MOST_DRAWN, _LEAST_DENSE = 0.5, 0.16
 # The most sums at each cut, which are nodes times channels, that the shallow search takes on. A
 # stump's limit on a CPU is lower, to save memory.
-_MOST_SUMS_OF_A_STUMP, _MOST_SUMS_ON_A_CPU, _MOST_SUMS_ON_A_GPU = 12, 24, 160
-# Up to so many sums over all a level's cuts cost little: with a cut after every row, and packed.
-_FEW_DENSE_SUMS, _FEW_PACKED_SUMS = 2**15, 2**20
+_MOST_SUMS_OF_A_STUMP, _MOST_SUMS_ON_A_CPU, _MOST_SUMS_ON_A_GPU = 12, 32, 160
+_FEW_SUMS = 2**18  # over a level of all the trees, which cost less than the deep search's set-up
 _TILES_OF_PROJECTIONS = 8
 
 
@@ -51,8 +50,8 @@ def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[S
         return deep, f"a level would need {n_sums} sums at each cut, which is over {most}"
 
     n_cuts = work.n_rows * work.n_features * (work.distinct if is_packed else 1)
-    few = _FEW_PACKED_SUMS if is_packed else _FEW_DENSE_SUMS
-    if not limits.on_gpu and n_cuts * n_sums > few:
+    # A slice's members share a level's fixed cost, which is all that the deep search loses by.
+    if not limits.on_gpu and n_cuts * n_sums * sum(work.units) * work.members_each > _FEW_SUMS:
         if criterion.n_classes > 2:
             return deep, "each of many cuts would be scored for every class and node"
         if settings.max_features and not settings.is_plain_stump:
