@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.numbering import equal_places
 from .._fitted.models import Fitted, Models
 from .._fitted.trees import Forest
 from .._types import Floats
@@ -77,10 +78,9 @@ def _beyond_float32(forest: Forest) -> str | None:
     """Why shap could not take a background, if so. It then uses float32 and 16-bit node numbers."""
     if forest.size.max() >= 2**15:
         return f"it numbers nodes in 16 bits, and a tree has {forest.size.max():,}"
-    for feature in np.unique(forest.feature[np.isfinite(forest.threshold)]):
-        cuts = np.unique(
-            forest.threshold[(forest.feature == feature) & np.isfinite(forest.threshold)]
-        )
+    splits = np.flatnonzero(np.isfinite(forest.threshold))
+    for own in equal_places(forest.feature[splits]):
+        feature, cuts = forest.feature[splits[own[0]]], np.unique(forest.threshold[splits[own]])
         size, limits = np.abs(cuts), np.finfo(np.float32)
         parts_whole_numbers = (size > 2**24) & (cuts % 0.5 == 0)
         if (cuts % 1800 == 0).all() and size.max() < 2**32:  # as between dates, which lie apart
@@ -95,7 +95,8 @@ def _beyond_float32(forest: Forest) -> str | None:
 
 def _for_float32(threshold: Floats, below: Floats) -> Floats:
     """The thresholds, moved so that in float32 a row that lies on a round one stays on its side."""
-    short = np.array([float(f"{x:.7g}") for x in threshold.tolist()])
+    distinct, place = np.unique(threshold, return_inverse=True)
+    short = np.array([float(f"{x:.7g}") for x in distinct.tolist()])[place]
     is_short = (threshold.astype(np.float32) == threshold) | (threshold == np.rint(threshold))
     value = np.where(is_short, threshold, short)
     is_round = np.isclose(value, threshold, rtol=2.0**-49, atol=0)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._data.numbering import places_within
+from .._runtime.engines import HOST_ENGINE
 from .._runtime.public_calls import usual_errors
 from .._types import Floats, Ints
 from .combiners import Median
@@ -73,9 +74,13 @@ def _gains(forest: Forest) -> tuple[Ints, Floats]:
         return parents, np.zeros(0)
     tree = forest.tree[parents]
     left = forest.root[tree] + forest.left[parents]
-    scale = np.maximum.reduceat(np.abs(forest.value).max(axis=1), forest.root)[tree, None]
+    values, starts = forest.value.ravel(), forest.root * forest.value.shape[1]
+    scale = np.maximum(np.maximum.reduceat(values, starts), -np.minimum.reduceat(values, starts))[
+        tree, None
+    ]
     scale = np.where(scale > 0, scale, 1.0)
-    step = forest.value[left] / scale - forest.value[left + 1] / scale
-    step[np.abs(step) < _NOISE] = 0.0
-    weight = forest.weight
-    return parents, weight[left] * weight[left + 1] / weight[parents] * (step**2).sum(axis=1)
+    weight, squares = forest.weight, np.empty(len(parents))
+    for tile in HOST_ENGINE.tiles(len(parents), 4 * forest.value.shape[1]):
+        step = forest.value[left[tile]] / scale[tile] - forest.value[left[tile] + 1] / scale[tile]
+        squares[tile] = (step**2 * (np.abs(step) >= _NOISE)).sum(axis=1)
+    return parents, weight[left] * weight[left + 1] / weight[parents] * squares

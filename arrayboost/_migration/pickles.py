@@ -18,6 +18,7 @@ A scorecard's pickle also names the method `Estimator._table`.
 import inspect
 import sys
 from collections import namedtuple
+from functools import cache
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
@@ -25,8 +26,13 @@ from typing import Any
 
 def with_new_arguments(kind: type, state: dict[str, Any]) -> dict[str, Any]:
     """A pickled estimator's state, with the default of each argument that is newer than it."""
+    return _defaults_of(kind) | state
+
+
+@cache
+def _defaults_of(kind: type) -> dict[str, Any]:
     arguments = inspect.signature(kind).parameters.values()
-    return {x.name: x.default for x in arguments if x.default is not x.empty} | state
+    return {x.name: x.default for x in arguments if x.default is not x.empty}
 
 
 def with_format_number(fitted: Any) -> dict[str, Any]:
