@@ -15,7 +15,7 @@ from ._loading import CLASSES as _ESTIMATORS
 from ._loading import load
 from ._migration import pickles as _old_pickles
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "AdaBoostClassifier",

@@ -5,18 +5,33 @@ import statistics
 
 from .peers import PEERS, fastest, ours, speed_against
 
-_HEADLINES = [
-    "100,000 x 50, 200 stumps",
-    "2,000 x 10,000, 100 stumps",
-    "100,000 x 20, 10 classes, 50 rounds of stumps",
-    "100,000 x 50, 100 logit trees of depth 3",
-    "adult, 100 logit trees of depth 3",
-    "adult, 50 boosted trees of depth 3",
-    "adult, random forest of 100",
-    "4,000 x 768, 2 classes, random forest of 100",
-    "256 models of 2,000 x 20, 100 stumps",
-    "Predict 100,000 rows with 1,000 stumps",
-]
+# The README's tables: each one's libraries, and its jobs by their group.
+_HEADLINES = {
+    "same_job": (
+        ("scikit-learn", "OpenCV", "mlpack"),
+        [
+            ("adaboosts", "1,000 x 2, 1,000 stumps"),
+            ("adaboosts", "spambase, 200 stumps"),
+            ("adaboosts", "spambase, 50 trees of depth 3"),
+            ("adaboosts", "100,000 x 50, 200 stumps"),
+            ("real_trees", "digits, 50 bagged full trees"),
+            ("real_trees", "spambase, 50 bagged full trees"),
+            ("trees", "100,000 x 50, 100 bagged stumps"),
+            ("batches", "256 models of 2,000 x 20, 100 stumps"),
+            ("prediction", "Predict 100,000 rows with 1,000 stumps"),
+        ],
+    ),
+    "losses": (
+        ("scikit-learn", "XGBoost", "LightGBM"),
+        [
+            ("gradient_stumps", "100,000 x 50, 200 logit stumps"),
+            ("gradient_trees", "adult, 100 logit trees of depth 3"),
+            ("gradient_trees", "adult, 100 logit trees of 31 leaves"),
+            ("real_trees", "adult, random forest of 100"),
+            ("real_trees", "letter, random forest of 100"),
+        ],
+    ),
+}
 
 
 def section(name, results):
@@ -29,8 +44,8 @@ def fill(page, results):
 
     def rendered(match):
         first, *_ = names = match[2].split()
-        if first == "headline":
-            text = _headline(results)
+        if first in _HEADLINES:
+            text = _headline(results, *_HEADLINES[first])
         elif first in _SECTIONS:
             text = section(first, results)
         else:
@@ -58,14 +73,13 @@ def _machine(found):
     return f"{hardware}, {found['gpu'] or 'no GPU'}, {found['system']}.\nVersions: {versions}."
 
 
-def _headline(results):
-    timed = [jobs for name, jobs in results.items() if name not in _SECTIONS]
-    by_title = {job["title"]: job for jobs in timed for job in jobs}
+def _headline(results, peers, wanted):
+    jobs = (next(x for x in results[group] if x["title"] == title) for group, title in wanted)
     rows = [
-        [job["title"], _duration(ours(job)["seconds"]), *(_speed(job, peer) for peer in PEERS)]
-        for job in map(by_title.__getitem__, _HEADLINES)
+        [job["title"], _duration(ours(job)["seconds"]), *(_speed(job, peer) for peer in peers)]
+        for job in jobs
     ]
-    return _table(["Job, on NumPy", "Time", *PEERS], rows)
+    return _table(["Job, on NumPy", "Time", *peers], rows)
 
 
 def _a_row_a_job(jobs):
@@ -172,4 +186,5 @@ _SECTIONS = {
     "skewed_target": _scores,
     "counts": _scores,
     "reading": _scores,
+    "plans": _scores,
 }

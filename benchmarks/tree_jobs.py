@@ -59,6 +59,15 @@ def gradient_trees(folder):
         yield Comparison(
             f"{name}, 100 {rule} trees of depth {depth}", "rounds", contenders, metric=metric
         )
+    if folder:
+        data = table(folder, "adult")
+        data = Split(data.X, data.y == data.y[0], data.X_test, data.y_test == data.y[0])
+        ours = c.logit(None).set_params(
+            estimator__max_leaf_nodes=31, estimator__min_samples_leaf=20
+        )
+        peer = c.gradient_boosters(5)[c.LIGHTGBM].set_params(max_depth=-1, num_leaves=31)
+        contenders = [c.fitting(NUMPY, ours, data, 100), c.fitting(c.LIGHTGBM, peer, data, 100)]
+        yield Comparison("adult, 100 logit trees of 31 leaves", "rounds", contenders)
 
 
 def wide(folder):

@@ -28,10 +28,7 @@ def test_the_links_lead_somewhere(name):
     assert [x for x in targets if not (PAGES[name].parent / x).exists()] == []
 
 
-@pytest.mark.parametrize(
-    "name", ["README.md", "benchmarks.md", "choosing.md", "dask.md", "limits.md"]
-)
+@pytest.mark.parametrize("name", [name for name in PAGES if "<!-- results:" in TEXTS[name]])
 def test_the_tables_are_those_of_the_committed_results(name):
     results = json.loads((ROOT / "benchmarks/results/cpu.json").read_text(encoding="utf-8"))
-    assert "<!-- results:" in TEXTS[name]
     assert report.fill(TEXTS[name], results) == TEXTS[name]
