@@ -108,7 +108,7 @@ class EarlierSteps(NamedTuple):
             for keys in sorted(alike):  # so those that begin alike follow each other
                 fitted = copy.copy(self.pipelines[alike[keys][0]])
                 try:
-                    stages = _through(stages, fitted.steps[:-1], keys, y)
+                    stages = _through(stages, fitted.steps[:-1], keys, y, len(alike) > 1)
                     tables = _read(stages[-1].tables, list(map(len, sides)))
                 except Exception as error:  # the user's code, which scikit-learn guards too
                     raise CandidateError(f"an earlier step raised {error!r}") from error
@@ -131,9 +131,8 @@ class EarlierSteps(NamedTuple):
         for fold in folds:
             given, train = trials[fold.trial], next(ranges)
             scored = {side: next(ranges) for side in self.sides}
-            moved.append(
-                Trial(0, every, train, scored["test"], scored.get("train"), given, fold.fitted)
-            )
+            test, train_to_score = scored.get("test", train[:0]), scored.get("train")
+            moved.append(Trial(0, every, train, test, train_to_score, given, fold.fitted))
             own = np.concatenate([given.train, *(getattr(given, side) for side in self.sides)])
             targets.append(self.rows.target[:, given.order[own]])
             weights.append(self.rows.weights[:, own])
@@ -144,9 +143,12 @@ class EarlierSteps(NamedTuple):
 
 
 def _through(
-    stages: list[_Stage], steps: list[Any], keys: tuple[bytes, ...], y: Any
+    stages: list[_Stage], steps: list[Any], keys: tuple[bytes, ...], y: Any, are_kept: bool
 ) -> list[_Stage]:
-    """The stages of some steps, which begin with the given ones as far as those are alike."""
+    """The stages of some steps, which begin with the given ones as far as those are alike.
+
+    are_kept: whether other steps will read the stages too, so that none may be changed in place.
+    """
     n_alike = 0
     while n_alike < min(len(keys), len(stages) - 1) and stages[n_alike + 1].key == keys[n_alike]:
         n_alike += 1
@@ -155,7 +157,7 @@ def _through(
         tables = stages[-1].tables
         if step is not None and step != "passthrough":
             step = clone(step)
-            train, *scored = map(copy.deepcopy, tables)  # a step may change its input in place
+            train, *scored = map(copy.deepcopy, tables) if are_kept else tables
             train = (
                 step.fit_transform(train, y)
                 if hasattr(step, "fit_transform")

@@ -115,7 +115,8 @@ class Study:
         shape, start = (len(trials), len(self.candidates)), time.perf_counter()
         test, train = ({name: np.empty(shape) for name in self.metrics} for _ in range(2))
         X, score_time = to_host(self.X), 0.0
-        steps = EarlierSteps(self.candidates, X, self._target, rows, self._sides, settings_of)
+        sides = self._sides if self._named else ()  # any other scorer transforms the rows itself
+        steps = EarlierSteps(self.candidates, X, self._target, rows, sides, settings_of)
         for last_steps, own, folds, places in steps.batches(trials, self.visit is not None):
             found = replace(self, candidates=last_steps, X=X)._run(own, folds)  # noqa: SLF001
             for whole, part in (test, found.test), (train, found.train):
@@ -138,6 +139,11 @@ class Study:
         return ("test", "train") if self.scores_training else ("test",)
 
     @property
+    def _named(self) -> dict[str, Any]:
+        """The scorers that may have a metric."""
+        return {name: x for name, x in self.metrics.items() if isinstance(x, str | None)}
+
+    @property
     def _has_steps(self) -> bool:
         return isinstance(self.candidates[0], Pipeline)
 
@@ -156,7 +162,7 @@ class Study:
 
     def _run(self, rows: Rows, trials: list[Trial]) -> StudyScores:
         # A scorer of the user's own may read more of a model than its predictions.
-        shares = all(x is None or isinstance(x, str) for x in self.metrics.values())
+        shares = len(self._named) == len(self.metrics)
         estimators = [estimator_of(x) if self._has_outputs else x for x in self.candidates]
         fits = Fits.of(estimators, self.n_jobs, shares)
         found: dict[str, dict[str, list[Floats]]] = {"test": {}, "train": {}}
@@ -249,7 +255,7 @@ class Study:
         self, models: ModelBatch, rows: Rows, trials: list[Trial], side: str
     ) -> dict[str, Floats]:
         """Each model's scores on its own rows, by those of the scorers that have a metric."""
-        if not self.metrics:
+        if not self._named:
             return {}
         rows = rows if self.weighs_scores else replace(rows, weights=np.ones_like(rows.weights))
         rows = _in_ranges(
@@ -257,7 +263,7 @@ class Study:
         )
         if not rows.count(rows.weights > 0).all():
             raise CandidateError("a split has no row of positive weight to score")
-        labels, metrics = getattr(models, "classes_", None), self.metrics
+        labels, metrics = getattr(models, "classes_", None), self._named
         if labels is not None and not _have_every_class(models, rows):
             # scikit-learn has its own errors and warnings for a split that lacks a class.
             metrics = {name: x for name, x in metrics.items() if x in (None, "accuracy")}

@@ -200,3 +200,9 @@ def test_batches_that_do_not_agree_are_refused(other, message):
     frame = pd.DataFrame(X).add_prefix("x")
     with pytest.raises(ValueError, match=message):
         fit_many(boosted(), frame, Y, groups=SHOP).updated(other(frame))
+
+
+def test_no_rows_and_a_module(torch):
+    batch = fit_many(boosted(), X, Y, groups=KEY.assign(item=Y), fallback=True)[:2]
+    assert batch.predict_proba(X[:0], KEY[:0]).shape == (0, 3)
+    assert_array_equal(batch.to_torch("predict_proba")(torch.asarray(X)), batch.predict_proba(X))

@@ -36,7 +36,10 @@ def steps(model, **options):
     )
 
 
-@pytest.mark.parametrize("scoring", [None, "balanced_accuracy", "matthews_corrcoef"])
+@pytest.mark.parametrize(
+    "scoring",
+    [None, "balanced_accuracy", "matthews_corrcoef", lambda model, X, y: model.score(X, y)],
+)
 def test_a_search_over_every_step(backend, single_fits, scoring):
     grid = [
         {"fill__strategy": ["mean", "median"], "pick__k": [1, 3], "model__n_estimators": [2, 5]},
