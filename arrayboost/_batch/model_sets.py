@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.numbering import equal_places
 from .._fitted.models import Fitted
 from .._types import Ints
 
@@ -46,6 +47,5 @@ def select(sets: list[ModelSet], places: Ints, starts: Ints | None = None) -> li
     """
     starts = starts_of(sets) if starts is None else starts
     number = np.searchsorted(starts, places, "right") - 1
-    order = np.argsort(number, kind="stable")
-    chosen = np.split(order, np.flatnonzero(np.diff(number[order])) + 1)
+    chosen = equal_places(number)
     return [sets[number[x[0]]].select(places[x] - starts[number[x[0]]], x) for x in chosen]

@@ -14,7 +14,7 @@ class State(NamedTuple):
     """What one round hands to the next."""
 
     rows: Array  # [member, row] float64: what the rule keeps of each row, such as its weight
-    index: Array  # [1] int64: its place among the rounds that were drawn for. Or 0, if none draws
+    index: Array  # [1] int64: the rounds run since `Round.ahead`, counted if the learner draws
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Round:
     draws: bool  # whether the learner reads its key
 
     def ahead(self, rows: Array, first: int, count: int) -> tuple["Round", State]:
-        """The function for `count` rounds from number `first`, and the state that they start in.
+        """Ready `count` rounds from number `first`, and return their `Round` and first state.
 
         A round's random draws depend only on the key and its number, so all are made now.
         """

@@ -69,16 +69,9 @@ def draw_bag(engine: Engine, key: Array, weights: Array, size: Array, replace: b
 
     key, size: [member]. weights: [member, row] float64.
     """
-
-    def of_tile(tile: slice) -> Array:
-        own = weights[tile, :]
-        if replace:
-            return engine.floats(
-                bootstrap(engine, key[tile], fixed_weights(engine, own), size[tile])
-            )
-        return own * engine.floats(choose(engine, key[tile], own > 0.0, size[tile]))
-
-    return engine.join(engine.map(of_tile, engine.tiles(*weights.shape)))
+    if replace:
+        return engine.floats(bootstrap(engine, key, fixed_weights(engine, weights), size))
+    return weights * engine.floats(choose(engine, key, weights > 0.0, size))
 
 
 def draw_features(engine: Engine, key: Array, n_features: int, size: int, replace: bool) -> Array:

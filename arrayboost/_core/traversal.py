@@ -32,7 +32,7 @@ def descend(
 
     roots: [model, tree, 1 or row]. X: [1 or model, row, feature], contiguous, and from `scale_rows`
     if the trees are oblique. No tree is deeper than `depth`.
-    is_captured: whether this may go into a CUDA graph, where CuPy can make no matrix product.
+    is_captured: whether this may go into a CUDA graph, in which CuPy cannot multiply matrices.
     """
     xp = engine.xp
     n_tables, n_rows, n_features = X.shape

@@ -204,9 +204,8 @@ def _unseen_faults(
         value = values[place[rows[owner[rows] == first][0]]]
         fault = (
             f"In column {cells.label!r}, {n_unseen[first]:,} of {n_rows[first]:,} rows have a "
-            "level "
-            f"that training {'seldom or ' * known[0].pools_rare}never saw, such as {value!r}. "
-            f"They count as {fate}."
+            f"level that training {'seldom or ' * known[0].pools_rare}never saw, "
+            f"such as {value!r}. They count as {fate}."
         )
         yield np.flatnonzero(are_most), fault
 

@@ -4,7 +4,7 @@ import copy
 import inspect
 import io
 import pickle
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from .._data.tables.table_lists import TableList
 from .._runtime.backends import to_host
 from .._scoring.scorers import ANSWERING, rows_at
 from .._types import Ints
+from .fits import settings_of
 from .splits import CandidateError, Trial
 
 _MOST_CELLS = 2**22  # of transformed tables, that wait to be trained on together
@@ -77,11 +78,10 @@ class EarlierSteps(NamedTuple):
     y: Any
     rows: Rows  # for their targets and weights
     sides: tuple[str, ...]  # of a split, that are scored
-    key_of_last: Callable[[Any], str]
 
     def batches(self, trials: list[Trial], in_order: bool) -> Iterator[Transformed]:
         """Yield the folds a bounded number at a time. Tables that are alike go together."""
-        last = [self.key_of_last(pipeline.steps[-1][1]) for pipeline in self.pipelines]
+        last = [settings_of(pipeline.steps[-1][1]) for pipeline in self.pipelines]
         waiting: dict[Any, list[_Fold]] = {}
         n_cells = 0
         for fold in self._folds(trials):

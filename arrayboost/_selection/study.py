@@ -32,7 +32,7 @@ from .._training.spec import Spec
 from .._training.train import Request
 from .._types import Floats, Ints
 from .fallback import announce, name_of_weights, reason_in_arguments
-from .fits import Fits, settings_of
+from .fits import Fits
 from .pipelines import EarlierSteps, with_last_step
 from .splits import CandidateError, Trial, trials_of
 
@@ -116,7 +116,7 @@ class Study:
         test, train = ({name: np.empty(shape) for name in self.metrics} for _ in range(2))
         X, score_time = to_host(self.X), 0.0
         sides = self._sides if self._named else ()  # any other scorer transforms the rows itself
-        steps = EarlierSteps(self.candidates, X, self._target, rows, sides, settings_of)
+        steps = EarlierSteps(self.candidates, X, self._target, rows, sides)
         for last_steps, own, folds, places in steps.batches(trials, self.visit is not None):
             found = replace(self, candidates=last_steps, X=X)._run(own, folds)  # noqa: SLF001
             for whole, part in (test, found.test), (train, found.train):

@@ -10,7 +10,7 @@ from .learner import Channels, Damping, Learner, Nodes, Predictions, Task, join_
 
 @dataclass(frozen=True)
 class InTurns:
-    """A learner that hands each range of its members to a learner of their own."""
+    """A learner that fits a round's members in several turns, with a learner for each turn."""
 
     engine: Engine
     live: Array  # [member, row] the rows that the learners were prepared for

@@ -135,7 +135,10 @@ class Learner(Protocol):
         """
 
     def fit(self, channels: Channels, live: Array, index: Array) -> Predictions:
-        """Fit each member to its [member, row] live rows. index: [1] the round, of those."""
+        """Fit each member to its [member, row] live rows.
+
+        index: [1] this round's place among the keys that `with_keys` was given.
+        """
 
     def collect(self, records: list[Any]) -> Any:
         """The learners of consecutive rounds, by round and then by member."""

@@ -4,6 +4,7 @@ import math
 from functools import reduce
 
 from ..engine import Array, Engine
+from ..feature_matrix import contiguous
 from ..portable_math import exp, log
 
 _TAIL = 1e-6  # how near to 0 or 1 a probability is before it slows down
@@ -49,13 +50,13 @@ def weighted_median(engine: Engine, values: Array, votes: Array) -> Array:
 
 
 def staged_medians(engine: Engine, values: Array, votes: Array, skip: int) -> Array:
-    """The [stage, model, row] weighted medians of the first learners: `skip` + 1 of them, and on.
+    """The [stage, model, row] weighted medians after each round, but for the first `skip`.
 
     The arguments are as for `weighted_median`, and each model's first vote is not 0. The values are
     sorted once, and cut into buckets. A stage finds its median's bucket, and looks only there.
     """
     xp, (n_models, n_rows, n_learners) = engine.xp, values.shape
-    values, votes = (xp.reshape(engine.flat(x), x.shape) for x in (values, votes))  # contiguous
+    values, votes = contiguous(engine, values), contiguous(engine, votes)
     width = math.isqrt(n_learners)
     n_buckets = -(-n_learners // width)
     order = xp.argsort(values, axis=2, stable=False)

@@ -9,9 +9,7 @@ class PathChanges(NamedTuple):
     """The step into each node from its parent. A root is its own parent, and changes nothing."""
 
     parent: Array  # [node] int64
-    change: (
-        Array  # [node, output] how the expected output moves, in whole numbers. Float64 if oblique
-    )
+    change: Array  # [node, output] the expected output's move, in int64 or, if oblique, float64
     column: Array  # [node] int64: whose doing that is, under an axis split
     column_shares: Array  # [node, column] float64, under an oblique one, or else None
 
@@ -26,7 +24,7 @@ def attribute(
     xp = engine.xp
     if changes.column_shares is not None:
         return _shared_out(engine, changes, leaf, depth)
-    # List every step of every path, as its cell of the result above its node.
+    # List every step of every path as one integer: its row and column, and below those its node.
     n_rows, bits = leaf.shape[1], changes.parent.shape[0].bit_length()
     node, steps = engine.flat(leaf), []
     first_cell = engine.flat(xp.broadcast_to(engine.arange(n_rows) * n_columns, leaf.shape))
@@ -36,7 +34,7 @@ def attribute(
             below_root = engine.true_positions(engine.lookup(changes.parent, node) != node)
             node, first_cell = (engine.lookup(x, below_root) for x in (node, first_cell))
         steps.append(((first_cell + engine.lookup(changes.column, node)) << bits) + node)
-    # In order, each cell's steps lie together, so one running sum adds them all up.
+    # In order, the steps of one row and column lie together, so one running sum adds them all up.
     in_order = xp.sort(engine.join(steps), stable=False)
     change = xp.take(changes.change, in_order & ((1 << bits) - 1), axis=0)
     running = xp.cumulative_sum(xp.concat([xp.zeros_like(change[:1, :]), change]), axis=0)
@@ -46,7 +44,7 @@ def attribute(
 
 
 def _shared_out(engine: Engine, changes: PathChanges, leaf: Array, depth: int) -> Array:
-    """The same for oblique trees, in which every column has a share in every step."""
+    """The [row, column, output] contributions of oblique trees, whose steps all columns share."""
     xp, (n_trees, n_rows) = engine.xp, leaf.shape
     node = engine.flat(xp.matrix_transpose(leaf))
     total = engine.full(

@@ -44,7 +44,7 @@ class Rate:
 
 
 class Examples(NamedTuple):
-    """What a rule starts from: the rows of each member's model."""
+    """The training rows that a rule starts from: their targets and weights, for each member."""
 
     engine: Engine
     target: Array  # [member, row] labels from 0, or float64 values

@@ -102,7 +102,7 @@ class _Grown(NamedTuple):
 
 
 class LevelDraws(NamedTuple):
-    """What one level's nodes draw. Each array is [round, node, ...], or else one round's part."""
+    """One level's random features and tie-breaks, as [round, node, ...] or for one round."""
 
     features: Array | None = None  # as in `Draws`, and so is the next
     start: Array | None = None
