@@ -91,7 +91,7 @@ def _every_way(fit):
         first = _seconds(fit)
     job = planner.call_args.args
     chosen = plan.plan_fit(*job)
-    name = chosen.search
+    name = "drawn search" if chosen.search == "drawn" else chosen.search
     if name == "shallow":
         name = chosen.layout.name + " by class" * (
             chosen.layout.by_class and job[1].criterion.n_classes > 2
@@ -120,7 +120,9 @@ def _every_way(fit):
 
 def _ways(work, settings, limits):
     """Each search and layout that could serve a job."""
-    ways = {"deep": ("deep", None)} | ({"drawn": ("drawn", None)} if settings.max_features else {})
+    ways = {"deep": ("deep", None)}
+    if settings.max_features:
+        ways["drawn search"] = "drawn", None
     if by_class := layout_choice.layout_by_class(work, settings, limits):
         ways[f"{by_class.name} by class"] = "shallow", None
     n_sums = settings.widest_level * settings.criterion.n_channels

@@ -111,7 +111,9 @@ TREES = {
     "drawn, many classes": (boosted(tree(4, max_features=3, max_bins=7), 2), 6),
     "drawn means": (summed(numeric(max_depth=3, max_features=2, monotonic_cst=SIGNS), 2), 0),
     "stumps": (bagged(DecisionStump(max_features=2), 4), 2),
+    "stumps, many classes": (boosted(DecisionStump(max_features=2), 4), 5),
 }
+BY_CLASS = {"discrete", "bags", "stumps"} | {x for x in TREES if x.endswith("many classes")}
 
 
 @pytest.mark.parametrize("name", TREES)
@@ -129,15 +131,16 @@ def test_every_search_and_layout_gives_the_same_trees(
     if learner.max_features:
         force("drawn")
         assert_identical(clone(model).fit(backend(X), y, weights), expected)
-    if name == "stumps":
+    if isinstance(learner, DecisionStump):
         force("shallow", Layout("drawn"))
         assert_identical(clone(model).fit(backend(X), y, weights), expected)
     is_two_sums = n_classes <= 2 or getattr(model, "algorithm", None) == "logit"
-    may_screen = is_two_sums and (learner.max_features is None or name == "stumps")
+    draws_in_a_tree = learner.max_features is not None and not isinstance(learner, DecisionStump)
+    may_screen = is_two_sums and not draws_in_a_tree
     for layout in LAYOUTS.values() if backend.name == "numpy" else list(LAYOUTS.values())[2::2]:
-        if layout.by_class and name not in ("discrete", "bags", "stumps", "many classes"):
+        if layout.by_class and name not in BY_CLASS:
             continue
-        if may_screen or layout.spacing == 1 or layout.by_class:
+        if may_screen or layout.spacing == 1 or (layout.by_class and not draws_in_a_tree):
             force("shallow", layout)
             assert_identical(clone(model).fit(backend(X), y, weights), expected)
 
@@ -206,6 +209,10 @@ def test_the_layout_and_the_capture_follow_from_sizes():
         assert (on_a_gpu.layout.name, on_a_gpu.layout.by_class) == ("packed", True)
         assert on_a_gpu.captures
     assert planned(Gini(10), 3, large).layout.name == "screened"
+    assert planned(Gini(10), 1, large, max_features=10).layout.by_class
+    assert planned(Gini(10), 3, large._replace(distinct=2e-5), max_features=10).layout.by_class
+    assert planned(Gini(10), 3, large, max_features=10).search == "drawn"
+    assert planned(Gini(10), 1, large, max_features=2).search == "drawn"
     bags = planned(error, 1, large._replace(boosts=False), GPU)
     assert not bags.captures
     assert not any("Rounds" in reason for reason in bags.reasons)

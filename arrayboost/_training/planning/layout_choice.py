@@ -21,7 +21,7 @@ _ROWS_PER_EDGE = 64  # in a block of the screen
 _FEWEST_BINS = 16  # in a column of the screen; with fewer, their bounds rule little out
 _DEEPEST_BY_CLASS = 4  # levels; with more, the deep search is as quick for many classes
 # How many features each layout sums in the time that one drawn feature takes.
-_FEATURES_PER_DRAWN = {"dense": 2, "screened": 4, "packed": 8}
+_FEATURES_PER_DRAWN = {"dense": 2, "screened": 4, "packed": 8, "by class": 16}
 
 
 def has_few_cuts(work: Workload) -> bool:
@@ -56,12 +56,15 @@ def choose_layout(
     if (layout := layout_by_class(work, settings, limits, size)) is not None:
         return layout, "one gather then gives every class's sums"
     layout, reason = _of_all_features(work, settings, limits, size)
-    n_drawn = settings.max_features
-    if n_drawn is None or not settings.is_plain_stump:
-        return layout, reason
-    if n_drawn == 1 or n_drawn * _FEATURES_PER_DRAWN[layout.name] <= work.n_features:
+    draws_few = settings.max_features == 1 or _draws_few(work, settings, layout.name)
+    if draws_few and settings.is_plain_stump:
         return Layout("drawn"), "each stump draws few of the features"
     return layout, reason
+
+
+def _draws_few(work: Workload, settings: Settings, layout: str) -> bool:
+    """Whether searching a node's drawn features costs less than summing them all in this layout."""
+    return (settings.max_features or math.inf) * _FEATURES_PER_DRAWN[layout] <= work.n_features
 
 
 def members_with_room(work: Workload, settings: Settings, limits: Limits, layout: Layout) -> int:
@@ -93,7 +96,9 @@ def layout_by_class(
     if has_fewer_sums_than_rows and n_cells * work.distinct * sums_at_an_edge <= most_sums:
         return Layout("packed", None, n_gathered, block_rows, by_class=True)
 
-    if not criterion.screens_many_classes or (limits.on_gpu and not _is_large_for_a_gpu(work, 1)):
+    if not criterion.screens_many_classes or _draws_in_a_tree(settings):
+        return None
+    if limits.on_gpu and not _is_large_for_a_gpu(work, 1):
         return None
     # The spacing is the count of rows from one edge of the screen to the next.
     spacing = min(max(_ROWS_PER_EDGE, 12 * criterion.n_classes), math.isqrt(work.n_rows))
@@ -111,9 +116,10 @@ def _suits_many_classes(work: Workload, settings: Settings, limits: Limits) -> b
     """Whether a job has over two classes, and nothing that rules out a layout by class."""
     criterion = settings.criterion
     n_cells = work.n_rows * work.n_features
-    if criterion.n_classes <= 2 or not work.has_classes or settings.max_features:
+    if criterion.n_classes <= 2 or not work.has_classes or _draws_few(work, settings, "by class"):
         return False
-    if settings.max_depth is None or settings.max_depth > _DEEPEST_BY_CLASS:
+    # Draws spare the deep search about as much work as a further level adds to this one.
+    if (settings.max_depth or math.inf) + _draws_in_a_tree(settings) > _DEEPEST_BY_CLASS:
         return False
     if settings.counts_rows and not settings.is_plain_stump:
         return False
@@ -201,9 +207,13 @@ def _n_gathered(settings: Settings, size: SliceSize, is_screened: bool, by_class
 
 
 def may_screen(settings: Settings) -> bool:
-    """Wide bins cannot tell whether a feature varies in a tree's node, which a draw must know."""
-    draws_in_a_tree = settings.max_features and not settings.is_plain_stump
-    return settings.criterion.n_classes <= 2 and not draws_in_a_tree
+    """Whether the screened layout can serve these learners, without going by class."""
+    return settings.criterion.n_classes <= 2 and not _draws_in_a_tree(settings)
+
+
+def _draws_in_a_tree(settings: Settings) -> bool:
+    """Such a draw must know which features vary in its node, and wide bins cannot tell."""
+    return bool(settings.max_features) and not settings.is_plain_stump
 
 
 def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize) -> bool:

@@ -37,6 +37,8 @@ def test_the_screen_never_passes_over_the_best_cut(force, seed):
     models = [
         boosted(None, 12, learning_rate=1.5),
         boosted(DecisionStump(min_samples_leaf=9, max_bins=90), 4),
+        boosted(DecisionStump(max_features=2), 8),
+        bagged(DecisionStump(max_features=2), 4, max_features=4),
         boosted(tree(3, min_weight_fraction_leaf=0.02 * (seed % 2)), 3),
         bagged(tree(4, max_leaf_nodes=9), 2, max_features=4),
     ]
@@ -47,10 +49,32 @@ def test_the_screen_never_passes_over_the_best_cut(force, seed):
         assert_identical(model.fit(X, y, weights), by_the_deep_search)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_nodes_draw_the_same_features_by_class(force, seed):
+    X, y, weights = awkward(seed)
+    X = np.column_stack([X.round(), np.zeros((300, 4)), y == 1])  # so that some draws are wasted
+    models = [
+        boosted(DecisionStump(max_features=3, min_samples_leaf=9), 6),
+        boosted(tree(3, max_features=3), 3),
+        bagged(tree(3, max_features=2), 4, max_features=7, bootstrap_features=bool(seed % 2)),
+    ]
+    force("deep")
+    expected = [clone(model).fit(X, y, weights) for model in models]
+    force("shallow", Layout("packed", block_rows=40, by_class=True))
+    for model, by_the_deep_search in zip(models, expected, strict=True):
+        assert_identical(model.fit(X, y, weights), by_the_deep_search)
+
+
 @pytest.mark.parametrize(
     ("learner", "name"),
-    [(None, "screened"), (tree(2), "screened"), (DecisionStump(max_bins=8), "packed")],
-    ids=["stumps", "trees", "bins"],
+    [
+        (None, "screened"),
+        (tree(2), "screened"),
+        (DecisionStump(max_bins=8), "packed"),
+        (DecisionStump(max_features=2), "screened"),
+        (tree(2, max_bins=8, max_features=2), "packed"),
+    ],
+    ids=["stumps", "trees", "bins", "stumps that draw", "trees that draw"],
 )
 def test_a_batch_goes_by_class_whatever_its_models_share(backend, tile_cells, plans, learner, name):
     if backend.backend.on_gpu and name == "screened":
