@@ -14,6 +14,7 @@ from .._core.engine import Array, Namespace
 from .gpu_reductions import argmax_in_two_stages, as_one_running_sum, in_two_stages, row_by_row
 from .matrix_products import matmul_on_one_thread
 from .narrow_rows import take_on_gpu
+from .numpy_sorts import argsort, sort
 from .tape import Taped
 
 
@@ -41,7 +42,8 @@ def numpy_namespace() -> Namespace:
     return _with(
         np,
         take=take,
-        argsort=_argsort,
+        sort=sort,
+        argsort=argsort,
         matmul=matmul_on_one_thread,
         sum=reduction(np.add),
         max=reduction(np.maximum),
@@ -58,22 +60,6 @@ def numpy_namespace() -> Namespace:
         reshape=lambda x, /, shape: x.reshape(shape),
         matrix_transpose=lambda x, /: x.mT,
     )
-
-
-def _argsort(x: Array, /, *, axis: int = -1, stable: bool = True) -> Array:
-    """NumPy's quick sort takes up to 20 times its stable one, if the least value fills a row.
-
-    Indicators and counts are like that, so a sample of each long row picks its sort.
-    """
-    if stable or type(x) is Taped or x.ndim != 2 or axis == 0 or x.shape[1] < 256:
-        return np.argsort(x, axis, stable=stable)
-    sample = x[:, :: x.shape[1] // 32]
-    is_filled = (sample == sample.min(axis=1, keepdims=True)).mean(axis=1) > 0.3
-    if is_filled.all() or not is_filled.any():
-        return x.argsort(stable=bool(is_filled.any()))
-    order = np.empty(x.shape, np.int64)
-    order[is_filled], order[~is_filled] = x[is_filled].argsort(stable=True), x[~is_filled].argsort()
-    return order
 
 
 def torch_namespace(on_gpu: bool, for_vmap: bool = False) -> Namespace:

@@ -6,7 +6,6 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from arrayboost import AdaBoostRegressor, RandomForestClassifier, fit_many
-from arrayboost._runtime.backends import HOST
 from tests.helpers import bagged, boosted, messy, peak_bytes, smooth, summed, tree
 
 
@@ -56,14 +55,6 @@ def test_a_forests_graph_has_each_tree_once():
     pytest.importorskip("onnx")
     graph = RandomForestClassifier(3).fit(*smooth(n_classes=7)).to_onnx().graph
     assert [node.op_type for node in graph.node].count("TreeEnsemble") == 1
-
-
-def test_rows_of_any_mix_of_kinds_are_sorted():
-    random = np.random.default_rng(0)
-    x = random.random((4, 500)) * (random.random((4, 500)) < [[1], [0.1], [1], [0]])
-    for rows in x, x[::2], x[1::2]:
-        order = HOST.xp.argsort(rows, axis=1, stable=False)
-        assert_array_equal(np.take_along_axis(rows, order, 1), np.sort(rows))
 
 
 def test_a_shallow_forest_on_repeated_values_sums_no_dense_layout(plans):

@@ -75,7 +75,7 @@ def drawn_pairs(engine: Engine, draws: Draws, varying: Array, n_features: int) -
     """
     xp = engine.xp
     first = engine.arange(draws.start.shape[0]) * n_features
-    pair = xp.sort(varying, stable=False)
+    pair = xp.sort(varying, stable=True)  # which merges the tiles' runs
     # Drop the repeats, and -1 too: plus 1, it equals the 0 that `previous` starts with.
     pair = engine.lookup(pair, engine.true_positions(pair + 1 != previous(engine, pair + 1)))
     features = draws.features
