@@ -51,8 +51,7 @@ def score_by_scorer(model: Any, X: Placed, rows: Rows, index: int, scoring: Any)
         else X.given
     )
     places = own.ranges.order[live] if own.ranges and X.form == "groups" else live
-    y = own.target[0, live] if own.labels is None else own.labels[own.target[0, live]]
-    return score_one(scoring, model, rows_at(given, places), y, own.weights[0, live])
+    return score_one(scoring, model, rows_at(given, places), own.y_at(live), own.weights[0, live])
 
 
 def staged_scores(sets: list[ModelSet], X: Placed, rows: Rows) -> Iterator[Any]:

@@ -179,11 +179,14 @@ class Engine:
         return self.xp.concat([self.true_positions(goes_left), self.true_positions(goes_right)])
 
     def order_of(self, keys: Array, bound: int) -> Array:
-        """A stable argsort of 1-D keys from 0 to `bound`. A plain sort is quicker, if they fit."""
-        bits = int(keys.shape[0]).bit_length()
+        """A stable argsort, along the last axis, of keys from 0 to `bound`.
+
+        If a key and its position fit in one integer, a plain sort of those is quicker.
+        """
+        bits = int(keys.shape[-1]).bit_length()
         if bound.bit_length() + bits > 63:
             return self.xp.argsort(keys, stable=True)
-        packed = self.xp.sort((keys << bits) + self.arange(keys.shape[0]), stable=False)
+        packed = self.xp.sort((keys << bits) + self.arange(keys.shape[-1]), stable=False)
         return packed & ((1 << bits) - 1)
 
     def ranges(self, first: Array, size: Array) -> Array:

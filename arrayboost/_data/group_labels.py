@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Ints
-from .frames.columns import Distinct, distinct_of
+from .frames.columns import EPOCH, Distinct, distinct_of
 from .frames.frame import is_frame
 from .model_names import Names, spelt_label
 from .numbering import numbered
 from .targets import as_array, number_labels, read_target
 
-_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -242,7 +241,7 @@ def _key(label: Any) -> Any:
     if type(label).__name__ == "Interval":
         return "interval", _key(label.left), _key(label.right), label.closed
     if _needs_keys(label):
-        microseconds = (label - _EPOCH) // datetime.timedelta(microseconds=1)
+        microseconds = (label - EPOCH) // datetime.timedelta(microseconds=1)
         return "moment", microseconds * 1000 + getattr(label, "nanosecond", 0)
     if isinstance(label, _TIMES):
         time = _in_numpy(label)

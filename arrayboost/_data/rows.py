@@ -119,6 +119,11 @@ class Rows:
         factors = None if self.factors is None else self.factors[0][position]
         return self.target[0][position], self.weights[0][position] * exists, factors
 
+    def y_at(self, positions: Ints) -> NDArray[Any]:
+        """The first model's targets at some positions, as the user gave them."""
+        target: NDArray[Any] = self.target[0, positions]
+        return target if self.labels is None else self.labels[target]
+
     def lengths(self, n_models: int) -> Ints:
         """How many rows each model has."""
         return (

@@ -138,9 +138,7 @@ class StepFunctions:
             values += curve[np.searchsorted(thresholds, encoded[:, feature - features[0]], "right")]
 
         shares = np.full(len(levels), np.nan)
-        if (
-            known := models.all_level_shares(sum(x.n_levels for x in categories.values()))
-        ) is not None:
+        if (known := models.all_level_shares(self._schema.n_levels)) is not None:
             start = sum(x.n_levels for place, x in categories.items() if place < column)
             shares = known.toarray()[0, start : start + len(levels)]
         order = (

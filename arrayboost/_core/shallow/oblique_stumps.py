@@ -73,19 +73,15 @@ class ObliqueStumps:
 def _sorted(engine: Engine, projections: Array, largest: int) -> Columns:
     """Sort [member, column, row] projections. As whole numbers, they are their own codes."""
     xp, n_rows = engine.xp, projections.shape[2]
-    values, bits = xp.reshape(projections, (-1, n_rows)), n_rows.bit_length()
+    values = xp.reshape(projections, (-1, n_rows))
     code = xp.empty(values.shape, dtype=xp.int64, device=engine.device)
     order = engine.full((values.shape[0], n_rows + 1), n_rows, xp.int32)
     is_cut = engine.full(order.shape, 0, xp.int8)
 
     def sort_tile(tile: slice) -> None:
         code[tile, :] = own = engine.ints(values[tile, :]) + largest  # above the code of NaN
-        if (2 * largest).bit_length() + bits < 64:  # then one sort brings each row along
-            packed = xp.sort((own << bits) + engine.arange(n_rows), axis=1, stable=False)
-            rows, rising = packed & ((1 << bits) - 1), packed >> bits
-        else:
-            rows = xp.argsort(own, axis=1, stable=False)
-            rising = take_per_column(engine, own, rows)
+        rows = engine.order_of(own, 2 * largest)
+        rising = take_per_column(engine, own, rows)
         order[tile, :-1] = xp.astype(rows, xp.int32)
         is_cut[tile, :-2] = engine.flags(rising[:, 1:] != rising[:, :-1])
 

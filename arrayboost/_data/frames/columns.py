@@ -17,7 +17,7 @@ from ..numbering import numbered
 
 Kind: TypeAlias = Literal["number", "date", "duration", "category"]
 
-_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 class Distinct(NamedTuple):
@@ -181,7 +181,7 @@ def since_epoch(moment: datetime.date) -> float:
     """The seconds since 1970. A moment with no zone counts as UTC, as in a column of datetimes."""
     if not isinstance(moment, datetime.datetime):
         moment = datetime.datetime.combine(moment, datetime.time())
-    return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH).total_seconds()
+    return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - EPOCH).total_seconds()
 
 
 def _read_times(series: nw.Series[Any]) -> FrameColumn:
@@ -243,6 +243,6 @@ def _kind_of(values: list[Any]) -> tuple[Kind, Any]:
     if all_are(datetime.timedelta):
         return "duration", np.array([value.total_seconds() for value in values])
     if all_are(datetime.time):
-        moments = (datetime.datetime.combine(_EPOCH, value) for value in values)
+        moments = (datetime.datetime.combine(EPOCH, value) for value in values)
         return "duration", np.array(list(map(since_epoch, moments)))
     return "category", None

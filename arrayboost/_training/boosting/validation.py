@@ -100,12 +100,12 @@ class ValidationRows:
             table = own.table.take(live if own.ranges is None else own.ranges.order[live])
             assert isinstance(table, Numbers)
             X = Numbers(moved(table.X, self.home)).as_x()
-            y = own.target[0, live] if own.labels is None else own.labels[own.target[0, live]]
             stage = Fitted(
                 fitted.select(np.array([place]), np.array([n_rounds])), Schema.fit(table)
             )
             first = 0 if ranges is None else ranges.starts[place]
             known = answers.select(int(place), self.data.backend.send(first + live))
             model = ForScorer(self.stopping.as_estimator(stage, self.job.labels), X, known)
-            scores[place] = score_one(self.stopping.scoring, model, X, y, own.weights[0, live])
+            y, weights = own.y_at(live), own.weights[0, live]
+            scores[place] = score_one(self.stopping.scoring, model, X, y, weights)
         return scores
