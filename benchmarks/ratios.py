@@ -38,11 +38,11 @@ def medians(calls, seconds=3):
     """The calls take turns. The first turn warms them up, unless it is the only one."""
     turns = []
     while len(turns) < _MOST_RUNS and sum(map(sum, turns)) < seconds:
-        turns.append(list(map(_seconds, calls)))
+        turns.append(list(map(seconds_of, calls)))
     return map(statistics.median, zip(*turns[1:] or turns, strict=True))
 
 
-def _seconds(call):
+def seconds_of(call):
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
