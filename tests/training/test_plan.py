@@ -200,6 +200,10 @@ def test_the_layout_and_the_capture_follow_from_sizes():
     large, error = Workload(1_000_000, 100, has_classes=True), StumpError(2)
     assert planned(error, 1, Workload(1000, 2)).layout == Layout("dense")
     assert planned(error, 1, large).layout.name == "screened"
+    repeated, wide = Workload(4000, 10, distinct=0.15), Workload(1000, 500, has_classes=True)
+    assert [planned(Newton(0), x, repeated).layout.name for x in (1, 3)] == ["dense", "packed"]
+    assert planned(error, 1, wide).layout.name == "dense"
+    assert planned(error, 1, wide._replace(units=(1,) * 8)).layout.name == "screened"
     on_a_gpu = planned(error, 1, large, GPU)
     assert (on_a_gpu.layout, on_a_gpu.captures) == (Layout("dense", features_in_a_tile=67), True)
     on_a_gpu = planned(Newton(0), 1, large, GPU)

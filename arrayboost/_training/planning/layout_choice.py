@@ -24,9 +24,12 @@ _DEEPEST_BY_CLASS = 4  # levels; with more, the deep search is as quick for many
 _FEATURES_PER_DRAWN = {"dense": 2, "screened": 4, "packed": 8, "by class": 16}
 
 
-def has_few_cuts(work: Workload) -> bool:
-    """Whether values repeat so much that it pays to sum only where they change."""
-    return work.distinct * _ROWS_PER_CUT < 1
+def has_few_cuts(work: Workload, settings: Settings) -> bool:
+    """Whether values repeat so much that it pays to sum only where they change.
+
+    That pays twice as soon in a tree, whose right children's sums then come by subtraction.
+    """
+    return work.distinct * _ROWS_PER_CUT < min(settings.widest_level, 2)
 
 
 def n_summed(settings: Settings, is_screened: bool) -> int:
@@ -144,7 +147,7 @@ def _of_all_features(
     if _is_small(n_cells * n_sums, limits):
         return dense(work, settings, limits, size), "the table is small"
     n_cuts = n_cells * work.distinct
-    if has_few_cuts(work) and n_cuts * n_sums <= limits.tile_cells * _TILES_OF_EDGES:
+    if has_few_cuts(work, settings) and n_cuts * n_sums <= limits.tile_cells * _TILES_OF_EDGES:
         return packed(work, settings, limits, size), "the columns have few cuts"
     if _screens(work, settings, limits, size):
         return screened(work, settings, limits, size), "bounds can rule most cuts out"
@@ -224,8 +227,11 @@ def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize
     if limits.on_gpu:
         is_large = _is_large_for_a_gpu(work, size.n_members)
         return is_large and not settings.criterion.peaks_at_extremes
-    is_tall = work.n_rows * min(settings.widest_level, 4) >= limits.tile_cells // 128
-    return is_tall and n_cells * settings.widest_level >= _TILES_TO_SCREEN * limits.tile_cells
+    # Bags and folds of one target are screened by class, which pays on columns half as long.
+    n_rows = work.n_rows * min(size.n_members if _may_part_by_class(work, settings, size) else 1, 2)
+    is_tall = n_rows * min(settings.widest_level, 4) >= limits.tile_cells // 128
+    n_searched = 2 * settings.widest_level - 1  # nodes, in a whole tree
+    return is_tall and n_cells * n_searched >= _TILES_TO_SCREEN * limits.tile_cells
 
 
 def _is_large_for_a_gpu(work: Workload, n_members: int) -> bool:

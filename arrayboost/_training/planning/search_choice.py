@@ -42,8 +42,9 @@ def choose_search(work: Workload, settings: Settings, limits: Limits) -> tuple[S
     if settings.is_plain_stump and not criterion.telescopes:
         return "shallow", "the learners are stumps"
 
-    is_packed = has_few_cuts(work)
-    n_sums = settings.widest_level * n_summed(settings, is_screened=not is_packed)
+    is_packed = has_few_cuts(work, settings)
+    # Nodes that rescale their targets get nothing by subtraction, and cost as much as in a screen.
+    n_sums = settings.widest_level * n_summed(settings, criterion.rescales or not is_packed)
     most_on_a_cpu = _MOST_SUMS_OF_A_STUMP if depth == 1 else _MOST_SUMS_ON_A_CPU
     most = _MOST_SUMS_ON_A_GPU if limits.on_gpu else most_on_a_cpu
     if n_sums > most:
