@@ -11,7 +11,15 @@ from . import chart, crossover, machine, report, speed, timing
 ROOT = Path(__file__).parent.parent
 PUBLISHED = ROOT / "benchmarks" / "results" / "cpu.json"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-ON_REAL_SETS = ["default_rate", "plans", "rare_classes", "reading", "rules", "skewed_target"]
+ON_REAL_SETS = [
+    "after_the_fit",
+    "default_rate",
+    "plans",
+    "rare_classes",
+    "reading",
+    "rules",
+    "skewed_target",
+]
 OTHER_GROUPS = [
     "sizes",
     "memory",

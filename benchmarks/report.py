@@ -186,5 +186,6 @@ _SECTIONS = {
     "skewed_target": _scores,
     "counts": _scores,
     "reading": _scores,
+    "after_the_fit": _scores,
     "plans": _scores,
 }
