@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 # How many of a real set's rows are for training, in its usual split.
 TRAINING_ROWS = {"adult": 32_561, "letter": 16_000, "abalone": 3_133}
@@ -39,6 +40,18 @@ def embeddings(n_rows, n_features, n_classes):
     X = hidden @ generator.standard_normal((32, n_features), np.float32) / 5
     X += generator.standard_normal(X.shape, np.float32)
     y = hidden[:, :n_classes].argmax(axis=1)
+    return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
+def word_counts(n_rows, n_words):
+    """Sparse rows of 60 words, drawn by Zipf's law. Six of them tell one of four topics."""
+    generator, n_all = np.random.default_rng(0), n_rows + 2000
+    frequency = 1 / np.arange(5, n_words + 5)
+    word = generator.choice(n_words, (n_all, 60), p=frequency / frequency.sum()).astype(np.int32)
+    y = generator.integers(4, size=n_all)
+    word[:, :6] += y[:, None] - word[:, :6] % 4
+    row = np.repeat(np.arange(n_all, dtype=np.int32), 60)
+    X = scipy.sparse.csr_array((np.ones(word.size), (row, word.ravel())), (n_all, n_words))
     return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
 
 

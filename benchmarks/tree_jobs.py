@@ -11,7 +11,16 @@ import arrayboost as ab
 
 from . import contenders as c
 from .contenders import NUMPY, SKLEARN
-from .data import Split, embeddings, many_targets, read, synthetic, usual_split, with_numbers
+from .data import (
+    Split,
+    embeddings,
+    many_targets,
+    read,
+    synthetic,
+    usual_split,
+    with_numbers,
+    word_counts,
+)
 from .timing import Comparison, Contender
 
 OURS = {1: NUMPY + ", 1 job", 2: NUMPY + ", 2 jobs"}
@@ -75,6 +84,10 @@ def wide(folder):
         data = embeddings(4_000, 768, n_classes)
         forests = (x.RandomForestClassifier(random_state=0) for x in (ab, ensemble))
         yield _fits(f"4,000 x 768, {n_classes} classes, random forest of 100", *forests, data, 100)
+
+    forests = (x.RandomForestClassifier(random_state=0) for x in (ab, ensemble))
+    title = "Sparse counts of 2,000 words in 3,000 texts, random forest of 100"
+    yield _fits(title, *forests, word_counts(3_000, 2_000), 100)
 
     drawn = c.logit(1).set_params(estimator=ab.DecisionStump(max_features="sqrt"))
     peer = c.lightgbm(learning_rate=c.RATE, feature_fraction_bynode=768**-0.5)
