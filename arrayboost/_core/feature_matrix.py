@@ -25,6 +25,11 @@ class Compact(ABC):
     def read(self, row: Array, feature: Array) -> Array:
         """The float64 cells at two index arrays, which broadcast."""
 
+    def columns(self, engine: Engine, features: slice) -> Array:
+        """All the [feature, row] cells of a range of features."""
+        _, n_rows, n_features = self.shape
+        return self.read(engine.arange(n_rows), engine.arange(n_features)[features, None])
+
     @abstractmethod
     def rows(self, index: Array | slice) -> Self: ...
 

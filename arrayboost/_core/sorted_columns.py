@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from .bins import Reached, bin_ends
 from .engine import Array, Engine
-from .feature_matrix import Compact, read_cells
+from .feature_matrix import Compact
 from .weights import MOST_MEMBERS, TIE_BITS
 
 MISSING = 0  # the code of NaN, below every value
@@ -80,9 +80,7 @@ def for_column_tiles(
     def run(tile: tuple[slice, slice]) -> _Result:
         tables, features = tile
         if isinstance(X, Compact):
-            cells = read_cells(
-                engine, X, engine.arange(n_rows), engine.arange(n_features)[features, None]
-            )
+            cells = X.columns(engine, features)
         else:
             cells = xp.permute_dims(X[tables, :, features], (0, 2, 1))
         values = xp.reshape(engine.floats(engine.flat(cells)), (-1, n_rows))

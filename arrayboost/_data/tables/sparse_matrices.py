@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from ..._core.engine import Array, split_evenly
+from ..._core.engine import Array, Engine, split_evenly
 from ..._core.feature_matrix import Compact, Stored
 from ..._core.weights import MOST_MEMBERS
 from ..._runtime.backends import HOST, Backend, Wrapper, backend_of, to_host
@@ -37,6 +37,10 @@ class Sparse(Compact):
         if row.size == 0:  # for which SciPy gives a sparse matrix
             return np.zeros(row.shape)
         return np.asarray(self.matrix[row.ravel(), feature.ravel()], np.float64).reshape(row.shape)
+
+    def columns(self, engine: Engine, features: slice) -> Array:
+        """One pass over the stored values is quicker than a search for each cell."""
+        return self.matrix[:, features].T.toarray(order="C")
 
     def followed_by(self, others: list[Self]) -> Self:
         return type(self)(scipy.sparse.vstack([x.matrix for x in (self, *others)], "csr"))
