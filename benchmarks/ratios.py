@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .report import figure
 
-_MOST_RUNS = 25
+_FEWEST_RUNS, _MOST_RUNS = 4, 25
 
 
 class Ratio(NamedTuple):
@@ -35,11 +35,11 @@ def _row(ratio):
 
 
 def medians(calls, seconds=3):
-    """The calls take turns. The first turn warms them up, unless it is the only one."""
+    """The calls take turns. The first turn warms them up, and does not count."""
     turns = []
-    while len(turns) < _MOST_RUNS and sum(map(sum, turns)) < seconds:
+    while len(turns) < (_MOST_RUNS if sum(map(sum, turns)) < seconds else _FEWEST_RUNS):
         turns.append(list(map(seconds_of, calls)))
-    return map(statistics.median, zip(*turns[1:] or turns, strict=True))
+    return map(statistics.median, zip(*turns[1:], strict=True))
 
 
 def seconds_of(call):
