@@ -70,15 +70,16 @@ class Graph:
         """Add the trees, whose [row, target] output sums the amounts of the leaves reached."""
         forest = self._forest
         is_leaf = forest.left < 0
-        # A tree that is a single leaf still needs a node, both of whose branches lead to the leaf.
-        branches = np.flatnonzero(~is_leaf | (forest.size == 1)[forest.tree])
+        # A tree that is a single leaf still needs a node, each of whose branches leads to a copy.
+        is_lone = (forest.size == 1)[forest.tree]
+        branches = np.flatnonzero(~is_leaf | is_lone)
+        leaves = np.repeat(np.arange(len(is_leaf)), is_leaf * (1 + is_lone))
         left = np.where(
             is_leaf[branches], branches, forest.root[forest.tree[branches]] + forest.left[branches]
         )
         right = left + ~is_leaf[branches]
-        number = np.where(
-            is_leaf, np.cumsum(is_leaf) - 1, np.searchsorted(branches, np.arange(len(is_leaf)))
-        )
+        places = (np.searchsorted(x, np.arange(len(is_leaf))) for x in (leaves, branches))
+        number = np.where(is_leaf, *places)
         # ONNX Runtime 1.22 and 1.23 take a root whose children share a number for a leaf. Unused
         # leaves at the start move the others until no leaf has its sibling branch's number.
         gaps = (number[right] - number[left]) * (is_leaf[left].astype(int) - is_leaf[right])
@@ -96,13 +97,11 @@ class Graph:
             nodes_splits=numpy_helper.from_array(self._thresholds[branches]),
             nodes_missing_value_tracks_true=forest.missing_right[branches].astype(int).tolist(),
             nodes_trueleafs=is_leaf[right].astype(int).tolist(),
-            nodes_truenodeids=number[right].tolist(),
+            nodes_truenodeids=(number[right] + is_lone[branches]).tolist(),
             nodes_falseleafs=is_leaf[left].astype(int).tolist(),
             nodes_falsenodeids=number[left].tolist(),
-            leaf_targetids=np.pad(np.broadcast_to(target, len(is_leaf))[is_leaf], unused).tolist(),
-            leaf_weights=numpy_helper.from_array(
-                np.pad(amount[is_leaf].astype(np.float64), unused)
-            ),
+            leaf_targetids=np.pad(np.broadcast_to(target, len(is_leaf))[leaves], unused).tolist(),
+            leaf_weights=numpy_helper.from_array(np.pad(amount[leaves].astype(np.float64), unused)),
         )
 
     def model(self) -> ModelProto:

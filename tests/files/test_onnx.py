@@ -278,3 +278,16 @@ def test_a_column_past_the_range_of_float32_is_refused():
     X, y = smooth()
     with pytest.raises(ValueError, match='dtype="float64"'):
         boosted(None, 1).fit((X + 9) * 1e50, y).to_onnx()
+
+
+def test_a_tree_of_one_leaf_has_two_children():
+    """ONNX Runtime 1.22 reads another tree's leaf for a root whose branches lead to one."""
+    X, y = smooth()
+    X[:, 1:] = 0
+    model = bagged(tree(2), 8, max_features=1).fit(X, y)
+    assert {1} < set(model._fitted.models.learners.size)
+    (trees,) = (x for x in model.to_onnx().graph.node if x.op_type == "TreeEnsemble")
+    fields = {x.name: np.array(x.ints) for x in trees.attribute}
+    roots = fields["tree_roots"]
+    assert (fields["nodes_truenodeids"][roots] != fields["nodes_falsenodeids"][roots]).all()
+    assert_allclose(run(model, X)["probabilities"], model.predict_proba(X))
