@@ -27,8 +27,11 @@ def take_on_gpu(x: Array, indices: Array, /, *, axis: int) -> Array:
 
 
 def _has_narrow_rows(x: Array, axis: int) -> bool:
-    if not all(isinstance(length, int) for length in x.shape):
-        return False  # a trace must not come to depend on its symbolic lengths
+    import torch  # Dynamo cannot follow `import_module`
+
+    # A trace must not come to depend on its symbolic lengths, which Dynamo passes off as integers.
+    if torch.compiler.is_dynamo_compiling() or not all(isinstance(n, int) for n in x.shape):
+        return False
     row_bytes = math.prod(x.shape[axis + 1 :]) * x.itemsize
     is_one_table = math.prod(x.shape[:axis]) == 1 and x.numel() > 0
     return bool(is_one_table and row_bytes < _NARROW_BYTES and row_bytes % 16 == 0)

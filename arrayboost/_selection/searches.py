@@ -256,5 +256,5 @@ def _param_column(name: str, settings: list[dict[str, Any]]) -> Any:
     dtype = np.array(list(values.values())).dtype if numeric else object
     column: Any = np.ma.array(np.zeros(len(settings), dtype), mask=True)
     for index, value in values.items():
-        column[index] = value
+        column.data[index], column.mask[index] = value, False
     return column

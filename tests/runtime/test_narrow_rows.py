@@ -72,7 +72,8 @@ def test_a_binned_tree_gives_no_narrow_row_a_block(gpu, blocks_of_narrow_rows):
     assert blocks_of_narrow_rows == []
 
 
-def test_a_trace_keeps_its_rows_dynamic(torch):
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_trace_keeps_its_rows_dynamic(torch, strict):
     class Take(torch.nn.Module):
         def forward(self, x, indices):
             fixed = torch.arange(18).reshape(9, 2)
@@ -80,5 +81,7 @@ def test_a_trace_keeps_its_rows_dynamic(torch):
 
     x, indices = torch.arange(24).reshape(12, 2), torch.arange(30) % 9
     shapes = {0: torch.export.Dim("rows")}, {0: torch.export.Dim("taken")}
-    program = torch.export.export(Take(), (x, indices), dynamic_shapes=shapes).module()
+    program = torch.export.export(
+        Take(), (x, indices), dynamic_shapes=shapes, strict=strict
+    ).module()
     assert torch.equal(program(x[:9], indices[:3]), 2 * x[:3])

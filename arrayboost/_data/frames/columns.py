@@ -151,13 +151,18 @@ def distinct_of(series: nw.Series[Any], what: str) -> Distinct:
     arrow = _in_arrow(native)
     if library.is_polars() and series.dtype in (nw.String, nw.Categorical, nw.Enum):
         values = series.cast(nw.String).drop_nulls().unique(maintain_order=True).to_list()
-        codes = series.cast(nw.String).cast(nw.Enum(values)).to_native().to_physical()
+        enum = nw.Enum(values or [""])  # some versions of Narwhals refuse an empty one
+        codes = series.cast(nw.String).cast(enum).to_native().to_physical()
         return Distinct(values, codes.cast(int).fill_null(-1).to_numpy().astype(np.int32))
     if library.is_pandas_like() and native.dtype == "category":
         # A list of its rows would hold floats beside a gap, in an interval's ends too.
         declared = native.array.categories
         return Distinct.of_codes(native.array.codes, lambda x: declared.take(x).tolist())
-    if arrow is not None and str(arrow.type).startswith(("dictionary", "large_string")):
+    if (
+        arrow is not None
+        and len(arrow)
+        and str(arrow.type).startswith(("dictionary", "large_string"))
+    ):
         coded = arrow.dictionary_encode().combine_chunks()
         codes = coded.indices.cast("int64").fill_null(-1).to_numpy()
         return Distinct.of_codes(codes, lambda x: [coded.dictionary[i].as_py() for i in x.tolist()])
