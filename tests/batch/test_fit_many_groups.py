@@ -88,7 +88,9 @@ def test_a_short_table_is_not_padded_to_a_long_one(plans):
 
 
 def test_groups_of_a_sparse_matrix_stay_sparse():
-    X = scipy.sparse.random_array((4000, 50_000), density=4e-4, format="csr", rng=0)
+    random = np.random.default_rng(0)
+    cells = tuple(random.integers(length, size=80_000) for length in (4000, 50_000))
+    X = scipy.sparse.csr_array((random.random(80_000), cells), (4000, 50_000))
     y, shop = X.sum(axis=1) > 10, np.arange(4000) % 8
     model = boosted(None, 2)
 

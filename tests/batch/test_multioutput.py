@@ -163,7 +163,7 @@ def test_metadata_is_routed_as_by_scikit_learns(name, alias):
             with pytest.raises(UnsetMetadataPassedError):
                 model.fit(X, y, uneven_weights(90))
             model.estimator.set_fit_request(sample_weight=alias)
-            search = ab.model_selection.GridSearchCV(model, {}, cv=2)
+            search = ab.model_selection.GridSearchCV(model, {}, cv=2, scoring=lambda *_: 0.0)
             for outer in model, make_pipeline("passthrough", model), search:
                 assert_array_equal(outer.fit(X, y, **weights).predict(X), expected)
 

@@ -31,6 +31,8 @@ def dispatch(monkeypatch):
     ],
 )
 def test_predictions_by_fold_stay_where_x_is(backend, dispatch, model, method):
+    if backend.name != "numpy":
+        pytest.importorskip("sklearn", "1.9")  # the oldest ones hand the folds to NumPy
     expected = cross_val_predict(model, X, y, cv=2, method=method)
     with dispatch():
         found = cross_val_predict(model, backend(X), backend(y), cv=2, method=method)

@@ -46,7 +46,7 @@ IN_PANDAS = {
     "bands": lambda k: pd.cut(k, [-1, 20, 50, 200]).as_unordered(),
     "codes": lambda k: pd.Categorical(pd.array(k % 4 * 10, "Int64")),
     "sparse": lambda k: pd.arrays.SparseArray(k * (k % 3 == 0), fill_value=0.0),
-    "periods": lambda k: pd.to_datetime(k, unit="D").to_period("M"),
+    "periods": lambda k: pd.DatetimeIndex(k.astype("M8[D]")).to_period("M"),
 }
 
 

@@ -28,6 +28,9 @@ from tests.selection.helpers import SHUFFLED, assert_same_search
 X, Y = smooth(150)
 X[::7, 1] = np.nan
 FRAME = pd.DataFrame(X).add_prefix("x").assign(level=(X[:, 0] * 3).round().astype(str))
+# The oldest scikit-learn takes only a count of folds, and the newest no `shuffle`.
+TAKES_A_SPLITTER = "cv_object" in TargetEncoder._parameter_constraints["cv"]
+IN_TWO_FIXED_FOLDS = {"cv": theirs.KFold(2)} if TAKES_A_SPLITTER else {"cv": 2, "shuffle": False}
 
 
 def steps(model, **options):
@@ -59,7 +62,7 @@ CASES = {
         FRAME,
     ),
     "cross-fitted": (
-        make_column_transformer((TargetEncoder(cv=theirs.KFold(2)), ["level"])),
+        make_column_transformer((TargetEncoder(**IN_TWO_FIXED_FOLDS), ["level"])),
         FRAME,
     ),
     "a frame comes out": (FunctionTransformer(lambda x: x.assign(x0=-x.x0)), FRAME),
