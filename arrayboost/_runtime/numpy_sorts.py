@@ -15,7 +15,7 @@ _MOST_RUNS_MERGED = 16
 
 
 def sort(x: Array, /, *, axis: int = -1, stable: bool = True) -> Array:
-    """Merge the rows' runs if they have few. Otherwise use the sort that was asked for."""
+    """Sort, by the stable sort if each row is only a few rising runs, which that merges."""
     if not stable and _has_long_rows(x, axis):
         n_runs = np.count_nonzero(x[..., 1:] < x[..., :-1]) * x.shape[-1] // x.size + 1
         stable = bool(n_runs <= _MOST_RUNS_MERGED)
@@ -23,7 +23,7 @@ def sort(x: Array, /, *, axis: int = -1, stable: bool = True) -> Array:
 
 
 def argsort(x: Array, /, *, axis: int = -1, stable: bool = True) -> Array:
-    """Use the stable sort for each row that is mostly one value, on which the other can stall."""
+    """Argsort, by the stable sort in each row that is mostly one value. The other may stall."""
     if stable or x.ndim != 2 or not _has_long_rows(x, axis):
         return np.argsort(x, axis, stable=stable)
     sample = np.sort(x[:, :: x.shape[1] // _SAMPLED])

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, model_selection, multioutput
 from sklearn.base import clone
@@ -37,6 +38,8 @@ CASES = {
     "a generator": (bagged().set_params(random_state=np.random.RandomState(0)), LABELS),
     "numbers": (summed(), X[:, :2] * X[:, 2:]),
 }
+# In scikit-learn 1.7, its own search refuses routed weights under a regressor's default score.
+ROUTED_SCORING = (lambda *_: 0.0) if sklearn.__version__.startswith("1.7.") else None
 
 
 def both(name):
@@ -163,7 +166,7 @@ def test_metadata_is_routed_as_by_scikit_learns(name, alias):
             with pytest.raises(UnsetMetadataPassedError):
                 model.fit(X, y, uneven_weights(90))
             model.estimator.set_fit_request(sample_weight=alias)
-            search = ab.model_selection.GridSearchCV(model, {}, cv=2, scoring=lambda *_: 0.0)
+            search = ab.model_selection.GridSearchCV(model, {}, cv=2, scoring=ROUTED_SCORING)
             for outer in model, make_pipeline("passthrough", model), search:
                 assert_array_equal(outer.fit(X, y, **weights).predict(X), expected)
 

@@ -39,7 +39,7 @@ class Sparse(Compact):
         return np.asarray(self.matrix[row.ravel(), feature.ravel()], np.float64).reshape(row.shape)
 
     def columns(self, engine: Engine, features: slice) -> Array:
-        """One pass over the stored values is quicker than a search for each cell."""
+        """Write out some features as [feature, row], in one pass over the stored values."""
         return self.matrix[:, features].T.toarray(order="C")
 
     def followed_by(self, others: list[Self]) -> Self:

@@ -59,13 +59,13 @@ def choose_layout(
     if (layout := layout_by_class(work, settings, limits, size)) is not None:
         return layout, "one gather then gives every class's sums"
     layout, reason = _of_all_features(work, settings, limits, size)
-    draws_few = settings.max_features == 1 or _draws_few(work, settings, layout.name)
+    draws_few = settings.max_features == 1 or _drawing_is_cheaper(work, settings, layout.name)
     if draws_few and settings.is_plain_stump:
         return Layout("drawn"), "each stump draws few of the features"
     return layout, reason
 
 
-def _draws_few(work: Workload, settings: Settings, layout: str) -> bool:
+def _drawing_is_cheaper(work: Workload, settings: Settings, layout: str) -> bool:
     """Whether searching a node's drawn features costs less than summing them all in this layout."""
     return (settings.max_features or math.inf) * _FEATURES_PER_DRAWN[layout] <= work.n_features
 
@@ -119,7 +119,11 @@ def _suits_many_classes(work: Workload, settings: Settings, limits: Limits) -> b
     """Whether a job has over two classes, and nothing that rules out a layout by class."""
     criterion = settings.criterion
     n_cells = work.n_rows * work.n_features
-    if criterion.n_classes <= 2 or not work.has_classes or _draws_few(work, settings, "by class"):
+    if (
+        criterion.n_classes <= 2
+        or not work.has_classes
+        or _drawing_is_cheaper(work, settings, "by class")
+    ):
         return False
     # Draws spare the deep search about as much work as a further level adds to this one.
     if (settings.max_depth or math.inf) + _draws_in_a_tree(settings) > _DEEPEST_BY_CLASS:
@@ -215,7 +219,11 @@ def may_screen(settings: Settings) -> bool:
 
 
 def _draws_in_a_tree(settings: Settings) -> bool:
-    """Such a draw must know which features vary in its node, and wide bins cannot tell."""
+    """Whether the learner draws features, and is more than a plain stump.
+
+    The screen cannot serve it: a draw must know which features vary in its node, and wide bins
+    cannot tell.
+    """
     return bool(settings.max_features) and not settings.is_plain_stump
 
 
@@ -228,7 +236,8 @@ def _screens(work: Workload, settings: Settings, limits: Limits, size: SliceSize
         is_large = _is_large_for_a_gpu(work, size.n_members)
         return is_large and not settings.criterion.peaks_at_extremes
     # Bags and folds of one target are screened by class, which pays on columns half as long.
-    n_rows = work.n_rows * min(size.n_members if _may_part_by_class(work, settings, size) else 1, 2)
+    share_classes = size.n_members > 1 and _may_part_by_class(work, settings, size)
+    n_rows = work.n_rows * (2 if share_classes else 1)
     is_tall = n_rows * min(settings.widest_level, 4) >= limits.tile_cells // 128
     n_searched = 2 * settings.widest_level - 1  # nodes, in a whole tree
     return is_tall and n_cells * n_searched >= _TILES_TO_SCREEN * limits.tile_cells
